@@ -11,7 +11,7 @@
 #include "harness/data.hpp"
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/core/weights.hpp"
-#include "lanewise/core/window.hpp"
+#include "lanewise/spec/window.hpp"
 
 namespace test {
 

@@ -26,7 +26,7 @@ struct Interval {
 };
 
 // a - b, or 0 where that would be negative.
-constexpr std::size_t excess(std::size_t a, std::size_t b) { return a > b ? a - b : 0; }
+constexpr std::size_t saturating_sub(std::size_t a, std::size_t b) { return a > b ? a - b : 0; }
 
 // The nearest float that is finite.
 constexpr float to_finite_float(double value) {

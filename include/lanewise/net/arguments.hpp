@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "lanewise/core/lstm.hpp"
 #include "lanewise/net/node.hpp"
 #include "lanewise/ops/batch_norm.hpp"
+#include "lanewise/spec/lstm.hpp"
 
 namespace lanewise {
 

@@ -11,7 +11,7 @@
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/activation.hpp"
+#include "lanewise/kernels/elementwise/activation.hpp"
 
 namespace lanewise {
 

@@ -8,7 +8,7 @@
 #include "lanewise/core/lists.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/arg_reduce.hpp"
+#include "lanewise/kernels/reduction/arg_reduce.hpp"
 
 namespace lanewise {
 

@@ -12,7 +12,7 @@
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
 #include "lanewise/core/weights.hpp"
-#include "lanewise/kernels/batch_norm.hpp"
+#include "lanewise/kernels/normalisation/batch_norm.hpp"
 
 namespace lanewise {
 

@@ -12,7 +12,7 @@
 #include "lanewise/core/lists.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/pieces.hpp"
+#include "lanewise/kernels/copy/pieces.hpp"
 
 namespace lanewise {
 

@@ -7,11 +7,11 @@
 #include <optional>
 #include <type_traits>
 
-#include "lanewise/core/conv_layer.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/convolution.hpp"
-#include "lanewise/kernels/winograd.hpp"
+#include "lanewise/kernels/convolution/convolution.hpp"
+#include "lanewise/kernels/convolution/winograd.hpp"
+#include "lanewise/spec/conv_layer.hpp"
 
 namespace lanewise {
 

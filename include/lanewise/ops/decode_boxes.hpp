@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "lanewise/core/one_call.hpp"
-#include "lanewise/kernels/decode_boxes.hpp"
+#include "lanewise/kernels/detection/decode_boxes.hpp"
 
 namespace lanewise {
 

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <memory_resource>
 
-#include "lanewise/core/conv_layer.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/depthwise_bands.hpp"
+#include "lanewise/kernels/convolution/depthwise_bands.hpp"
+#include "lanewise/spec/conv_layer.hpp"
 
 namespace lanewise {
 

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "lanewise/core/detection.hpp"
-#include "lanewise/kernels/detection.hpp"
+#include "lanewise/kernels/detection/detection.hpp"
+#include "lanewise/spec/detection.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 

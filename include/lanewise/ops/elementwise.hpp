@@ -10,8 +10,8 @@
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/broadcast.hpp"
-#include "lanewise/kernels/elementwise.hpp"
+#include "lanewise/kernels/elementwise/broadcast.hpp"
+#include "lanewise/kernels/elementwise/elementwise.hpp"
 
 namespace lanewise {
 

@@ -8,7 +8,7 @@
 
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/convolution.hpp"
+#include "lanewise/kernels/convolution/convolution.hpp"
 
 namespace lanewise {
 

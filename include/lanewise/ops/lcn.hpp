@@ -7,12 +7,12 @@
 #include <limits>
 #include <memory_resource>
 
-#include "lanewise/core/norm_region.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/lcn.hpp"
-#include "lanewise/kernels/staging.hpp"
-#include "lanewise/kernels/transpose.hpp"
+#include "lanewise/kernels/copy/staging.hpp"
+#include "lanewise/kernels/copy/transpose.hpp"
+#include "lanewise/kernels/normalisation/lcn.hpp"
+#include "lanewise/spec/norm_region.hpp"
 
 namespace lanewise {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "lanewise/core/norm_region.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/lrn.hpp"
+#include "lanewise/kernels/normalisation/lrn.hpp"
+#include "lanewise/spec/norm_region.hpp"
 
 namespace lanewise {
 
@@ -40,7 +40,8 @@ inline LrnGeometry lrn_geometry(const Shape& shape, ImageAxes axes, const LrnOpt
   const bool across = options.region == NormRegion::across_channels;
   const float alpha = options.divide_alpha ? options.alpha / (across ? size : size * size) : options.alpha;
   const auto geometry = [&](Planes planes, std::size_t vertical, std::size_t horizontal) {
-    return LrnGeometry{planes, vertical, std::min(horizontal, excess(planes.width, 1)), options.k, alpha, options.beta};
+    return LrnGeometry{planes,    vertical, std::min(horizontal, saturating_sub(planes.width, 1)),
+                       options.k, alpha,    options.beta};
   };
   if (!across) return geometry(planes_of(shape, axes), radius, radius);
   const AxisSplit split = split_at(shape, axes.channels);

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <memory_resource>
 
-#include "lanewise/core/lstm.hpp"
-#include "lanewise/core/lstm_stacked.hpp"
 #include "lanewise/core/one_call.hpp"
-#include "lanewise/kernels/lstm.hpp"
-#include "lanewise/kernels/staging.hpp"
+#include "lanewise/kernels/copy/staging.hpp"
+#include "lanewise/kernels/recurrent/lstm.hpp"
+#include "lanewise/spec/lstm.hpp"
+#include "lanewise/spec/lstm_stacked.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "lanewise/kernels/decode_boxes.hpp"
-#include "lanewise/kernels/suppression.hpp"
+#include "lanewise/kernels/detection/decode_boxes.hpp"
+#include "lanewise/kernels/detection/suppression.hpp"
 
 namespace lanewise {
 

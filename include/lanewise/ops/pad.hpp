@@ -6,7 +6,7 @@
 
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/strided_copy.hpp"
+#include "lanewise/kernels/copy/strided_copy.hpp"
 
 namespace lanewise {
 

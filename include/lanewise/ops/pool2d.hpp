@@ -7,9 +7,9 @@
 
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/core/window.hpp"
-#include "lanewise/kernels/pool.hpp"
-#include "lanewise/kernels/reduce.hpp"
+#include "lanewise/kernels/reduction/pool.hpp"
+#include "lanewise/kernels/reduction/reduce.hpp"
+#include "lanewise/spec/window.hpp"
 
 namespace lanewise {
 

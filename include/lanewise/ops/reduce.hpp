@@ -9,8 +9,8 @@
 #include "lanewise/core/lists.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/product.hpp"
-#include "lanewise/kernels/reduce.hpp"
+#include "lanewise/kernels/reduction/product.hpp"
+#include "lanewise/kernels/reduction/reduce.hpp"
 #include "lanewise/simd/fill.hpp"
 
 namespace lanewise {

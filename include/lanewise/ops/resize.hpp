@@ -10,9 +10,9 @@
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/quantisation.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/core/window.hpp"
-#include "lanewise/kernels/resize.hpp"
-#include "lanewise/kernels/strided_copy.hpp"
+#include "lanewise/kernels/copy/strided_copy.hpp"
+#include "lanewise/kernels/resize/resize.hpp"
+#include "lanewise/spec/window.hpp"
 
 namespace lanewise {
 

@@ -7,7 +7,7 @@
 
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/softmax.hpp"
+#include "lanewise/kernels/normalisation/softmax.hpp"
 
 namespace lanewise {
 

@@ -7,7 +7,7 @@
 #include "lanewise/core/lists.hpp"
 #include "lanewise/core/one_call.hpp"
 #include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/strided_copy.hpp"
+#include "lanewise/kernels/copy/strided_copy.hpp"
 
 namespace lanewise {
 

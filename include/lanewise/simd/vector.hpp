@@ -26,7 +26,7 @@ template <class Arch>
 inline constexpr std::size_t lane_count = Floats<Arch>::size;
 
 template <std::size_t N>
-using Constant = std::integral_constant<std::size_t, N>;
+using Fixed = std::integral_constant<std::size_t, N>;
 
 // How many lanes of a vector are in use: Full, or a size_t of at least 1 for a row's tail.
 struct Full {};
@@ -41,15 +41,15 @@ LANEWISE_INLINE void for_each_vector(std::size_t length, Body body) {
   if (i < length) body(i, length - i);
 }
 
-// The same in groups, for bodies that hold an inner loop: body(i, vectors, count), with `vectors` a Constant.
+// The same in groups, for bodies that hold an inner loop: body(i, vectors, count), with `vectors` a Fixed.
 template <std::size_t Width, std::size_t Group, class Body>
 LANEWISE_INLINE void for_each_group(std::size_t length, Body body) {
   std::size_t i = 0;
-  for (; i + Group * Width <= length; i += Group * Width) body(i, Constant<Group>{}, Full{});
+  for (; i + Group * Width <= length; i += Group * Width) body(i, Fixed<Group>{}, Full{});
   if constexpr (Group > 1) {
-    for (; i + Width <= length; i += Width) body(i, Constant<1>{}, Full{});
+    for (; i + Width <= length; i += Width) body(i, Fixed<1>{}, Full{});
   }
-  if (i < length) body(i, Constant<1>{}, length - i);
+  if (i < length) body(i, Fixed<1>{}, length - i);
 }
 
 template <class Word>

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "harness/data.hpp"
-#include "lanewise/core/detection.hpp"
+#include "lanewise/spec/detection.hpp"
 
 namespace test {
 

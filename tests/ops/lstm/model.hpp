@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "harness/constant.hpp"
-#include "lanewise/core/lstm.hpp"
+#include "lanewise/spec/lstm.hpp"
 
 namespace test {
 

@@ -1,0 +1,49 @@
+// Convolutions work on a band of output rows at a time. The input rows that a band reads are first staged in scratch
+// memory, with their padding and with the channels of each pixel adjacent, unless they are like that already.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "lanewise/kernels/convolution/shape.hpp"
+#include "lanewise/kernels/copy/copy.hpp"
+#include "lanewise/kernels/copy/transpose.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Stages what output rows `band` of `image` read. `zero` is real 0 after the recoder.
+template <bool Planar, class Recoder>
+LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From* image, typename Recoder::To* staged,
+                                  typename Recoder::To zero, Interval band, const ConvShape& shape) {
+  const WindowAxis &rows = shape.window.rows, &columns = shape.window.columns;
+  const std::size_t channels = shape.inputs, width = shape.staged_width(), pitch = width * channels;
+  const std::size_t start = band.first * rows.stride, height = rows.reach(band.size());
+  const Interval ys = rows.inputs_among(start, height);
+  const std::size_t top = std::min(saturating_sub(rows.before, start), height), bottom = top + ys.size();
+  const std::size_t left = columns.before * channels, right = left + columns.input * channels;
+
+  std::fill_n(staged, top * pitch, zero);
+  std::fill_n(staged + bottom * pitch, (height - bottom) * pitch, zero);
+  for (std::size_t y = top; width > columns.input && y < bottom; ++y) {
+    std::fill_n(staged + y * pitch, left, zero);
+    std::fill_n(staged + y * pitch + right, pitch - right, zero);
+  }
+  if (ys.size() == 0) return;
+
+  // Rows with no padding between them are one long row.
+  const std::size_t runs = width == columns.input ? 1 : ys.size(), pixels = ys.size() / runs * columns.input;
+  staged += top * pitch + left;
+  if constexpr (Planar) {
+    if (shape.planar_input) {
+      for (std::size_t run = 0; run < runs; ++run) {
+        transpose_rows(recoder, image + (ys.first + run) * columns.input, staged + run * pitch,
+                       {channels, pixels, rows.input * columns.input, channels});
+      }
+      return;
+    }
+  }
+  copy_rows(recoder, image + ys.first * columns.input * channels, staged,
+            {runs, pixels * channels, pixels * channels, pitch});
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,196 @@
+// Depthwise convolution of pixels whose channels are adjacent: a vector of channels by a few pixels of a row at a time.
+//
+// The kernel finds its inputs through a table of pointers, in which padding is a row of real zeros, so it has no edge
+// cases. It reads and writes whole vectors, up to one past the last channel.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+
+#include "lanewise/kernels/convolution/packed_depthwise.hpp"
+#include "lanewise/spec/window.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Seven divides the widths of most networks, and leaves registers for the weights on every instruction set.
+inline constexpr std::size_t depthwise_pixels = 7;
+
+// Blocks of `depthwise_pixels` outputs, side by side.
+template <class Storage>
+struct DepthwiseBlocks {
+  const Storage* const* inputs;  // For each pass over the first block's windows, the pixels that it loads.
+  std::size_t passes, depth;
+  std::size_t count, advance;  // Each block's inputs are `advance` elements beyond the last one's.
+  Storage* target;
+};
+
+// With several Taps, a pass is a row of a window that is so wide and moves by Stride, and each input is loaded once
+// for all the windows that hold it. With one, a pass is a tap of any window.
+template <class Sum, std::size_t Taps, std::size_t Stride, class Storage>
+LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scaling,
+                                       const DepthwiseBlocks<Storage>& given) {
+  using Arch = typename Sum::Arch;
+  constexpr std::size_t width = lane_count<Arch>, pixels = depthwise_pixels, loads = (pixels - 1) * Stride + Taps;
+  const DepthwiseBlocks<Storage> blocks = given;
+  const std::size_t depth = blocks.depth, whole = depth / width * width, words = Sum::parts + blocks.passes * Taps;
+  for (std::size_t block = 0; block < blocks.count; ++block) {
+    // A partial vector goes first, since it runs on into the next pixel.
+    for (std::size_t done = 0, channel = whole < depth ? whole : 0; done < depth;
+         done += width, channel = channel == whole ? 0 : channel + width) {
+      const auto* const bias = static_cast<const typename Sum::Word*>(packed) + channel * words;
+      const auto* weights = bias + Sum::parts * width;
+      const std::size_t at = block * blocks.advance + channel;
+      if (sizeof(Storage) == 4 && Taps > 1 && blocks.count > 4) {
+        // Processors do not foresee this order, so the next block's new rows are fetched meanwhile, in order.
+        constexpr std::size_t share = pixels * Stride * sizeof(Storage);
+        LANEWISE_UNROLL
+        for (std::size_t row = 1; row <= Stride; ++row) {
+          const Storage* const start = blocks.inputs[saturating_sub(blocks.passes, row) * loads + Taps / 2];
+          LANEWISE_UNROLL
+          for (std::size_t byte = 0; byte < share * width; byte += cache_line)
+            prefetch(start, share * ((block + 1) * depth + done) + byte);
+        }
+      }
+      Sum sums[pixels];
+      LANEWISE_UNROLL
+      for (Sum& sum : sums) sum.start(bias);
+      const Storage* const* inputs = blocks.inputs;
+      do {
+        decltype(Sum::load_weights(weights)) w[Taps];
+        LANEWISE_UNROLL
+        for (std::size_t t = 0; t < Taps; ++t) w[t] = Sum::load_weights(weights + t * width);
+        LANEWISE_UNROLL
+        for (std::size_t j = 0; j < loads; ++j) {
+          const auto value = Sum::load_operand(inputs[j] + at);
+          LANEWISE_UNROLL
+          for (std::size_t t = 0; t < Taps; ++t) {
+            if (j >= t && (j - t) % Stride == 0 && (j - t) / Stride < pixels) sums[(j - t) / Stride].add(value, w[t]);
+          }
+        }
+        weights += Taps * width;
+        inputs += loads;
+      } while (inputs != blocks.inputs + blocks.passes * loads);
+
+      Floats<Arch> totals[pixels];
+      LANEWISE_UNROLL
+      for (std::size_t p = 0; p < pixels; ++p) totals[p] = sums[p].total(bias);
+      Epilogue<Storage, Arch>(scaling).store_pixels(blocks.target + block * pixels * depth + channel, depth, totals,
+                                                    channel);
+    }
+  }
+}
+
+template <class Storage, class Arch>
+class DepthwiseRows {
+  using FloatSum = FloatTapSum<Arch>;
+  using ExactSum = std::conditional_t<sizeof(Storage) == 4, FloatSum,
+                                      std::conditional_t<sizeof(Storage) == 2, WideTapSum<Arch>, IntegerTapSum<Arch>>>;
+  static constexpr std::size_t width = lane_count<Arch>, pixels = depthwise_pixels;
+  // Only VNNI and NEON multiply and add integer lanes as fast as floats.
+  static constexpr bool bytes_as_floats = sizeof(Storage) == 1 && !requires { Native<Arch>::fused_lane_products; };
+
+ public:
+  DepthwiseRows() = default;
+
+  DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
+      : window_(window),
+        depth_(channels.size()),
+        scaling_(reader.types(), round_up(depth_, width), memory),
+        zeros_(depth_ + width, memory) {
+    std::fill(zeros_.begin(), zeros_.end(), static_cast<Storage>(reader.types().input.zero_point));
+    const std::size_t taps = window_.rows.taps * window_.columns.taps;
+    if constexpr (bytes_as_floats) {
+      if (sums_fit_in_floats(reader, channels) && slide<FloatSum>()) {
+        floats_ = pack_taps<FloatSum, Arch>(reader, channels, taps, scaling_, memory);
+        return;
+      }
+    } else {
+      slide<ExactSum>();
+    }
+    exact_ = pack_taps<ExactSum, Arch>(reader, channels, taps, scaling_, memory);
+  }
+
+  // Scratch holds the table, a block of outputs, and a row of zeros as long as an input row.
+  std::size_t scratch_bytes() const { return zeros_at() + round_up(row_length() * sizeof(Storage), cache_line); }
+
+  void prepare(std::byte* scratch) const {
+    if (window_.rows.reads_padding())
+      std::fill_n(reinterpret_cast<Storage*>(scratch + zeros_at()), row_length(), zeros_[0]);
+  }
+
+  // `source` has `height` rows, and the window's first is `top`. Rows in the padding wrap round, and so are beyond it.
+  void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch) const {
+    const WindowAxis& columns = window_.columns;
+    auto* const table = reinterpret_cast<const Storage**>(scratch);
+    auto* const spare = reinterpret_cast<Storage*>(scratch + spare_at());
+    const void* const packed = floats_.size() != 0 ? static_cast<const void*>(floats_.data()) : exact_.data();
+    const std::size_t excess_pixels = depth_ % width == 0 ? 0 : divide_up(width, depth_);
+    const std::size_t writable = saturating_sub(columns.output, excess_pixels);
+    const std::size_t inner_end = std::min(
+        writable, saturating_sub(columns.before + columns.input + columns.stride, columns.span()) / columns.stride);
+    for (std::size_t x = 0; x < columns.output;) {
+      // The last block steps back to stay whole.
+      if (writable == columns.output && x + pixels > writable && writable >= pixels) x = writable - pixels;
+      const std::size_t count =
+          x * columns.stride >= columns.before ? std::max<std::size_t>(saturating_sub(inner_end, x) / pixels, 1) : 1;
+      const bool direct = x + pixels <= writable;
+      tabulate(table, source, height, top, x, reinterpret_cast<const Storage*>(scratch + zeros_at()));
+      kernel_(packed, scaling_,
+              {table, passes(), depth_, count, pixels * columns.stride * depth_, direct ? target + x * depth_ : spare});
+      if (!direct)
+        std::memcpy(target + x * depth_, spare, std::min(pixels, columns.output - x) * depth_ * sizeof(Storage));
+      x += count * pixels;
+    }
+  }
+
+ private:
+  template <class Sum>
+  bool slide() {
+    const WindowAxis& columns = window_.columns;
+    if (columns.dilation != 1 || columns.stride > 2) return false;
+    const bool dense = columns.stride == 1;
+    if (columns.taps == 3) kernel_ = dense ? convolve_blocks<Sum, 3, 1, Storage> : convolve_blocks<Sum, 3, 2, Storage>;
+    else if (columns.taps == 5)
+      kernel_ = dense ? convolve_blocks<Sum, 5, 1, Storage> : convolve_blocks<Sum, 5, 2, Storage>;
+    else return false;
+    return slides_ = true;
+  }
+
+  std::size_t passes() const { return window_.rows.taps * (slides_ ? 1 : window_.columns.taps); }
+  std::size_t loads() const { return slides_ ? window_.columns.reach(pixels) : pixels; }
+  std::size_t row_length() const { return window_.rows.reads_padding() ? window_.columns.input * depth_ + width : 0; }
+  std::size_t spare_at() const { return round_up(passes() * loads() * sizeof(const Storage*), cache_line); }
+  std::size_t zeros_at() const {
+    return spare_at() + round_up((pixels * depth_ + width) * sizeof(Storage), cache_line);
+  }
+
+  void tabulate(const Storage** table, const Storage* source, std::size_t height, std::size_t y, std::size_t x,
+                const Storage* zero_row) const {
+    const WindowAxis rows = window_.rows, columns = window_.columns;
+    const std::size_t depth = depth_, count = loads(), step = slides_ ? 1 : columns.stride,
+                      starts = slides_ ? 1 : columns.taps;
+    const Storage* const zero = zeros_.data();
+    for (std::size_t ky = 0; ky < rows.taps; ++ky, y += rows.dilation) {
+      const Storage* const row = y < height ? source + y * columns.input * depth : zero_row;
+      for (std::size_t kx = 0; kx < starts; ++kx) {
+        std::size_t column = x * columns.stride + kx * columns.dilation - columns.before;
+        for (std::size_t j = 0; j < count; ++j, column += step)
+          *table++ = column < columns.input ? row + column * depth : zero;
+      }
+    }
+  }
+
+  Window window_;
+  std::size_t depth_ = 0;
+  Scaling scaling_;
+  Buffer<Storage> zeros_;  // One pixel.
+  Buffer<float> floats_;
+  Buffer<typename ExactSum::Word> exact_;
+  void (*kernel_)(const void*, const Scaling&,
+                  const DepthwiseBlocks<Storage>&) = convolve_blocks<ExactSum, 1, 1, Storage>;
+  bool slides_ = false;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

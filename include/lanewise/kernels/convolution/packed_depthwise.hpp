@@ -1,0 +1,122 @@
+// A depthwise layer's weights in the order that its kernel reads them, and the ways to sum their products.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "lanewise/kernels/matrix/requantise.hpp"
+#include "lanewise/simd/long_sum.hpp"
+#include "lanewise/simd/products.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// A sum of products, lane by lane. It starts from `parts` vectors that `pack` made of the bias.
+template <class A>
+struct FloatTapSum {
+  using Arch = A;
+  using Word = float;
+  static constexpr std::size_t parts = 1;
+
+  static void pack(double bias, Word* lane) { *lane = static_cast<Word>(bias); }
+  static Word weight(float tap) { return tap; }
+
+  LANEWISE_INLINE static Floats<Arch> load_weights(const float* source) { return opaque(load<Arch>(source)); }
+
+  template <class T>
+  LANEWISE_INLINE static Floats<Arch> load_operand(const T* source) {
+    if constexpr (std::integral<T>) return to_floats(load_ints<Arch>(source));
+    else return opaque(load<Arch>(source));
+  }
+
+  LANEWISE_INLINE void start(const Word* bias) { sum = load<Arch>(bias); }
+  LANEWISE_INLINE void add(Floats<Arch> x, Floats<Arch> w) { sum = multiply_add(x, w, sum); }
+  LANEWISE_INLINE Floats<Arch> total(const Word* /*bias*/) const { return sum; }
+
+  Floats<Arch> sum;
+};
+
+template <class A>
+struct IntegerTapSum : LaneProducts<A> {
+  using Arch = A;
+  using Word = std::int32_t;
+  static constexpr std::size_t parts = 1;
+
+  static void pack(double bias, Word* lane) { *lane = static_cast<Word>(bias); }
+
+  LANEWISE_INLINE void start(const Word* bias) { sum = load<Arch>(bias); }
+
+  template <class Operand>
+  LANEWISE_INLINE void add(Operand x, Operand w) {
+    sum = LaneProducts<Arch>::add(sum, x, w);
+  }
+
+  LANEWISE_INLINE Floats<Arch> total(const Word* /*bias*/) const { return to_floats(sum); }
+
+  Ints<Arch> sum;
+};
+
+// The halves of 16-bit products are summed apart, which is exact for up to 32767 taps.
+template <class A>
+struct WideTapSum : LaneProducts<A> {
+  using Arch = A;
+  using Word = std::int32_t;
+  using Vector = Ints<Arch>;
+  static constexpr std::size_t parts = 2;
+
+  static void pack(double bias, Word* lane) { LongSum<Vector>::pack(static_cast<std::int64_t>(bias), lane); }
+
+  LANEWISE_INLINE void start(const Word* /*bias*/) { high = low = Vector(0); }
+
+  template <class Operand>
+  LANEWISE_INLINE void add(Operand x, Operand w) {
+    const Vector product = LaneProducts<Arch>::add(Vector(0), x, w);
+    high = opaque(high + (product >> 16));
+    low = opaque(low + (product & Vector(0xffff)));
+  }
+
+  LANEWISE_INLINE Floats<Arch> total(const Word* bias) const {
+    auto sum = LongSum<Vector>::unpack(bias);
+    sum.add(low);
+    sum.template add<16>(high);
+    return sum.total();
+  }
+
+  Vector high, low;
+};
+
+// For each vector of channels: the bias, then a vector for each tap. The bias allows for the input's zero point.
+template <class Sum, class Arch>
+Buffer<typename Sum::Word> pack_taps(FilterReader& reader, Interval channels, std::size_t taps, Scaling& scaling,
+                                     std::pmr::memory_resource* memory) {
+  constexpr std::size_t width = lane_count<Arch>;
+  Buffer<typename Sum::Word> words(saturating_product(round_up(channels.size(), width), Sum::parts + taps), memory);
+  const int zero_point = reader.types().input.zero_point;
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    Channel channel = reader.read(channels.first + c);
+    auto* const lane = &words[c / width * width * (Sum::parts + taps) + c % width];
+    for (std::size_t tap = 0; tap < taps; ++tap) {
+      lane[(Sum::parts + tap) * width] = Sum::weight(channel.taps[tap]);
+      if (zero_point != 0) channel.bias -= zero_point * static_cast<double>(channel.taps[tap]);
+    }
+    Sum::pack(channel.bias, lane);
+    scaling.set(c, channel);
+  }
+  return words;
+}
+
+// Floats count whole numbers exactly up to 2^24. This is whether every partial sum of an 8-bit layer stays below that.
+inline bool sums_fit_in_floats(FilterReader& reader, Interval channels) {
+  for (std::size_t c = channels.first; c < channels.last; ++c) {
+    const Channel channel = reader.read(c);
+    double most = std::abs(channel.bias);
+    for (const float tap : channel.taps) most += 255 * static_cast<double>(std::abs(tap));
+    if (most > 0x1p24) return false;
+  }
+  return true;
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

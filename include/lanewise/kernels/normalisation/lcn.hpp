@@ -1,0 +1,164 @@
+// Local contrast normalisation of float planes, in place.
+//
+// The result is a difference divided by the size of such differences, so a rounded mean would turn a flat region into
+// noise. The mean is therefore never formed: everything is measured from the first channel at the same pixel.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <memory_resource>
+
+#include "lanewise/core/buffer.hpp"
+#include "lanewise/simd/fold_each.hpp"
+#include "lanewise/simd/long_sum.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// For each position on one axis, Gaussian weights that sum to 1 over the taps inside it. Those outside are 0.
+struct GaussianTaps {
+  GaussianTaps(std::size_t length, std::size_t reach, float sigma, std::pmr::memory_resource* memory)
+      : extent(length),
+        radius(std::min(reach, saturating_sub(length, 1))),
+        pitch(round_up(length, cache_line / sizeof(float))),
+        weights(saturating_product(2 * radius + 1, pitch), memory) {
+    Buffer<double> bell(2 * radius + 1, memory);
+    for (std::size_t tap = 0; tap < bell.size(); ++tap) {
+      const double away = (static_cast<double>(tap) - static_cast<double>(radius)) / static_cast<double>(sigma);
+      bell[tap] = std::abs(away) < 12 ? std::exp(-away * away / 2) : 0;  // Subnormal weights would be slow.
+    }
+    for (std::size_t position = 0; position < length; ++position) {
+      const Interval taps = inside(position);
+      double total = 0;
+      for (std::size_t tap = taps.first; tap < taps.last; ++tap) total += bell[tap];
+      for (std::size_t tap = taps.first; tap < taps.last; ++tap)
+        weights[tap * pitch + position] = static_cast<float>(bell[tap] / total);
+    }
+  }
+
+  Interval inside(std::size_t position) const {
+    return {saturating_sub(radius, position), radius + 1 + std::min(radius, extent - 1 - position)};
+  }
+
+  std::size_t extent, radius, pitch;
+  Buffer<float> weights;  // [tap, position]
+};
+
+template <class Arch>
+class ContrastNormaliser {
+  using F = Floats<Arch>;
+  static constexpr std::size_t width = lane_count<Arch>, line = cache_line / sizeof(float);
+
+ public:
+  ContrastNormaliser(std::size_t rows, std::size_t columns, std::size_t radius, float sigma, float threshold,
+                     std::pmr::memory_resource* memory)
+      : down_(rows, radius, sigma, memory), across_(columns, radius, sigma, memory), threshold_(threshold) {}
+
+  // Scratch holds a margin, two working planes and the data's. Each plane ends in a margin that sideways taps may read.
+  // An odd number of cache lines keeps the planes out of each other's cache sets.
+  std::size_t pixels() const { return down_.extent * across_.extent; }
+  std::size_t pitch() const { return round_up(pixels() + across_.radius + line, line) | line; }
+  std::size_t scratch_floats(std::size_t planes) const { return lead() + saturating_product(2 + planes, pitch()); }
+  std::size_t taps() const { return 2 * (down_.radius + across_.radius + 1); }
+  float* planes(float* scratch) const { return scratch + lead() + 2 * pitch(); }
+
+  // Normalises `channels` planes together, from plane `first` on.
+  LANEWISE_NOINLINE void operator()(float* scratch, std::size_t first, std::size_t channels) const {
+    const std::size_t size = pixels(), step = pitch();
+    float* const map = scratch + lead();
+    float* const blurred = map + step;
+    float* const base = planes(scratch) + first * step;
+    const F share(1 / static_cast<float>(channels));
+    const auto each_pixel = [size](auto body) LANEWISE_INLINE_LAMBDA {
+      for (std::size_t i = 0; i < size; i += width) body(i);
+    };
+    // Taps of weight 0 must not meet NaN, whether left in the workspace or in another channel.
+    std::fill_n(scratch, lead() + step, 0.0F);
+    for (float* const plane : {blurred, base - step}) std::fill(plane + size, plane + step, 0.0F);
+    for (std::size_t c = 0; c < channels; ++c) std::fill(base + c * step + size, base + (c + 1) * step, 0.0F);
+
+    // The local mean, less the base.
+    for (std::size_t c = 1; c < channels; ++c) {
+      each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
+        detail::store(map + i, multiply_add(opaque(at(base + c * step + i) - at(base + i)), share, at(map + i)));
+      });
+    }
+    blur(map, blurred, [base](const float* from, std::size_t centre, std::ptrdiff_t away) LANEWISE_INLINE_LAMBDA {
+      return at(from + centre + away) + opaque(at(base + centre + away) - at(base + centre));
+    });
+
+    // Subtract it, from the base last, and gather the mean square.
+    std::fill_n(blurred, size, 0.0F);
+    for (std::size_t c = channels; c-- > 0;) {
+      each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
+        const F v = opaque(opaque(at(base + c * step + i) - at(base + i)) - at(map + i));
+        detail::store(base + c * step + i, v);
+        detail::store(blurred + i, multiply_add(v * share, v, at(blurred + i)));
+      });
+    }
+    blur(blurred, map, [](const float* from, std::size_t centre, std::ptrdiff_t away) LANEWISE_INLINE_LAMBDA {
+      return at(from + centre + away);
+    });
+
+    LongSum<F> sum;
+    each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
+      const F deviation = square_root(at(blurred + i));
+      detail::store(map + i, deviation);
+      sum.add(deviation);
+    });
+    const F total = fold_lanes(sum.total(), [](F a, F b) LANEWISE_INLINE_LAMBDA { return a + b; });
+    const F least = maximum(divide(total, F(static_cast<float>(size))), F(threshold_));
+    each_pixel([&](std::size_t i)
+                   LANEWISE_INLINE_LAMBDA { detail::store(map + i, divide(F(1.0F), maximum(at(map + i), least))); });
+    for (float* plane = base; plane != base + channels * step; plane += step) {
+      each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA { detail::store(plane + i, at(plane + i) * at(map + i)); });
+    }
+  }
+
+ private:
+  LANEWISE_INLINE static F at(const float* source) { return load<Arch>(source); }
+  std::size_t lead() const { return round_up(across_.radius, line); }
+
+  // Along rows into `spare`, then along columns and back. term(plane, centre, away) is what a tap weighs.
+  template <class Term>
+  LANEWISE_NOINLINE void blur(float* plane, float* spare, Term term) const {
+    weigh(
+        spare, [&](std::size_t) { return Interval{0, 2 * across_.radius + 1}; }, across_, 1,
+        [](const float* weights, std::size_t, std::size_t x) LANEWISE_INLINE_LAMBDA { return at(weights + x); },
+        [&](std::size_t centre, std::ptrdiff_t away) LANEWISE_INLINE_LAMBDA { return term(plane, centre, away); });
+    weigh(
+        plane, [&](std::size_t y) { return down_.inside(y); }, down_, across_.extent,
+        [](const float* weights, std::size_t y, std::size_t) LANEWISE_INLINE_LAMBDA { return F(weights[y]); },
+        [&](std::size_t centre, std::ptrdiff_t away) LANEWISE_INLINE_LAMBDA { return term(spare, centre, away); });
+  }
+
+  template <class Taps, class Weight, class Term>
+  LANEWISE_INLINE void weigh(float* target, Taps taps_of, const GaussianTaps& axis, std::size_t stride, Weight weight,
+                             Term term) const {
+    const std::size_t columns = across_.extent, weights_pitch = axis.pitch;
+    for (std::size_t y = 0; y < down_.extent; ++y) {
+      const Interval taps = taps_of(y);
+      const auto farthest = static_cast<std::ptrdiff_t>((axis.radius - taps.first) * stride);
+      for_each_group<width, 4>(columns, [&](std::size_t x, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
+        constexpr std::size_t group = decltype(vectors)::value;
+        const std::size_t centre = y * columns + x;
+        F sums[group];
+        std::fill_n(sums, group, F(0.0F));
+        std::ptrdiff_t away = -farthest;
+        for (std::size_t tap = taps.first; tap < taps.last; ++tap, away += static_cast<std::ptrdiff_t>(stride)) {
+          const float* const weights = axis.weights.data() + tap * weights_pitch;
+          LANEWISE_UNROLL
+          for (std::size_t v = 0; v < group; ++v)
+            sums[v] = multiply_add(weight(weights, y, x + v * width), term(centre + v * width, away), sums[v]);
+        }
+        LANEWISE_UNROLL
+        for (std::size_t v = 0; v < group; ++v) detail::store(target + centre + v * width, sums[v], count);
+      });
+    }
+  }
+
+  GaussianTaps down_, across_;
+  float threshold_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

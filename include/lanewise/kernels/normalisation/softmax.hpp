@@ -1,0 +1,205 @@
+// Softmax in three passes over each line: its peak, the sum of its exponentials, and the result.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+
+#include "lanewise/core/executor.hpp"
+#include "lanewise/core/shape.hpp"
+#include "lanewise/kernels/copy/staging.hpp"
+#include "lanewise/kernels/copy/transpose.hpp"
+#include "lanewise/simd/exponential.hpp"
+#include "lanewise/simd/fold_each.hpp"
+#include "lanewise/simd/lanes.hpp"
+#include "lanewise/simd/long_sum.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// beta * x is taken as gain * (half * x), with half = ±0.5 and gain >= 0. The second product is exact, and
+// differences of it cannot overflow.
+struct SoftmaxTerms {
+  float half, gain;
+  bool log;
+};
+
+// A sweep visits one or more lines in steps, as body(offset, step, slot, count), a vector for each slot.
+// `generate` stores make(step, slot) in all of them.
+
+// One line of adjacent elements.
+template <class Arch>
+struct RowSweep {
+  static constexpr std::size_t slots = 1, width = lane_count<Arch>;
+  std::size_t length;
+
+  std::size_t steps() const { return divide_up(length, width); }
+
+  template <class Body>
+  LANEWISE_INLINE void visit(std::size_t first, std::size_t last, Body body) const {
+    for_each_vector<width>(std::min(last * width, length) - first * width,
+                           [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+                             body(first * width + i, first + i / width, std::size_t{0}, count);
+                           });
+  }
+
+  template <class Lanes, class Make>
+  LANEWISE_INLINE void generate(Target<Lanes> target, Make make) const {
+    target.generate(length, [&](std::size_t i, auto) LANEWISE_INLINE_LAMBDA { return make(i / width, 0); });
+  }
+
+  template <class Combine>
+  LANEWISE_INLINE static Floats<Arch> across(Floats<Arch> values, Combine combine) {
+    return fold_lanes(values, combine);
+  }
+};
+
+// A line in each lane of adjacent vectors.
+template <class Arch, std::size_t Slots, class Count>
+struct ColumnSweep {
+  static constexpr std::size_t slots = Slots;
+  std::size_t length, stride;
+  Count count;
+
+  std::size_t steps() const { return length; }
+
+  template <class Body>
+  LANEWISE_INLINE void visit(std::size_t first, std::size_t last, Body body) const {
+    for (std::size_t step = first; step < last; ++step) {
+      LANEWISE_UNROLL
+      for (std::size_t slot = 0; slot < Slots; ++slot) body(step * stride + slot * lane_count<Arch>, step, slot, count);
+    }
+  }
+
+  template <class Lanes, class Make>
+  LANEWISE_INLINE void generate(Target<Lanes> target, Make make) const {
+    for (std::size_t step = 0; step < length; ++step) {
+      Floats<Arch> values[Slots];
+      LANEWISE_UNROLL
+      for (std::size_t slot = 0; slot < Slots; ++slot) values[slot] = make(step, slot);
+      target.lanes.store(target.data + step * stride, values, count);
+    }
+  }
+
+  template <class Combine>
+  LANEWISE_INLINE static Floats<Arch> across(Floats<Arch> values, Combine /*combine*/) {
+    return values;
+  }
+};
+
+template <class Lanes, class Sweep>
+LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target, Sweep sweep, SoftmaxTerms terms) {
+  using F = Floats<typename Lanes::Arch>;
+  using Index = std::size_t;
+  constexpr std::size_t slots = Sweep::slots, block = 64, cache_steps = 4096 / (slots * Lanes::width);
+  constexpr bool float_output = std::same_as<Lanes, FloatLanes<typename Lanes::Arch>>;
+  const std::size_t steps = sweep.steps();
+  const F half(terms.half), gain(terms.gain);
+  const auto halved = [&](Index at, auto count)
+                          LANEWISE_INLINE_LAMBDA { return to_floats(source.load_exact(at, count)) * half; };
+
+  // NaN need not reach the peak, since it reaches the sum.
+  F peak[slots];
+  std::fill_n(peak, slots, F(-unbounded));
+  sweep.visit(0, steps, [&](Index at, Index, Index slot, auto count) LANEWISE_INLINE_LAMBDA {
+    peak[slot] = xsimd::max(peak[slot], fill_unused(halved(at, count), count, F(-unbounded)));
+  });
+  for (F& value : peak) value = Sweep::across(value, [](F a, F b) LANEWISE_INLINE_LAMBDA { return xsimd::max(a, b); });
+  const auto exponent = [&](Index at, Index slot, auto count)
+                            LANEWISE_INLINE_LAMBDA { return opaque(opaque(halved(at, count)) - peak[slot]) * gain; };
+
+  // Exponentials wait for the last pass on the stack if they fit, or else in a float output.
+  const bool cached = steps <= cache_steps;
+  F cache[cache_steps][slots];
+  LongSum<F> sums[slots];
+  for (std::size_t first = 0; first < steps; first += block) {
+    F parts[slots];
+    std::fill_n(parts, slots, F(0.0F));
+    sweep.visit(first, std::min(first + block, steps),
+                [&](Index at, Index step, Index slot, auto count) LANEWISE_INLINE_LAMBDA {
+                  const F power = exp_of_nonpositive(exponent(at, slot, count));
+                  parts[slot] += fill_unused(power, count, F(0.0F));
+                  if (cached) cache[step][slot] = power;
+                  else if (float_output && !terms.log) target.store(at, power, count);
+                });
+    for (std::size_t slot = 0; slot < slots; ++slot) sums[slot].add(parts[slot]);
+  }
+
+  F factor[slots];
+  for (std::size_t slot = 0; slot < slots; ++slot) {
+    const F sum = Sweep::across(sums[slot].total(), [](F a, F b) LANEWISE_INLINE_LAMBDA { return a + b; });
+    factor[slot] = terms.log ? logarithm(sum) : divide(F(1.0F), sum);
+  }
+  if (cached && !terms.log) {
+    return sweep.generate(
+        target, [&](Index step, Index slot) LANEWISE_INLINE_LAMBDA { return cache[step][slot] * factor[slot]; });
+  }
+  sweep.visit(0, steps, [&](Index at, Index, Index slot, auto count) LANEWISE_INLINE_LAMBDA {
+    F y;
+    if (terms.log) y = exponent(at, slot, count) - factor[slot];
+
+    else if constexpr (float_output) y = target.load(at, count) * factor[slot];
+    else y = exp_of_nonpositive(exponent(at, slot, count)) * factor[slot];
+    target.store(at, y, count);
+  });
+}
+
+// A unit is one line of adjacent elements, or a strip of lines that lie side by side or are turned to.
+template <class Arch>
+struct SoftmaxGeometry {
+  static constexpr std::size_t slots = 4, strip = slots * lane_count<Arch>;
+  AxisSplit split;
+
+  Chunks strips() const { return {split.inner, strip}; }
+  // Folding across the lanes of a short line takes longer than transposing it.
+  static constexpr std::size_t longest_turned = 48;
+  bool turns() const { return split.inner == 1 && split.extent <= longest_turned && split.outer >= strip; }
+
+  Work work() const {
+    if (turns() && split.extent != 0) return Chunks{split.outer, strip}.work(6 * split.extent);
+    return {split.extent == 0 ? 0 : split.outer * strips().count(), 6 * split.extent * std::min(split.inner, strip)};
+  }
+};
+
+template <class Lanes, class Arch>
+LANEWISE_NOINLINE void softmax_turned(Source<Lanes> source, Target<Lanes> target, Interval units,
+                                      SoftmaxGeometry<Arch> geometry, SoftmaxTerms terms) {
+  constexpr std::size_t strip = geometry.strip;
+  const std::size_t length = geometry.split.extent;
+  alignas(cache_line) float columns[geometry.longest_turned * strip];
+  std::fill_n(columns, length * strip, 0.0F);
+  for (std::size_t unit = units.first; unit < units.last; ++unit) {
+    const Interval lines = Chunks{geometry.split.outer, strip}[unit];
+    transpose_rows(to_steps(source.lanes), source.data + lines.first * length, columns,
+                   {lines.size(), length, length, strip});
+    softmax_lines<FloatLanes<Arch>>({{}, columns}, {{}, columns},
+                                    ColumnSweep<Arch, geometry.slots, Full>{length, strip, {}}, terms);
+    transpose_rows(from_reals(target.lanes), columns, target.data + lines.first * length,
+                   {length, lines.size(), strip, length});
+  }
+}
+
+template <class Lanes, class Arch>
+void softmax_units(Source<Lanes> source, Target<Lanes> target, Interval units, SoftmaxGeometry<Arch> geometry,
+                   SoftmaxTerms terms) {
+  if (geometry.turns()) return softmax_turned(source, target, units, geometry, terms);
+  const std::size_t length = geometry.split.extent, stride = geometry.split.inner;
+  const Chunks strips = geometry.strips();
+  for (std::size_t unit = units.first; unit < units.last; ++unit) {
+    if (stride == 1) {
+      softmax_lines(source + unit * length, target + unit * length, RowSweep<Arch>{length}, terms);
+      continue;
+    }
+    const Interval columns = strips[unit % strips.count()];
+    const std::size_t start = unit / strips.count() * length * stride + columns.first;
+    if (columns.size() == strips.chunk) {
+      softmax_lines(source + start, target + start, ColumnSweep<Arch, geometry.slots, Full>{length, stride, {}}, terms);
+      continue;
+    }
+    for (std::size_t i = 0; i < columns.size(); i += Lanes::width) {
+      const ColumnSweep<Arch, 1, std::size_t> sweep{length, stride, std::min(columns.size() - i, Lanes::width)};
+      softmax_lines(source + (start + i), target + (start + i), sweep, terms);
+    }
+  }
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,209 @@
+// An LSTM's options, weights and state, and the rules that they must meet.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "lanewise/core/signature.hpp"
+#include "lanewise/spec/filter.hpp"
+
+namespace lanewise {
+
+/// What squashes the candidate and the new cell state. The gates always use the sigmoid.
+enum class LstmActivation : std::uint8_t { tanh, relu, relu6, sigmoid };
+
+struct LstmOptions {
+  LstmActivation activation = LstmActivation::tanh;
+  bool time_major = false;    ///< Sequences are [steps, batch, features], rather than [batch, steps, features].
+  bool cifg = false;          ///< The input gate is 1 minus the forget gate, and has no weights.
+  bool peephole = false;      ///< The gates see the cell state.
+  bool projection = false;    ///< A matrix maps the cells' outputs to the hidden state.
+  bool layer_norm = false;    ///< Each gate's sums are normalised over the cells, before the bias is added.
+  float cell_clip = 0;        ///< Bounds the magnitude of the cell state, if above 0.
+  float projection_clip = 0;  ///< Bounds the magnitude of the projection, if above 0.
+};
+
+/// The weights of one gate. Matrices are in order `oi`, as shown, or `io`. Each tensor may have any built-in dtype.
+struct LstmGate {
+  Weights input{};           ///< [cells, inputs]
+  Weights recurrent{};       ///< [cells, outputs]
+  Bias bias{};               ///< [cells]
+  ChannelValues peephole{};  ///< [cells], with peepholes only. The candidate has none.
+  ChannelValues norm{};      ///< [cells], with layer norm only.
+};
+
+/// Views of all an LSTM's weights. A plan copies them; `validate` reads only their descriptions.
+struct LstmWeights {
+  LstmGate input{};  ///< Left empty with CIFG.
+  LstmGate forget{};
+  LstmGate candidate{};
+  LstmGate output{};
+  Weights projection{};             ///< [outputs, cells], with projection only.
+  ChannelValues projection_bias{};  ///< [outputs], with projection only, and optional.
+};
+
+/// The caller's memory for what an LSTM carries from step to step: real values, whatever the data's dtype.
+struct LstmState {
+  std::span<float> hidden{};  ///< [batch, outputs]
+  std::span<float> cell{};    ///< [batch, cells]
+
+  /// Starts new sequences.
+  void reset() const noexcept {
+    std::fill(hidden.begin(), hidden.end(), 0.0F);
+    std::fill(cell.begin(), cell.end(), 0.0F);
+  }
+};
+
+namespace detail {
+
+struct LstmSizes {
+  std::size_t batch = 0, steps = 0, inputs = 0, cells = 0, outputs = 0;
+};
+
+// The input gate is last, so that CIFG just has one gate fewer.
+inline constexpr std::size_t forget_gate = 0, candidate_gate = 1, output_gate = 2, input_gate = 3;
+
+inline std::array<const LstmGate*, 4> gates_of(const LstmWeights& weights) {
+  return {&weights.forget, &weights.candidate, &weights.output, &weights.input};
+}
+
+inline Shape with_features(Shape sequence, std::size_t features) {
+  if (sequence.rank() > 0) sequence[sequence.rank() - 1] = features;
+  return sequence;
+}
+
+inline std::size_t steps_of(const Shape& sequence, bool time_major) {
+  return sequence.rank() == 3 ? sequence[time_major ? 0 : 1] : 1;
+}
+
+// Returns whether the tensor is there, as it should be.
+inline bool check_presence(Checker& check, const char* name, ElementType type, bool wanted) {
+  const bool present = type != ElementType::none;
+  return check.that(present == wanted, {name, present ? " is given; these options have no use for it"
+                                                      : " is missing; these options need it"}) &&
+         present;
+}
+
+inline std::size_t outputs_of(const WeightsInfo& matrix) {
+  return matrix.shape[matrix.order == WeightOrder::io ? 1 : 0];
+}
+
+inline void check_matrix(Checker& check, const char* name, const WeightsInfo& matrix, bool wanted, std::size_t outputs,
+                         std::size_t inputs) {
+  if (!check_presence(check, name, matrix.type, wanted)) return;
+  check.that(matrix.order <= WeightOrder::io,
+             {name, " order is ", static_cast<int>(matrix.order), "; expected oi or io"});
+  check.shape(name, matrix.shape, matrix.order == WeightOrder::io ? Shape{inputs, outputs} : Shape{outputs, inputs});
+  check_weights(check, name, matrix, outputs);
+}
+
+inline void check_vector(Checker& check, const char* name, const ChannelValues& values, bool wanted, std::size_t size) {
+  if (!check_presence(check, name, values.stored.type, wanted)) return;
+  check.shape(name, values.stored.shape, {size});
+  check_weights(check, name, values.stored, size);
+}
+
+struct GateNames {
+  const char *input, *recurrent, *bias, *peephole, *norm;
+};
+
+inline constexpr GateNames gate_names[] = {
+    {"forget.input", "forget.recurrent", "forget.bias", "forget.peephole", "forget.norm"},
+    {"candidate.input", "candidate.recurrent", "candidate.bias", "candidate.peephole", "candidate.norm"},
+    {"output.input", "output.recurrent", "output.bias", "output.peephole", "output.norm"},
+    {"input.input", "input.recurrent", "input.bias", "input.peephole", "input.norm"}};
+
+inline LstmSizes check_lstm(Checker& check, const Shape& input, bool quantised, const LstmWeights& weights,
+                            const LstmOptions& options) {
+  check.that(input.rank() == 2 || input.rank() == 3,
+             {"input shape ", input, " has rank ", input.rank(), "; expected 2 for a step or 3 for a sequence"});
+  check.choice("activation", options.activation, LstmActivation::sigmoid);
+  check.not_negative("cell_clip", options.cell_clip);
+  if (!check.not_negative("projection_clip", options.projection_clip)) return {};
+  const std::size_t cells = outputs_of(weights.forget.input);
+  const LstmSizes sizes{input[input.rank() == 3 && options.time_major ? 1 : 0], steps_of(input, options.time_major),
+                        input[input.rank() - 1], cells, options.projection ? outputs_of(weights.projection) : cells};
+  check_matrix(check, "projection", weights.projection, options.projection, sizes.outputs, cells);
+  check_vector(check, "projection_bias", weights.projection_bias,
+               options.projection && weights.projection_bias.present(), sizes.outputs);
+  for (std::size_t k = 0; k < 4; ++k) {
+    const LstmGate& gate = *gates_of(weights)[k];
+    const GateNames& names = gate_names[k];
+    const bool used = k != input_gate || !options.cifg;
+    check_matrix(check, names.input, gate.input, used, cells, sizes.inputs);
+    check_matrix(check, names.recurrent, gate.recurrent, used, cells, sizes.outputs);
+    check_vector(check, names.peephole, gate.peephole, used && options.peephole && k != candidate_gate, cells);
+    check_vector(check, names.norm, gate.norm, used && options.layer_norm, cells);
+    if (!check_presence(check, names.bias, gate.bias.type, used)) continue;
+    check.shape(names.bias, gate.bias.shape, {cells});
+    const bool has_scale = quantised && gate.input.type != ElementType::float32 && !options.layer_norm;
+    check.that(gate.bias.type == ElementType::float32 ||
+                   (has_scale && (gate.bias.type == ElementType::int32 || gate.bias.type == ElementType::int64)),
+               {names.bias, " is not float32; int32 and int64 need quantised data and weights, and no layer norm"});
+  }
+  check.addressable("gates", {4, sizes.batch, cells});
+  check.addressable("hidden state", {sizes.batch, sizes.outputs});
+  return sizes;
+}
+
+// That the memory behind valid weights matches their descriptions.
+inline void check_lstm_data(Checker& check, const LstmWeights& weights) {
+  for (std::size_t k = 0; k < 4; ++k) {
+    const LstmGate& gate = *gates_of(weights)[k];
+    check_data(check, gate_names[k].input, gate.input);
+    check_data(check, gate_names[k].recurrent, gate.recurrent);
+    check_data(check, gate_names[k].bias, gate.bias);
+    check_data(check, gate_names[k].peephole, gate.peephole.stored);
+    check_data(check, gate_names[k].norm, gate.norm.stored);
+  }
+  check_data(check, "projection", weights.projection);
+  check_data(check, "projection_bias", weights.projection_bias.stored);
+}
+
+// That a run's input is one step, or a sequence no longer than was planned.
+inline void check_steps(const char* name, const Shape& input, const LstmSizes& sizes, bool time_major) {
+  const std::size_t steps = steps_of(input, time_major);
+  const Shape expected = input.rank() != 3 ? Shape{sizes.batch, sizes.inputs}
+                         : time_major      ? Shape{steps, sizes.batch, sizes.inputs}
+                                           : Shape{sizes.batch, steps, sizes.inputs};
+  if (input == expected && steps <= sizes.steps) return;
+  raise(name, {"input shape is ", input, "; the plan was made for a batch of ", sizes.batch, " with ", sizes.inputs,
+               " inputs and at most ", sizes.steps, " steps"});
+}
+
+inline void check_state(const char* name, const LstmState& state, const LstmSizes& sizes, Footprint input,
+                        Footprint output) {
+  check_size(name, "hidden state", state.hidden.size(), {sizes.batch, sizes.outputs});
+  check_size(name, "cell state", state.cell.size(), {sizes.batch, sizes.cells});
+  const Footprint buffers[] = {input, output, std::as_bytes(state.hidden), std::as_bytes(state.cell)};
+  for (std::size_t i = 1; i < 4; ++i) {
+    for (std::size_t j = 0; j < i; ++j) check_apart(name, buffers[j], buffers[i], InPlace::refused);
+  }
+}
+
+// Writes a valid matrix as real values, [outputs, inputs].
+inline void widen_matrix(const char* name, const Weights& matrix, float* target, std::pmr::memory_resource* memory) {
+  Checker check(name);
+  const Filter filter = filter_of(check, matrix, 2);
+  const Bias none;
+  FilterReader reader(name, {}, filter, matrix, none, memory);
+  for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
+    const std::span<const float> taps = reader.read(output).taps;
+    target = std::copy(taps.begin(), taps.end(), target);
+  }
+}
+
+inline float real_bias(const LstmGate& gate, std::size_t cell, float input_scale) {
+  if (gate.bias.type == ElementType::float32) return static_cast<const float*>(gate.bias.data)[cell];
+  const double stored = gate.bias.type == ElementType::int32
+                            ? static_cast<const std::int32_t*>(gate.bias.data)[cell]
+                            : static_cast<double>(static_cast<const std::int64_t*>(gate.bias.data)[cell]);
+  const float scale = gate.input.channel_scales.empty() ? gate.input.affine.scale : gate.input.channel_scales[cell];
+  return to_finite_float(stored * static_cast<double>(scale) * static_cast<double>(input_scale));
+}
+
+}  // namespace detail
+}  // namespace lanewise

@@ -1,0 +1,116 @@
+// The geometry of a window that slides over an image, shared by pooling and convolution.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "lanewise/core/checker.hpp"
+#include "lanewise/core/layout.hpp"
+
+namespace lanewise {
+
+/// A window, a stride or a dilation.
+struct Size2d {
+  int height = 1;
+  int width = 1;
+  friend constexpr bool operator==(const Size2d&, const Size2d&) = default;
+};
+
+/// Rows and columns added around an image. The default is none.
+struct Padding {
+  int top = 0, bottom = 0, left = 0, right = 0;
+  /// Work the four amounts out instead: see same().
+  bool automatic = false;
+
+  /// No padding.
+  static constexpr Padding valid() { return {}; }
+  /// What gives ceil(input / stride) outputs, with the odd row or column at the bottom or right, as in TFLite.
+  static constexpr Padding same() { return {.automatic = true}; }
+  /// The same amount on every side, as PyTorch's `padding=amount`.
+  static constexpr Padding all(int amount) { return {amount, amount, amount, amount}; }
+
+  friend constexpr bool operator==(const Padding&, const Padding&) = default;
+};
+
+namespace detail {
+
+// Output `o` reads the inputs o * stride + k * dilation - before, for k below `taps`.
+struct WindowAxis {
+  std::size_t input = 1, output = 1, taps = 1, stride = 1, dilation = 1, before = 0, after = 0;
+
+  constexpr std::size_t padded() const { return before + input + after; }
+  constexpr std::size_t span() const { return (taps - 1) * dilation + 1; }
+  // Positions, padding included, that `outputs` consecutive outputs read.
+  constexpr std::size_t reach(std::size_t outputs) const { return (outputs - 1) * stride + span(); }
+  constexpr bool reads_padding() const { return before != 0 || reach(output) > input; }
+
+  // The inputs among `count` positions that start `start` places into the padded axis.
+  constexpr Interval inputs_among(std::size_t start, std::size_t count) const {
+    return {std::min(saturating_sub(start, before), input), std::min(saturating_sub(start + count, before), input)};
+  }
+};
+
+struct Window {
+  WindowAxis rows, columns;
+};
+
+struct WindowRequest {
+  std::size_t height = 1, width = 1;
+  Size2d stride{}, dilation{};
+  Padding padding{};
+  bool round_up = false;
+};
+
+inline void place_window(Checker& check, const char* name, WindowAxis& axis, const WindowRequest& request) {
+  check.that(axis.input > 0, {"input ", name, " is 0; expected at least 1"});
+  check.that(axis.taps > 0, {"window ", name, " is 0; expected at least 1"});
+  check.that(saturating_product(axis.taps, axis.dilation) <= max_elements && axis.before <= max_elements &&
+                 axis.after <= max_elements,
+             {"window ", name, " ", axis.taps, " overflows with dilation ", axis.dilation, " and padding ", axis.before,
+              ", ", axis.after});
+  if (!check) return;
+  if (request.padding.automatic) {
+    const std::size_t total = std::max(axis.reach(divide_up(axis.input, axis.stride)), axis.input) - axis.input;
+    axis.before = total / 2;
+    axis.after = total - axis.before;
+  }
+  const std::size_t padded = axis.padded();
+  if (!check.that(axis.span() <= padded,
+                  {"window ", name, " spans ", axis.span(), "; expected at most the padded input's ", padded})) {
+    return;
+  }
+  const std::size_t slack = padded - axis.span();
+  const bool round_up = request.round_up && !request.padding.automatic;
+  axis.output = (round_up ? divide_up(slack, axis.stride) : slack / axis.stride) + 1;
+  // Rounding up must not add a window that starts past the data.
+  if (round_up && (axis.output - 1) * axis.stride >= axis.before + axis.input) --axis.output;
+}
+
+inline Window place_window(Checker& check, const ImageExtents& image, const WindowRequest& request) {
+  const Padding& padding = request.padding;
+  check.at_least("stride height", request.stride.height, 1);
+  check.at_least("stride width", request.stride.width, 1);
+  check.at_least("dilation height", request.dilation.height, 1);
+  check.at_least("dilation width", request.dilation.width, 1);
+  check.at_least("padding top", padding.top, 0);
+  check.at_least("padding bottom", padding.bottom, 0);
+  check.at_least("padding left", padding.left, 0);
+  check.at_least("padding right", padding.right, 0);
+  check.that(!padding.automatic || padding == Padding::same(),
+             {"padding is automatic and has amounts too; expected one"});
+  if (!check) return {};
+  Window window{{image.height, 0, request.height, to_size(request.stride.height), to_size(request.dilation.height),
+                 to_size(padding.top), to_size(padding.bottom)},
+                {image.width, 0, request.width, to_size(request.stride.width), to_size(request.dilation.width),
+                 to_size(padding.left), to_size(padding.right)}};
+  place_window(check, "height", window.rows, request);
+  place_window(check, "width", window.columns, request);
+  return check ? window : Window{};
+}
+
+constexpr Shape windowed_shape(const Shape& input, ImageAxes axes, const Window& window, std::size_t channels) {
+  return image_shape({input[axes.batch], channels, window.rows.output, window.columns.output}, axes);
+}
+
+}  // namespace detail
+}  // namespace lanewise
