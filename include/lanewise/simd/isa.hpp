@@ -101,7 +101,7 @@ concept Architecture = Arch::supported();
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The instructions that xsimd lacks, for registers of one size. x86.hpp and neon.hpp specialise it. Every member but
+// The instructions that xsimd lacks, for registers of one size. x86/ and neon.hpp specialise it. Every member but
 // the tile is optional: the rest of simd/ uses one if it is there, and a portable form if not.
 template <std::size_t Bytes>
 struct Instructions {

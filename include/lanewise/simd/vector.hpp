@@ -12,7 +12,9 @@
 
 #include "lanewise/simd/isa.hpp"
 #include "lanewise/simd/neon.hpp"
-#include "lanewise/simd/x86.hpp"
+#include "lanewise/simd/x86/avx2.hpp"
+#include "lanewise/simd/x86/avx512.hpp"
+#include "lanewise/simd/x86/sse.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
