@@ -9,7 +9,8 @@ namespace lw = lanewise;
 
 int main() try {
   using Pool = lw::Pool2d<lw::QS8, lw::NCHW>;
-  const lw::Pool2dOptions options{.kind = lw::PoolKind::max, .window = {2, 2}, .stride = {2, 2}};
+  const lw::Pool2dOptions options{
+      .kind = lw::PoolKind::max, .window = lw::Size2d::square(2), .stride = lw::Size2d::square(2)};
   const Pool::Info in({1, 64, 56, 56}, {.fraction_bits = 3});
   const Pool::Info out(Pool::output_shape(in, options), in.params);
 

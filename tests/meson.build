@@ -25,6 +25,7 @@ api_tests = files(
   'api/one_call.cpp',
   'api/plans.cpp',
   'api/tensor_ops.cpp',
+  'api/views.cpp',
   'net/nodes.cpp',
   'net/passes.cpp',
   'net/running.cpp',

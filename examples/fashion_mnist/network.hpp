@@ -89,7 +89,9 @@ class Network {
   static lw::Shape image(std::size_t channels, std::size_t size) {
     return lw::image_shape<L>({1, channels, size, size});
   }
-  static lw::Pool2dOptions halve(lw::PoolKind kind) { return {.kind = kind, .window = {2, 2}, .stride = {2, 2}}; }
+  static lw::Pool2dOptions halve(lw::PoolKind kind) {
+    return {.kind = kind, .window = lw::Size2d::square(2), .stride = lw::Size2d::square(2)};
+  }
 
   // Grey levels are QASYMM8 as they stand.
   static lw::ConstView<lw::QASYMM8, L> pixels(std::span<const std::uint8_t> grey) {

@@ -30,6 +30,10 @@ struct AnyView {
     requires BuiltInDataType<typename T::Dtype>
   AnyView(const T& tensor) : stored(tensor, WeightOrder::oi) {}
 
+  template <TensorLike T>
+    requires BuiltInDataType<typename T::Dtype> && detail::TemporaryOwner<T>
+  AnyView(T&& tensor) : stored(std::forward<T>(tensor), WeightOrder::oi) {}
+
   AnyInfo info() const noexcept { return AnyInfo(stored); }
 
   Weights stored;

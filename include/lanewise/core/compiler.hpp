@@ -26,6 +26,17 @@
 #define LANEWISE_UNROLL
 #endif
 
+// Clang warns of a pointer or view that outlives the temporary that it refers to, if told which is which.
+#if defined(__clang__)
+#define LANEWISE_LIFETIME_BOUND [[clang::lifetimebound]]
+#define LANEWISE_OWNER [[gsl::Owner]]
+#define LANEWISE_POINTER [[gsl::Pointer]]
+#else
+#define LANEWISE_LIFETIME_BOUND
+#define LANEWISE_OWNER
+#define LANEWISE_POINTER
+#endif
+
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
 #define LANEWISE_EXCEPTIONS 1
 #else

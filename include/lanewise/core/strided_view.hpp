@@ -46,31 +46,33 @@ inline bool check_box(Checker& check, const Index& origin, const Shape& piece, c
 /// Element `i` is `values[sum of i[axis] * strides[axis]]`. Use the aliases StridedView and ConstStridedView.
 template <DataType D, Layout L, class Element>
   requires std::same_as<const Element, const typename D::Storage>
-class BasicStridedView {
+class LANEWISE_POINTER BasicStridedView : public detail::base::Described<D, L> {
  public:
-  using Dtype = D;
-  using Layout = L;
-
   /// Strides are in elements. `values` must hold every element that they reach, and may hold more.
-  BasicStridedView(const TensorInfo<D, L>& info, std::span<Element> values, const Strides& strides)
-      : info_(info), values_(values), strides_(strides) {}
+  BasicStridedView(const TensorInfo<D, L>& info, std::span<Element> values LANEWISE_LIFETIME_BOUND,
+                   const Strides& strides)
+      : BasicStridedView::Described(info), values_(values), strides_(strides) {}
 
   /// From a Tensor or a dense view.
   template <class Dense>
     requires std::convertible_to<Dense, BasicView<D, L, Element>>
   BasicStridedView(Dense&& dense)
-      : info_(dense.info()), values_(dense.values()), strides_(detail::dense_strides(dense.shape())), dense_(true) {}
+      : BasicStridedView::Described(dense.info()),
+        values_(dense.values()),
+        strides_(detail::dense_strides(dense.shape())),
+        dense_(true) {}
 
   /// A writable view converts to a read-only one.
   template <class Writable>
     requires std::same_as<const Writable, Element>
   BasicStridedView(const BasicStridedView<D, L, Writable>& other)
-      : info_(other.info()), values_(other.values()), strides_(other.strides()), dense_(other.is_dense()) {}
+      : BasicStridedView::Described(other.info()),
+        values_(other.values()),
+        strides_(other.strides()),
+        dense_(other.is_dense()) {}
 
-  const TensorInfo<D, L>& info() const noexcept { return info_; }
-  const Shape& shape() const noexcept { return info_.shape; }
-  const typename D::Params& params() const noexcept { return info_.params; }
-  const Strides& strides() const noexcept { return strides_; }
+  const Strides& strides() const& noexcept { return strides_; }
+  Strides strides() const&& noexcept { return strides_; }
   std::span<Element> values() const noexcept { return values_; }
   Element* data() const noexcept { return values_.data(); }
 
@@ -80,13 +82,12 @@ class BasicStridedView {
   /// The box of shape `extents` that starts at `origin`.
   BasicStridedView crop(const Index& origin, const Shape& extents) const {
     detail::Checker check("crop");
-    detail::check_box(check, origin, extents, shape());
+    detail::check_box(check, origin, extents, this->shape());
     const std::size_t offset = std::min(detail::offset_of(check.or_raise(origin), strides_), values_.size());
-    return {TensorInfo<D, L>(extents, params()), values_.subspan(offset), strides_};
+    return {TensorInfo<D, L>(extents, this->params()), values_.subspan(offset), strides_};
   }
 
  private:
-  TensorInfo<D, L> info_;
   std::span<Element> values_;
   Strides strides_;
   bool dense_ = false;
@@ -103,6 +104,14 @@ template <DataType D, Layout L, StorageFor<D> Range>
 BasicStridedView<D, L, detail::ElementOf<Range>> view(const TensorInfo<D, L>& info, Range&& values,
                                                       const Strides& strides) {
   return {info, std::span(std::forward<Range>(values)), strides};
+}
+
+/// A strided view of the elements that start at a pointer.
+template <DataType D, Layout L, class Pointer>
+  requires std::is_pointer_v<Pointer>
+auto view(const TensorInfo<D, L>& info, const Pointer& first, const Strides& strides) {
+  const auto values = detail::span_at<D>(first, detail::reach(info.shape, strides));
+  return BasicStridedView<D, L, std::remove_pointer_t<Pointer>>(info, values, strides);
 }
 
 /// A Tensor, a dense view or a strided view.

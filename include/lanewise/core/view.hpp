@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lanewise/core/compiler.hpp"
 #include "lanewise/core/dtype.hpp"
 #include "lanewise/core/layout.hpp"
 #include "lanewise/core/shape.hpp"
@@ -29,31 +30,51 @@ struct TensorInfo {
   typename D::Params params{};
 };
 
-/// A description and the memory that holds its elements. Use the aliases View and ConstView.
-/// An operator checks that the two agree in size when it runs.
-template <DataType D, Layout L, class Element>
-  requires std::same_as<const Element, const typename D::Storage>
-class BasicView {
+// A namespace of its own keeps the rest of `detail` out of argument-dependent lookup.
+namespace detail::base {
+
+// What tensors and views share. A temporary returns copies, which outlive it.
+template <DataType D, Layout L>
+class Described {
  public:
   using Dtype = D;
   using Layout = L;
 
+  Described() = default;
+  explicit Described(const TensorInfo<D, L>& info) : info_(info) {}
+
+  const TensorInfo<D, L>& info() const& noexcept { return info_; }
+  TensorInfo<D, L> info() const&& noexcept { return info_; }
+  const Shape& shape() const& noexcept { return info_.shape; }
+  Shape shape() const&& noexcept { return info_.shape; }
+  const typename D::Params& params() const& noexcept { return info_.params; }
+  typename D::Params params() const&& noexcept { return info_.params; }
+
+ private:
+  TensorInfo<D, L> info_;
+};
+
+}  // namespace detail::base
+
+/// A description and the memory that holds its elements. Use the aliases View and ConstView.
+/// An operator checks that the two agree in size when it runs.
+template <DataType D, Layout L, class Element>
+  requires std::same_as<const Element, const typename D::Storage>
+class LANEWISE_POINTER BasicView : public detail::base::Described<D, L> {
+ public:
   BasicView() = default;
-  BasicView(const TensorInfo<D, L>& info, std::span<Element> values) : info_(info), values_(values) {}
+  BasicView(const TensorInfo<D, L>& info, std::span<Element> values LANEWISE_LIFETIME_BOUND)
+      : BasicView::Described(info), values_(values) {}
 
   /// A writable view converts to a read-only one.
   template <class Writable>
     requires std::same_as<const Writable, Element>
   BasicView(const BasicView<D, L, Writable>& other) : BasicView(other.info(), other.values()) {}
 
-  const TensorInfo<D, L>& info() const noexcept { return info_; }
-  const Shape& shape() const noexcept { return info_.shape; }
-  const typename D::Params& params() const noexcept { return info_.params; }
   std::span<Element> values() const noexcept { return values_; }
   Element* data() const noexcept { return values_.data(); }
 
  private:
-  TensorInfo<D, L> info_;
   std::span<Element> values_;
 };
 
@@ -68,6 +89,15 @@ namespace detail {
 template <class Range>
 using ElementOf = typename decltype(std::span(std::declval<Range>()))::element_type;
 
+template <DataType D, class Element>
+std::span<Element> span_at(Element* first, std::size_t size) {
+  static_assert(std::same_as<const Element, const typename D::Storage>,
+                "lanewise: view needs a pointer to the dtype's Storage; cast it, or choose the dtype that matches");
+  if (first == nullptr && size != 0) raise("view", {"the pointer is null; expected ", size, " elements"});
+  if (size > max_elements) raise("view", {"the elements span more memory than can be addressed"});
+  return {first, size};
+}
+
 }  // namespace detail
 
 /// A contiguous range of D's stored type that is not a temporary container.
@@ -78,6 +108,14 @@ concept StorageFor = std::same_as<const detail::ElementOf<Range>, const typename
 template <DataType D, Layout L, StorageFor<D> Range>
 BasicView<D, L, detail::ElementOf<Range>> view(const TensorInfo<D, L>& info, Range&& values) {
   return {info, std::span(std::forward<Range>(values))};
+}
+
+/// A view of the elements that start at a pointer. Unlike a range's, their number cannot be checked.
+template <DataType D, Layout L, class Pointer>
+  requires std::is_pointer_v<Pointer>
+auto view(const TensorInfo<D, L>& info, const Pointer& first) {
+  const auto values = detail::span_at<D>(first, info.shape.elements());
+  return BasicView<D, L, std::remove_pointer_t<Pointer>>(info, values);
 }
 
 /// A Tensor or a dense view.

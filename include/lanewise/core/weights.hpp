@@ -6,7 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
+#include <type_traits>
+#include <utility>
 
 #include "lanewise/core/checker.hpp"
 #include "lanewise/core/view.hpp"
@@ -47,6 +50,26 @@ constexpr const char* name_of(WeightOrder order) {
   return names[static_cast<std::size_t>(order)];
 }
 
+// For the T of a forwarding reference: a temporary that may hold its elements, as a view or a std::span does not.
+template <class T>
+concept TemporaryOwner = std::is_class_v<T> && std::move_constructible<T> &&
+                         !(std::is_trivially_destructible_v<T> &&
+                           (TensorLike<T> || std::ranges::enable_borrowed_range<std::remove_const_t<T>>));
+
+template <class Range>
+concept BiasRange = std::same_as<const ElementOf<const Range&>, const float> ||
+                    std::same_as<const ElementOf<const Range&>, const std::int32_t> ||
+                    std::same_as<const ElementOf<const Range&>, const std::int64_t>;
+
+// Weights or a Bias that views a temporary, and keeps it alive.
+template <class Viewer, class T, class... Arguments>
+Viewer keeping(T temporary, const Arguments&... arguments) {
+  const auto owner = std::make_shared<T>(std::move(temporary));
+  Viewer viewer(*owner, arguments...);
+  viewer.owner = owner;
+  return viewer;
+}
+
 }  // namespace detail
 
 /// A description of weights, which is all that `validate` needs.
@@ -55,7 +78,8 @@ struct WeightsInfo {
 
   /// `scales`, if given, has one scale for each output channel, and replaces the scale in `info`.
   template <BuiltInDataType D, Layout L>
-  WeightsInfo(const TensorInfo<D, L>& info, WeightOrder axis_order, std::span<const float> scales = {})
+  WeightsInfo(const TensorInfo<D, L>& info, WeightOrder axis_order,
+              std::span<const float> scales LANEWISE_LIFETIME_BOUND = {})
       : shape(info.shape), order(axis_order), type(detail::element_type<typename D::Storage>), channel_scales(scales) {
     if constexpr (std::same_as<typename D::Params, FixedPoint>) {
       fraction_bits = info.params.fraction_bits;
@@ -77,11 +101,17 @@ struct Weights : WeightsInfo {
   Weights() = default;
 
   template <TensorLike T>
-  Weights(const T& tensor, WeightOrder axis_order, std::span<const float> scales = {})
+  Weights(const T& tensor, WeightOrder axis_order, std::span<const float> scales LANEWISE_LIFETIME_BOUND = {})
       : WeightsInfo(tensor.info(), axis_order, scales), data(tensor.data()), size(tensor.values().size()) {}
 
+  template <TensorLike T>
+    requires detail::TemporaryOwner<T>
+  Weights(T&& tensor, WeightOrder axis_order, std::span<const float> scales LANEWISE_LIFETIME_BOUND = {})
+      : Weights(detail::keeping<Weights>(std::forward<T>(tensor), axis_order, scales)) {}
+
   const void* data = nullptr;
-  std::size_t size = 0;  ///< In elements.
+  std::size_t size = 0;               ///< In elements.
+  std::shared_ptr<const void> owner;  ///< Keeps alive a temporary that this was made from.
 };
 
 /// A description of a bias. The default is no bias.
@@ -96,8 +126,7 @@ struct Bias : BiasInfo {
   Bias() = default;
 
   /// From a contiguous range of float, int32_t or int64_t.
-  template <class Range, class T = std::remove_const_t<detail::ElementOf<const Range&>>>
-    requires std::same_as<T, float> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>
+  template <detail::BiasRange Range, class T = std::remove_const_t<detail::ElementOf<const Range&>>>
   Bias(const Range& values)
       : BiasInfo{detail::element_type<T>, {std::size(values)}}, data(std::data(values)), size(std::size(values)) {}
 
@@ -106,8 +135,14 @@ struct Bias : BiasInfo {
   Bias(const T& tensor)
       : BiasInfo{ElementType::float32, tensor.shape()}, data(tensor.data()), size(tensor.values().size()) {}
 
+  template <class T>
+    requires(detail::BiasRange<T> || (TensorLike<T> && std::same_as<typename T::Dtype, F32>)) &&
+            detail::TemporaryOwner<T>
+  Bias(T&& values) : Bias(detail::keeping<Bias>(std::forward<T>(values))) {}
+
   const void* data = nullptr;
-  std::size_t size = 0;  ///< In elements.
+  std::size_t size = 0;               ///< In elements.
+  std::shared_ptr<const void> owner;  ///< Keeps alive a temporary that this was made from.
 };
 
 /// A view of one real number for each channel: a contiguous range of floats, or a tensor of any built-in dtype.
@@ -121,6 +156,14 @@ struct ChannelValues {
 
   template <TensorLike T>
   ChannelValues(const T& tensor) : stored(tensor, WeightOrder::oi) {}
+
+  template <class T>
+    requires(StorageFor<const T&, F32> || TensorLike<T>) && detail::TemporaryOwner<T>
+  ChannelValues(T&& values) {
+    const auto owner = std::make_shared<T>(std::forward<T>(values));
+    stored = ChannelValues(*owner).stored;
+    stored.owner = owner;
+  }
 
   bool present() const noexcept { return stored.type != ElementType::none; }
 

@@ -9,10 +9,14 @@
 
 namespace lanewise {
 
-/// A window, a stride or a dilation.
+/// A window, a stride or a dilation: `Size2d::square(2)`, or `{.height = 1, .width = 3}`. A plain `{2}` is 2 by 1.
 struct Size2d {
   int height = 1;
   int width = 1;
+
+  /// The same on both axes, as PyTorch's `kernel_size=side`.
+  static constexpr Size2d square(int side) { return {side, side}; }
+
   friend constexpr bool operator==(const Size2d&, const Size2d&) = default;
 };
 
@@ -28,6 +32,8 @@ struct Padding {
   static constexpr Padding same() { return {.automatic = true}; }
   /// The same amount on every side, as PyTorch's `padding=amount`.
   static constexpr Padding all(int amount) { return {amount, amount, amount, amount}; }
+  /// Rows above and below, and columns left and right, as PyTorch's `padding=(height, width)`.
+  static constexpr Padding symmetric(int height, int width) { return {height, height, width, width}; }
 
   friend constexpr bool operator==(const Padding&, const Padding&) = default;
 };
