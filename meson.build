@@ -7,7 +7,7 @@ project(
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=3'],
 )
 
-xsimd_dep = dependency('xsimd', version: '>=14', include_type: 'system')
+xsimd_dep = dependency('xsimd', version: '>=14.1', include_type: 'system')
 library_deps = [xsimd_dep]
 if get_option('tflite')
   # The reader needs the headers only.

@@ -37,7 +37,7 @@ class Lanewise(ConanFile):
             copy(self, pattern, str(self._checkout), self.export_sources_folder)
 
     def requirements(self) -> None:
-        self.requires("xsimd/[>=14 <15]")
+        self.requires("xsimd/[>=14.1 <15]")
         if self._tflite:
             self.requires("flatbuffers/[>=24]")
 

@@ -6,7 +6,7 @@
 #include "lanewise/core/compiler.hpp"
 
 #if !__has_include(<xsimd/xsimd.hpp>)
-#error "lanewise needs xsimd 14 or later: install it, or download its headers, and add their include folder with -I"
+#error "lanewise needs xsimd 14.1 or later: install it, or download its headers, and add their include folder with -I"
 #endif
 
 // GCC 12 warns about its own AVX-512 header, even through -isystem.
@@ -16,10 +16,15 @@
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 #include <xsimd/config/xsimd_config.hpp>
-// With no vector unit, xsimd's emulated lanes stand in.
+// Only x86 and NEON are tested. Elsewhere xsimd's emulated lanes stand in, since native ones may treat NaN differently.
+#if !XSIMD_WITH_SSE2 && !XSIMD_WITH_NEON && !defined(XSIMD_WITH_EMULATED)
+#if defined(XSIMD_HPP)
+#error "lanewise needs xsimd's emulated lanes here: include lanewise before xsimd, or add -DXSIMD_WITH_EMULATED=1"
+#endif
+#define XSIMD_WITH_EMULATED 1
+#endif
 #if defined(XSIMD_NO_SUPPORTED_ARCHITECTURE)
 #undef XSIMD_NO_SUPPORTED_ARCHITECTURE
-#define XSIMD_WITH_EMULATED 1
 #define XSIMD_DEFAULT_ARCH xsimd::emulated<128>
 #endif
 #include <xsimd/xsimd.hpp>
@@ -27,8 +32,9 @@
 #pragma GCC diagnostic pop
 #endif
 
-#if XSIMD_VERSION_MAJOR < 14
-#error "lanewise needs xsimd 14 or later"
+// With AVX-512, 14.0 gets a constant swizzle wrong if it moves floats between 128-bit quarters of the same half.
+#if XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR < 1401
+#error "lanewise needs xsimd 14.1 or later"
 #endif
 
 // Kernels and plans live in an inline namespace of this name. Otherwise the linker could keep an AVX2 copy of a
@@ -81,7 +87,9 @@ namespace lanewise::inline LANEWISE_ISA {
 inline constexpr const char* instruction_set = LANEWISE_QUOTE(LANEWISE_ISA_NAME);
 
 /// The xsimd arch that operators use unless told otherwise: the widest that has both float and 8-bit lanes.
-#if defined(XSIMD_DEFAULT_ARCH)
+#if !XSIMD_WITH_SSE2 && !XSIMD_WITH_NEON
+using DefaultArch = xsimd::emulated<128>;
+#elif defined(XSIMD_DEFAULT_ARCH)
 using DefaultArch = xsimd::default_arch;
 #elif XSIMD_WITH_AVX512F && !defined(__AVX512BW__)
 using DefaultArch = xsimd::avx2;
