@@ -1,4 +1,4 @@
-# Each folder of ops/ has an adaptor, which instantiates the operator, and a test, which sees only erased plans.
+# The tests in ops/ plan through the registry, so they are compiled once for all instruction sets.
 operators = [
   'activation',
   'batch_norm',
@@ -24,6 +24,7 @@ api_tests = files(
   'api/model_ops.cpp',
   'api/one_call.cpp',
   'api/plans.cpp',
+  'api/strided.cpp',
   'api/tensor_ops.cpp',
   'api/views.cpp',
   'net/nodes.cpp',
@@ -42,7 +43,7 @@ variant_args = {
   'portable': [],
 }
 
-harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp')
+harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp', 'harness/plan.cpp')
 if meson.is_cross_build()
   v2 = '-DLANEWISE_CATCH2_V2'
   catch2_lib = static_library('catch2', 'harness/catch2_v2_main.cpp', cpp_args: v2, override_options: ['optimization=0'])
@@ -51,11 +52,10 @@ else
   catch2_dep = dependency('catch2-with-main', version: '>=3', include_type: 'system')
 endif
 
-adaptors = []
+adaptors = files('harness/registry.cpp')
 operator_tests = files('onnx/test.cpp')
 foreach operator : operators
-  adaptors += files('ops' / operator / 'adaptor.cpp')
-  operator_tests += files('ops' / operator / 'test.cpp')
+  operator_tests += files('ops' / operator + '.cpp')
 endforeach
 
 test_deps = [lanewise_dep, catch2_dep, dependency('threads')]

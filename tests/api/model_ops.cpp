@@ -88,6 +88,32 @@ TEST_CASE("lstm: a plan takes its memory from a resource, and checks a run's arg
   check_throws([&] { plan.run(x, {hidden, cell}, y); }, "workspace has 0 bytes");
 }
 
+template <class... Arguments>
+concept Plannable = requires(Arguments... arguments) { lw::Lstm<lw::F32>::validate(arguments...); };
+template <class... Arguments>
+concept Runnable = requires(const lw::Lstm<lw::F32>& plan, Arguments... arguments) { plan.run(arguments...); };
+
+using Info = lw::TensorInfo<lw::F32>;
+using View = lw::View<lw::F32>;
+static_assert(Plannable<Info, Info, lw::LstmWeights> && !Plannable<Info, Info>);
+static_assert(Runnable<View, lw::LstmState, View> && !Runnable<View, View>);
+static_assert(!Runnable<View, lw::LstmState, lw::View<lw::QS8>>);
+
+TEST_CASE("lstm: a plan runs fewer steps than it was made for, with the same bits") {
+  const lw::UnstackedGates weights = halves();
+  const auto x = Floats::of({1, 4, 1}, {1, 2, -1, 0.5F});
+  const Floats whole = lw::lstm(x, weights);
+  const lw::Lstm plan(x.info(), x.info(), weights);
+  std::vector<std::byte> workspace(plan.workspace_size());
+  float hidden[1]{}, cell[1]{}, y[4]{};
+  for (const auto& [first, count] : {std::pair(0U, 1U), std::pair(1U, 3U)}) {
+    const lw::TensorInfo<lw::F32> block({1, count, 1});
+    plan.run(lw::view(block, x.values().subspan(first, count)), {hidden, cell},
+             lw::view(block, std::span(y + first, count)), {.workspace = workspace});
+  }
+  CHECK(std::ranges::equal(y, whole.values()));
+}
+
 TEST_CASE("lcn: one call") {
   const auto row = lw::Tensor<lw::F32, lw::NCHW>::of({1, 1, 1, 4}, {1, 2, 4, 8});
   check_near(lw::lcn(row, {.size = 3, .sigma = 1}).values(), {-0.5283193, -0.3835236, -0.6200913, 1.2196953});

@@ -48,7 +48,7 @@ std::vector<Bytes> run_once(const Plan& plan, const Case& subject, const std::ve
   const lw::Context context{lw::Executor(pool, 1), allocate(plan.workspace_size(setting.threads), 1)};
 
   const std::size_t before = allocations();
-  plan.run(sources, targets, context);
+  const bool indices_in_range = plan.run(sources, targets, context);
   const std::size_t allocated = allocations() - before;
 
   bool inputs_untouched = true;
@@ -56,6 +56,7 @@ std::vector<Bytes> run_once(const Plan& plan, const Case& subject, const std::ve
     inputs_untouched = inputs_untouched && Bytes(sources[i].begin(), sources[i].end()) == inputs[i];
   }
   REQUIRE(allocated == 0);
+  REQUIRE(indices_in_range == subject.indices_in_range);
   REQUIRE(inputs_untouched);
   REQUIRE(std::ranges::all_of(memory, &GuardedBuffer::surroundings_untouched));
   std::vector<Bytes> results;

@@ -15,6 +15,7 @@ struct Case {
   Planner plan;
   std::vector<Data> inputs;
   bool in_place = false;  // Whether the first output may be the first input's buffer.
+  bool indices_in_range = true;
 };
 
 // Runs a case in its own layout with every buffer against a no-access page at its end, then at its start, then at an

@@ -14,8 +14,9 @@ template <class Visit>
 auto with_storage(Dtype dtype, Visit visit) {
   if (dtype == Dtype::f32) return visit(float{});
   if (dtype == Dtype::i32) return visit(std::int32_t{});
+  if (dtype == Dtype::i64) return visit(std::int64_t{});
   if (dtype == Dtype::qs16) return visit(std::int16_t{});
-  if (dtype == Dtype::qasymm8) return visit(std::uint8_t{});
+  if (dtype == Dtype::qasymm8 || dtype == Dtype::boolean) return visit(std::uint8_t{});
   return visit(std::int8_t{});
 }
 
@@ -29,15 +30,16 @@ std::size_t Desc::element_size() const {
 }
 
 double Desc::store(double real) const {
-  if (!quantised()) return static_cast<float>(real);
+  if (!quantised()) return dtype == Dtype::f32 ? static_cast<float>(real) : real;
   if (std::isnan(real)) return affine.zero_point;
   return std::clamp<double>(std::round(real / affine.scale) + affine.zero_point, lowest(), highest());
 }
 
 std::string Desc::describe() const {
   std::ostringstream text;
-  text << std::array{"F32", "QS8", "QS16", "QASYMM8", "QASYMM8_SIGNED", "I32"}[static_cast<std::size_t>(dtype)] << ' '
-       << std::array{"Plain", "NCHW", "NHWC"}[static_cast<std::size_t>(layout)] << " [ ";
+  text << std::array{"F32", "QS8", "QS16", "QASYMM8", "QASYMM8_SIGNED", "I32", "I64", "Bool"}[static_cast<std::size_t>(
+              dtype)]
+       << ' ' << std::array{"Plain", "NCHW", "NHWC"}[static_cast<std::size_t>(layout)] << " [ ";
   for (const std::size_t extent : shape) text << extent << ' ';
   text << "] scale " << affine.scale << " zero point " << affine.zero_point;
   return text.str();
@@ -59,7 +61,7 @@ std::size_t offset_of(const lw::Index& index, const lw::Shape& shape) {
 
 Data::Data(const Desc& desc, std::vector<double> values) : Desc(desc), stored(std::move(values)) {
   if (stored.size() != shape.elements()) throw std::logic_error("the wrong number of values for " + describe());
-  for (double& value : stored) value = static_cast<float>(value);
+  for (double& value : stored) value = dtype == Dtype::f32 ? static_cast<float>(value) : value;
 }
 
 Data Data::from_reals(const Desc& desc, std::vector<double> reals) {
@@ -72,7 +74,7 @@ Data Data::decode(const Desc& desc, std::span<const std::byte> bytes) {
   with_storage(desc.dtype, [&](auto element) {
     for (std::size_t i = 0; i < values.size(); ++i) {
       std::memcpy(&element, &bytes[i * sizeof element], sizeof element);
-      values[i] = element;
+      values[i] = static_cast<double>(element);
     }
   });
   return {desc, std::move(values)};

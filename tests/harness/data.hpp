@@ -17,8 +17,8 @@ namespace test {
 
 namespace lw = lanewise;
 
-// i32 is for outputs that are indices, and is not among all_dtypes.
-enum class Dtype : std::uint8_t { f32, qs8, qs16, qasymm8, qasymm8_signed, i32 };
+// The integers and booleans are not among all_dtypes.
+enum class Dtype : std::uint8_t { f32, qs8, qs16, qasymm8, qasymm8_signed, i32, i64, boolean };
 enum class Layout : std::uint8_t { plain, nchw, nhwc };
 
 inline constexpr std::array all_dtypes{Dtype::f32, Dtype::qs8, Dtype::qs16, Dtype::qasymm8, Dtype::qasymm8_signed};
@@ -31,7 +31,7 @@ struct Desc {
   Dtype dtype = Dtype::f32;
   lw::Affine affine{};  // A power of two in fixed point.
 
-  bool quantised() const { return dtype != Dtype::f32 && dtype != Dtype::i32; }
+  bool quantised() const { return dtype != Dtype::f32 && dtype < Dtype::i32; }
   bool fixed_point() const { return dtype == Dtype::qs8 || dtype == Dtype::qs16; }
   int lowest() const;
   int highest() const;

@@ -7,8 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "harness/constant.hpp"
-#include "harness/data.hpp"
+#include "harness/plan.hpp"
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/core/weights.hpp"
 #include "lanewise/spec/window.hpp"

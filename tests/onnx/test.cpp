@@ -7,25 +7,50 @@
 #include <vector>
 
 #include "harness/check.hpp"
-#include "harness/constant.hpp"
-#include "ops/activation/adaptor.hpp"
-#include "ops/batch_norm/adaptor.hpp"
-#include "ops/conv2d/adaptor.hpp"
-#include "ops/convert/adaptor.hpp"
-#include "ops/depthwise_conv2d/adaptor.hpp"
-#include "ops/detection/adaptor.hpp"
-#include "ops/elementwise/adaptor.hpp"
-#include "ops/fully_connected/adaptor.hpp"
-#include "ops/lrn/adaptor.hpp"
-#include "ops/lstm/adaptor.hpp"
-#include "ops/pool2d/adaptor.hpp"
-#include "ops/reduce/adaptor.hpp"
-#include "ops/resize/adaptor.hpp"
-#include "ops/shape/adaptor.hpp"
-#include "ops/softmax/adaptor.hpp"
+#include "harness/plan.hpp"
+#include "lanewise/spec/activation.hpp"
+#include "lanewise/spec/arg_reduce.hpp"
+#include "lanewise/spec/batch_norm.hpp"
+#include "lanewise/spec/concat.hpp"
+#include "lanewise/spec/conv2d.hpp"
+#include "lanewise/spec/convert.hpp"
+#include "lanewise/spec/depthwise_conv2d.hpp"
+#include "lanewise/spec/elementwise.hpp"
+#include "lanewise/spec/fully_connected.hpp"
+#include "lanewise/spec/lrn.hpp"
+#include "lanewise/spec/lstm.hpp"
+#include "lanewise/spec/lstm_stacked.hpp"
+#include "lanewise/spec/nms.hpp"
+#include "lanewise/spec/pad.hpp"
+#include "lanewise/spec/pool2d.hpp"
+#include "lanewise/spec/reduce.hpp"
+#include "lanewise/spec/reshape.hpp"
+#include "lanewise/spec/resize.hpp"
+#include "lanewise/spec/softmax.hpp"
+#include "lanewise/spec/split.hpp"
+#include "lanewise/spec/transpose.hpp"
 
 namespace test {
 namespace {
+
+constexpr auto& activation = planner<lw::ActivationSpec>;
+constexpr auto& convert = planner<lw::ConvertSpec>;
+constexpr auto& nms = planner<lw::NmsSpec>;
+constexpr auto& elementwise = planner<lw::ElementwiseSpec>;
+constexpr auto& lrn = planner<lw::LrnSpec>;
+constexpr auto& pool2d = planner<lw::Pool2dSpec>;
+constexpr auto& reduce = planner<lw::ReduceSpec>;
+constexpr auto& arg_reduce = planner<lw::ArgReduceSpec>;
+constexpr auto& resize = planner<lw::ResizeSpec>;
+constexpr auto& reshape = planner<lw::ReshapeSpec>;
+constexpr auto& transpose = planner<lw::TransposeSpec>;
+constexpr auto& pad = planner<lw::PadSpec>;
+constexpr auto& concat = planner<lw::ConcatSpec>;
+constexpr auto& split = planner<lw::SplitSpec>;
+constexpr auto& softmax = planner<lw::SoftmaxSpec>;
+constexpr auto& conv2d = layer_planner<lw::Conv2dSpec>;
+constexpr auto& depthwise_conv2d = layer_planner<lw::DepthwiseConv2dSpec>;
+constexpr auto& fully_connected = layer_planner<lw::FullyConnectedSpec>;
 
 std::vector<double> read_numbers(std::istream& file) {
   std::size_t count = 0;
@@ -98,9 +123,11 @@ class OnnxCase {
   Planner plan() {
     if (op_ == "elementwise") return elementwise({kind<lw::ElementwiseKind>()});
     if (op_ == "concat") return concat({integer()});
-    if (op_ == "nms")
+    if (op_ == "nms") {
+      for (Data& y : y_) y.dtype = Dtype::i32;
       return nms(
           {.max_detections = integer(), .score_threshold = static_cast<float>(options_[2]), .iou_threshold = real()});
+    }
     x_.resize(1);
     if (op_ == "activation") {
       lw::ActivationOptions options{.kind = kind<lw::ActivationKind>(), .slope = real()};
@@ -134,7 +161,7 @@ class OnnxCase {
       Data& stored = op_ == "QuantizeLinear" ? y_[0] : x_[0];
       stored.dtype = Dtype::qasymm8;
       stored.affine = {real(), integer()};
-      return convert(stored.shape, {1}, {1});
+      return convert({});
     }
     return plan_on_images();
   }
@@ -143,7 +170,8 @@ class OnnxCase {
     x_[0].layout = y_[0].layout = Layout::nchw;
     if (op_ == "pool2d") return pool2d({kind<lw::PoolKind>(), size(), size(), padding(), flag(), flag(), flag()});
     if (op_ == "lrn") return lrn({lw::NormRegion::across_channels, integer(), real(), real(), real(), true});
-    if (op_ == "batch_norm") return batch_norm({floats_[1], floats_[2], floats_[3], floats_[4]}, {real()});
+    if (op_ == "batch_norm")
+      return planner<lw::BatchNormSpec>({{floats_[1], floats_[2], floats_[3], floats_[4]}, {real()}});
     if (op_ == "resize")
       return resize({kind<lw::ResizeKind>(),
                      {static_cast<int>(y_[0].shape[2]), static_cast<int>(y_[0].shape[3])},
@@ -165,8 +193,9 @@ class OnnxCase {
       weights.forget.peephole = floats_[7];
     }
     const Data &last = y_[0], zeros(last, std::vector<double>(last.stored.size()));
-    const Data hidden = run({lstm(weights, {.time_major = true, .peephole = peephole}), {x_[0], zeros, zeros}},
-                            {plain({x_[0].shape[0], last.shape[0], last.shape[1]}), last, last})[1];
+    const Data hidden =
+        run({planner<lw::LstmSpec>({weights, {.time_major = true, .peephole = peephole}}), {x_[0], zeros, zeros}},
+            {plain({x_[0].shape[0], last.shape[0], last.shape[1]}), last, last})[1];
     for (std::size_t i = 0; i < last.stored.size(); ++i) CHECK(std::abs(hidden.stored[i] - last.stored[i]) <= 1e-5);
   }
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "lanewise/core/signature.hpp"
+#include "lanewise/core/view_checks.hpp"
 #include "lanewise/core/weights.hpp"
 
 namespace lanewise {
@@ -40,6 +40,19 @@ struct AnyView {
 };
 
 namespace detail {
+
+// A dtype that is not built in gives a description with no elements, which validation refuses.
+inline AnyInfo any_info(const Description& info) { return AnyInfo(weights_info(info, WeightOrder::oi)); }
+
+inline Description describe(const AnyInfo& info) { return describe(info.stored); }
+
+inline AnyView any_view(const AnyInfo& info, const void* data) {
+  AnyView view;
+  view.stored = with_data(info.stored, data, info.shape().elements());
+  return view;
+}
+
+inline const void* data_of(const AnyView& view) { return view.stored.data; }
 
 inline Footprint check_view(const char* name, const char* argument, const AnyView& view, const AnyInfo& planned) {
   const Weights& actual = view.stored;

@@ -42,4 +42,13 @@ constexpr std::uint32_t magnitude_bits(const float& value) { return std::bit_cas
 constexpr bool is_finite(const float& value) { return magnitude_bits(value) < 0x7f800000U; }
 constexpr bool is_nan(const float& value) { return magnitude_bits(value) > 0x7f800000U; }
 
+// A float with its fraction dropped, within an integer type's range. NaN gives 0.
+template <class T>
+constexpr T saturating_cast(const float& value) {
+  using Limits = std::numeric_limits<T>;
+  if (is_nan(value)) return 0;
+  if (value <= static_cast<float>(Limits::min())) return Limits::min();
+  return value >= static_cast<float>(Limits::max()) ? Limits::max() : static_cast<T>(value);
+}
+
 }  // namespace lanewise::detail

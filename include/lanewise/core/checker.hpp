@@ -1,18 +1,19 @@
 // The checks that every operator's validation is made of.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <limits>
+#include <variant>
 
 #include "lanewise/core/arithmetic.hpp"
-#include "lanewise/core/dtype.hpp"
+#include "lanewise/core/description.hpp"
 #include "lanewise/core/shape.hpp"
 #include "lanewise/core/status.hpp"
 
-namespace lanewise::detail {
+namespace lanewise {
 
-// Keeps the first failure of a series of checks. Each check returns whether all have passed so far.
+/// Keeps the first failure of a series of checks, and never allocates. Each check returns whether all have passed so
+/// far. A message is a braced list of text, numbers and shapes.
 class Checker {
  public:
   explicit Checker(const char* subject) noexcept : subject_(subject) {}
@@ -23,11 +24,11 @@ class Checker {
   // `value`, if every check has passed.
   template <class T>
   T or_raise(T value) const {
-    raise_unless(status_);
+    detail::raise_unless(status_);
     return value;
   }
 
-  LANEWISE_NOINLINE bool that(bool condition, Words otherwise) noexcept {
+  LANEWISE_NOINLINE bool that(bool condition, detail::Words otherwise) noexcept {
     if (status_.ok() && !condition) status_ = Status(subject_, otherwise);
     return status_.ok();
   }
@@ -37,15 +38,15 @@ class Checker {
   }
 
   LANEWISE_NOINLINE bool finite(const char* name, const float& value) noexcept {
-    return that(is_finite(value), {name, " is ", value, "; expected a finite number"});
+    return that(detail::is_finite(value), {name, " is ", value, "; expected a finite number"});
   }
 
   LANEWISE_NOINLINE bool not_negative(const char* name, const float& value) noexcept {
-    return that(is_finite(value) && value >= 0, {name, " is ", value, "; expected a finite number, 0 or more"});
+    return that(detail::is_finite(value) && value >= 0, {name, " is ", value, "; expected a finite number, 0 or more"});
   }
 
   LANEWISE_NOINLINE bool positive(const char* name, const float& value) noexcept {
-    return that(is_finite(value) && value > 0, {name, " is ", value, "; expected a positive, finite number"});
+    return that(detail::is_finite(value) && value > 0, {name, " is ", value, "; expected a positive, finite number"});
   }
 
   // For an enumeration whose values run from 0 to `last`.
@@ -56,8 +57,8 @@ class Checker {
   }
 
   LANEWISE_NOINLINE bool addressable(const char* name, const Shape& shape) noexcept {
-    return that(is_addressable(shape),
-                {name, " shape ", shape, " overflows: the limit is ", max_elements, " elements"});
+    return that(detail::is_addressable(shape),
+                {name, " shape ", shape, " overflows: the limit is ", detail::max_elements, " elements"});
   }
 
   LANEWISE_NOINLINE bool rank(const char* name, const Shape& shape, std::size_t expected) noexcept {
@@ -75,34 +76,26 @@ class Checker {
                 {"axis is ", value, "; expected at least ", -count, " and below ", count, " for shape ", shape});
   }
 
-  template <DataType D>
-  bool params(const char* name, [[maybe_unused]] const typename D::Params& value) noexcept {
-    if constexpr (Quantised<D>) {
-      using Limits = std::numeric_limits<typename D::Storage>;
-      if constexpr (std::same_as<typename D::Params, FixedPoint>) {
-        if (!fraction_bits(name, value.fraction_bits, Limits::digits)) return false;
-      }
-      return affine(name, D::affine(value), Limits::min(), Limits::max());
-    } else {
-      return status_.ok();
-    }
+  LANEWISE_NOINLINE bool params(const char* name, const Description& info) noexcept {
+    if (info.kind() != DtypeKind::affine) return status_.ok();
+    const auto* const fixed = std::get_if<FixedPoint>(&info.params);
+    if (fixed != nullptr && !fraction_bits(name, fixed->fraction_bits, info.type->digits())) return false;
+    return affine(name, info.affine(), info.type->lowest, info.type->highest);
   }
 
-  // The shape and parameters of a TensorInfo.
-  template <class Info>
-  bool tensor(const char* name, const Info& info) noexcept {
-    return addressable(name, info.shape) && params<typename Info::Dtype>(name, info.params);
+  // A tensor's shape and parameters.
+  bool tensor(const char* name, const Description& info) noexcept {
+    return addressable(name, info.shape) && params(name, info);
   }
 
-  // A TensorInfo that must have the shape `expected`.
-  template <class Info>
-  bool tensor(const char* name, const Info& info, const Shape& expected) noexcept {
-    return shape(name, info.shape, expected) && tensor(name, info);
+  // A tensor of rank 4 in NCHW or NHWC.
+  LANEWISE_NOINLINE bool image(const char* name, const Description& info) noexcept {
+    return rank(name, info.shape, 4) && that(info.is_image(), {name, " is Plain; expected NCHW or NHWC"});
   }
 
   // A subnormal scale is refused because its reciprocal is infinite.
   LANEWISE_NOINLINE bool affine(const char* name, const Affine& value, int lowest, int highest) noexcept {
-    that(is_finite(value.scale) && value.scale >= std::numeric_limits<float>::min(),
+    that(detail::is_finite(value.scale) && value.scale >= std::numeric_limits<float>::min(),
          {name, " scale is ", value.scale, "; expected a positive, finite number that is not subnormal"});
     return that(value.zero_point >= lowest && value.zero_point <= highest,
                 {name, " zero_point is ", value.zero_point, "; expected ", lowest, " to ", highest});
@@ -117,4 +110,4 @@ class Checker {
   Status status_;
 };
 
-}  // namespace lanewise::detail
+}  // namespace lanewise

@@ -2,10 +2,22 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
 namespace lanewise {
+
+/// What a dtype's stored values mean.
+enum class DtypeKind : std::uint8_t {
+  real,     ///< Floating-point numbers.
+  affine,   ///< Integers that stand for real numbers, through a scale and a zero point.
+  integer,  ///< Whole numbers, such as indices.
+  boolean,  ///< 0 for false and 1 for true.
+};
+
+/// The C++ type of stored values. `none` is any other, or no tensor at all.
+enum class ElementType : std::uint8_t { none, float32, int8, uint8, int16, int32, int64 };
 
 /// The parameters of a dtype that needs none.
 struct NoParams {
@@ -70,11 +82,28 @@ struct QASYMM8_SIGNED : detail::AffineType<std::int8_t> {
   static constexpr const char* name = "QASYMM8_SIGNED";
 };
 
-/// 32-bit integers: the indices that ArgReduce gives. They can be moved about, but not computed with.
+/// 32-bit integers, such as the indices that ArgReduce gives.
 struct I32 {
   using Storage = std::int32_t;
   using Params = NoParams;
   static constexpr const char* name = "I32";
+  static constexpr DtypeKind kind = DtypeKind::integer;
+};
+
+/// 64-bit integers: the shapes, indices and tokens of PyTorch and ONNX.
+struct I64 {
+  using Storage = std::int64_t;
+  using Params = NoParams;
+  static constexpr const char* name = "I64";
+  static constexpr DtypeKind kind = DtypeKind::integer;
+};
+
+/// Truth values, one in each byte.
+struct Bool {
+  using Storage = std::uint8_t;
+  using Params = NoParams;
+  static constexpr const char* name = "Bool";
+  static constexpr DtypeKind kind = DtypeKind::boolean;
 };
 
 /// A stored type, the parameters that each tensor carries, and a name for messages.
@@ -95,7 +124,28 @@ template <class D>
 concept BuiltInDataType = std::same_as<D, F32> || std::same_as<D, QS8> || std::same_as<D, QS16> ||
                           std::same_as<D, QASYMM8> || std::same_as<D, QASYMM8_SIGNED>;
 
+/// The `kind` that a dtype states. One that states none is affine if it is Quantised, and otherwise real.
+template <DataType D>
+inline constexpr DtypeKind kind_of = [] {
+  if constexpr (requires { DtypeKind{D::kind}; }) return D::kind;
+  else return Quantised<D> ? DtypeKind::affine : DtypeKind::real;
+}();
+
 namespace detail {
+
+template <class T>
+inline constexpr ElementType element_type = std::same_as<T, float>          ? ElementType::float32
+                                            : std::same_as<T, std::int8_t>  ? ElementType::int8
+                                            : std::same_as<T, std::uint8_t> ? ElementType::uint8
+                                            : std::same_as<T, std::int16_t> ? ElementType::int16
+                                            : std::same_as<T, std::int32_t> ? ElementType::int32
+                                            : std::same_as<T, std::int64_t> ? ElementType::int64
+                                                                            : ElementType::none;
+
+constexpr const char* name_of(ElementType type) {
+  constexpr const char* names[] = {"none", "float32", "int8", "uint8", "int16", "int32", "int64"};
+  return names[static_cast<std::size_t>(type)];
+}
 
 // The identity for a dtype that is not quantised.
 template <DataType D>

@@ -62,6 +62,15 @@ class IntegerList {
 /// Axis numbers. Negative ones count from the end.
 using Axes = IntegerList<int>;
 
+/// One signed number for each axis, such as the extents of a reshape, of which one may be -1.
+using Extents = IntegerList<std::ptrdiff_t>;
+
+/// Part of a tensor.
+struct Box {
+  Index origin{};
+  Shape shape{};
+};
+
 namespace detail {
 
 // What is left of a shape when the axes whose bits are set have been reduced.

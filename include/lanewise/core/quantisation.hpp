@@ -53,7 +53,7 @@ inline FixedPoint fixed_point_for_range(float min, float max, int most_bits) {
 /// The finest parameters that cover [min, max], widened to contain 0.
 template <BuiltInDataType D>
 typename D::Params choose_params(float min, float max) {
-  detail::Checker check("choose_params");
+  Checker check("choose_params");
   check.finite("min", min);
   check.finite("max", max);
   check.that(min <= max, {"min is ", min, "; expected at most max, which is ", max});
@@ -71,16 +71,16 @@ typename D::Params choose_params(float min, float max) {
 /// The stored value nearest to `real`. Ties go away from zero, the ends saturate, and NaN counts as 0.
 template <Quantised D>
 typename D::Storage quantise(float real, const typename D::Params& params) {
-  detail::Checker check("quantise");
-  check.params<D>("params", params);
+  Checker check("quantise");
+  check.params("params", TensorInfo<D>({}, params));
   return detail::quantise_affine<typename D::Storage>(real, D::affine(check.or_raise(params)));
 }
 
 /// The real number that `stored` means.
 template <Quantised D>
 float dequantise(typename D::Storage stored, const typename D::Params& params) {
-  detail::Checker check("dequantise");
-  check.params<D>("params", params);
+  Checker check("dequantise");
+  check.params("params", TensorInfo<D>({}, params));
   const Affine affine = D::affine(check.or_raise(params));
   return affine.scale * static_cast<float>(stored - affine.zero_point);
 }

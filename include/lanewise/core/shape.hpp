@@ -121,5 +121,7 @@ constexpr std::size_t resolve_axis(int axis, std::size_t rank) {
   return to_size(axis < 0 ? axis + static_cast<int>(rank) : axis);
 }
 
+constexpr AxisSplit split_at(const Shape& shape, int axis) { return split_at(shape, resolve_axis(axis, shape.rank())); }
+
 }  // namespace detail
 }  // namespace lanewise

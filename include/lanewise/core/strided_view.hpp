@@ -81,7 +81,7 @@ class LANEWISE_POINTER BasicStridedView : public detail::base::Described<D, L> {
 
   /// The box of shape `extents` that starts at `origin`.
   BasicStridedView crop(const Index& origin, const Shape& extents) const {
-    detail::Checker check("crop");
+    Checker check("crop");
     detail::check_box(check, origin, extents, this->shape());
     const std::size_t offset = std::min(detail::offset_of(check.or_raise(origin), strides_), values_.size());
     return {TensorInfo<D, L>(extents, this->params()), values_.subspan(offset), strides_};

@@ -92,7 +92,7 @@ class LANEWISE_OWNER Tensor : public detail::base::Described<D, L> {
 
  private:
   static std::size_t checked_size(const TensorInfo<D, L>& info) {
-    detail::Checker check("tensor");
+    Checker check("tensor");
     check.tensor("its", info);
     return check.or_raise(info.shape).elements();
   }

@@ -10,6 +10,7 @@
 #include <span>
 #include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "lanewise/core/checker.hpp"
 #include "lanewise/core/view.hpp"
@@ -26,24 +27,7 @@ enum class WeightOrder : std::uint8_t {
   ihwo,  ///< Depthwise convolution in TFLite.
 };
 
-/// How the elements of weights or a bias are stored.
-enum class ElementType : std::uint8_t { none, float32, int8, uint8, int16, int32, int64 };
-
 namespace detail {
-
-template <class T>
-inline constexpr ElementType element_type = std::same_as<T, float>          ? ElementType::float32
-                                            : std::same_as<T, std::int8_t>  ? ElementType::int8
-                                            : std::same_as<T, std::uint8_t> ? ElementType::uint8
-                                            : std::same_as<T, std::int16_t> ? ElementType::int16
-                                            : std::same_as<T, std::int32_t> ? ElementType::int32
-                                            : std::same_as<T, std::int64_t> ? ElementType::int64
-                                                                            : ElementType::none;
-
-constexpr const char* name_of(ElementType type) {
-  constexpr const char* names[] = {"none", "float32", "int8", "uint8", "int16", "int32", "int64"};
-  return names[static_cast<std::size_t>(type)];
-}
 
 constexpr const char* name_of(WeightOrder order) {
   constexpr const char* names[] = {"oi", "io", "oihw", "ohwi", "hwio", "ihwo"};
@@ -171,6 +155,41 @@ struct ChannelValues {
 };
 
 namespace detail {
+
+// Weights as a tensor. Elements of no known type are described as F32.
+inline Description describe(const WeightsInfo& weights) {
+  const bool fixed = weights.fraction_bits != 0;
+  Description info = TensorInfo<F32>(weights.shape);
+  if (weights.type == ElementType::int8) info = fixed ? info.as<QS8>() : info.as<QASYMM8_SIGNED>();
+  else if (weights.type == ElementType::uint8) info = info.as<QASYMM8>();
+  else if (weights.type == ElementType::int16) info = info.as<QS16>();
+  else if (weights.type == ElementType::int32) info = info.as<I32>();
+  else if (weights.type == ElementType::int64) info = info.as<I64>();
+  if (info.kind() != DtypeKind::affine) return info;
+  return info.with_params(fixed ? AnyParams(FixedPoint{weights.fraction_bits}) : weights.affine);
+}
+
+// The reverse. Booleans, and real numbers other than floats, have no element type as weights.
+inline WeightsInfo weights_info(const Description& info, WeightOrder order) {
+  WeightsInfo weights;
+  weights.shape = info.shape;
+  weights.order = order;
+  if (info.is<F32>() || info.kind() == DtypeKind::affine || info.kind() == DtypeKind::integer)
+    weights.type = info.element;
+  if (const auto* fixed = std::get_if<FixedPoint>(&info.params)) weights.fraction_bits = fixed->fraction_bits;
+  if (weights.fraction_bits >= 0 && weights.fraction_bits <= info.type->digits()) weights.affine = info.affine();
+  return weights;
+}
+
+// Weights or a Bias, from their description.
+template <class Info, class Viewed = std::conditional_t<std::same_as<Info, BiasInfo>, Bias, Weights>>
+Viewed with_data(const Info& info, const void* data, std::size_t size) {
+  Viewed viewed;
+  static_cast<Info&>(viewed) = info;
+  viewed.data = data;
+  viewed.size = size;
+  return viewed;
+}
 
 // Calls visit(p) with a pointer of the weights' own element type.
 template <class Visit>

@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "lanewise/core/lists.hpp"
-#include "lanewise/core/signature.hpp"
+#include "lanewise/core/view_checks.hpp"
 #include "lanewise/net/compile.hpp"
 
 namespace lanewise {
@@ -55,7 +55,7 @@ struct NodeReport {
   /// One of the outputs, which must have this dtype.
   template <DataType D, Layout L = Plain>
   ConstView<D, L> output(std::size_t index = 0) const {
-    detail::Checker check("report");
+    Checker check("report");
     if (check.that(index < outputs.size(), {"no output ", index, "; the node has ", outputs.size()}))
       check.that(node.outputs[index].dtype == D::name,
                  {"the output is ", node.outputs[index].dtype, "; expected ", D::name});

@@ -8,150 +8,93 @@
 #include <optional>
 #include <type_traits>
 
-#include "lanewise/core/clamp.hpp"
-#include "lanewise/core/one_call.hpp"
-#include "lanewise/core/signature.hpp"
+#include "lanewise/kernels/copy/staging.hpp"
 #include "lanewise/kernels/elementwise/activation.hpp"
+#include "lanewise/ops/operator.hpp"
+#include "lanewise/spec/activation.hpp"
 
-namespace lanewise {
+namespace lanewise::detail::inline LANEWISE_ISA {
 
-enum class ActivationKind : std::uint8_t {
-  relu,        ///< max(x, 0)
-  relu6,       ///< min(max(x, 0), 6)
-  clamp,       ///< min(max(x, clamp.min), clamp.max)
-  leaky_relu,  ///< x, or slope * x below 0
-  sigmoid,     ///< 1 / (1 + exp(-x))
-  tanh,
-  hard_swish,  ///< x * relu6(x + 3) / 6
-};
-
-struct ActivationOptions {
-  ActivationKind kind = ActivationKind::relu;
-  Clamp clamp{};        ///< For the kind `clamp` only.
-  float slope = 0.01F;  ///< For the kind `leaky_relu` only.
-};
-
-namespace detail {
-
-inline void check_activation(Checker& check, const ActivationOptions& options) {
-  check.choice("kind", options.kind, ActivationKind::hard_swish);
-  check_clamp(check, options.clamp);
-  check.that(options.kind == ActivationKind::clamp || is_open(options.clamp),
-             {"clamp is [", options.clamp.min, ", ", options.clamp.max, "]; expected none unless kind is clamp"});
-  check.finite("slope", options.slope);
+template <class Lanes>
+void activate_row(Source<Lanes> source, Target<Lanes> target, std::size_t length, const ActivationOptions& options) {
+  using F = Floats<typename Lanes::Arch>;
+  const auto map = [&](auto function) { map_row<Lanes>(source, target, length, function); };
+  if (const std::optional<Clamp> limits = clamp_of(options)) {
+    map([bounds = *limits](F x) LANEWISE_INLINE_LAMBDA { return clamp(x, F(bounds.min), F(bounds.max)); });
+  } else if (options.kind == ActivationKind::leaky_relu) {
+    map([slope = options.slope](F x) LANEWISE_INLINE_LAMBDA { return leaky_relu(x, F(slope)); });
+  } else if (options.kind == ActivationKind::sigmoid) {
+    map([](F x) LANEWISE_INLINE_LAMBDA { return sigmoid(x); });
+  } else if (options.kind == ActivationKind::tanh) {
+    map([](F x) LANEWISE_INLINE_LAMBDA { return detail::tanh(x); });
+  } else {
+    map([](F x) LANEWISE_INLINE_LAMBDA { return hard_swish(x); });
+  }
 }
 
-// The limits of an activation that only clamps.
-constexpr std::optional<Clamp> clamp_of(const ActivationOptions& options) {
-  if (options.kind == ActivationKind::relu) return Clamp::relu();
-  if (options.kind == ActivationKind::relu6) return Clamp::relu6();
-  if (options.kind == ActivationKind::clamp) return options.clamp;
-  return std::nullopt;
-}
+// A function of bytes is worked out once for each of their 256 values, and then looked up.
+template <class Lanes>
+class ActivationPlan {
+  using Arch = typename Lanes::Arch;
+  using Storage = typename Lanes::Storage;
+  static constexpr bool tabulated = std::integral<Storage> && sizeof(Storage) == 1;
 
-template <DataType D>
-constexpr typename D::Params usual_params(const ActivationOptions& options, const typename D::Params& input) {
-  if (options.kind == ActivationKind::sigmoid) return conventional_params<D>(0, 1, input);
-  return options.kind == ActivationKind::tanh ? conventional_params<D>(-1, 1, input) : input;
-}
-
-}  // namespace detail
-
-inline namespace LANEWISE_ISA {
-
-/// A function of each element. It may run in place.
-template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Activation {
  public:
-  using Info = TensorInfo<D, L>;
-  using Options = ActivationOptions;
-  static constexpr const char* name = "activation";
-
-  static Shape output_shape(const Info& input, const Options& options = {}) {
-    detail::Checker check(name);
-    return check.or_raise(infer(check, input, options));
-  }
-
-  static Status validate(const Info& input, const Info& output, const Options& options = {}) noexcept {
-    detail::Checker check(name);
-    check.tensor("output", output, infer(check, input, options));
-    return check.status();
-  }
-
-  Activation(const Info& input, const Info& output, const Options& options = {})
-      : signature_(name, validate(input, output, options), input, output), options_(options) {
+  ActivationPlan(const Signature& tensors, const ActivationOptions& options)
+      : lanes_(tensors), options_(options), chunks_{tensors.inputs[0].shape.elements()} {
     if constexpr (tabulated) {
       std::array<std::uint8_t, 256> values{};
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<std::uint8_t>(i);
-      evaluate(reinterpret_cast<const Storage*>(values.data()), reinterpret_cast<Storage*>(values.data()),
-               values.size());
-      table_ = Table(values);
+      auto* const stored = reinterpret_cast<Storage*>(values.data());
+      float reals[256];
+      copy_rows(to_reals(lanes_.input), stored, reals, {1, 256, 0, 0});
+      activate_row<FloatLanes<Arch>>({{}, reals}, {{}, reals}, 256, options);
+      copy_rows(from_reals(lanes_.output), reals, stored, {1, 256, 0, 0});
+      table_ = ByteTable<Arch>(values);
     }
   }
 
-  std::size_t workspace_size(std::size_t /*threads*/ = 1) const noexcept { return 0; }
-
-  void run(const ConstView<D, L>& input, const View<D, L>& output, const Context& context = {}) const {
-    signature_.check(input, output, detail::InPlace::allowed);
-    const detail::Chunks chunks{input.values().size()};
-    detail::share_out(
-        name, chunks.work(tabulated ? 1 : 2), context, [&](std::size_t first, std::size_t last, std::byte*) {
-          const detail::Interval part = chunks.elements(first, last);
-          if constexpr (tabulated) {
-            detail::look_up_row(reinterpret_cast<const std::uint8_t*>(input.data() + part.first),
-                                reinterpret_cast<std::uint8_t*>(output.data() + part.first), part.size(), table_);
-          } else {
-            evaluate(input.data() + part.first, output.data() + part.first, part.size());
-          }
-        });
+  void run(const Buffers& buffers, const Context& context) const {
+    share_out(ActivationSpec::name, chunks_.work(tabulated ? 1 : 2), context,
+              [&](std::size_t first, std::size_t last, std::byte*) {
+                const Interval part = chunks_.elements(first, last);
+                if constexpr (tabulated) {
+                  look_up_row(buffers.input<std::uint8_t>() + part.first, buffers.output<std::uint8_t>() + part.first,
+                              part.size(), table_);
+                } else {
+                  activate_row<Lanes>(lanes_.source(buffers) + part.first,
+                                      {lanes_.output, buffers.output<Storage>() + part.first}, part.size(), options_);
+                }
+              });
   }
 
  private:
-  friend struct detail::Inference;
-
-  using Storage = typename D::Storage;
-  static constexpr bool tabulated = std::integral<Storage> && sizeof(Storage) == 1;
-  using Table = std::conditional_t<tabulated, detail::ByteTable<Arch>, NoParams>;
-
-  static Shape infer(detail::Checker& check, const Info& input, const Options& options) {
-    check.tensor("input", input);
-    detail::check_activation(check, options);
-    return input.shape;
-  }
-
-  void evaluate(const Storage* input, Storage* output, std::size_t length) const {
-    using F = detail::Floats<Arch>;
-    using Lanes = detail::LanesFor<Arch, D>;
-    const auto map = [&](auto function) {
-      detail::map_row<Lanes>({detail::lanes_for<Arch, D>(signature_.input.params), input},
-                             {detail::lanes_for<Arch, D>(signature_.output.params), output}, length, function);
-    };
-    if (const std::optional<Clamp> limits = detail::clamp_of(options_)) {
-      map([bounds = *limits](F x) LANEWISE_INLINE_LAMBDA { return detail::clamp(x, F(bounds.min), F(bounds.max)); });
-    } else if (options_.kind == ActivationKind::leaky_relu) {
-      map([slope = options_.slope](F x) LANEWISE_INLINE_LAMBDA { return detail::leaky_relu(x, F(slope)); });
-    } else if (options_.kind == ActivationKind::sigmoid) {
-      map([](F x) LANEWISE_INLINE_LAMBDA { return detail::sigmoid(x); });
-    } else if (options_.kind == ActivationKind::tanh) {
-      map([](F x) LANEWISE_INLINE_LAMBDA { return detail::tanh(x); });
-    } else {
-      map([](F x) LANEWISE_INLINE_LAMBDA { return detail::hard_swish(x); });
-    }
-  }
-
-  detail::Signature<Info> signature_;
-  Options options_;
-  Table table_{};
+  PlanLanes<Lanes> lanes_;
+  ActivationOptions options_;
+  Chunks chunks_;
+  std::conditional_t<tabulated, ByteTable<Arch>, NoParams> table_{};
 };
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// A function of each element. It may run in place.
+template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
+class Activation
+    : public Operator<ActivationSpec, detail::ActivationPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+ public:
+  using Activation::Operator::Operator;
+};
+
+template <DataType D, Layout L>
+Activation(TensorInfo<D, L>, TensorInfo<D, L>, ActivationOptions = {}) -> Activation<D, L>;
 
 /// Unless `params` is given, sigmoid covers [0, 1), tanh covers [-1, 1), and the rest keep the input's parameters.
 template <TensorLike T>
 TensorOf<T> activation(const T& input, const ActivationOptions& options = {},
                        const std::optional<detail::ParamsOf<T>>& params = {}) {
-  using D = typename T::Dtype;
-  const detail::InfoOf<T> output(input.shape(), params.value_or(detail::usual_params<D>(options, input.params())));
-  return detail::run_once(Activation<D, typename T::Layout>(input.info(), output, options), output, input);
+  return detail::call<Activation<typename T::Dtype, typename T::Layout>>(options, params, input);
 }
 
-}  // namespace LANEWISE_ISA
-}  // namespace lanewise
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -8,142 +8,157 @@
 #include <numeric>
 #include <type_traits>
 
-#include "lanewise/core/clamp.hpp"
-#include "lanewise/core/one_call.hpp"
-#include "lanewise/core/signature.hpp"
-#include "lanewise/core/weights.hpp"
 #include "lanewise/kernels/normalisation/batch_norm.hpp"
+#include "lanewise/ops/operator.hpp"
+#include "lanewise/spec/batch_norm.hpp"
 
-namespace lanewise {
+namespace lanewise::detail::inline LANEWISE_ISA {
 
-struct BatchNormOptions {
-  float epsilon = 1e-5F;
-  Clamp clamp{};
+// The three terms of y = (x - pivot) * gain + offset for each channel, where x and the pivot count in the input's
+// steps.
+class BatchNormTable {
+ public:
+  BatchNormTable(const Description& input, std::size_t width, std::pmr::memory_resource* memory)
+      : split(split_at(input.shape, input.axes().channels)),
+        period(choose_period(split, width)),
+        input_(input.affine()),
+        dtype_(input.type),
+        pitch_(round_up(period, width)),
+        terms_(3 * pitch_, memory) {}
+
+  static std::size_t bytes(const Description& input, std::size_t width) {
+    return 3 * sizeof(float) * round_up(choose_period(split_at(input.shape, input.axes().channels), width), width);
+  }
+
+  void set(const BatchNormParameters& parameters, float epsilon) {
+    for (std::size_t i = 0; i < period; ++i) {
+      const std::size_t channel = i % split.extent;
+      const double step = input_.scale, gain = batch_norm_gain(parameters, channel, epsilon) * step;
+      double pivot = value_or(parameters.mean, channel, 0) / step, offset = value_or(parameters.beta, channel, 0);
+      if (dtype_->kind == DtypeKind::affine) move_pivot(pivot, gain, offset);
+      terms_[i] = static_cast<float>(pivot);
+      terms_[pitch_ + i] = static_cast<float>(gain);
+      terms_[2 * pitch_ + i] = static_cast<float>(offset);
+    }
+    finite = std::all_of(terms_.begin(), terms_.end(), is_finite);
+  }
+
+  NormTerms terms() const { return {&terms_[0], &terms_[pitch_], &terms_[2 * pitch_]}; }
+
+  AxisSplit split;
+  std::size_t period;  // After this many terms, they repeat.
+  bool finite = true;
+
+ private:
+  // With adjacent channels, the table covers a few pixels, so that vectors stay full however few the channels are.
+  static std::size_t choose_period(AxisSplit axis, std::size_t width) {
+    const std::size_t channels = axis.extent;
+    if (axis.inner != 1 || channels == 0 || channels > 16 * width) return channels;
+    const std::size_t whole_vectors = std::lcm(channels, width);
+    return whole_vectors <= 2048 ? round_up(8 * width, whole_vectors) : round_up(16 * width, channels);
+  }
+
+  // Moves the pivot to the input whose result is nearest to 0. Then no result in the output's range is a small
+  // difference of large terms, which floats could not give to 16 bits.
+  void move_pivot(double& pivot, double gain, double& offset) const {
+    const float terms[] = {static_cast<float>(pivot), static_cast<float>(gain), static_cast<float>(offset)};
+    if (!std::all_of(terms, terms + 3, is_finite) || magnitude_bits(terms[1]) == 0) return;
+    const double moved = std::round(std::clamp<double>(pivot - offset / gain, dtype_->lowest - input_.zero_point,
+                                                       dtype_->highest - input_.zero_point));
+    offset = to_finite_float(offset + (moved - pivot) * gain);
+    pivot = moved;
+  }
+
+  Affine input_;
+  const DtypeInfo* dtype_;
+  std::size_t pitch_;
+  Buffer<float> terms_;  // Pivots, then gains, then offsets.
 };
 
-/// One value of each for every channel. A plan copies them.
-struct BatchNormParameters {
-  ChannelValues mean{};
-  ChannelValues variance{};
-  ChannelValues beta{};   ///< 0 if absent.
-  ChannelValues gamma{};  ///< 1 if absent.
+template <class Lanes>
+class BatchNormPlan {
+ public:
+  // Without a mean, the parameters are left to be set later.
+  BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments)
+      : lanes_(tensors), options_(arguments.options), table_(tensors.inputs[0], Lanes::width, tensors.memory) {
+    if (arguments.parameters.mean.present()) set_parameters(arguments.parameters);
+  }
+
+  static std::size_t bytes(const Signature& tensors, const BatchNormArguments& /*arguments*/) {
+    return BatchNormTable::bytes(tensors.inputs[0], Lanes::width);
+  }
+
+  void set_parameters(const BatchNormParameters& parameters) {
+    Checker check(BatchNormSpec::name);
+    check_batch_norm(check, parameters, table_.split.extent);
+    raise_unless(check.status());
+    table_.set(parameters, options_.epsilon);
+    has_parameters_ = true;
+  }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    if (!has_parameters_) raise(BatchNormSpec::name, {"the plan has no parameters yet; call set_parameters first"});
+    const auto [outer, channels, inner] = table_.split;
+    const Chunks chunks{outer * channels * inner, inner == 1 ? table_.period : inner};
+    if (chunks.length == 0) return;
+    share_out(BatchNormSpec::name, chunks.work(1), context, [&](std::size_t first, std::size_t last, std::byte*) {
+      const auto clamped = lanes_.output.within(options_.clamp, !table_.finite);
+      const Target<std::remove_const_t<decltype(clamped)>> target{clamped, buffers.output<typename Lanes::Storage>()};
+      const AxisSplit& split = table_.split;
+      if (split.inner == 1)
+        normalise_interleaved(lanes_.source(buffers), target, chunks.elements(first, last), table_.period,
+                              table_.terms());
+      else normalise_planes(lanes_.source(buffers), target, {first, last}, split.inner, split.extent, table_.terms());
+    });
+  }
+
+ private:
+  PlanLanes<Lanes> lanes_;
+  BatchNormOptions options_;
+  BatchNormTable table_;
+  bool has_parameters_ = false;
 };
 
-namespace detail {
+// The typed operator may be planned before its parameters exist, so its plan checks them when they come.
+struct LateBatchNormSpec : BatchNormSpec {
+  static void check_values(Checker& /*check*/, const Signature& /*tensors*/, const Arguments& /*arguments*/) {}
+};
 
-inline void check_batch_norm(Checker& check, const BatchNormParameters& parameters, std::size_t channels) {
-  check_channel_values(check, "mean", parameters.mean, channels);
-  check_channel_values(check, "variance", parameters.variance, channels);
-  if (parameters.beta.present()) check_channel_values(check, "beta", parameters.beta, channels);
-  if (parameters.gamma.present()) check_channel_values(check, "gamma", parameters.gamma, channels);
-}
+}  // namespace lanewise::detail::inline LANEWISE_ISA
 
-// gamma / sqrt(variance + epsilon)
-inline double batch_norm_gain(const BatchNormParameters& parameters, std::size_t channel, float epsilon) {
-  return value_or(parameters.gamma, channel, 1) /
-         std::sqrt(value_or(parameters.variance, channel, 1) + static_cast<double>(epsilon));
-}
-
-}  // namespace detail
-
-inline namespace LANEWISE_ISA {
+namespace lanewise::inline LANEWISE_ISA {
 
 /// y = gamma * (x - mean) / sqrt(variance + epsilon) + beta, for each channel. It may run in place.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
-class BatchNorm {
- public:
-  using Info = TensorInfo<D, L>;
-  using Options = BatchNormOptions;
-  static constexpr const char* name = "batch_norm";
+class BatchNorm
+    : public Operator<detail::LateBatchNormSpec, detail::BatchNormPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+  using Base = typename BatchNorm::Operator;
 
-  static Shape output_shape(const Info& input, const Options& options = {}) {
-    detail::Checker check(name);
-    return check.or_raise(infer(check, input, options));
+ public:
+  using Spec = BatchNormSpec;
+  using Info = TensorInfo<D, L>;
+
+  static Shape output_shape(const Info& input, const BatchNormOptions& options = {}) {
+    return Base::output_shape(input, {.options = options});
   }
 
-  static Status validate(const Info& input, const Info& output, const Options& options = {}) noexcept {
-    detail::Checker check(name);
-    check.tensor("output", output, infer(check, input, options));
-    return check.status();
+  static Status validate(const Info& input, const Info& output, const BatchNormOptions& options = {}) noexcept {
+    return Base::validate(input, output, {.options = options});
   }
 
   /// A plan that needs set_parameters before it runs.
-  BatchNorm(const Info& input, const Info& output, const Options& options = {},
+  BatchNorm(const Info& input, const Info& output, const BatchNormOptions& options = {},
             std::pmr::memory_resource* memory = nullptr)
-      : signature_(name, validate(input, output, options), input, output),
-        options_(options),
-        split_(detail::split_at(input.shape, L::axes.channels)),
-        period_(interleaved() ? choose_period(split_.extent) : split_.extent),
-        terms_(3 * pitch(), memory) {}
+      : Base(input, output, {.options = options}, memory) {}
 
-  BatchNorm(const Info& input, const Info& output, const BatchNormParameters& parameters, const Options& options,
-            std::pmr::memory_resource* memory = nullptr)
+  BatchNorm(const Info& input, const Info& output, const BatchNormParameters& parameters,
+            const BatchNormOptions& options, std::pmr::memory_resource* memory = nullptr)
       : BatchNorm(input, output, options, memory) {
     set_parameters(parameters);
   }
 
   /// Sets or replaces the parameters, without allocating. No thread may be running the plan meanwhile.
-  void set_parameters(const BatchNormParameters& parameters) {
-    detail::Checker check(name);
-    detail::check_batch_norm(check, parameters, split_.extent);
-    detail::raise_unless(check.status());
-    const double step = detail::affine_of<D>(signature_.input.params).scale;
-    for (std::size_t i = 0; i < period_; ++i) {
-      const std::size_t channel = i % split_.extent;
-      terms_[i] = static_cast<float>(detail::value_or(parameters.mean, channel, 0) / step);
-      terms_[pitch() + i] = static_cast<float>(detail::batch_norm_gain(parameters, channel, options_.epsilon) * step);
-      terms_[2 * pitch() + i] = static_cast<float>(detail::value_or(parameters.beta, channel, 0));
-    }
-    finite_ = std::all_of(terms_.begin(), terms_.end(), detail::is_finite);
-    has_parameters_ = true;
-  }
-
-  std::size_t workspace_size(std::size_t /*threads*/ = 1) const noexcept { return 0; }
-
-  void run(const ConstView<D, L>& input, const View<D, L>& output, const Context& context = {}) const {
-    if (!has_parameters_) detail::raise(name, {"the plan has no parameters yet; call set_parameters first"});
-    signature_.check(input, output, detail::InPlace::allowed);
-    if (input.values().empty()) return;
-    const detail::NormTerms terms{&terms_[0], &terms_[pitch()], &terms_[2 * pitch()]};
-    const detail::Chunks chunks{input.values().size(), interleaved() ? period_ : split_.inner};
-    detail::share_out(name, chunks.work(1), context, [&](std::size_t first, std::size_t last, std::byte*) {
-      const auto source = detail::source_of<Arch>(input);
-      const auto lanes = detail::lanes_of<Arch>(output).within(options_.clamp, !finite_);
-      const detail::Target<std::remove_const_t<decltype(lanes)>> target{lanes, output.data()};
-      if (interleaved()) detail::normalise_interleaved(source, target, chunks.elements(first, last), period_, terms);
-      else detail::normalise_planes(source, target, {first, last}, split_.inner, split_.extent, terms);
-    });
-  }
-
- private:
-  friend struct detail::Inference;
-
-  static constexpr std::size_t width = detail::lane_count<Arch>;
-
-  static Shape infer(detail::Checker& check, const Info& input, const Options& options) {
-    check.rank("input", input.shape, 4);
-    check.tensor("input", input);
-    check.not_negative("epsilon", options.epsilon);
-    detail::check_clamp(check, options.clamp);
-    return input.shape;
-  }
-
-  // The terms of a few pixels in a row, so that vectors stay full however few the channels are.
-  static std::size_t choose_period(std::size_t channels) {
-    if (channels == 0 || channels > 16 * width) return channels;
-    const std::size_t whole_vectors = std::lcm(channels, width);
-    return whole_vectors <= 2048 ? detail::round_up(8 * width, whole_vectors) : detail::round_up(16 * width, channels);
-  }
-
-  bool interleaved() const { return split_.inner == 1; }
-  std::size_t pitch() const { return detail::round_up(period_, width); }
-
-  detail::Signature<Info> signature_;
-  Options options_;
-  detail::AxisSplit split_;
-  std::size_t period_;
-  detail::Buffer<float> terms_;  // Means, then gains, then offsets.
-  bool has_parameters_ = false, finite_ = true;
+  void set_parameters(const BatchNormParameters& parameters) { this->plan_.set_parameters(parameters); }
 };
 
 /// The one-call form. `params` are a quantised output's.
@@ -155,5 +170,4 @@ TensorOf<T> batch_norm(const T& input, const BatchNormParameters& parameters, co
   return detail::run_once(Op(input.info(), output, parameters, options), output, input);
 }
 
-}  // namespace LANEWISE_ISA
-}  // namespace lanewise
+}  // namespace lanewise::inline LANEWISE_ISA

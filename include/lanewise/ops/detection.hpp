@@ -4,78 +4,92 @@
 #include <cstddef>
 
 #include "lanewise/kernels/detection/detection.hpp"
+#include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/detection.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Arch>
+Status validate_anchors(const AnyView& anchors) noexcept {
+  Checker check(DetectionSpec::name);
+  const std::size_t columns = check_table(check, "anchors", anchors.info()).columns;
+  check.that(columns == 4, {"anchors shape is ", anchors.stored.shape, "; expected 4 columns"});
+  if (check_data(check, "anchors", anchors.stored)) {
+    check.that(!has_negative_size<Arch>(anchors), {"an anchor has a negative size; expected 0 or more"});
+  }
+  return check.status();
+}
+
+template <class Arch>
+class DetectionPlan {
+ public:
+  DetectionPlan(const Signature& tensors, const DetectionOptions& options)
+      : inputs_(detection_inputs(tensors.inputs)),
+        outputs_(detection_outputs(options)),
+        detector_(inputs_.scores, score_size(inputs_.scores.shape()), options) {}
+
+  const DetectionOptions& options() const { return detector_.options(); }
+  std::size_t workspace_size(std::size_t /*threads*/) const { return detector_.workspace_size(); }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    const DetectionInputs inputs{any_view(inputs_.encodings, buffers.inputs[0]),
+                                 any_view(inputs_.scores, buffers.inputs[1]),
+                                 any_view(inputs_.anchors, buffers.inputs[2])};
+    const auto output = [&](const TensorInfo<F32>& info, std::size_t k) {
+      return View<F32>(info, {buffers.output<float>(k), info.shape.elements()});
+    };
+    raise_unless(validate_anchors<Arch>(inputs.anchors));
+    detector_.run(
+        DetectionSpec::name, inputs,
+        {output(outputs_.boxes, 0), output(outputs_.classes, 1), output(outputs_.scores, 2), output(outputs_.count, 3)},
+        context);
+  }
+
+ private:
+  static TableSize score_size(const Shape& shape) { return {shape[shape.rank() - 2], shape[shape.rank() - 1]}; }
+
+  DetectionInputInfos inputs_;
+  DetectionOutputInfos outputs_;
+  Detector<Arch> detector_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
 
 namespace lanewise::inline LANEWISE_ISA {
 
 /// Decodes boxes against anchors and suppresses overlaps. The dtype of each input is a run-time value, so that one
 /// instance serves every combination. Unused rows of the outputs are 0. It cannot run in place.
 template <Architecture Arch = DefaultArch>
-class DetectionPostProcess {
- public:
-  using Options = DetectionOptions;
-  static constexpr const char* name = "detection_post_process";
+class DetectionPostProcess
+    : public Operator<DetectionSpec, detail::DetectionPlan<Arch>, Tensors<AnyInfo, AnyInfo, AnyInfo>,
+                      Tensors<TensorInfo<F32>, TensorInfo<F32>, TensorInfo<F32>, TensorInfo<F32>>> {
+  using Base = typename DetectionPostProcess::Operator;
 
+ public:
   /// The descriptions of the four outputs.
-  static DetectionOutputInfos output_infos(const DetectionInputInfos& inputs, const Options& options = {}) {
-    detail::Checker check(name);
+  static DetectionOutputInfos output_infos(const DetectionInputInfos& inputs, const DetectionOptions& options = {}) {
+    Checker check(DetectionSpec::name);
     detail::check_detection(check, inputs, options);
     return check.or_raise(detail::detection_outputs(options));
   }
 
-  static Status validate(const DetectionInputInfos& inputs, const DetectionOutputInfos& outputs,
-                         const Options& options = {}) noexcept {
-    detail::Checker check(name);
-    detail::check_detection(check, inputs, options);
-    const DetectionOutputInfos expected = detail::detection_outputs(options);
-    check.shape("output boxes", outputs.boxes.shape, expected.boxes.shape);
-    check.shape("output classes", outputs.classes.shape, expected.classes.shape);
-    check.shape("output scores", outputs.scores.shape, expected.scores.shape);
-    check.shape("output count", outputs.count.shape, expected.count.shape);
-    return check.status();
+  static Status validate(const DetectionInputInfos& in, const DetectionOutputInfos& out,
+                         const DetectionOptions& options = {}) noexcept {
+    return Base::validate(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, options);
   }
 
   /// The one check that `run` makes on values, for anchors that come from a file: no size may be negative.
-  static Status validate_anchors(const AnyView& anchors) noexcept {
-    detail::Checker check(name);
-    const std::size_t columns = detail::check_table(check, "anchors", anchors.info()).columns;
-    check.that(columns == 4, {"anchors shape is ", anchors.stored.shape, "; expected 4 columns"});
-    if (detail::check_data(check, "anchors", anchors.stored)) {
-      check.that(!detail::has_negative_size<Arch>(anchors), {"an anchor has a negative size; expected 0 or more"});
-    }
-    return check.status();
-  }
+  static Status validate_anchors(const AnyView& anchors) noexcept { return detail::validate_anchors<Arch>(anchors); }
 
-  DetectionPostProcess(const DetectionInputInfos& inputs, const DetectionOutputInfos& outputs,
-                       const Options& options = {})
-      : signature_(name, validate(inputs, outputs, options), inputs, outputs),
-        detector_(inputs.scores, score_size(inputs.scores.shape()), options) {}
-
-  std::size_t workspace_size(std::size_t /*threads*/ = 1) const noexcept { return detector_.workspace_size(); }
+  DetectionPostProcess(const DetectionInputInfos& in, const DetectionOutputInfos& out,
+                       const DetectionOptions& options = {})
+      : Base(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, options) {}
 
   /// Returns a typed reading of the outputs.
-  DetectionList run(const DetectionInputs& inputs, const DetectionOutputs& outputs, const Context& context = {}) const {
-    const detail::Footprint buffers[] = {
-        detail::check_view(name, "encodings", inputs.encodings, signature_.input.encodings),
-        detail::check_view(name, "scores", inputs.scores, signature_.input.scores),
-        detail::check_view(name, "anchors", inputs.anchors, signature_.input.anchors),
-        detail::check_view(name, "output boxes", outputs.boxes, signature_.output.boxes),
-        detail::check_view(name, "output classes", outputs.classes, signature_.output.classes),
-        detail::check_view(name, "output scores", outputs.scores, signature_.output.scores),
-        detail::check_view(name, "output count", outputs.count, signature_.output.count)};
-    for (std::size_t i = 3; i < std::size(buffers); ++i) {
-      for (std::size_t j = 0; j < i; ++j) detail::check_apart(name, buffers[j], buffers[i], detail::InPlace::refused);
-    }
-    detail::raise_unless(validate_anchors(inputs.anchors));
-    detector_.run(name, inputs, outputs, context);
-    return {outputs, detector_.options()};
+  DetectionList run(const DetectionInputs& in, const DetectionOutputs& out, const Context& context = {}) const {
+    Base::run(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, context);
+    return {out, this->plan_.options()};
   }
-
- private:
-  static detail::TableSize score_size(const Shape& shape) { return {shape[shape.rank() - 2], shape[shape.rank() - 1]}; }
-
-  detail::Signature<DetectionInputInfos, DetectionOutputInfos> signature_;
-  detail::Detector<Arch> detector_;
 };
 
 /// The four outputs, which `list()` reads as boxes, classes and scores.

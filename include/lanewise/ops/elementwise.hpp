@@ -1,34 +1,59 @@
 // Arithmetic between two tensors, with NumPy's broadcasting.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <type_traits>
 
-#include "lanewise/core/clamp.hpp"
-#include "lanewise/core/one_call.hpp"
-#include "lanewise/core/signature.hpp"
 #include "lanewise/kernels/elementwise/broadcast.hpp"
 #include "lanewise/kernels/elementwise/elementwise.hpp"
+#include "lanewise/ops/operator.hpp"
+#include "lanewise/spec/elementwise.hpp"
 
-namespace lanewise {
+namespace lanewise::detail::inline LANEWISE_ISA {
 
-enum class ElementwiseKind : std::uint8_t {
-  add,
-  subtract,
-  multiply,
-  divide,
-  minimum,
-  maximum,
-  prelu,  ///< a, or a * b where a is below 0
+template <class Lanes>
+class ElementwisePlan {
+  using T = typename Lanes::Storage;
+  using Kernel = void (*)(const BinaryLanes<Lanes>&, Run<T>, Run<T>, T*, std::size_t);
+
+ public:
+  ElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
+      : geometry_(tensors.inputs[0].shape, tensors.inputs[1].shape, tensors.outputs[0].shape),
+        lanes_{lanes_of<Lanes>(tensors.inputs[0]), lanes_of<Lanes>(tensors.inputs[1]),
+               lanes_of<Lanes>(tensors.outputs[0]).within(options.clamp, false)},
+        kernel_(kernel_for(options.kind)) {}
+
+  void run(const Buffers& buffers, const Context& context) const {
+    share_out(ElementwiseSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
+      for_each_run<typename Lanes::Arch, T>(
+          geometry_, buffers.input<T>(0), buffers.input<T>(1), buffers.output<T>(), {first, last},
+          [this](Run<T> x, Run<T> y, T* target, std::size_t length) { kernel_(lanes_, x, y, target, length); });
+    });
+  }
+
+ private:
+  static Kernel kernel_for(ElementwiseKind kind) {
+    switch (kind) {
+      case ElementwiseKind::add: return combine_rows<AddValues, Lanes>;
+      case ElementwiseKind::subtract: return combine_rows<SubtractValues, Lanes>;
+      case ElementwiseKind::multiply: return combine_rows<MultiplyValues, Lanes>;
+      case ElementwiseKind::divide: return combine_rows<DivideValues, Lanes>;
+      case ElementwiseKind::minimum: return combine_rows<LesserValue, Lanes>;
+      case ElementwiseKind::maximum: return combine_rows<GreaterValue, Lanes>;
+      case ElementwiseKind::prelu: break;
+    }
+    return combine_rows<ParametricRelu, Lanes>;
+  }
+
+  BroadcastGeometry geometry_;
+  BinaryLanes<Lanes> lanes_;
+  Kernel kernel_;
 };
 
-struct ElementwiseOptions {
-  ElementwiseKind kind = ElementwiseKind::add;
-  Clamp clamp{};
-};
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
 
 /// Two TensorLikes of one dtype. They have one layout too, unless one of them is Plain.
 template <class A, class B>
@@ -36,102 +61,17 @@ concept Operands = TensorLike<A> && TensorLike<B> && std::same_as<typename A::Dt
                    (std::same_as<typename A::Layout, typename B::Layout> || std::same_as<typename A::Layout, Plain> ||
                     std::same_as<typename B::Layout, Plain>);
 
-namespace detail {
-
-inline Shape broadcast_shape(Checker& check, const Shape& a, const Shape& b) {
-  Shape shape = a.rank() >= b.rank() ? a : b;
-  const Shape& shorter = a.rank() >= b.rank() ? b : a;
-  for (std::size_t axis = 0; axis < shorter.rank(); ++axis) {
-    std::size_t& extent = shape[axis + shape.rank() - shorter.rank()];
-    check.that(extent == shorter[axis] || extent == 1 || shorter[axis] == 1,
-               {"input shapes ", a, " and ", b, " do not broadcast; expected extents that are equal, or 1"});
-    if (extent == 1) extent = shorter[axis];
-  }
-  check.addressable("broadcast", shape);
-  return shape;
-}
-
-}  // namespace detail
-
-inline namespace LANEWISE_ISA {
-
 /// clamp(a op b). Shapes are aligned at their last axes, and an extent of 1 repeats. It may run in place, over either
 /// input that has the output's shape.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Elementwise {
+class Elementwise : public Operator<ElementwiseSpec, detail::ElementwisePlan<detail::LanesFor<Arch, D>>,
+                                    Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>> {
  public:
-  using Info = TensorInfo<D, L>;
-  using Options = ElementwiseOptions;
-  static constexpr const char* name = "elementwise";
-
-  static Shape output_shape(const Info& a, const Info& b, const Options& options = {}) {
-    detail::Checker check(name);
-    return check.or_raise(infer(check, a, b, options));
-  }
-
-  static Status validate(const Info& a, const Info& b, const Info& output, const Options& options = {}) noexcept {
-    detail::Checker check(name);
-    check.tensor("output", output, infer(check, a, b, options));
-    return check.status();
-  }
-
-  Elementwise(const Info& a, const Info& b, const Info& output, const Options& options = {})
-      : signature_(name, validate(a, b, output, options), a, output),
-        b_(b),
-        geometry_(a.shape, b.shape, output.shape),
-        lanes_{detail::lanes_for<Arch, D>(a.params), detail::lanes_for<Arch, D>(b.params),
-               detail::lanes_for<Arch, D>(output.params).within(options.clamp, false)},
-        kernel_(kernel_for(options.kind)) {}
-
-  std::size_t workspace_size(std::size_t /*threads*/ = 1) const noexcept { return 0; }
-
-  void run(const ConstView<D, L>& a, const ConstView<D, L>& b, const View<D, L>& output,
-           const Context& context = {}) const {
-    signature_.check(a, output, detail::InPlace::allowed);
-    detail::check_apart(name, detail::check_view(name, "second input", b, b_), std::as_bytes(output.values()),
-                        detail::InPlace::allowed);
-    detail::share_out(name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
-      detail::for_each_run<Arch, T>(geometry_, a.data(), b.data(), output.data(), {first, last},
-                                    [this](detail::Run<T> x, detail::Run<T> y, T* target, std::size_t length) {
-                                      kernel_(lanes_, x, y, target, length);
-                                    });
-    });
-  }
-
- private:
-  friend struct detail::Inference;
-
-  using T = typename D::Storage;
-  using Lanes = detail::LanesFor<Arch, D>;
-  using Kernel = void (*)(const detail::BinaryLanes<Lanes>&, detail::Run<T>, detail::Run<T>, T*, std::size_t);
-
-  static Shape infer(detail::Checker& check, const Info& a, const Info& b, const Options& options) {
-    check.tensor("first input", a);
-    check.tensor("second input", b);
-    check.choice("kind", options.kind, ElementwiseKind::prelu);
-    detail::check_clamp(check, options.clamp);
-    return detail::broadcast_shape(check, a.shape, b.shape);
-  }
-
-  static Kernel kernel_for(ElementwiseKind kind) {
-    switch (kind) {
-      case ElementwiseKind::add: return detail::combine_rows<detail::AddValues, Lanes>;
-      case ElementwiseKind::subtract: return detail::combine_rows<detail::SubtractValues, Lanes>;
-      case ElementwiseKind::multiply: return detail::combine_rows<detail::MultiplyValues, Lanes>;
-      case ElementwiseKind::divide: return detail::combine_rows<detail::DivideValues, Lanes>;
-      case ElementwiseKind::minimum: return detail::combine_rows<detail::LesserValue, Lanes>;
-      case ElementwiseKind::maximum: return detail::combine_rows<detail::GreaterValue, Lanes>;
-      case ElementwiseKind::prelu: break;
-    }
-    return detail::combine_rows<detail::ParametricRelu, Lanes>;
-  }
-
-  detail::Signature<Info> signature_;
-  Info b_;
-  detail::BroadcastGeometry geometry_;
-  detail::BinaryLanes<Lanes> lanes_;
-  Kernel kernel_;
+  using Elementwise::Operator::Operator;
 };
+
+template <DataType D, Layout L>
+Elementwise(TensorInfo<D, L>, TensorInfo<D, L>, TensorInfo<D, L>, ElementwiseOptions = {}) -> Elementwise<D, L>;
 
 /// A Plain operand, such as one number for each channel, takes the other's layout.
 template <class A, class B>
@@ -196,5 +136,4 @@ auto prelu(const A& a, const B& b, const detail::ParamsOf<A>& params = detail::u
   return elementwise(a, b, {.kind = ElementwiseKind::prelu}, params);
 }
 
-}  // namespace LANEWISE_ISA
-}  // namespace lanewise
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -7,30 +7,13 @@
 #include <limits>
 #include <memory_resource>
 
-#include "lanewise/core/one_call.hpp"
-#include "lanewise/core/signature.hpp"
 #include "lanewise/kernels/copy/staging.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 #include "lanewise/kernels/normalisation/lcn.hpp"
-#include "lanewise/spec/norm_region.hpp"
+#include "lanewise/ops/operator.hpp"
+#include "lanewise/spec/lcn.hpp"
 
-namespace lanewise {
-
-struct LcnOptions {
-  /// The window is `size` by `size` pixels of all channels, or of one.
-  NormRegion region = NormRegion::across_channels;
-  int size = 9;
-  float sigma = 2;          ///< Of the Gaussian weights, in pixels.
-  float threshold = 1e-4F;  ///< The least divisor.
-};
-
-namespace detail {
-
-inline void check_lcn(Checker& check, const LcnOptions& options) {
-  check_region(check, options.region, options.size);
-  check.positive("sigma", options.sigma);
-  check.positive("threshold", options.threshold);
-}
+namespace lanewise::detail::inline LANEWISE_ISA {
 
 // The threshold in steps of the input, kept where its reciprocal is finite.
 inline float threshold_in_steps(float threshold, float step) {
@@ -38,100 +21,91 @@ inline float threshold_in_steps(float threshold, float step) {
                   std::numeric_limits<float>::min());
 }
 
-}  // namespace detail
+template <class Lanes>
+class LcnPlan {
+  using Storage = typename Lanes::Storage;
 
-inline namespace LANEWISE_ISA {
-
-/// y = v / max(d, the image's mean d, threshold), where v is x less its Gaussian-weighted local mean, and d is the
-/// local root mean square of v. It may run in place.
-template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
-class Lcn {
  public:
-  using Info = TensorInfo<D, L>;
-  using Options = LcnOptions;
-  static constexpr const char* name = "lcn";
-
-  static Shape output_shape(const Info& input, const Options& options = {}) {
-    detail::Checker check(name);
-    return check.or_raise(infer(check, input, options));
-  }
-
-  static Status validate(const Info& input, const Info& output, const Options& options = {}) noexcept {
-    detail::Checker check(name);
-    check.tensor("output", output, infer(check, input, options));
-    return check.status();
-  }
-
-  Lcn(const Info& input, const Info& output, const Options& options = {}, std::pmr::memory_resource* memory = nullptr)
-      : signature_(name, validate(input, output, options), input, output),
-        image_(input.shape.elements() == 0 ? ImageExtents{0, 1, 1, 1} : detail::image_extents(input.shape, L::axes)),
+  LcnPlan(const Signature& tensors, const LcnOptions& options)
+      : lanes_(tensors),
+        image_(image_of(tensors.inputs[0])),
+        planar_(tensors.inputs[0].layout == NCHW::name),
         across_(options.region == NormRegion::across_channels),
-        blocks_{image_.channels, across_  ? image_.channels
-                                 : planar ? 1
-                                          : std::min(image_.channels, detail::lane_count<Arch>)},
-        normalise_(image_.height, image_.width, detail::to_size(options.size / 2), options.sigma,
-                   detail::threshold_in_steps(options.threshold, detail::affine_of<D>(input.params).scale), memory) {}
+        blocks_{image_.channels, across_   ? image_.channels
+                                 : planar_ ? 1
+                                           : std::min(image_.channels, Lanes::width)},
+        normalise_(image_.height, image_.width, to_size(options.size / 2), options.sigma,
+                   threshold_in_steps(options.threshold, lanes_.input.step()), tensors.memory) {}
 
-  std::size_t workspace_size(std::size_t threads = 1) const noexcept { return work().workspace_size(threads); }
+  // Each axis has a table with a row of weights for each tap.
+  static std::size_t bytes(const Signature& tensors, const LcnOptions& options) {
+    const ImageExtents image = image_of(tensors.inputs[0]);
+    const std::size_t longest = std::max(image.height, image.width) + 32;
+    return saturating_product(std::min(to_size(options.size), 2 * longest), 2 * sizeof(float) * longest);
+  }
 
-  void run(const ConstView<D, L>& input, const View<D, L>& output, const Context& context = {}) const {
-    signature_.check(input, output, detail::InPlace::allowed);
-    detail::share_out(name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+  std::size_t workspace_size(std::size_t threads) const { return work().workspace_size(threads); }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    share_out(LcnSpec::name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       for (std::size_t unit = first; unit < last; ++unit)
-        run_block(input, output, unit / blocks_.count(), blocks_[unit % blocks_.count()],
-                  reinterpret_cast<float*>(scratch));
+        run_block(buffers, unit / blocks_.count(), blocks_[unit % blocks_.count()], reinterpret_cast<float*>(scratch));
     });
   }
 
  private:
-  friend struct detail::Inference;
-
-  static constexpr bool planar = std::same_as<L, NCHW>;
-
-  static Shape infer(detail::Checker& check, const Info& input, const Options& options) {
-    check.rank("input", input.shape, 4);
-    check.tensor("input", input);
-    detail::check_lcn(check, options);
-    return input.shape;
+  static ImageExtents image_of(const Description& x) {
+    return x.shape.elements() == 0 ? ImageExtents{0, 1, 1, 1} : image_extents(x.shape, x.axes());
   }
 
   // A unit is a block of one image's channels.
-  detail::Work work() const {
+  Work work() const {
     return {image_.batch * blocks_.count(),
-            detail::saturating_product(normalise_.pixels(), 4 * blocks_.chunk + normalise_.taps()),
-            detail::saturating_product(normalise_.scratch_floats(blocks_.chunk), sizeof(float))};
+            saturating_product(normalise_.pixels(), 4 * blocks_.chunk + normalise_.taps()),
+            saturating_product(normalise_.scratch_floats(blocks_.chunk), sizeof(float))};
   }
 
-  void run_block(const ConstView<D, L>& input, const View<D, L>& output, std::size_t image, detail::Interval block,
-                 float* scratch) const {
+  void run_block(const Buffers& buffers, std::size_t image, Interval block, float* scratch) const {
     const std::size_t pixels = normalise_.pixels(), pitch = normalise_.pitch(), channels = image_.channels;
-    const std::size_t count = block.size(), start = image * channels * pixels + block.first * (planar ? pixels : 1);
-    const auto widen = detail::to_steps(detail::lanes_of<Arch>(input));
-    const auto narrow = detail::from_reals(detail::lanes_of<Arch>(output));
+    const std::size_t count = block.size(), start = image * channels * pixels + block.first * (planar_ ? pixels : 1);
+    const Storage* const input = buffers.input<Storage>() + start;
+    Storage* const output = buffers.output<Storage>() + start;
     float* const planes = normalise_.planes(scratch);
-    if constexpr (planar) detail::copy_rows(widen, input.data() + start, planes, {count, pixels, pixels, pitch});
-    else detail::transpose_rows(widen, input.data() + start, planes, {pixels, count, channels, pitch});
+    if (planar_) copy_rows(to_steps(lanes_.input), input, planes, {count, pixels, pixels, pitch});
+    else transpose_rows(to_steps(lanes_.input), input, planes, {pixels, count, channels, pitch});
     const std::size_t together = across_ ? count : 1;
     for (std::size_t first = 0; first < count; first += together) normalise_(scratch, first, together);
-    if constexpr (planar) detail::copy_rows(narrow, planes, output.data() + start, {count, pixels, pitch, pixels});
-    else detail::transpose_rows(narrow, planes, output.data() + start, {count, pixels, pitch, channels});
+    if (planar_) copy_rows(from_reals(lanes_.output), planes, output, {count, pixels, pitch, pixels});
+    else transpose_rows(from_reals(lanes_.output), planes, output, {count, pixels, pitch, channels});
   }
 
-  detail::Signature<Info> signature_;
+  PlanLanes<Lanes> lanes_;
   ImageExtents image_;
-  bool across_;
-  detail::Chunks blocks_;
-  detail::ContrastNormaliser<Arch> normalise_;
+  bool planar_, across_;
+  Chunks blocks_;
+  ContrastNormaliser<typename Lanes::Arch> normalise_;
 };
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// y = v / max(d, the image's mean d, threshold), where v is x less its Gaussian-weighted local mean, and d is the
+/// local root mean square of v. It may run in place.
+template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
+class Lcn : public Operator<LcnSpec, detail::LcnPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+ public:
+  using Lcn::Operator::Operator;
+};
+
+template <DataType D, ImageLayout L>
+Lcn(TensorInfo<D, L>, TensorInfo<D, L>, LcnOptions = {}, std::pmr::memory_resource* = nullptr) -> Lcn<D, L>;
 
 /// The one-call form. `params` are a quantised output's.
 template <ImageLike T>
 TensorOf<T> lcn(const T& input, const LcnOptions& options = {},
                 const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {
-  using Op = Lcn<typename T::Dtype, typename T::Layout>;
-  const typename Op::Info output(input.shape(), params);
-  return detail::run_once(Op(input.info(), output, options), output, input);
+  return detail::call<Lcn<typename T::Dtype, typename T::Layout>>(options, params, input);
 }
 
-}  // namespace LANEWISE_ISA
-}  // namespace lanewise
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -3,12 +3,77 @@
 
 #include <cstddef>
 #include <memory_resource>
+#include <span>
 
-#include "lanewise/core/one_call.hpp"
 #include "lanewise/kernels/copy/staging.hpp"
 #include "lanewise/kernels/recurrent/lstm.hpp"
+#include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/lstm.hpp"
 #include "lanewise/spec/lstm_stacked.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Lanes>
+class LstmPlan {
+  using Storage = typename Lanes::Storage;
+
+ public:
+  LstmPlan(const Signature& tensors, const LstmArguments& arguments)
+      : sizes(measure(tensors, arguments)),
+        time_major(arguments.options.time_major),
+        lanes_(tensors),
+        recurrence_(sizes, arguments.weights, arguments.options, lanes_.input.step(), tensors.memory) {}
+
+  // Each matrix is widened to floats, and then packed, with its outputs padded to whole vectors.
+  static std::size_t bytes(const Signature& tensors, const LstmArguments& arguments) {
+    const LstmSizes of = measure(tensors, arguments);
+    const std::size_t cells = round_up(of.cells, Lanes::width), outputs = round_up(of.outputs, Lanes::width);
+    return 2048 +
+           std::min(saturating_product(2 * sizeof(float) * (4 * cells + 1), of.inputs + 2 * outputs + 4), max_elements);
+  }
+
+  std::size_t workspace_size(std::size_t threads) const {
+    return recurrence_.work(sizes.steps).workspace_size(threads);
+  }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    const LstmState state{{buffers.state<float>(1), sizes.batch * sizes.outputs},
+                          {buffers.state<float>(2), sizes.batch * sizes.cells}};
+    run_steps(sizes.steps, buffers.input<Storage>(), state, buffers.output<Storage>(), context);
+  }
+
+  void run_steps(std::size_t steps, const Storage* input, const LstmState& state, Storage* output,
+                 const Context& context) const {
+    const std::size_t inputs = sizes.inputs, outputs = sizes.outputs;
+    const std::size_t per_step = time_major ? sizes.batch : 1, per_sequence = time_major ? 1 : steps;  // In rows.
+    const auto read = [&](std::size_t step, Interval sequences, float* rows) {
+      copy_rows(to_reals(lanes_.input), input + (step * per_step + sequences.first * per_sequence) * inputs, rows,
+                {sequences.size(), inputs, per_sequence * inputs, inputs});
+    };
+    const auto write = [&](std::size_t step, Interval sequences, float* rows) {
+      copy_rows(from_reals(lanes_.output), rows, output + (step * per_step + sequences.first * per_sequence) * outputs,
+                {sequences.size(), outputs, outputs, per_sequence * outputs});
+    };
+    share_out(LstmSpec::name, recurrence_.work(steps), context,
+              [&](std::size_t first, std::size_t last, std::byte* scratch) {
+                recurrence_.run(read, write, state, {first, last}, steps, reinterpret_cast<float*>(scratch));
+              });
+  }
+
+  LstmSizes sizes;
+  bool time_major;
+
+ private:
+  static LstmSizes measure(const Signature& tensors, const LstmArguments& arguments) {
+    Checker check(LstmSpec::name);
+    return check_lstm(check, tensors.inputs[0], arguments);
+  }
+
+  PlanLanes<Lanes> lanes_;
+  Recurrence<typename Lanes::Arch> recurrence_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -16,85 +81,48 @@ namespace lanewise::inline LANEWISE_ISA {
 /// is the hidden state after each step. A plan runs any number of steps up to that of its input description, and
 /// blocks of steps give the same bits as the whole sequence. It cannot run in place.
 template <DataType D, Architecture Arch = DefaultArch>
-class Lstm {
+class Lstm : public detail::Front<LstmSpec, detail::LstmPlan<detail::LanesFor<Arch, D>>, TensorInfo<D>, TensorInfo<D>> {
  public:
   using Info = TensorInfo<D>;
-  using Options = LstmOptions;
-  static constexpr const char* name = "lstm";
 
-  static Shape output_shape(const Info& input, const LstmWeights& weights, const Options& options = {}) {
-    detail::Checker check(name);
-    return detail::with_features(input.shape, check.or_raise(measure(check, input, weights, options)).outputs);
+  static Shape output_shape(const Info& input, const LstmWeights& weights, const LstmOptions& options = {}) {
+    return Lstm::infer(std::span(&input, 1), {weights, options}, typename D::Params{}).shape;
   }
 
   static Status validate(const Info& input, const Info& output, const LstmWeights& weights,
-                         const Options& options = {}) noexcept {
-    detail::Checker check(name);
-    check.tensor("output", output, detail::with_features(input.shape, measure(check, input, weights, options).outputs));
-    return check.status();
+                         const LstmOptions& options = {}) noexcept {
+    return Lstm::check(std::span(&input, 1), std::span(&output, 1), {weights, options});
   }
 
-  Lstm(const Info& input, const Info& output, const LstmWeights& weights, const Options& options = {},
+  Lstm(const Info& input, const Info& output, const LstmWeights& weights, const LstmOptions& options = {},
        std::pmr::memory_resource* memory = nullptr)
-      : signature_(name, validate(input, output, weights, options), input, output),
-        time_major_(options.time_major),
-        sizes_(checked_sizes(input, weights, options)),
-        recurrence_(sizes_, weights, options, detail::affine_of<D>(input.params).scale, memory) {}
+      : Lstm::Front({std::span(&input, 1), std::span(&output, 1), memory}, {weights, options}),
+        input_(input.params),
+        output_(output.params) {}
 
   /// The number of floats in LstmState::hidden.
-  std::size_t hidden_size() const noexcept { return sizes_.batch * sizes_.outputs; }
+  std::size_t hidden_size() const noexcept { return this->plan_.sizes.batch * this->plan_.sizes.outputs; }
   /// The number of floats in LstmState::cell.
-  std::size_t cell_size() const noexcept { return sizes_.batch * sizes_.cells; }
-
-  std::size_t workspace_size(std::size_t threads = 1) const noexcept {
-    return recurrence_.work(sizes_.steps).workspace_size(threads);
-  }
+  std::size_t cell_size() const noexcept { return this->plan_.sizes.batch * this->plan_.sizes.cells; }
 
   /// Reads `state`, and leaves it as it is after the last step. Threads share out the sequences of the batch.
   void run(const ConstView<D>& input, const LstmState& state, const View<D>& output,
            const Context& context = {}) const {
-    detail::check_steps(name, input.shape(), sizes_, time_major_);
-    const Info in(input.shape(), signature_.input.params);
-    const Info out(detail::with_features(in.shape, sizes_.outputs), signature_.output.params);
-    const detail::Footprint source = detail::check_view(name, "input", input, in);
-    detail::check_state(name, state, sizes_, source, detail::check_view(name, "output", output, out));
-
-    const std::size_t steps = detail::steps_of(in.shape, time_major_), inputs = sizes_.inputs, outputs = sizes_.outputs;
-    const std::size_t per_step = time_major_ ? sizes_.batch : 1, per_sequence = time_major_ ? 1 : steps;  // In rows.
-    const auto read = [&](std::size_t step, detail::Interval sequences, float* rows) {
-      detail::copy_rows(detail::to_reals(detail::lanes_of<Arch>(input)),
-                        input.data() + (step * per_step + sequences.first * per_sequence) * inputs, rows,
-                        {sequences.size(), inputs, per_sequence * inputs, inputs});
-    };
-    const auto write = [&](std::size_t step, detail::Interval sequences, float* rows) {
-      detail::copy_rows(detail::from_reals(detail::lanes_of<Arch>(output)), rows,
-                        output.data() + (step * per_step + sequences.first * per_sequence) * outputs,
-                        {sequences.size(), outputs, outputs, per_sequence * outputs});
-    };
-    detail::share_out(name, recurrence_.work(steps), context,
-                      [&](std::size_t first, std::size_t last, std::byte* scratch) {
-                        recurrence_.run(read, write, state, {first, last}, steps, reinterpret_cast<float*>(scratch));
-                      });
+    const auto& plan = this->plan_;
+    detail::check_steps(LstmSpec::name, input.shape(), plan.sizes, plan.time_major);
+    const Info in(input.shape(), input_), out(detail::with_features(in.shape, plan.sizes.outputs), output_);
+    const detail::Footprint source = detail::check_view(LstmSpec::name, "input", input, in);
+    detail::check_state(LstmSpec::name, state, plan.sizes, source,
+                        detail::check_view(LstmSpec::name, "output", output, out));
+    plan.run_steps(detail::steps_of(in.shape, plan.time_major), input.data(), state, output.data(), context);
   }
 
  private:
-  static detail::LstmSizes measure(detail::Checker& check, const Info& input, const LstmWeights& weights,
-                                   const Options& options) {
-    check.tensor("input", input);
-    return detail::check_lstm(check, input.shape, Quantised<D>, weights, options);
-  }
-
-  static detail::LstmSizes checked_sizes(const Info& input, const LstmWeights& weights, const Options& options) {
-    detail::Checker check(name);
-    detail::check_lstm_data(check, weights);
-    return check.or_raise(measure(check, input, weights, options));
-  }
-
-  detail::Signature<Info> signature_;
-  bool time_major_;
-  detail::LstmSizes sizes_;
-  detail::Recurrence<Arch> recurrence_;
+  typename D::Params input_, output_;
 };
+
+template <DataType D>
+Lstm(TensorInfo<D>, TensorInfo<D>, LstmWeights, LstmOptions = {}, std::pmr::memory_resource* = nullptr) -> Lstm<D>;
 
 /// Continues from `state`, and updates it.
 template <TensorLike T>

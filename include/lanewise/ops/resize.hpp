@@ -2,50 +2,18 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
 #include <optional>
 
-#include "lanewise/core/one_call.hpp"
 #include "lanewise/core/quantisation.hpp"
-#include "lanewise/core/signature.hpp"
-#include "lanewise/kernels/copy/strided_copy.hpp"
 #include "lanewise/kernels/resize/resize.hpp"
-#include "lanewise/spec/window.hpp"
+#include "lanewise/ops/operator.hpp"
+#include "lanewise/spec/resize.hpp"
 
-namespace lanewise {
-
-enum class ResizeKind : std::uint8_t { bilinear, nearest };
-
-/// With neither flag, output pixel `o` is at `o * input / output`: TFLite's default, and PyTorch's "nearest".
-struct ResizeOptions {
-  ResizeKind kind = ResizeKind::bilinear;
-  Size2d size{};                    ///< The output's height and width.
-  bool align_corners = false;       ///< The first and last pixels of the input and output coincide.
-  bool half_pixel_centers = false;  ///< Their outer edges do: PyTorch's "bilinear" and "nearest-exact".
-};
-
-namespace detail {
-
-inline Shape resized_shape(Checker& check, const Shape& input, ImageAxes axes, const ResizeOptions& options) {
-  constexpr long long most = 1 << 23;  // Floats can hold every pixel's centre.
-  const auto check_extent = [&](const char* name, long long extent) {
-    check.that(extent >= 1 && extent <= most, {name, " is ", extent, "; expected 1 to ", most});
-  };
-  check.choice("kind", options.kind, ResizeKind::nearest);
-  check.that(!options.align_corners || !options.half_pixel_centers,
-             {"align_corners and half_pixel_centers are both set; expected at most one"});
-  check_extent("input height", static_cast<long long>(input[axes.height]));
-  check_extent("input width", static_cast<long long>(input[axes.width]));
-  check_extent("size height", options.size.height);
-  check_extent("size width", options.size.width);
-  if (!check) return {};
-  Shape shape = input;
-  shape[axes.height] = to_size(options.size.height);
-  shape[axes.width] = to_size(options.size.width);
-  return shape;
-}
+namespace lanewise::detail::inline LANEWISE_ISA {
 
 // Where output pixel `o` of one axis comes from.
 inline Sample sample_at(std::size_t o, std::size_t input, std::size_t output, const ResizeOptions& options) {
@@ -78,80 +46,83 @@ inline Buffer<Sample> sample_axis(std::size_t input, int output, const ResizeOpt
   return samples;
 }
 
-}  // namespace detail
+template <class Lanes>
+class ResizePlan {
+  using Arch = typename Lanes::Arch;
+  using Storage = typename Lanes::Storage;
 
-inline namespace LANEWISE_ISA {
-
-/// Each channel at another height and width, with no antialiasing. It cannot run in place.
-template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
-class Resize {
  public:
-  using Info = TensorInfo<D, L>;
-  using Options = ResizeOptions;
-  static constexpr const char* name = "resize";
+  ResizePlan(const Signature& tensors, const ResizeOptions& options)
+      : ResizePlan(tensors, options, planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes())) {}
 
-  static Shape output_shape(const Info& input, const Options& options) {
-    detail::Checker check(name);
-    return check.or_raise(infer(check, input, options));
+  // A sample for each row and column, and for shallow pixels, two taps for each element of a row.
+  static std::size_t bytes(const Signature& /*tensors*/, const ResizeOptions& options) {
+    return saturating_product(to_size(options.size.height) + to_size(options.size.width) + 2,
+                              sizeof(Sample) + 12 * Lanes::width);
   }
 
-  static Status validate(const Info& input, const Info& output, const Options& options) noexcept {
-    detail::Checker check(name);
-    check.tensor("output", output, infer(check, input, options));
-    return check.status();
-  }
+  std::size_t workspace_size(std::size_t threads) const { return work().workspace_size(threads); }
 
-  /// The plan's tables of positions come from `memory`.
-  Resize(const Info& input, const Info& output, const Options& options, std::pmr::memory_resource* memory = nullptr)
-      : signature_(name, validate(input, output, options), input, output),
-        kind_(options.kind),
-        geometry_(detail::planes_of(input.shape, L::axes),
-                  detail::sample_axis(input.shape[L::axes.height], options.size.height, options, memory),
-                  detail::sample_axis(input.shape[L::axes.width], options.size.width, options, memory),
-                  detail::lane_count<Arch>, memory) {}
-
-  std::size_t workspace_size(std::size_t threads = 1) const noexcept { return work().workspace_size(threads); }
-
-  void run(const ConstView<D, L>& input, const View<D, L>& output, const Context& context = {}) const {
-    signature_.check(input, output, detail::InPlace::refused);
-    detail::share_out(name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
-      if (copies_pixels()) {
-        return detail::with_recoder<Arch, D, D>(input.params(), output.params(), [&](auto recoder) {
-          detail::copy_pixels(recoder, input.data(), output.data(), {first, last}, geometry_);
-        });
-      }
-      const auto source = detail::source_of<Arch>(input);
-      const auto target = detail::target_of<Arch>(output);
+  void run(const Buffers& buffers, const Context& context) const {
+    share_out(ResizeSpec::name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+      const Source<Lanes> source = lanes_.source(buffers);
+      const Target<Lanes> target = lanes_.target(buffers);
       auto* const row = reinterpret_cast<float*>(scratch);
-      if (kind_ == ResizeKind::nearest) detail::resample<1>(source, target, {first, last}, geometry_, row);
-      else detail::resample<2>(source, target, {first, last}, geometry_, row);
+      if (copies_pixels()) copy_nearest(source, target, {first, last});
+      else if (kind_ == ResizeKind::nearest) resample<1>(source, target, {first, last}, geometry_, row);
+      else resample<2>(source, target, {first, last}, geometry_, row);
     });
   }
 
  private:
-  friend struct detail::Inference;
-
-  static Shape infer(detail::Checker& check, const Info& input, const Options& options) {
-    check.rank("input", input.shape, 4);
-    return check.tensor("input", input) ? detail::resized_shape(check, input.shape, L::axes, options) : Shape{};
-  }
+  ResizePlan(const Signature& tensors, const ResizeOptions& options, Planes planes)
+      : lanes_(tensors),
+        kind_(options.kind),
+        same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()),
+        geometry_(planes, sample_axis(planes.height, options.size.height, options, tensors.memory),
+                  sample_axis(planes.width, options.size.width, options, tensors.memory), Lanes::width,
+                  tensors.memory) {}
 
   bool copies_pixels() const { return kind_ == ResizeKind::nearest && geometry_.deep; }
-  detail::Work work() const { return geometry_.work(!copies_pixels()); }
+  Work work() const { return geometry_.work(!copies_pixels()); }
 
-  detail::Signature<Info> signature_;
+  void copy_nearest(Source<Lanes> source, Target<Lanes> target, Interval units) const {
+    const auto copy = [&](auto recoder) { copy_pixels(recoder, source.data, target.data, units, geometry_); };
+    if constexpr (std::same_as<Lanes, FloatLanes<Arch>>) {
+      copy(Shift<float, float, Arch>{});
+    } else {
+      if constexpr (std::same_as<typename Lanes::Exact, Ints<Arch>>) {
+        if (same_params_) return copy(Shift<Storage, Storage, Arch>{});
+      }
+      copy(Requantise<Lanes, Lanes>{source.lanes, target.lanes});
+    }
+  }
+
+  PlanLanes<Lanes> lanes_;
   ResizeKind kind_;
-  detail::ResizeGeometry geometry_;
+  bool same_params_;
+  ResizeGeometry geometry_;
 };
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// Each channel at another height and width, with no antialiasing. It cannot run in place.
+template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
+class Resize : public Operator<ResizeSpec, detail::ResizePlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+ public:
+  using Resize::Operator::Operator;
+};
+
+template <DataType D, ImageLayout L>
+Resize(TensorInfo<D, L>, TensorInfo<D, L>, ResizeOptions = {}, std::pmr::memory_resource* = nullptr) -> Resize<D, L>;
 
 /// Unless `params` is given, the output keeps the input's.
 template <ImageLike T>
 TensorOf<T> resize(const T& input, const ResizeOptions& options,
                    const std::optional<detail::ParamsOf<T>>& params = {}) {
-  using Op = Resize<typename T::Dtype, typename T::Layout>;
-  const typename Op::Info output(Op::output_shape(input.info(), options), params.value_or(input.params()));
-  return detail::run_once(Op(input.info(), output, options), output, input);
+  return detail::call<Resize<typename T::Dtype, typename T::Layout>>(options, params, input);
 }
 
-}  // namespace LANEWISE_ISA
-}  // namespace lanewise
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -21,10 +21,10 @@ LANEWISE_INLINE void fill_row(T value, T* target, std::size_t length) {
 }
 
 // The stored value nearest to a real one, as conversion from F32 finds it.
-template <class Arch, DataType D>
-typename D::Storage stored_value(float real, const typename D::Params& params) {
-  typename D::Storage values[lane_count<Arch>];
-  lanes_for<Arch, D>(params).store_exact(values, {Floats<Arch>(real)}, Full{});
+template <class Lanes>
+typename Lanes::Storage stored_value(float real, const Lanes& lanes) {
+  typename Lanes::Storage values[Lanes::width];
+  lanes.store_exact(values, {Floats<typename Lanes::Arch>(real)}, Full{});
   return values[0];
 }
 

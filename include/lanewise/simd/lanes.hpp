@@ -15,7 +15,8 @@
 #include <limits>
 
 #include "lanewise/core/clamp.hpp"
-#include "lanewise/core/dtype.hpp"
+#include "lanewise/core/description.hpp"
+#include "lanewise/core/plan.hpp"
 #include "lanewise/simd/math.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -36,6 +37,7 @@ struct ClampedLanes : Lanes {
 // For a dtype that gives `load(params, source)` and `store(params, target, values)` for whole vectors. This adds tails.
 template <class D, class A>
 struct DirectLanes {
+  using Dtype = D;
   using Arch = A;
   using Storage = typename D::Storage;
   using Exact = Floats<Arch>;
@@ -190,10 +192,11 @@ auto lanes_for([[maybe_unused]] const typename D::Params& params) {
 template <class Arch, DataType D>
 using LanesFor = decltype(lanes_for<Arch, D>({}));
 
-// The lanes of a view.
-template <class Arch, class V>
-auto lanes_of(const V& view) {
-  return lanes_for<Arch, typename V::Dtype>(view.params());
+// The lanes of a tensor, whose dtype must be one that they serve.
+template <class Lanes>
+Lanes lanes_of(const Description& info) {
+  if constexpr (requires { typename Lanes::Dtype; }) return {params_of<typename Lanes::Dtype>(info)};
+  else return Lanes(info.affine());
 }
 
 // A row of stored values and the lanes that read or write it.
@@ -236,15 +239,20 @@ using Source = Row<Lanes, const typename Lanes::Storage>;
 template <class Lanes>
 using Target = Row<Lanes, typename Lanes::Storage>;
 
-template <class Arch, class V>
-auto source_of(const V& view) {
-  return Source<decltype(lanes_of<Arch>(view))>{lanes_of<Arch>(view), view.data()};
-}
+// The lanes of a plan's first input and first output.
+template <class Lanes>
+struct PlanLanes {
+  explicit PlanLanes(const Signature& tensors)
+      : input(lanes_of<Lanes>(tensors.inputs[0])), output(lanes_of<Lanes>(tensors.outputs[0])) {}
 
-// For a result that is NaN only if an input is, which quantised values cannot be.
-template <class Arch, class V>
-auto target_of(const V& view) {
-  return Target<decltype(lanes_of<Arch>(view))>{lanes_of<Arch>(view).without_nan(), view.data()};
-}
+  Source<Lanes> source(const Buffers& buffers) const { return {input, buffers.input<typename Lanes::Storage>()}; }
+
+  // For a result that is NaN only if an input is, which quantised values cannot be.
+  Target<Lanes> target(const Buffers& buffers) const {
+    return {output.without_nan(), buffers.output<typename Lanes::Storage>()};
+  }
+
+  Lanes input, output;
+};
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "lanewise/spec/filter.hpp"
+#include "lanewise/spec/layer.hpp"
 #include "lanewise/spec/window.hpp"
 
 namespace lanewise::detail {
@@ -25,14 +25,10 @@ inline ConvLayer place_filter(Checker& check, const Shape& input, ImageAxes axes
   return {filter, window, windowed_shape(input, axes, window, filter.outputs.extent)};
 }
 
-template <class Info>
-Status check_conv(Checker& check, const Info& input, const Info& output, const ConvLayer& layer,
-                  const WeightsInfo& weights, const BiasInfo& bias, const Clamp& clamp) {
-  if (check.tensor("input", input) && check.tensor("output", output, layer.output)) {
-    check_layer(check, LayerTypes::of<typename Info::Dtype>(input.params, output.params, clamp), layer.filter, weights,
-                bias);
-  }
-  return check.status();
+void window_fields(auto& options, auto visit) {
+  visit("stride", options.stride);
+  visit("dilation", options.dilation);
+  visit("padding", options.padding);
 }
 
 }  // namespace lanewise::detail

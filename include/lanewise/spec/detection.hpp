@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <iterator>
 
-#include "lanewise/core/boxes.hpp"
 #include "lanewise/core/tensor.hpp"
+#include "lanewise/spec/boxes.hpp"
 
 namespace lanewise {
 
@@ -52,6 +52,10 @@ struct Detection {
 
 namespace detail {
 
+inline DetectionInputInfos detection_inputs(Descriptions inputs) {
+  return {any_info(inputs[0]), any_info(inputs[1]), any_info(inputs[2])};
+}
+
 inline DetectionOutputInfos detection_outputs(const DetectionOptions& options) {
   const std::size_t rows =
       saturating_product(to_size(options.max_detections), to_size(options.max_classes_per_detection));
@@ -90,6 +94,32 @@ inline TableSize check_detection(Checker& check, const DetectionInputInfos& inpu
 
 }  // namespace detail
 
+struct DetectionSpec {
+  using Options = DetectionOptions;
+  static constexpr const char* name = "detection_post_process";
+  static constexpr Traits traits{.inputs = {3}, .input_names = {"encodings", "scores", "anchors"}, .data = 0};
+
+  static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
+    detail::check_detection(check, detail::detection_inputs(inputs), options);
+    const DetectionOutputInfos infos = detail::detection_outputs(options);
+    outputs.add(infos.boxes, OutputParams::usual, "output boxes");
+    outputs.add(infos.classes, OutputParams::usual, "output classes");
+    outputs.add(infos.scores, OutputParams::usual, "output scores");
+    outputs.add(infos.count, OutputParams::usual, "output count");
+  }
+
+  static void fields(auto& options, auto visit) {
+    visit("num_classes", options.num_classes);
+    visit("max_detections", options.max_detections);
+    visit("max_classes_per_detection", options.max_classes_per_detection);
+    visit("detections_per_class", options.detections_per_class);
+    visit("use_regular_nms", options.use_regular_nms);
+    visit("score_threshold", options.score_threshold);
+    visit("iou_threshold", options.iou_threshold);
+    detail::scale_fields(options.scales, visit);
+  }
+};
+
 /// The rows of the four outputs that are in use, as a range of Detection. It refers to the outputs' memory.
 class DetectionList {
  public:
@@ -99,7 +129,7 @@ class DetectionList {
   template <class T>
   DetectionList(const DetectionOutputsOf<T>& outputs, const DetectionOptions& options)
       : boxes_(outputs.boxes.data()), classes_(outputs.classes.data()), scores_(outputs.scores.data()), rows_(options) {
-    detail::Checker check("detection_list");
+    Checker check("detection_list");
     detail::check_detection_options(check, options);
     const DetectionOutputInfos infos = check.or_raise(detail::detection_outputs(options));
     detail::check_size("detection_list", "boxes", outputs.boxes.values().size(), infos.boxes.shape);

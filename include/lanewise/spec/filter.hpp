@@ -9,6 +9,7 @@
 #include <memory_resource>
 #include <span>
 #include <string_view>
+#include <variant>
 
 #include "lanewise/core/buffer.hpp"
 #include "lanewise/core/clamp.hpp"
@@ -52,10 +53,8 @@ struct LayerTypes {
   Affine input{}, output{};
   Clamp clamp{};
 
-  template <BuiltInDataType D>
-  static LayerTypes of(const typename D::Params& in, const typename D::Params& out, const Clamp& limits) {
-    return {element_type<typename D::Storage>, std::same_as<typename D::Params, FixedPoint>, affine_of<D>(in),
-            affine_of<D>(out), limits};
+  static LayerTypes of(const Description& in, const Description& out, const Clamp& limits) {
+    return {in.element, std::holds_alternative<FixedPoint>(in.params), in.affine(), out.affine(), limits};
   }
 
   bool quantised() const { return data != ElementType::float32; }

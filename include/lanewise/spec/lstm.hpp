@@ -7,13 +7,16 @@
 #include <cstdint>
 #include <span>
 
-#include "lanewise/core/signature.hpp"
+#include "lanewise/core/view_checks.hpp"
 #include "lanewise/spec/filter.hpp"
+#include "lanewise/spec/spec.hpp"
 
 namespace lanewise {
 
 /// What squashes the candidate and the new cell state. The gates always use the sigmoid.
 enum class LstmActivation : std::uint8_t { tanh, relu, relu6, sigmoid };
+
+constexpr EnumNames names_of(LstmActivation) { return {"LstmActivation", "tanh relu relu6 sigmoid"}; }
 
 struct LstmOptions {
   LstmActivation activation = LstmActivation::tanh;
@@ -43,6 +46,12 @@ struct LstmWeights {
   LstmGate output{};
   Weights projection{};             ///< [outputs, cells], with projection only.
   ChannelValues projection_bias{};  ///< [outputs], with projection only, and optional.
+};
+
+/// What a network's Lstm node takes. Its inputs are the sequence, a state for the hidden values and one for the cells.
+struct LstmArguments {
+  LstmWeights weights{};
+  LstmOptions options{};
 };
 
 /// The caller's memory for what an LSTM carries from step to step: real values, whatever the data's dtype.
@@ -116,8 +125,10 @@ inline constexpr GateNames gate_names[] = {
     {"output.input", "output.recurrent", "output.bias", "output.peephole", "output.norm"},
     {"input.input", "input.recurrent", "input.bias", "input.peephole", "input.norm"}};
 
-inline LstmSizes check_lstm(Checker& check, const Shape& input, bool quantised, const LstmWeights& weights,
-                            const LstmOptions& options) {
+inline LstmSizes check_lstm(Checker& check, const Description& data, const LstmArguments& arguments) {
+  const auto& [weights, options] = arguments;
+  const Shape& input = data.shape;
+  const bool quantised = data.kind() == DtypeKind::affine;
   check.that(input.rank() == 2 || input.rank() == 3,
              {"input shape ", input, " has rank ", input.rank(), "; expected 2 for a step or 3 for a sequence"});
   check.choice("activation", options.activation, LstmActivation::sigmoid);
@@ -206,4 +217,53 @@ inline float real_bias(const LstmGate& gate, std::size_t cell, float input_scale
 }
 
 }  // namespace detail
+
+struct LstmSpec {
+  using Options = LstmOptions;
+  using Arguments = LstmArguments;
+  static constexpr const char* name = "lstm";
+  static constexpr Traits traits{.inputs = {3}, .data = 1, .first_state = 1};
+
+  // The typed operator has no descriptions of its states, and passes the sequence alone.
+  static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
+    const detail::LstmSizes sizes = detail::check_lstm(check, inputs[0], arguments);
+    for (std::size_t k = 1; k < inputs.size(); ++k) {
+      check.that(inputs[k].is<F32>(), {"a state is ", inputs[k].dtype, "; expected F32"});
+      check.shape(k == 1 ? "hidden state" : "cell state", inputs[k].shape,
+                  {sizes.batch, k == 1 ? sizes.outputs : sizes.cells});
+    }
+    outputs.add(inputs[0].with_shape(detail::with_features(inputs[0].shape, sizes.outputs)), OutputParams::stated);
+  }
+
+  static void check_values(Checker& check, const Signature& /*tensors*/, const Arguments& arguments) {
+    detail::check_lstm_data(check, arguments.weights);
+  }
+
+  static void fields(auto& options, auto visit) {
+    visit("activation", options.activation);
+    visit("time_major", options.time_major);
+    visit("cifg", options.cifg);
+    visit("peephole", options.peephole);
+    visit("projection", options.projection);
+    visit("layer_norm", options.layer_norm);
+    visit("cell_clip", options.cell_clip);
+    visit("projection_clip", options.projection_clip);
+  }
+
+  static void weights(auto& arguments, auto visit) {
+    auto& all = arguments.weights;
+    std::size_t k = 0;
+    for (auto* gate : {&all.forget, &all.candidate, &all.output, &all.input}) {
+      const detail::GateNames& names = detail::gate_names[k++];
+      visit(names.input, gate->input);
+      visit(names.recurrent, gate->recurrent);
+      visit(names.bias, gate->bias);
+      visit(names.peephole, gate->peephole);
+      visit(names.norm, gate->norm);
+    }
+    visit("projection", all.projection);
+    visit("projection_bias", all.projection_bias);
+  }
+};
+
 }  // namespace lanewise

@@ -32,7 +32,7 @@ class UnstackedGates : public LstmWeights {
  public:
   explicit UnstackedGates(const StackedGates& stacked, std::pmr::memory_resource* memory = nullptr) {
     const std::size_t rows = detail::outputs_of(stacked.input), cells = rows / 4;
-    detail::Checker check("lstm");
+    Checker check("lstm");
     check.choice("gate order", stacked.order, GateOrder::iofg);
     const std::size_t inputs = detail::filter_of(check, stacked.input, 2).depth();
     const std::size_t outputs = detail::filter_of(check, stacked.recurrent, 2).depth();

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "lanewise/core/checker.hpp"
+#include "lanewise/spec/spec.hpp"
 
 namespace lanewise {
 
@@ -11,6 +11,8 @@ enum class NormRegion : std::uint8_t {
   across_channels,  ///< Other channels count too.
   within_channel,   ///< Each channel on its own.
 };
+
+constexpr EnumNames names_of(NormRegion) { return {"NormRegion", "across_channels within_channel"}; }
 
 namespace detail {
 

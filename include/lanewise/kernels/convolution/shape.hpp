@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "lanewise/spec/filter.hpp"
 #include "lanewise/spec/window.hpp"
 
 namespace lanewise::detail {
@@ -49,5 +50,15 @@ struct ConvShape {
     return std::max(window.columns.reach(window.columns.output), window.columns.before + window.columns.input);
   }
 };
+
+// At most what planning a layer allocates. Packing pads each group of outputs to a whole vector of 32-bit words, and
+// Winograd's filters are made and then packed. A band has a table with an offset for each of its windows.
+constexpr std::size_t layer_bytes(const Filter& filter, const ConvShape& shape) {
+  const std::size_t taps = filter.height.extent * filter.width.extent, windows = shape.window.columns.output;
+  const std::size_t weights =
+      saturating_product(filter.outputs.extent + 16 * shape.groups + 16, 16 * (filter.depth() + taps + 8));
+  return std::min(weights, max_elements) +
+         std::min(saturating_product(8 * windows, shape.window.rows.span() + 1), max_elements) + 16384;
+}
 
 }  // namespace lanewise::detail

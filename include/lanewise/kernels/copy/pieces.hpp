@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "lanewise/core/buffer.hpp"
-#include "lanewise/core/lists.hpp"
 #include "lanewise/core/strided_view.hpp"
 #include "lanewise/kernels/copy/strided_copy.hpp"
 
@@ -12,68 +12,90 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 enum class Direction : bool { from_whole, to_whole };
 
-template <class Info>
-struct Piece {
-  Info info;
-  std::size_t offset = 0;  // Of its first element in the whole, or 0 if it has none.
-  StridedCopy copy;
-
-  Piece() = default;
-
-  Piece(const Info& piece, const Index& origin, const Shape& whole, Direction direction) : info(piece) {
-    const Strides own = dense_strides(piece.shape), outer = dense_strides(whole);
-    if (piece.shape.elements() != 0) offset = offset_of(origin, outer);
-    copy =
-        direction == Direction::to_whole ? StridedCopy(piece.shape, own, outer) : StridedCopy(piece.shape, outer, own);
-  }
-};
-
 // The number of elements from `axis` inwards, if they fit in a cache line, or else 0.
-template <class Info>
-std::size_t short_row_length(const Info& whole, std::size_t axis) {
-  const std::size_t length = whole.shape.elements() == 0 ? 0 : dense_strides(whole.shape)[axis] * whole.shape[axis];
-  return length * sizeof(typename Info::Dtype::Storage) <= cache_line ? length : 0;
+inline std::size_t short_row_length(const Description& whole, int axis) {
+  const AxisSplit split = split_at(whole.shape, axis);
+  return whole.shape.elements() != 0 && split.extent * split.inner * whole.element_size <= cache_line
+             ? split.extent * split.inner
+             : 0;
 }
 
-// Pieces that divide short rows among them in order, such as RGB and alpha, share every cache line of the whole. So if
-// `short_row` is not 0, they take turns over a few rows at a time.
-template <class Arch, Direction Way, class Info, class Whole, class Part>
-void copy_pieces(const char* name, const Buffer<Piece<Info>>& pieces, std::size_t short_row, const Whole& whole,
-                 ListOf<Part> parts, const Context& context) {
-  using D = typename Info::Dtype;
-  // copy(recoder, source, target), with the pointers at the piece's first element.
-  const auto with_ends = [&](std::size_t i, auto copy) {
-    const auto between = [&](const auto& from, auto* source, const auto& to, auto* target) {
-      with_recoder<Arch, D, D>(from.params(), to.params(), [&](auto recoder) { copy(recoder, source, target); });
-    };
-    auto* const place = whole.data() + pieces[i].offset;
-    if constexpr (Way == Direction::to_whole) between(parts[i], parts[i].data(), whole, place);
-    else between(whole, place, parts[i], parts[i].data());
+template <class Mover, Direction Way>
+class Pieces {
+  using T = typename Mover::Target;
+  static constexpr bool joins = Way == Direction::to_whole;
+
+  struct Piece {
+    Mover mover;
+    std::size_t offset = 0, elements = 0;  // The offset is that of its first element in the whole, or 0 if it has none.
+    StridedCopy copy;
   };
-  if (short_row == 0) {
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      with_ends(i, [&](auto recoder, auto* source, auto* target) {
-        pieces[i].copy.run(name, recoder, source, target, context);
-      });
-    }
-    return;
+
+ public:
+  // `axis` is given if the pieces follow one another along it.
+  Pieces(const char* name, const Signature& tensors, std::optional<int> axis)
+      : name_(name), pieces_((joins ? tensors.inputs : tensors.outputs).size(), tensors.memory) {
+    const Description whole = (joins ? tensors.outputs : tensors.inputs)[0];
+    short_row_ = axis ? short_row_length(whole, *axis) : 0;
+    if (short_row_ != 0) turns_ = {whole.shape.elements() / short_row_, 1024};
   }
-  const Chunks turns{whole.values().size() / short_row, 1024};
-  share_out(name, turns.work(short_row), context, [&](std::size_t first, std::size_t last, std::byte*) {
-    for (std::size_t turn = first; turn < last; ++turn) {
-      const Interval rows = turns[turn];
-      for (std::size_t i = 0, left = short_row; i < parts.size(); ++i) {
-        const std::size_t columns = parts[i].values().size() / turns.length;
-        if (columns == 0) continue;
-        left -= columns;
-        const Rectangle area = Way == Direction::to_whole ? Rectangle{rows.size(), columns, columns, short_row, left}
-                                                          : Rectangle{rows.size(), columns, short_row, columns};
-        with_ends(i, [&](auto recoder, auto* source, auto* target) {
-          copy_rows(recoder, source + rows.first * area.source_stride, target + rows.first * area.target_stride, area);
-        });
-      }
+
+  static std::size_t bytes(const Signature& tensors, const auto& /*options*/) {
+    return (joins ? tensors.inputs : tensors.outputs).size() * sizeof(Piece);
+  }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    if constexpr (joins) copy(buffers.outputs[0], [&](std::size_t i) { return buffers.inputs[i]; }, context);
+    else copy(buffers.inputs[0], [&](std::size_t i) { return buffers.outputs[i]; }, context);
+  }
+
+  // part(i) gives the elements of piece i.
+  template <class Whole, class Part>
+  void copy(Whole* whole, Part part, const Context& context) const {
+    const auto source = [&](std::size_t i) {
+      return joins ? static_cast<const T*>(static_cast<const void*>(part(i)))
+                   : static_cast<const T*>(static_cast<const void*>(whole)) + pieces_[i].offset;
+    };
+    const auto target = [&](std::size_t i) {
+      if constexpr (joins) return static_cast<T*>(static_cast<void*>(whole)) + pieces_[i].offset;
+      else return static_cast<T*>(static_cast<void*>(part(i)));
+    };
+    if (short_row_ == 0) {
+      for (std::size_t i = 0; i < pieces_.size(); ++i)
+        pieces_[i].copy.run(name_, pieces_[i].mover, source(i), target(i), context);
+      return;
     }
-  });
-}
+    // Pieces that divide short rows among them, such as RGB and alpha, share every cache line of the whole. So they
+    // take turns over a few rows at a time.
+    share_out(name_, turns_.work(short_row_), context, [&](std::size_t first, std::size_t last, std::byte*) {
+      for (std::size_t turn = first; turn < last; ++turn) {
+        const Interval rows = turns_[turn];
+        for (std::size_t i = 0, left = short_row_; i < pieces_.size(); ++i) {
+          const std::size_t columns = pieces_[i].elements / turns_.length;
+          if (columns == 0) continue;
+          left -= columns;
+          const Rectangle area = joins ? Rectangle{rows.size(), columns, columns, short_row_, left}
+                                       : Rectangle{rows.size(), columns, short_row_, columns};
+          pieces_[i].mover(source(i) + rows.first * area.source_stride, target(i) + rows.first * area.target_stride,
+                           area, false);
+        }
+      }
+    });
+  }
+
+ protected:
+  void place(std::size_t index, const Description& piece, const Index& origin, const Description& whole) {
+    const Strides own = dense_strides(piece.shape), outer = dense_strides(whole.shape);
+    const std::size_t elements = piece.shape.elements();
+    pieces_[index] = {joins ? Mover(piece, whole) : Mover(whole, piece), elements == 0 ? 0 : offset_of(origin, outer),
+                      elements, joins ? StridedCopy(piece.shape, own, outer) : StridedCopy(piece.shape, outer, own)};
+  }
+
+ private:
+  const char* name_;
+  Buffer<Piece> pieces_;
+  std::size_t short_row_ = 0;
+  Chunks turns_;
+};
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -2,15 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <cstddef>
-#include <type_traits>
 #include <utility>
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/core/loop_nest.hpp"
-#include "lanewise/kernels/copy/copy.hpp"
-#include "lanewise/kernels/copy/transpose.hpp"
+#include "lanewise/core/plan.hpp"
+#include "lanewise/kernels/copy/mover.hpp"
 #include "lanewise/simd/fill.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -44,12 +42,11 @@ class StridedCopy {
   }
 
   // Copies the tensor whose first element is at `source` to the one at `target`.
-  template <class Recoder>
-  void run(const char* name, Recoder recoder, const typename Recoder::From* source, typename Recoder::To* target,
-           const Context& context) const {
+  template <class Mover>
+  void run(const char* name, const Mover& mover, const void* source, void* target, const Context& context) const {
     for_each_piece(name, context, [&](std::size_t source_offset, std::size_t target_offset, Rectangle area) {
-      if (transposes_) transpose_rows(recoder, source + source_offset, target + target_offset, area);
-      else copy_rows(recoder, source + source_offset, target + target_offset, area);
+      mover(static_cast<const typename Mover::Source*>(source) + source_offset,
+            static_cast<typename Mover::Target*>(target) + target_offset, area, transposes_);
     });
   }
 
@@ -90,28 +87,25 @@ class StridedCopy {
   bool transposes_ = false;
 };
 
-// Calls copy(recoder) with the cheapest recoder between two dtypes: equal ones keep every bit.
-template <class Arch, DataType From, DataType To, class Copy>
-void with_recoder(const typename From::Params& from, const typename To::Params& to, Copy copy) {
-  using Keep = Shift<typename From::Storage, typename From::Storage, Arch>;
-  if constexpr (std::same_as<From, To> && (std::same_as<From, F32> || std::same_as<From, I32>)) {
-    copy(Keep{});
-  } else {
-    if constexpr (std::same_as<From, To> && Quantised<From>) {
-      if (from == to) return copy(Keep{});
-    }
-    const auto lanes = lanes_for<Arch, To>(to);
-    copy(Requantise<LanesFor<Arch, From>, LanesFor<Arch, To>>{lanes_for<Arch, From>(from),
-                                                              Quantised<From> ? lanes.without_nan() : lanes});
-  }
-}
+// The plan of an operator whose output is its input, read with other strides.
+template <class Mover>
+class CopyPlan {
+ public:
+  CopyPlan(const char* name, const Signature& tensors, const Strides& source)
+      : name_(name),
+        mover_(tensors.inputs[0], tensors.outputs[0]),
+        copy_(tensors.outputs[0].shape, source, dense_strides(tensors.outputs[0].shape)) {}
 
-// Runs a copy between tensors of one dtype, which requantises if their parameters differ.
-template <class Arch, DataType D>
-void copy_values(const char* name, const StridedCopy& copy, const typename D::Storage* source,
-                 const typename D::Params& from, typename D::Storage* target, const typename D::Params& to,
-                 const Context& context) {
-  with_recoder<Arch, D, D>(from, to, [&](auto recoder) { copy.run(name, recoder, source, target, context); });
-}
+  const Mover& mover() const { return mover_; }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    copy_.run(name_, mover_, buffers.inputs[0], buffers.outputs[0], context);
+  }
+
+ private:
+  const char* name_;
+  Mover mover_;
+  StridedCopy copy_;
+};
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lanewise/core/any_view.hpp"
 #include "lanewise/core/boxes.hpp"
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/copy/staging.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 
@@ -22,6 +23,11 @@ struct SoftmaxTerms {
   float half, gain;
   bool log;
 };
+
+// `step` is the real size of the input's steps.
+inline SoftmaxTerms softmax_terms(float beta, float step, bool log) {
+  return {beta < 0 ? -0.5F : 0.5F, to_finite_float(2.0 * std::abs(beta) * step), log};
+}
 
 // A sweep visits one or more lines in steps, as body(offset, step, slot, count), a vector for each slot.
 // `generate` stores make(step, slot) in all of them.

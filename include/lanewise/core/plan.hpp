@@ -1,0 +1,62 @@
+// What a plan is given: descriptions when it is made, and memory when it runs.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory_resource>
+#include <span>
+
+#include "lanewise/core/description.hpp"
+#include "lanewise/core/executor.hpp"
+
+namespace lanewise {
+
+/// The tensors that a plan is made for, which its spec has accepted. They last until its constructor returns.
+struct Signature {
+  Descriptions inputs{}, outputs{};
+  std::pmr::memory_resource* memory = nullptr;  ///< For what the plan allocates. Null means the default resource.
+};
+
+/// The elements of each tensor of the Signature, for one run.
+struct Buffers {
+  template <class T>
+  const T* input(std::size_t index = 0) const {
+    return static_cast<const T*>(inputs[index]);
+  }
+
+  template <class T>
+  T* output(std::size_t index = 0) const {
+    return static_cast<T*>(outputs[index]);
+  }
+
+  /// An input that the spec's traits call a state, which the plan updates.
+  template <class T>
+  T* state(std::size_t index) const {
+    return const_cast<T*>(input<T>(index));
+  }
+
+  std::span<const void* const> inputs;
+  std::span<void* const> outputs;
+};
+
+/// How an operator is computed, for fixed shapes and arguments. `run` allocates nothing. One whose inputs hold indices
+/// returns whether they were all in range. These members are optional:
+///
+///   size_t workspace_size(size_t threads) const              the scratch memory of a run
+///   static size_t bytes(const Signature&, const Arguments&)  the most that the constructor has allocated at once
+///   static bool serves(const Signature&, const Arguments&)   whether it handles this case, if it leaves some to others
+template <class P, class Arguments>
+concept PlanFor =
+    std::constructible_from<P, const Signature&, const Arguments&> &&
+    requires(const P& plan, const Buffers& buffers, const Context& context) { plan.run(buffers, context); };
+
+namespace detail {
+
+template <class P>
+std::size_t workspace_of(const P& plan, [[maybe_unused]] std::size_t threads) {
+  if constexpr (requires { plan.workspace_size(threads); }) return plan.workspace_size(threads);
+  else return 0;
+}
+
+}  // namespace detail
+}  // namespace lanewise

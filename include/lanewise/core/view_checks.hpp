@@ -1,0 +1,103 @@
+// What a typed operator checks about its views before it writes anything.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+#include "lanewise/core/checker.hpp"
+#include "lanewise/core/status.hpp"
+#include "lanewise/core/strided_view.hpp"
+#include "lanewise/core/view.hpp"
+
+namespace lanewise::detail {
+
+// The bytes that a view covers.
+using Footprint = std::span<const std::byte>;
+
+enum class InPlace : bool { refused, allowed };
+
+inline void check_shape(const char* name, const char* argument, const Shape& actual, const Shape& planned) {
+  if (actual != planned) raise(name, {argument, " shape is ", actual, "; the plan was made for ", planned});
+}
+
+inline void check_size(const char* name, const char* argument, std::size_t size, const Shape& shape) {
+  const std::size_t needed = product(shape, 0, shape.rank());
+  if (size != needed) raise(name, {argument, " buffer has ", size, " elements; shape ", shape, " needs ", needed});
+}
+
+template <DataType D>
+void check_params(const char* name, const char* argument, const typename D::Params& actual,
+                  const typename D::Params& planned) {
+  if (actual == planned) [[likely]]
+    return;
+  if constexpr (std::same_as<typename D::Params, FixedPoint>) {
+    raise(name,
+          {argument, " fraction_bits is ", actual.fraction_bits, "; the plan was made for ", planned.fraction_bits});
+  } else if constexpr (std::same_as<typename D::Params, Affine>) {
+    raise(name, {argument, " scale and zero_point are ", actual.scale, " and ", actual.zero_point,
+                 "; the plan was made for ", planned.scale, " and ", planned.zero_point});
+  } else {
+    raise(name, {argument, " has other ", D::name, " parameters than the plan was made for"});
+  }
+}
+
+template <DataType D, Layout L, class Element>
+Footprint check_view(const char* name, const char* argument, const BasicView<D, L, Element>& view,
+                     const TensorInfo<D, L>& planned) {
+  check_shape(name, argument, view.shape(), planned.shape);
+  check_params<D>(name, argument, view.params(), planned.params);
+  check_size(name, argument, view.values().size(), planned.shape);
+  return std::as_bytes(view.values());
+}
+
+// That no two indices share an element: each axis must step past all that the finer ones reach.
+inline void check_distinct(const char* name, const char* argument, const Shape& shape, const Strides& strides) {
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    Shape finer = shape;
+    for (std::size_t other = 0; other < shape.rank(); ++other) {
+      if (other == axis || strides[other] > strides[axis]) finer[other] = std::min<std::size_t>(shape[other], 1);
+    }
+    if (shape[axis] > 1 && strides[axis] < reach(finer, strides)) {
+      raise(name, {argument, " strides ", strides, " make elements of shape ", shape, " overlap"});
+    }
+  }
+}
+
+template <DataType D, Layout L, class Element>
+Footprint check_view(const char* name, const char* argument, const BasicStridedView<D, L, Element>& view,
+                     const TensorInfo<D, L>& planned) {
+  if (view.is_dense()) return check_view(name, argument, BasicView<D, L, Element>(view.info(), view.values()), planned);
+  const Shape& shape = planned.shape;
+  check_shape(name, argument, view.shape(), shape);
+  check_params<D>(name, argument, view.params(), planned.params);
+  if (view.strides().rank() != shape.rank()) {
+    raise(name, {argument, " strides are ", view.strides(), "; expected one for each axis of ", shape});
+  }
+  const std::size_t needed = reach(shape, view.strides());
+  if (view.values().size() < needed || needed > max_elements) {
+    raise(name, {argument, " buffer has ", view.values().size(), " elements; shape ", shape, " with strides ",
+                 view.strides(), " needs ", needed});
+  }
+  if constexpr (!std::is_const_v<Element>) check_distinct(name, argument, shape, view.strides());
+  return std::as_bytes(view.values().first(needed));
+}
+
+inline bool overlap(Footprint a, Footprint b) {
+  const auto start = [](Footprint bytes) { return reinterpret_cast<std::uintptr_t>(bytes.data()); };
+  return !a.empty() && !b.empty() && start(a) < start(b) + b.size() && start(b) < start(a) + a.size();
+}
+
+inline void check_apart(const char* name, Footprint input, Footprint output, InPlace in_place) {
+  if (!overlap(input, output)) [[likely]]
+    return;
+  if (in_place == InPlace::refused) raise(name, {"output overlaps another buffer; it cannot run in place"});
+  if (input.data() != output.data() || input.size() != output.size()) {
+    raise(name, {"output overlaps an input in part; expected the same buffer or separate ones"});
+  }
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,129 @@
+// What is done with the options that a spec's `fields` visits: writing them as text, and moving them with their axes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "lanewise/core/clamp.hpp"
+#include "lanewise/spec/spec.hpp"
+#include "lanewise/spec/window.hpp"
+
+namespace lanewise {
+
+/// One option, with its value written as a C++ initialiser would have it.
+struct Field {
+  std::string_view name;
+  std::string text;
+  friend bool operator==(const Field&, const Field&) = default;
+};
+
+namespace detail {
+
+inline std::string enumerator_text(EnumNames names, unsigned value) {
+  std::string_view rest = names.values;
+  for (unsigned i = 0; i < value && !rest.empty(); ++i)
+    rest.remove_prefix(std::min(rest.find(' '), rest.size() - 1) + 1);
+  if (rest.empty()) return std::to_string(value);
+  return std::string(names.type).append("::").append(rest.substr(0, rest.find(' ')));
+}
+
+template <class T>
+std::string field_text(const T& value);
+
+template <class... T>
+std::string braced(const T&... items) {
+  std::string text;
+  (text.append(text.empty() ? "{" : ", ").append(field_text(items)), ...);
+  return text + "}";
+}
+
+template <class T>
+LANEWISE_COLD std::string field_text(const T& value) {
+  if constexpr (std::same_as<T, bool>) {
+    return value ? "true" : "false";
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    std::array<char, 32> digits{};
+    return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+  } else if constexpr (requires { names_of(value); }) {
+    return enumerator_text(names_of(value), static_cast<unsigned>(value));
+  } else if constexpr (std::is_enum_v<T>) {
+    return std::to_string(static_cast<long long>(value));
+  } else if constexpr (std::same_as<T, Size2d>) {
+    return braced(value.height, value.width);
+  } else if constexpr (std::same_as<T, Padding>) {
+    return value.automatic ? "Padding::same()" : braced(value.top, value.bottom, value.left, value.right);
+  } else if constexpr (std::same_as<T, Clamp>) {
+    return is_open(value) ? "{}" : braced(value.min, value.max);
+  } else if constexpr (std::same_as<T, Box>) {
+    return braced(value.origin, value.shape);
+  } else {
+    static_assert(requires { value.begin(); }, "lanewise: `fields` must visit numbers, enumerations or lists of them");
+    std::string text = "{";
+    for (const auto& item : value) text.append(text.size() == 1 ? "" : ", ").append(field_text(item));
+    return text + "}";
+  }
+}
+
+template <class T>
+LANEWISE_COLD void append(std::vector<Field>& fields, const char* name, const T& value) {
+  fields.push_back({name, field_text(value)});
+}
+
+// Rewrites options for data whose axes are in another order: what was axis i is now axis order[i].
+class AxisMover {
+ public:
+  explicit AxisMover(const Axes& order) : order_(order) {}
+
+  template <class T>
+  void operator()(T& field, FieldRole role) {
+    if (role == FieldRole::axis) renumber(field);
+    else if (role == FieldRole::per_axis) rearrange(field);
+  }
+
+  unsigned named = 0;  // A bit for each axis that an option named, by its old number.
+  bool moved = true;   // Whether every option could be rewritten.
+
+ private:
+  template <class T>
+  void renumber(T& field) {
+    if constexpr (std::same_as<T, int>) {
+      const std::size_t axis = resolve_axis(field, order_.size());
+      named |= 1U << axis;
+      field = order_[axis];
+    } else if constexpr (std::same_as<T, Axes>) {
+      for (std::size_t i = 0; i < field.size(); ++i) renumber(field[i]);
+    } else {
+      moved = false;
+    }
+  }
+
+  // An empty list stands for the same value on every axis.
+  template <class T>
+  void rearrange(T& field) {
+    if constexpr (std::same_as<T, Box>) {
+      rearrange(field.origin);
+      rearrange(field.shape);
+    } else if constexpr (requires { field[0] + 1; }) {
+      const T old = field;
+      const auto size = static_cast<std::size_t>(old.end() - old.begin());
+      if (size != 0 && size != order_.size()) moved = false;
+      for (std::size_t axis = 0; moved && axis < size; ++axis) field[to_size(order_[axis])] = old[axis];
+    } else if constexpr (requires { field.begin(); }) {
+      for (auto& item : field) rearrange(item);
+    } else {
+      moved = false;
+    }
+  }
+
+  Axes order_;
+};
+
+}  // namespace detail
+}  // namespace lanewise

@@ -1,0 +1,169 @@
+// An operator with its options and weights, as a run-time value. It says what is computed; a registry says how.
+#pragma once
+
+#include <any>
+#include <concepts>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/constant.hpp"
+#include "lanewise/net/fields.hpp"
+
+namespace lanewise {
+
+class Operation;
+
+namespace detail {
+
+// A spec with its types erased.
+struct OperatorType {
+  const char* name;
+  Traits traits;
+  void (*infer)(const Operation&, Checker&, Descriptions inputs, OutputList&);
+  void (*check_values)(const Operation&, Checker&, const Signature&);
+  std::vector<Field> (*fields)(const std::any* options);  // Null gives the defaults.
+  Clamp* (*clamp)(std::any& options);
+  void (*move_axes)(std::any& options, AxisMover&);
+};
+
+template <OperatorSpec S>
+struct ErasedSpec;
+
+}  // namespace detail
+
+class Operation {
+ public:
+  Operation() = default;
+
+  /// Copies any weights among the arguments.
+  template <OperatorSpec S>
+  static Operation of(const ArgumentsOf<S>& arguments = {}) {
+    if constexpr (has_weights<S>) {
+      std::vector<Constant> copies;
+      S::weights(arguments, [&](const char*, const auto& weights) { copies.emplace_back(weights); });
+      return of<S>(arguments.options, std::move(copies));
+    } else {
+      return of<S>(arguments, {});
+    }
+  }
+
+  /// Shares weights that are constants already, in the order in which the spec visits them. Any left out are absent.
+  template <OperatorSpec S>
+  static Operation of(const typename S::Options& options, std::vector<Constant> weights) {
+    Operation operation;
+    operation.type_ = &detail::ErasedSpec<S>::type;
+    operation.options_ = options;
+    operation.constants = std::move(weights);
+    return operation;
+  }
+
+  /// Whether it has an operator. All that follows but `is` and `options` needs one.
+  explicit operator bool() const noexcept { return type_ != nullptr; }
+
+  const char* name() const noexcept { return type_->name; }
+  const Traits& traits() const noexcept { return type_->traits; }
+
+  template <OperatorSpec S>
+  bool is() const noexcept {
+    return options<typename S::Options>() != nullptr && std::string_view(name()) == S::name;
+  }
+
+  /// Null if the options are not of this type.
+  template <class Options>
+  const Options* options() const noexcept {
+    return std::any_cast<Options>(&options_);
+  }
+  template <class Options>
+  Options* options() noexcept {
+    return std::any_cast<Options>(&options_);
+  }
+
+  /// The options, with views of the weights. The spec must be this operation's.
+  template <OperatorSpec S>
+  decltype(auto) arguments() const {
+    if constexpr (has_weights<S>) {
+      ArgumentsOf<S> all{};
+      all.options = *options<typename S::Options>();
+      std::size_t k = 0;
+      S::weights(all, [&]<class T>(const char*, T& member) {
+        if (k == constants.size()) return;
+        if constexpr (std::same_as<T, Weights>) member = constants[k++].weights();
+        else if constexpr (std::same_as<T, Bias>) member = constants[k++].bias();
+        else member = constants[k++].channel_values();
+      });
+      return all;
+    } else {
+      return *options<typename S::Options>();
+    }
+  }
+
+  /// The options that are not at their defaults.
+  std::vector<Field> fields() const {
+    const std::vector<Field> all = type_->fields(&options_), defaults = type_->fields(nullptr);
+    std::vector<Field> changed;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      if (i >= defaults.size() || all[i] != defaults[i]) changed.push_back(all[i]);
+    }
+    return changed;
+  }
+
+  /// The option that the trait `clamps` refers to, or null.
+  Clamp* clamp() { return traits().clamps ? type_->clamp(options_) : nullptr; }
+
+  void infer(Checker& check, Descriptions inputs, OutputList& outputs) const {
+    type_->infer(*this, check, inputs, outputs);
+  }
+  void check_values(Checker& check, const Signature& tensors) const { type_->check_values(*this, check, tensors); }
+  void move_axes(detail::AxisMover& mover) { type_->move_axes(options_, mover); }
+
+  std::vector<Constant> constants;  ///< The weights, in the order in which the spec visits them.
+
+ private:
+  template <class S>
+  static constexpr bool has_weights = !std::same_as<ArgumentsOf<S>, typename S::Options>;
+
+  const detail::OperatorType* type_ = nullptr;
+  std::any options_;
+};
+
+namespace detail {
+
+template <OperatorSpec S>
+struct ErasedSpec {
+  using Options = typename S::Options;
+
+  static void infer(const Operation& operation, Checker& check, Descriptions inputs, OutputList& outputs) {
+    S::infer(check, inputs, operation.arguments<S>(), outputs);
+  }
+
+  static void check_values([[maybe_unused]] const Operation& operation, [[maybe_unused]] Checker& check,
+                           [[maybe_unused]] const Signature& tensors) {
+    if constexpr (requires { &S::check_values; }) S::check_values(check, tensors, operation.arguments<S>());
+  }
+
+  LANEWISE_COLD static std::vector<Field> fields(const std::any* stored) {
+    Options options = stored != nullptr ? *std::any_cast<Options>(stored) : Options{};
+    std::vector<Field> list;
+    S::fields(options, [&](const char* name, const auto& field, FieldRole = {}) { append(list, name, field); });
+    return list;
+  }
+
+  static Clamp* clamp([[maybe_unused]] std::any& options) {
+    if constexpr (S::traits.clamps) return &std::any_cast<Options>(&options)->clamp;
+    else return nullptr;
+  }
+
+  static void move_axes([[maybe_unused]] std::any& options, [[maybe_unused]] AxisMover& mover) {
+    if constexpr (S::traits.axes == AxisRule::named)
+      S::fields(*std::any_cast<Options>(&options),
+                [&](const char*, auto& field, FieldRole role = {}) { mover(field, role); });
+  }
+
+  static constexpr OperatorType type{S::name, S::traits, infer, check_values, fields, clamp, move_axes};
+};
+
+}  // namespace detail
+}  // namespace lanewise

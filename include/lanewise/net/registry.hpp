@@ -1,0 +1,131 @@
+// Finds the code that plans an operation for its dtypes and layouts.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "lanewise/net/operation.hpp"
+
+namespace lanewise {
+namespace detail {
+
+// A plan with its type erased.
+class Plan {
+ public:
+  virtual ~Plan() = default;
+  virtual std::size_t workspace_size(std::size_t threads) const = 0;
+  // Returns whether every index among the inputs was in range.
+  virtual bool run(const Buffers& buffers, const Context& context) const = 0;
+};
+
+// One way to plan one operator.
+struct Implementation {
+  bool serves(const Operation& operation, const Signature& tensors) const {
+    return name == operation.name() &&
+           (data == nullptr || data->name == tensors.inputs[operation.traits().first_data()].dtype) &&
+           (output == nullptr || output->name == tensors.outputs[0].dtype) && accepts(operation, tensors);
+  }
+
+  std::string_view name;
+  const DtypeInfo *data, *output;  // The dtypes of the data and of the first output. Null stands for any.
+  bool (*accepts)(const Operation&, const Signature&);
+  std::size_t (*bytes)(const Operation&, const Signature&);
+  std::unique_ptr<const Plan> (*plan)(const Operation&, const Signature&);
+};
+
+template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
+class ErasedPlan final : public Plan {
+ public:
+  ErasedPlan(const Operation& operation, const Signature& tensors) : plan_(tensors, operation.arguments<S>()) {}
+
+  std::size_t workspace_size(std::size_t threads) const override { return workspace_of(plan_, threads); }
+
+  bool run(const Buffers& buffers, const Context& context) const override {
+    if constexpr (std::is_void_v<decltype(plan_.run(buffers, context))>) return plan_.run(buffers, context), true;
+    else return plan_.run(buffers, context);
+  }
+
+  static constexpr Implementation implementation(const DtypeInfo* data = nullptr, const DtypeInfo* output = nullptr) {
+    return {S::name, data, output, accepts, bytes, make};
+  }
+
+ private:
+  static bool accepts(const Operation& operation, [[maybe_unused]] const Signature& tensors) {
+    if (!operation.is<S>()) return false;
+    if constexpr (requires(ArgumentsOf<S> arguments) { P::serves(tensors, arguments); })
+      return P::serves(tensors, operation.arguments<S>());
+    else return true;
+  }
+
+  static std::size_t bytes([[maybe_unused]] const Operation& operation, [[maybe_unused]] const Signature& tensors) {
+    if constexpr (requires(ArgumentsOf<S> arguments) { P::bytes(tensors, arguments); })
+      return P::bytes(tensors, operation.arguments<S>());
+    else return 0;
+  }
+
+  static std::unique_ptr<const Plan> make(const Operation& operation, const Signature& tensors) {
+    return std::unique_ptr<const Plan>(new ErasedPlan(operation, tensors));
+  }
+
+  P plan_;
+};
+
+// The dtype of a typed operator's data, or null if it has none.
+template <class Op>
+constexpr const DtypeInfo* data_dtype() {
+  if constexpr (Op::Spec::traits.data != 0) return &dtype_info<typename Op::Input::Dtype>;
+  else return nullptr;
+}
+
+}  // namespace detail
+
+/// A typed operator, such as `Conv2d<F32, NHWC>`.
+template <class Op>
+concept NodeOperator = OperatorSpec<typename Op::Spec> && PlanFor<typename Op::Plan, ArgumentsOf<typename Op::Spec>>;
+
+namespace detail {
+
+template <NodeOperator Op>
+inline constexpr Implementation implementation_of = ErasedPlan<typename Op::Spec, typename Op::Plan>::implementation(
+    data_dtype<Op>(), &dtype_info<typename Op::Output::Dtype>);
+
+template <class S, class P>
+inline constexpr Implementation implementation_for = ErasedPlan<S, P>::implementation();
+
+}  // namespace detail
+
+/// A set of plans. A program compiles those that it adds, and no others. Where several serve, the first added wins.
+class Registry {
+ public:
+  /// The plans of typed operators, each for its own dtypes. One for NCHW serves NHWC too.
+  template <NodeOperator... Ops>
+  void add() {
+    for (const detail::Implementation* each : {&detail::implementation_of<Ops>...}) add(*each);
+  }
+
+  /// A plan that serves any dtype, unless its `serves` says otherwise.
+  template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
+  void add() {
+    add(detail::implementation_for<S, P>);
+  }
+
+  LANEWISE_NOINLINE void add(const detail::Implementation& implementation) { entries_.push_back(&implementation); }
+
+  /// Null if no plan serves.
+  const detail::Implementation* find(const Operation& operation, const Signature& tensors) const {
+    const std::string_view name = operation.name();
+    for (const detail::Implementation* entry : entries_) {
+      if (entry->name == name && entry->serves(operation, tensors)) return entry;
+    }
+    return nullptr;
+  }
+
+ private:
+  std::vector<const detail::Implementation*> entries_;
+};
+
+}  // namespace lanewise

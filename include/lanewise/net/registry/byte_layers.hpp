@@ -1,0 +1,18 @@
+// The layers that have weights, in 8 bits.
+#pragma once
+
+#include "lanewise/net/registry/part.hpp"
+#include "lanewise/ops/conv2d.hpp"
+#include "lanewise/ops/depthwise_conv2d.hpp"
+#include "lanewise/ops/fully_connected.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+LANEWISE_REGISTRY_PART void register_byte_layers(Registry& registry) {
+  const auto add = [&]<class D>(D) { registry.add<Conv2d<D, NCHW>, DepthwiseConv2d<D, NCHW>, FullyConnected<D>>(); };
+  add(QASYMM8{});
+  add(QASYMM8_SIGNED{});
+  add(QS8{});
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

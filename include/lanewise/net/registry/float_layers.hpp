@@ -1,0 +1,16 @@
+// The layers that have weights, in F32.
+#pragma once
+
+#include "lanewise/net/registry/part.hpp"
+#include "lanewise/ops/conv2d.hpp"
+#include "lanewise/ops/depthwise_conv2d.hpp"
+#include "lanewise/ops/fully_connected.hpp"
+#include "lanewise/ops/lstm.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+LANEWISE_REGISTRY_PART void register_float_layers(Registry& registry) {
+  registry.add<Conv2d<F32, NCHW>, DepthwiseConv2d<F32, NCHW>, FullyConnected<F32>, Lstm<F32>>();
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,245 @@
+// The typed front that operators share: a spec and a plan, behind descriptions and views whose types are checked.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <optional>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "lanewise/core/any_view.hpp"
+#include "lanewise/core/tensor.hpp"
+#include "lanewise/core/view_checks.hpp"
+#include "lanewise/spec/spec.hpp"
+
+namespace lanewise {
+
+/// The descriptions of an operator's inputs or outputs: TensorInfo types. An input may also be AnyInfo.
+template <class... Infos>
+struct Tensors {};
+
+namespace detail {
+
+template <class Info>
+struct ViewsOf {
+  using Input = ConstView<typename Info::Dtype, typename Info::Layout>;
+  using Output = View<typename Info::Dtype, typename Info::Layout>;
+};
+
+template <>
+struct ViewsOf<AnyInfo> {
+  using Input = AnyView;
+};
+
+template <DataType D, Layout L>
+const void* data_of(const ConstView<D, L>& view) {
+  return view.data();
+}
+
+// That no output overlaps an input or another output, unless it is the first and runs in place.
+LANEWISE_NOINLINE inline void check_overlaps(const char* name, std::span<const Footprint> buffers, std::size_t inputs,
+                                             std::uint32_t in_place) {
+  for (std::size_t i = inputs; i < buffers.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const bool allowed = i == inputs && (in_place >> j & 1U) != 0;
+      check_apart(name, buffers[j], buffers[i], allowed ? InPlace::allowed : InPlace::refused);
+    }
+  }
+}
+
+// Bit k is set if the first output may be the buffer of input k, provided that their sizes agree.
+LANEWISE_NOINLINE inline std::uint32_t in_place_inputs(const Traits& traits, const Signature& tensors) {
+  std::uint32_t bits = 0;
+  for (std::size_t k = 0; traits.in_place && k < tensors.inputs.size(); ++k) {
+    if (traits.is_data(k) && tensors.inputs[k].element_size == tensors.outputs[0].element_size) bits |= 1U << k;
+  }
+  return bits;
+}
+
+// What the front of every operator has, however it takes its tensors. A network needs no more than this.
+template <OperatorSpec S, class P, class In, class Out>
+class Front {
+ public:
+  using Spec = S;
+  using Plan = P;
+  using Options = typename S::Options;
+  using Arguments = ArgumentsOf<S>;
+  using Input = In;    // The description of the first input that is data.
+  using Output = Out;  // And of the first output.
+  using Info = In;
+  static constexpr const char* name = S::name;
+
+  /// The bytes of scratch memory that `run` needs in its Context.
+  std::size_t workspace_size(std::size_t threads = 1) const noexcept { return workspace_of(plan_, threads); }
+
+ protected:
+  Front(const Signature& tensors, const Arguments& arguments) : plan_(checked(tensors, arguments), arguments) {}
+
+  static Status check(Descriptions inputs, Descriptions outputs, const Arguments& arguments) noexcept {
+    return validate_tensors(name, S::traits, inputs, outputs, inference(arguments));
+  }
+
+  static void infer(Descriptions inputs, const Arguments& arguments,
+                    Callback<std::size_t, const Description&, OutputParams> found) {
+    const Out asked;
+    infer_outputs(name, S::traits, inputs, describe(asked), inference(arguments), found);
+  }
+
+  // The first output, with `params` or else the usual parameters.
+  static Out infer(Descriptions inputs, const Arguments& arguments,
+                   const std::optional<typename Out::Dtype::Params>& params) {
+    Out output;
+    infer(inputs, arguments, [&](std::size_t k, const Description& found, OutputParams source) {
+      if (k != 0) return;
+      if (!params && source == OutputParams::stated && found.kind() == DtypeKind::affine)
+        raise(name, {"a quantised output needs its parameters as the last argument"});
+      output = Out(found.shape, params ? *params : params_of<typename Out::Dtype>(found));
+    });
+    return output;
+  }
+
+  P plan_;
+
+ private:
+  static auto inference(const Arguments& arguments) {
+    return [&](Checker& checker, Descriptions inputs, OutputList& outputs) {
+      S::infer(checker, inputs, arguments, outputs);
+    };
+  }
+
+  static const Signature& checked(const Signature& tensors, const Arguments& arguments) {
+    raise_unless(check(tensors.inputs, tensors.outputs, arguments));
+    if constexpr (requires(Checker& values) { S::check_values(values, tensors, arguments); }) {
+      Checker values(name);
+      S::check_values(values, tensors, arguments);
+      raise_unless(values.status());
+    }
+    return tensors;
+  }
+};
+
+template <class... Infos>
+std::array<Description, sizeof...(Infos)> describe_all(const Infos&... infos) {
+  return {describe(infos)...};
+}
+
+template <class S, class... Infos>
+using DataInfo = std::tuple_element_t<S::traits.data == 0 ? 0 : S::traits.first_data(), std::tuple<Infos...>>;
+
+}  // namespace detail
+
+/// An operator with a fixed number of inputs and outputs, which are two TensorInfos or two lists of Tensors.
+template <OperatorSpec S, class P, class In, class Out = In>
+class Operator : public Operator<S, P, Tensors<In>, Tensors<Out>> {
+ public:
+  using Operator<S, P, Tensors<In>, Tensors<Out>>::Operator;
+};
+
+template <OperatorSpec S, class P, class... In, class Out, class... MoreOut>
+class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
+    : public detail::Front<S, P, detail::DataInfo<S, In...>, Out> {
+  using Base = detail::Front<S, P, detail::DataInfo<S, In...>, Out>;
+  using Params = typename Out::Dtype::Params;
+
+ public:
+  using typename Base::Arguments;
+
+  /// The shape of the first output.
+  static Shape output_shape(const In&... inputs, const Arguments& arguments = {}) {
+    return output_info(inputs..., arguments, Params{}).shape;
+  }
+
+  /// Its description. Unless `params` is given, it has those that the one-call form would choose.
+  static Out output_info(const In&... inputs, const Arguments& arguments = {},
+                         const std::optional<Params>& params = {}) {
+    return Base::infer(detail::describe_all(inputs...), arguments, params);
+  }
+
+  /// Needs no data, and never throws or allocates.
+  static Status validate(const In&... inputs, const Out& output, const MoreOut&... more,
+                         const Arguments& arguments = {}) noexcept {
+    return Base::check(detail::describe_all(inputs...), detail::describe_all(output, more...), arguments);
+  }
+
+  /// Validates and plans. What the plan keeps, such as packed weights, comes from `memory`.
+  Operator(const In&... inputs, const Out& output, const MoreOut&... more, const Arguments& arguments = {},
+           std::pmr::memory_resource* memory = nullptr)
+      : Operator(std::in_place, {detail::describe_all(inputs...), detail::describe_all(output, more...), memory},
+                 arguments, {inputs..., output, more...}) {}
+
+  /// Checks the views against the plan before it writes, and allocates nothing.
+  auto run(const typename detail::ViewsOf<In>::Input&... inputs, const typename detail::ViewsOf<Out>::Output& output,
+           const typename detail::ViewsOf<MoreOut>::Output&... more, const Context& context = {}) const {
+    check_views(std::make_index_sequence<std::tuple_size_v<Infos>>(), inputs..., output, more...);
+    const void* const sources[] = {detail::data_of(inputs)...};
+    void* const targets[] = {output.data(), more.data()...};
+    return this->plan_.run(Buffers{sources, targets}, context);
+  }
+
+ protected:
+  // The description of input K, or after those, of an output.
+  template <std::size_t K>
+  const auto& planned() const {
+    return std::get<K>(infos_);
+  }
+
+ private:
+  using Infos = std::tuple<In..., Out, MoreOut...>;
+
+  Operator(std::in_place_t, const Signature& tensors, const Arguments& arguments, Infos infos)
+      : Base(tensors, arguments), infos_(std::move(infos)), in_place_(detail::in_place_inputs(S::traits, tensors)) {}
+
+  template <std::size_t... K, class... Views>
+  void check_views(std::index_sequence<K...>, const Views&... views) const {
+    const detail::Footprint buffers[] = {
+        detail::check_view(S::name, K < sizeof...(In) ? S::traits.input_name(K) : "output", views, planned<K>())...};
+    detail::check_overlaps(S::name, buffers, sizeof...(In), in_place_);
+  }
+
+  Infos infos_;
+  std::uint32_t in_place_;
+};
+
+namespace detail {
+
+template <class T>
+using ParamsOf = typename T::Dtype::Params;
+
+template <class T>
+using InfoOf = TensorInfo<typename T::Dtype, typename T::Layout>;
+
+// The default for an output's parameters, which exists only where there is nothing to choose.
+template <DataType D>
+constexpr typename D::Params unstated_params() {
+  static_assert(!Quantised<D>,
+                "lanewise: a quantised output needs its parameters as the last argument; see choose_params");
+  return {};
+}
+
+// Runs an operator into a new tensor, with a workspace of its own. An index that is out of range is an error.
+template <class Op, DataType D, Layout L, class... Inputs>
+Tensor<D, L> run_once(const Op& op, const TensorInfo<D, L>& info, const Inputs&... inputs) {
+  Tensor<D, L> output(info);
+  Buffer<std::byte> workspace(op.workspace_size());
+  const auto run = [&] {
+    return op.run(inputs..., output, Context{.workspace = {workspace.data(), workspace.size()}});
+  };
+  if constexpr (std::is_void_v<decltype(run())>) run();
+  else if (!run()) raise(Op::name, {"an index is out of range"});
+  return output;
+}
+
+// The one-call form of an operator with one output.
+template <class Op, class... Inputs>
+auto call(const typename Op::Arguments& arguments, const std::optional<ParamsOf<typename Op::Output>>& params,
+          const Inputs&... inputs) {
+  const typename Op::Output output = Op::output_info(inputs.info()..., arguments, params);
+  return run_once(Op(inputs.info()..., output, arguments), output, inputs...);
+}
+
+}  // namespace detail
+}  // namespace lanewise

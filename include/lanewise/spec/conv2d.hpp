@@ -1,0 +1,54 @@
+// What two-dimensional convolution is.
+#pragma once
+
+#include <cstddef>
+
+#include "lanewise/spec/conv_layer.hpp"
+
+namespace lanewise {
+
+struct Conv2dOptions {
+  Size2d stride{};
+  Size2d dilation{};
+  Padding padding{};
+  int groups = 1;
+  Clamp clamp{};
+  /// Lets F32 3x3 layers take about half the time, with errors relative to the window rather than to each term.
+  bool winograd = true;
+};
+
+struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
+  static constexpr const char* name = "conv2d";
+  static constexpr Traits traits{.clamps = true, .axes = AxisRule::image};
+
+  static detail::ConvLayer place(Checker& check, const Description& input, const Arguments& arguments) {
+    const auto& [weights, bias, options] = arguments;
+    check.image("input", input);
+    check.at_least("groups", options.groups, 1);
+    const detail::Filter filter = detail::filter_of(check, weights, 4);
+    if (!check) return {};
+    const std::size_t channels = input.shape[input.axes().channels], groups = detail::to_size(options.groups);
+    check.that(channels % groups == 0 && filter.outputs.extent % groups == 0,
+               {"groups is ", groups, "; expected a divisor of the ", channels, " input and ", filter.outputs.extent,
+                " output channels"});
+    check.that(filter.inputs.extent == channels / groups,
+               {"weights of shape ", weights.shape, " in order ", detail::name_of(weights.order), " have ",
+                filter.inputs.extent, " input channels; expected ", channels / groups});
+    return detail::place_filter(check, input.shape, input.axes(), filter, options.stride, options.dilation,
+                                options.padding);
+  }
+
+  static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
+    const detail::ConvLayer layer = place(check, inputs[0], arguments);
+    add_output(check, inputs[0], inputs[0].with_shape(layer.output), layer.filter, arguments, outputs);
+  }
+
+  static void fields(auto& options, auto visit) {
+    detail::window_fields(options, visit);
+    visit("groups", options.groups);
+    visit("clamp", options.clamp);
+    visit("winograd", options.winograd);
+  }
+};
+
+}  // namespace lanewise

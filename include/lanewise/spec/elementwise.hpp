@@ -1,0 +1,53 @@
+// What arithmetic between two tensors is.
+#pragma once
+
+#include <cstdint>
+
+#include "lanewise/core/clamp.hpp"
+#include "lanewise/spec/broadcast.hpp"
+#include "lanewise/spec/spec.hpp"
+
+namespace lanewise {
+
+enum class ElementwiseKind : std::uint8_t {
+  add,
+  subtract,
+  multiply,
+  divide,
+  minimum,
+  maximum,
+  prelu,  ///< a, or a * b where a is below 0
+};
+
+constexpr EnumNames names_of(ElementwiseKind) {
+  return {"ElementwiseKind", "add subtract multiply divide minimum maximum prelu"};
+}
+
+struct ElementwiseOptions {
+  ElementwiseKind kind = ElementwiseKind::add;
+  Clamp clamp{};
+};
+
+struct ElementwiseSpec {
+  using Options = ElementwiseOptions;
+  static constexpr const char* name = "elementwise";
+  static constexpr Traits traits{.inputs = {2},
+                                 .input_names = {"first input", "second input"},
+                                 .in_place = true,
+                                 .clamps = true,
+                                 .axes = AxisRule::named};
+
+  static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
+    check.choice("kind", options.kind, ElementwiseKind::prelu);
+    detail::check_clamp(check, options.clamp);
+    outputs.add(inputs[0].with_shape(detail::broadcast_shape(check, inputs[0].shape, inputs[1].shape)),
+                OutputParams::stated);
+  }
+
+  static void fields(auto& options, auto visit) {
+    visit("kind", options.kind);
+    visit("clamp", options.clamp);
+  }
+};
+
+}  // namespace lanewise

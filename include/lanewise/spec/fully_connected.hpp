@@ -1,0 +1,71 @@
+// What the fully connected layer is.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/spec/layer.hpp"
+
+namespace lanewise {
+
+/// The layout of the images that a layer's weights were trained on.
+enum class FlattenedFrom : std::uint8_t {
+  input,  ///< The same as the input's.
+  nchw,   ///< As in PyTorch and ONNX.
+  nhwc,   ///< As in TFLite and Keras.
+};
+
+constexpr EnumNames names_of(FlattenedFrom) { return {"FlattenedFrom", "input nchw nhwc"}; }
+
+struct FullyConnectedOptions {
+  FlattenedFrom flattened_from = FlattenedFrom::input;
+  Clamp clamp{};
+};
+
+namespace detail {
+
+// The weights as a filter whose taps come in the input's order.
+inline Filter place_dense(Checker& check, const Description& data, const WeightsInfo& weights,
+                          const FullyConnectedOptions& options) {
+  const Shape& input = data.shape;
+  const FlattenedFrom layout = data.layout == NCHW::name ? FlattenedFrom::nchw : FlattenedFrom::nhwc;
+  check.that(input.rank() >= 2, {"input shape ", input, " has rank ", input.rank(), "; expected at least 2"});
+  check.choice("flattened_from", options.flattened_from, FlattenedFrom::nhwc);
+  Filter filter = filter_of(check, weights, 2);
+  if (!check) return {};
+  const std::size_t depth = product(input, 1, input.rank());
+  check.that(filter.inputs.extent == depth,
+             {"weights of shape ", weights.shape, " in order ", name_of(weights.order), " have ", filter.inputs.extent,
+              " inputs; expected ", depth, " for input shape ", input});
+  if (options.flattened_from == FlattenedFrom::input) return filter;
+  check.that(data.is_image() && input.rank() == 4,
+             {"flattened_from is set, and input shape ", input, " is not an image; expected rank 4 in NCHW or NHWC"});
+  if (!check || options.flattened_from == layout) return filter;
+  // The input is [major, minor] where the weights are [minor, major].
+  const std::size_t major = product(input, 1, layout == FlattenedFrom::nchw ? 2 : 3);
+  const std::size_t minor = product(input, layout == FlattenedFrom::nchw ? 2 : 3, 4);
+  filter.width = {major, filter.inputs.stride};
+  filter.inputs = {minor, major * filter.inputs.stride};
+  return filter;
+}
+
+}  // namespace detail
+
+struct FullyConnectedSpec : detail::LayerSpec<FullyConnectedOptions> {
+  static constexpr const char* name = "fully_connected";
+  static constexpr Traits traits{.clamps = true};
+
+  static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
+    const Description x = inputs[0];
+    const detail::Filter filter = detail::place_dense(check, x, arguments.weights, arguments.options);
+    add_output(check, x, x.with_shape({x.shape[0], filter.outputs.extent}).with_layout(Plain::name), filter, arguments,
+               outputs);
+  }
+
+  static void fields(auto& options, auto visit) {
+    visit("flattened_from", options.flattened_from);
+    visit("clamp", options.clamp);
+  }
+};
+
+}  // namespace lanewise

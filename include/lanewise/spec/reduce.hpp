@@ -1,0 +1,54 @@
+// What reductions are.
+#pragma once
+
+#include <cstdint>
+
+#include "lanewise/spec/spec.hpp"
+
+namespace lanewise {
+
+enum class ReduceKind : std::uint8_t { sum, mean, max, min, product };
+
+constexpr EnumNames names_of(ReduceKind) { return {"ReduceKind", "sum mean max min product"}; }
+
+struct ReduceOptions {
+  ReduceKind kind = ReduceKind::sum;
+  Axes axes{};             ///< In any order; repeats count once. The default is all of them.
+  bool keep_dims = false;  ///< Reduced axes stay, with extent 1.
+};
+
+namespace detail {
+
+// One bit for each axis that is named.
+inline unsigned axis_bits(Checker& check, const Axes& axes, const Shape& shape) {
+  unsigned bits = axes.empty() ? ~0U : 0;
+  for (const int axis : axes) {
+    if (check.axis(axis, shape)) bits |= 1U << resolve_axis(axis, shape.rank());
+  }
+  return bits;
+}
+
+}  // namespace detail
+
+struct ReduceSpec {
+  using Options = ReduceOptions;
+  static constexpr const char* name = "reduce";
+  static constexpr Traits traits{.axes = AxisRule::named};
+
+  static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
+    const Description x = inputs[0];
+    check.choice("kind", options.kind, ReduceKind::product);
+    const bool grows = options.kind == ReduceKind::sum || options.kind == ReduceKind::product;
+    outputs.add(x.with_shape(
+                    detail::reduced_shape(x.shape, detail::axis_bits(check, options.axes, x.shape), options.keep_dims)),
+                grows ? OutputParams::stated : OutputParams::usual);
+  }
+
+  static void fields(auto& options, auto visit) {
+    visit("kind", options.kind);
+    visit("axes", options.axes, FieldRole::axis);
+    visit("keep_dims", options.keep_dims);
+  }
+};
+
+}  // namespace lanewise

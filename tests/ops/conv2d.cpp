@@ -1,0 +1,119 @@
+#include "lanewise/spec/conv2d.hpp"
+
+#include <cstddef>
+#include <vector>
+
+#include "harness/check.hpp"
+#include "harness/layer.hpp"
+
+namespace test {
+namespace {
+
+constexpr auto& conv2d = layer_planner<lw::Conv2dSpec>;
+
+using Order = lw::WeightOrder;
+
+Planner plan(Layer& layer, const Sliding& options, Order order = Order::oihw) {
+  const lw::Index axes = order == Order::oihw   ? lw::Index{0, 1, 2, 3}
+                         : order == Order::ohwi ? lw::Index{0, 2, 3, 1}
+                                                : lw::Index{2, 3, 1, 0};
+  return conv2d(layer.weights_in(order, axes), layer.bias(),
+                {options.stride, options.dilation, options.padding, options.groups, options.clamp});
+}
+
+bool check_random(const lw::Shape& input, const lw::Shape& filter, const Sliding& options, Dtype dtype,
+                  Random& random) {
+  const Data x = random.data(input, Layout::nchw, dtype);
+  Layer layer(x, filter, random);
+  INFO("weights: " << layer.weights.describe());
+  return check_or_refused({plan(layer, options, random.pick({Order::oihw, Order::ohwi, Order::hwio})), {x}},
+                          convolve(x, layer, options), random);
+}
+
+TEST_CASE("conv2d: SAME puts the odd column on the right, and the kernel is not flipped") {
+  Layer layer(Data(plain({1, 1, 1, 3}), {100, 10, 1}));
+  const Data x(image({1, 1, 1, 6}), {1, 2, 3, 4, 5, 6});
+  const Desc y = image({1, 1, 1, 3});
+  check({plan(layer, {.stride = {1, 2}, .padding = lw::Padding::same()}), {x}}, Expected(y, {123, 345, 560}).exactly());
+  check({plan(layer, {.stride = {1, 2}, .padding = {.left = 1, .right = 1}}), {x}},
+        Expected(y, {12, 234, 456}).exactly());
+}
+
+TEST_CASE("conv2d: padding is real 0, whatever the zero points") {
+  Layer layer(Data(plain({1, 1, 1, 3}, Dtype::qasymm8, {1, 200}), {255, 0, 201}));
+  const Data x(image({1, 1, 1, 1}, Dtype::qasymm8, {1, 77}), {76});
+  check({plan(layer, {.padding = lw::Padding::same()}), {x}},
+        Expected(image({1, 1, 1, 1}, Dtype::qasymm8), {200}).exactly());
+}
+
+TEST_CASE("conv2d: layers of several bands") {
+  Random random(1);
+  for (const Dtype dtype : {Dtype::f32, Dtype::qs16, Dtype::qasymm8, Dtype::qasymm8_signed}) {
+    CHECK(
+        check_random({2, 3, 70, 65}, {3, 3, 3, 3}, {.stride = {2, 1}, .padding = lw::Padding::same()}, dtype, random));
+    CHECK(check_random({1, 8, 45, 47}, {18, 8, 1, 1}, {}, dtype, random));
+    CHECK(check_random({1, 70, 3, 5}, {20, 70, 3, 3}, {.padding = lw::Padding::all(1)}, dtype, random));
+  }
+}
+
+TEST_CASE("conv2d: layers that suit Winograd") {
+  Random random(3);
+  for (int trial = 0; trial < 24; ++trial) {
+    const std::size_t inputs = random.size(16, 35), longer = random.size(8, trial % 4 == 0 ? 120 : 14),
+                      shorter = random.size(8, 11);
+    const Sliding options{
+        .padding = {random.between(0, 3), random.between(0, 2), random.between(0, 3), random.between(0, 2)},
+        .clamp = trial % 2 == 0 ? lw::Clamp{} : lw::Clamp::relu6()};
+    const lw::Shape input =
+        trial % 8 == 0 ? lw::Shape{1, inputs, longer, shorter} : lw::Shape{random.size(1, 2), inputs, shorter, longer};
+    CHECK(check_random(input, {random.size(16, longer > 14 ? 20 : 140), inputs, 3, 3}, options, Dtype::f32, random));
+  }
+}
+
+TEST_CASE("conv2d: without Winograd, a large value under a weight of 0 does not disturb its neighbours") {
+  Layer layer(Data(plain({16, 16, 3, 3}), std::vector<double>(std::size_t{16} * 16 * 9)));
+  for (std::size_t channel = 0; channel < 16; ++channel) layer.weights.stored[channel * 17 * 9 + 4] = 1;
+  Random random(4);
+  Data x = random.data(image({1, 16, 8, 8}));
+  x.stored[27] = 0x1p100;
+  const Planner exact =
+      conv2d(layer.weights_in(Order::oihw, {0, 1, 2, 3}), {}, {.padding = lw::Padding::same(), .winograd = false});
+  check({exact, {x}}, Expected(x, x.stored).exactly());
+}
+
+TEST_CASE("conv2d: sweep") {
+  Random random(2);
+  int accepted = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    Sliding options = draw_sliding(random);
+    const std::size_t groups = random.pick({1U, 1U, 1U, 2U, 3U});
+    options.groups = static_cast<int>(groups) + (random.one_in(30) ? random.pick({-1, 1}) : 0);
+    lw::Shape input{random.one_in(30) ? 0 : random.size(1, 2), random.size(1, 4), random.size(1, 6), random.size(1, 6)};
+    lw::Shape filter{random.size(1, 3), 0, random.size(1, 3), random.size(1, 3)};
+    if (random.one_in(4)) filter[2] = filter[3] = 1;
+    if (random.one_in(2)) filter[0] = random.length();
+    else input[random.size(1, 3)] = random.length();
+    filter[0] *= groups;
+    filter[1] = input[1];
+    input[1] *= groups;
+    if (input[1] == 0) options.groups = static_cast<int>(groups);
+    CAPTURE(trial);
+    if (check_random(input, filter, options, random.dtype(), random)) ++accepted;
+  }
+  CHECK(accepted > 250);
+}
+
+TEST_CASE("conv2d: bad arguments") {
+  Layer layer(Data(plain({2, 1, 1, 2}), {1, 2, 3, 4}));
+  const Desc x = image({1, 1, 4, 4}), y = image({1, 2, 4, 3});
+  check_refused(plan(layer, {}), {x}, {x}, "conv2d: output shape is [1, 1, 4, 4]; expected [1, 2, 4, 3]");
+  check_refused(plan(layer, {}), {image({1, 3, 4, 4})}, {y}, "in order oihw have 1 input channels; expected 3");
+  check_refused(plan(layer, {.dilation = {1, 4}}), {x}, {y}, "window width spans 5");
+  check_refused(plan(layer, {.padding = lw::Padding::all(2147483647)}), {x}, {y}, "overflows");
+  check_refused(conv2d({}, {}, {}), {x}, {y}, "weights are missing");
+  layer.float_bias = {1, 2, 3};
+  check_refused(plan(layer, {}), {x}, {y}, "bias shape is [3]; expected [2]");
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,126 @@
+#include "lanewise/spec/fully_connected.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "harness/check.hpp"
+#include "harness/layer.hpp"
+
+namespace test {
+namespace {
+
+constexpr auto& fully_connected = layer_planner<lw::FullyConnectedSpec>;
+
+Planner plan(Layer& layer, const lw::FullyConnectedOptions& options = {}, bool transposed = false) {
+  return fully_connected(
+      transposed ? layer.weights_in(lw::WeightOrder::io, {1, 0}) : layer.weights_in(lw::WeightOrder::oi, {0, 1}),
+      layer.bias(), options);
+}
+
+// A pointwise convolution of one pixel.
+Expected reference(Data x, Layer layer, lw::Clamp clamp = {}) {
+  const std::size_t rows = x.shape[0], outputs = layer.weights.shape[0], depth = layer.weights.shape[1];
+  x.shape = {rows, depth, 1, 1};
+  layer.weights.shape = {outputs, depth, 1, 1};
+  Expected y = convolve(x, layer, {.clamp = clamp}).value();
+  y.shape = {rows, outputs};
+  y.layout = Layout::plain;
+  return y;
+}
+
+// One dot product, stored with `output`'s parameters.
+double dot(const Data& x, Layer& layer, lw::Affine output) {
+  return run({plan(layer), {x}}, {plain({1, 1}, x.dtype, output)})[0].stored[0];
+}
+
+Data filled(std::size_t depth, Dtype dtype, double value) {
+  return {plain({1, depth}, dtype), std::vector(depth, value)};
+}
+
+TEST_CASE("fully_connected: byte products do not saturate") {
+  Layer layer(filled(64, Dtype::qasymm8_signed, 127));
+  layer.int32_bias = {-2072640 + 7};
+  CHECK(dot(filled(64, Dtype::qasymm8, 255), layer, {}) == 7);
+}
+
+TEST_CASE("fully_connected: QS16 sums do not wrap, and cancel exactly") {
+  Layer layer(filled(3, Dtype::qs16, 32767));
+  CHECK(dot(filled(3, Dtype::qs16, 32767), layer, {}) == 32767);
+  layer.int64_bias = {-3221028867 + 7};
+  CHECK(dot(filled(3, Dtype::qs16, 32767), layer, {}) == 7);
+  for (const int weight : {-32768, 32767, -128, 32640}) {
+    Layer deep(filled(5001, Dtype::qs16, weight));
+    deep.int64_bias = {std::int64_t{5001} * 32768 * weight - 7};
+    CHECK(dot(filled(5001, Dtype::qs16, -32768), deep, {}) == -7);
+  }
+}
+
+TEST_CASE("fully_connected: both zero points have the right sign") {
+  Layer layer(Data(plain({1, 2}, Dtype::qasymm8, {1, 10}), {15, 7}));
+  CHECK(dot(Data(plain({1, 2}, Dtype::qasymm8, {1, 128}), {130, 120}), layer, {}) == 34);
+}
+
+TEST_CASE("fully_connected: the deepest 8-bit sum is right, and a deeper one is refused") {
+  Layer layer(filled(33025, Dtype::qasymm8, 255));
+  CHECK(dot(filled(33025, Dtype::qasymm8, 255), layer, {1e7F, 0}) == 215);
+  layer.int32_bias = {100000};
+  check_throws([&] { dot(filled(33025, Dtype::qasymm8, 255), layer, {}); },
+               "bias 0 is 100000, which could overflow int32");
+  Layer deeper(filled(33026, Dtype::qasymm8, 255));
+  check_refused(plan(deeper), {plain({1, 33026}, Dtype::qasymm8)}, {plain({1, 1}, Dtype::qasymm8)},
+                "expected at most 33025");
+}
+
+TEST_CASE("fully_connected: a float bias beyond int32's reach still counts") {
+  Layer layer(Data(plain({1, 1}, Dtype::qasymm8_signed, {1e-6F, 0}), {1}));
+  layer.float_bias = {50};
+  CHECK(dot(Data(plain({1, 1}, Dtype::qasymm8, {1e-6F, 0}), {1}), layer, {}) == 50);
+}
+
+TEST_CASE("fully_connected: weights flattened from either layout serve both") {
+  Random random(1);
+  for (const Dtype dtype : all_dtypes) {
+    const Data x = random.data({2, 3, 4, 5}, Layout::nchw, dtype);
+    Layer layer(x, {7, 60}, random);
+    check({plan(layer, {lw::FlattenedFrom::nchw}), {x}}, random.fit(reference(x, layer)));
+    check({plan(layer, {lw::FlattenedFrom::nhwc}, true), {x}}, random.fit(reference(x.in_layout(Layout::nhwc), layer)));
+  }
+}
+
+TEST_CASE("fully_connected: sweep") {
+  Random random(2);
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::size_t rows = random.one_in(3) ? 1 : random.size(0, 16), depth = random.length(),
+                      outputs = random.length() + (random.one_in(8) ? 64 : 0);
+    const Data x = random.data(depth % 2 == 0 ? lw::Shape{rows, 2, depth / 2} : lw::Shape{rows, depth}, Layout::plain,
+                               random.dtype());
+    Layer layer(x, {outputs, depth}, random);
+    const lw::Clamp clamp = random.one_in(3) ? lw::Clamp::relu() : lw::Clamp{};
+    CAPTURE(trial, layer.weights.describe());
+    check({plan(layer, {.clamp = clamp}, random.one_in(2)), {x}}, random.fit(reference(x, layer, clamp)));
+  }
+}
+
+TEST_CASE("fully_connected: V4 and other bad arguments") {
+  Constant wrong(Data(plain({1, 1, 5, 3}), std::vector(15, 0.0)));
+  check_refused(fully_connected(wrong.weights(lw::WeightOrder::io), {}, {}), {plain({2, 5, 1, 1})},
+                {plain({2, 3, 1, 1})}, "fully_connected: weights shape [1, 1, 5, 3] has rank 4; expected 2");
+  Layer layer(Data(plain({3, 5}), std::vector(15, 0.0)));
+  layer.float_bias = {1, 2, 3};
+  CHECK(plan(layer, {}, true)({plain({2, 5, 1, 1})}, {plain({2, 3})}).refusal.empty());
+  check_refused(plan(layer), {plain({2, 5, 1, 1})}, {plain({2, 3, 1, 1})}, "expected [2, 3]");
+  check_refused(plan(layer), {plain({5})}, {plain({3})}, "expected at least 2");
+  check_refused(plan(layer), {plain({2, 4})}, {plain({2, 3})}, "have 5 inputs; expected 4");
+  check_refused(plan(layer, {lw::FlattenedFrom::nchw}), {plain({2, 5})}, {plain({2, 3})}, "is not an image");
+  layer.float_bias.clear();
+  layer.int32_bias = {1, 2, 3};
+  check_refused(plan(layer), {plain({2, 5})}, {plain({2, 3})}, "bias is int32; expected float32");
+  layer.int32_bias.clear();
+  layer.weights.stored[3] = not_a_number;
+  check_throws([&] { plan(layer)({plain({2, 5}, Dtype::qasymm8)}, {plain({2, 3}, Dtype::qasymm8)}); },
+               "a weight to be quantised is");
+}
+
+}  // namespace
+}  // namespace test
