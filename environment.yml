@@ -2,6 +2,7 @@
 name: lanewise
 channels: [conda-forge]
 dependencies:
+  - python=3.12  # For Meson. The newest Python often has no matplotlib yet.
   - meson
   - ninja
   - pkg-config

@@ -17,22 +17,20 @@ if get_option('models')
   system = {'include_type': 'system'}
   flatbuffers = dependency('flatbuffers', kwargs: system).partial_dependency(compile_args: true, includes: true)
   reader = static_library('reader', 'models/reader.cpp', cpp_args: example_args, dependencies: [lanewise_dep, flatbuffers])
-  model_deps = [lanewise_dep, dependency('CLI11', kwargs: system), declare_dependency(link_with: reader)]
+  command_line = static_library('command_line', 'models/command_line.cpp', cpp_args: strict_args)
+  model_deps = [lanewise_dep, declare_dependency(link_with: [reader, command_line])]
   examples += executable(
     'run_model',
     'models/run_model.cpp',
     cpp_args: example_args,
-    dependencies: [model_deps, dependency('openmp')],
+    dependencies: [model_deps, dependency('openmp', required: false)],
   )
 
-  image_deps = []
-  foreach name : ['libpng', 'libjpeg', 'libexif', 'zlib']
-    image_deps += dependency(name, kwargs: system)
-  endforeach
-  cpp.has_header('CImg.h', dependencies: [xsimd_dep, image_deps], required: true)
+  image_deps = dependency('vips-cpp', kwargs: system)
   examples += executable(
     'detect',
     'models/detect.cpp',
+    'models/labels.cpp',
     'models/picture.cpp',
     cpp_args: example_args,
     dependencies: [model_deps, image_deps],

@@ -1,90 +1,96 @@
 #include "picture.hpp"
 
-#include <libexif/exif-data.h>
-
 #include <algorithm>
-#include <cstdio>
-#include <memory>
 #include <stdexcept>
-#include <string_view>
 
-#define cimg_display 0
-#define cimg_verbosity 0
-#define cimg_use_jpeg
-#define cimg_use_png
-#include <CImg.h>
+#include <vips/vips8>
 
 namespace {
 
-using Planes = cimg_library::CImg<float>;
-using Bytes = cimg_library::CImg<std::uint8_t>;
+using vips::VImage;
 
-// CImg's four axes are x, y, z and channel, innermost first.
-Bytes planes_of(const Picture& picture) {
-  return Bytes(picture.pixels.data(), 3, static_cast<unsigned>(picture.width), static_cast<unsigned>(picture.height))
-      .permute_axes("yzcx");
+// The first line of libvips' message is the cause.
+std::runtime_error failure(const std::string& what, const vips::VError& error) {
+  const std::string message = error.what();
+  return std::runtime_error(what + ": " + message.substr(0, message.find('\n')));
 }
 
-Picture picture_of(const Planes& planes) {
-  const Bytes bytes = Bytes(planes.get_round()).permute_axes("cxyz");
-  return {static_cast<std::size_t>(planes.width()),
-          static_cast<std::size_t>(planes.height()),
-          {bytes.begin(), bytes.end()}};
+// Reads the header alone. A JPEG's missing data is only a warning to its decoder, which fills the gap with grey.
+VImage open_image(const std::string& path) {
+  const auto options = [](VipsFailOn level) {
+    return VImage::option()->set("access", VIPS_ACCESS_SEQUENTIAL)->set("fail_on", level);
+  };
+  if (vips_foreign_is_a("jpegload", path.c_str())) return VImage::jpegload(path.c_str(), options(VIPS_FAIL_ON_WARNING));
+  if (vips_foreign_is_a("pngload", path.c_str())) return VImage::pngload(path.c_str(), options(VIPS_FAIL_ON_ERROR));
+  throw std::runtime_error(path + " is not a JPEG or a PNG");
 }
 
 // Transparent parts show white.
-Planes read_png(const std::string& path) {
-  unsigned bits = 8;
-  Planes planes = Planes::get_load_png(path.c_str(), &bits);
-  if (bits == 16) planes /= 257;
-  if (const int last = planes.spectrum() - 1; last % 2 == 1)
-    planes = (planes.get_channels(0, last - 1) - 255).mul(planes.get_channel(last) / 255) + 255;
-  return planes;
+VImage rgb_bytes(const VImage& image) {
+  if (image.interpretation() == VIPS_INTERPRETATION_CMYK) {
+    const VImage light = image.invert();
+    return (light.extract_band(0, VImage::option()->set("n", 3)) * light[3] / 255)
+        .cast(VIPS_FORMAT_UCHAR)
+        .copy(VImage::option()->set("interpretation", VIPS_INTERPRETATION_sRGB));
+  }
+  const VImage colour = image.colourspace(VIPS_INTERPRETATION_sRGB);
+  return colour.has_alpha() ? colour.flatten(VImage::option()->set("background", std::vector<double>{255})) : colour;
 }
 
-Planes read_jpeg(const std::string& path) {
-  Planes planes = Planes::get_load_jpeg(path.c_str());
-  if (planes.spectrum() == 4) planes = planes.get_channels(0, 2).mul(planes.get_channel(3) / 255);  // Inverted CMYK.
-
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new_from_file(path.c_str()), exif_data_unref);
-  const ExifEntry* const entry = exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-  if (entry == nullptr || entry->size < 2) return planes;
-  const int turn = (exif_get_short(entry->data, exif_data_get_byte_order(exif.get())) - 1) & 7;
-  if (turn >= 4) planes.permute_axes("yxzc");
-  constexpr const char* mirrors[] = {"", "x", "xy", "y"};
-  return planes.mirror(mirrors[turn % 4]);
+VImage lettering(const std::string& text, int size) {
+  using Text = std::unique_ptr<char, void (*)(void*)>;
+  const Text valid(g_utf8_make_valid(text.c_str(), -1), g_free), markup(g_markup_escape_text(valid.get(), -1), g_free);
+  return VImage::text(markup.get(), VImage::option()->set("font", ("sans " + std::to_string(size)).c_str()));
 }
 
-}  // namespace
-
-Picture Picture::read(const std::string& path) {
-  const char* const found = cimg_library::cimg::ftype(nullptr, path.c_str());
-  const std::string_view type = found != nullptr ? found : "";
-  if (type != "png" && type != "jpg") throw std::runtime_error(path + " is not a JPEG or a PNG");
-  Planes planes = type == "png" ? read_png(path) : read_jpeg(path);
-  return picture_of(planes.resize(-100, -100, 1, 3));
-}
-
-// Averaging when it shrinks keeps fine detail from turning into noise.
-Picture Picture::stretched(std::size_t new_width, std::size_t new_height) const {
-  constexpr int average = 2, linear = 3;
-  return picture_of(Planes(planes_of(*this))
-                        .resize(static_cast<int>(new_width), -100, 1, 3, new_width < width ? average : linear)
-                        .resize(-100, static_cast<int>(new_height), 1, 3, new_height < height ? average : linear));
-}
-
-void write_png(const std::string& path, const Picture& picture, const std::vector<LabelledBox>& boxes) {
-  constexpr std::uint8_t yellow[] = {255, 220, 0}, black[] = {0, 0, 0};
-  Bytes canvas = planes_of(picture);
+void draw(const VImage& canvas, const LabelledBox& box) {
+  const std::vector<double> yellow = {255, 220, 0}, black = {0, 0, 0};
   const int pen = std::max(std::max(canvas.width(), canvas.height()) / 250, 2);
   const auto pixel = [](float at, int extent) {
     return static_cast<int>((at > 0 ? std::min(at, 1.0F) : 0) * static_cast<float>(extent - 1));
   };
-  for (auto item = boxes.rbegin(); item != boxes.rend(); ++item) {
-    const int left = pixel(item->box.xmin, canvas.width()), right = pixel(item->box.xmax, canvas.width());
-    const int top = pixel(item->box.ymin, canvas.height()), bottom = pixel(item->box.ymax, canvas.height());
-    for (int i = 0; i < pen; ++i) canvas.draw_rectangle(left + i, top + i, right - i, bottom - i, yellow, 1, ~0U);
-    canvas.draw_text(left, top, " %s ", black, yellow, 1, static_cast<unsigned>(11 * pen), item->label.c_str());
+  const int left = pixel(box.xmin, canvas.width()), width = pixel(box.xmax, canvas.width()) - left + 1;
+  const int top = pixel(box.ymin, canvas.height()), height = pixel(box.ymax, canvas.height()) - top + 1;
+  for (int i = 0; i < pen && 2 * i < std::min(width, height); ++i) {
+    canvas.draw_rect(yellow, left + i, top + i, width - 2 * i, height - 2 * i);
   }
-  canvas.save_png(path.c_str());
+  const VImage text = lettering(box.label, 8 * pen);
+  canvas.draw_rect(yellow, left, top, text.width() + 4 * pen, text.height() + 4 * pen,
+                   VImage::option()->set("fill", true));
+  canvas.draw_mask(black, text, left + 2 * pen, top + 2 * pen);
+}
+
+}  // namespace
+
+Picture::Picture(const std::string& path) try {
+  if (VIPS_INIT("detect") != 0) throw std::runtime_error(vips_error_buffer());
+  const VImage image = open_image(path);
+  if (std::int64_t{image.width()} * image.height() > max_pixels) {
+    throw std::runtime_error(path + " is " + std::to_string(image.width()) + " by " + std::to_string(image.height()) +
+                             " pixels; the limit is " + std::to_string(max_pixels / 1'000'000) + " million pixels");
+  }
+  image_ = std::make_shared<VImage>(rgb_bytes(image).copy_memory().autorot());
+} catch (const vips::VError& error) {
+  throw failure(path + " is damaged or cut short", error);
+}
+
+// A gap of 1 averages whole blocks of pixels first, which keeps fine detail from turning into noise.
+std::vector<std::uint8_t> Picture::stretched(std::size_t width, std::size_t height) const {
+  const double across = static_cast<double>(width) / image_->width();
+  const double down = static_cast<double>(height) / image_->height();
+  const VImage scaled =
+      image_->resize(across, VImage::option()->set("vscale", down)->set("kernel", VIPS_KERNEL_LINEAR)->set("gap", 1.0))
+          .embed(0, 0, static_cast<int>(width), static_cast<int>(height),
+                 VImage::option()->set("extend", VIPS_EXTEND_COPY))
+          .copy_memory();
+  const auto* const pixels = static_cast<const std::uint8_t*>(scaled.data());
+  return {pixels, pixels + 3 * width * height};
+}
+
+void Picture::write_png(const std::string& path, const std::vector<LabelledBox>& boxes) const try {
+  const VImage canvas = image_->copy().copy_memory();
+  for (auto box = boxes.rbegin(); box != boxes.rend(); ++box) draw(canvas, *box);
+  canvas.pngsave(path.c_str());
+} catch (const vips::VError& error) {
+  throw failure("cannot write " + path, error);
 }

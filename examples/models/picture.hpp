@@ -1,28 +1,34 @@
-// Reading, scaling and drawing on a photograph, through CImg.
+// Reading, scaling and drawing on a photograph, through libvips.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "lanewise/core/boxes.hpp"
-
-// Rows of red, green and blue bytes.
-struct Picture {
-  // From a JPEG or a PNG, turned the way that the camera was held.
-  static Picture read(const std::string& path);
-
-  Picture stretched(std::size_t new_width, std::size_t new_height) const;
-
-  std::size_t width = 0, height = 0;
-  std::vector<std::uint8_t> pixels;
-};
+namespace vips {
+class VImage;
+}
 
 // The corners run from 0 to 1.
 struct LabelledBox {
-  lanewise::BoundingBox box;
+  float ymin = 0, xmin = 0, ymax = 0, xmax = 0;
   std::string label;
 };
 
-void write_png(const std::string& path, const Picture& picture, const std::vector<LabelledBox>& boxes);
+class Picture {
+ public:
+  static constexpr std::int64_t max_pixels = 128'000'000;
+
+  // From a JPEG or a PNG, turned the way that the camera was held. Throws if the file is damaged or too large.
+  explicit Picture(const std::string& path);
+
+  // Rows of red, green and blue bytes.
+  std::vector<std::uint8_t> stretched(std::size_t width, std::size_t height) const;
+
+  void write_png(const std::string& path, const std::vector<LabelledBox>& boxes) const;
+
+ private:
+  std::shared_ptr<const vips::VImage> image_;
+};

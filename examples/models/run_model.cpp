@@ -8,11 +8,13 @@
 #include <string>
 #include <vector>
 
-#include <CLI/CLI.hpp>
-
-#include "lanewise/core/openmp.hpp"
+#include "command_line.hpp"
 #include "lanewise/net/runner.hpp"
 #include "reader.hpp"
+
+#ifdef _OPENMP
+#include "lanewise/core/openmp.hpp"
+#endif
 
 namespace lw = lanewise;
 namespace fs = std::filesystem;
@@ -23,11 +25,25 @@ using Bytes = std::vector<std::byte>;
 using Clock = std::chrono::steady_clock;
 
 struct Arguments {
-  fs::path model, output_dir;
-  std::vector<fs::path> inputs;
+  std::string model, output_dir;
+  std::vector<std::string> inputs;
   int threads = 1, repeat = 0;
   bool profile = false;
 };
+
+#ifdef _OPENMP
+using Pool = lw::OpenMpPool;
+#else
+struct Pool {
+  explicit Pool(int threads) {
+    if (threads > 1) std::fprintf(stderr, "run_model: this build has no OpenMP, so it runs on one thread\n");
+  }
+  std::size_t threads() const { return 1; }
+  void parallel_for(std::size_t count, lw::Task task) const {
+    for (std::size_t i = 0; i < count; ++i) task(i);
+  }
+};
+#endif
 
 double milliseconds(Clock::duration time) { return std::chrono::duration<double, std::milli>(time).count(); }
 
@@ -92,7 +108,7 @@ void print_profile(const lw::CompiledNetwork& network, int runs, const Run& run)
 }
 
 void run_model(const Arguments& arguments) {
-  lw::OpenMpPool pool(arguments.threads);
+  Pool pool(arguments.threads);
   const Clock::time_point start = Clock::now();
   const lw::CompiledNetwork network =
       lw::compile(read_model(arguments.model).value(), {.threads = pool.threads()}).value();
@@ -125,7 +141,7 @@ void run_model(const Arguments& arguments) {
   if (!arguments.output_dir.empty()) {
     fs::create_directories(arguments.output_dir);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      write_output(arguments.output_dir / ("output_" + std::to_string(i) + ".bin"), outputs[i]);
+      write_output(fs::path(arguments.output_dir) / ("output_" + std::to_string(i) + ".bin"), outputs[i]);
     }
   }
   std::vector<double> times;
@@ -142,20 +158,20 @@ void run_model(const Arguments& arguments) {
 
 int main(int argc, char** argv) try {
   Arguments arguments;
-  CLI::App app("Runs a TFLite model on raw little-endian files.");
-  app.add_option("model", arguments.model, "A .tflite file")->required();
-  app.add_option("--input", arguments.inputs, "One for each input, in the model's order; zeros if there are none")
-      ->allow_extra_args(false);
-  app.add_option("--output-dir", arguments.output_dir, "Where to write output_K.bin");
-  app.add_option("--threads", arguments.threads, "Threads for one run")->check(CLI::Range(1, 1024));
-  app.add_option("--repeat", arguments.repeat, "Print the median time of this many warm runs")
-      ->check(CLI::Range(1, 10'000'000));
-  app.add_flag("--profile", arguments.profile, "Print the time of each node");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 1;
-  }
+  parse_command_line(argc, argv, "Runs a TFLite model on raw little-endian files.",
+                     {
+                         {"model", "", "A .tflite file", text_into(arguments.model)},
+                         {.name = "--input",
+                          .value = "FILE",
+                          .help = "One for each input, in the model's order; zeros if there are none",
+                          .store = texts_into(arguments.inputs),
+                          .repeats = true},
+                         {"--output-dir", "DIR", "Where to write output_K.bin", text_into(arguments.output_dir)},
+                         {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
+                         {"--repeat", "N", "Print the median time of this many warm runs",
+                          integer_into(arguments.repeat, 1, 10'000'000)},
+                         {"--profile", "", "Print the time of each node", flag_into(arguments.profile)},
+                     });
   run_model(arguments);
   return 0;
 } catch (const std::exception& error) {
