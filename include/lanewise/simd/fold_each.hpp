@@ -83,7 +83,7 @@ LANEWISE_INLINE Value fold_all(Value values) {
   return fold_lanes(values, [](Value a, Value b) LANEWISE_INLINE_LAMBDA { return Fold::combine(a, b); });
 }
 
-// Lane i of the result is Fold::combine over the lanes of values[i]. Each step folds two vectors into one, so a result
+// Lane i of the result is Fold::combine over the lanes of values[i]. Each round folds two vectors into one, so a result
 // costs one shuffle rather than one for each halving.
 template <class Fold, class Value, std::size_t Count = lane_count<typename Value::arch_type>>
 LANEWISE_INLINE Value fold_each(const Value* values) {

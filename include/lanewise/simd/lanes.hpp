@@ -1,6 +1,7 @@
 // How each dtype's stored values become float lanes, and back. Kernels take these by value, as template arguments.
 //
 //   load(p, count), store(p, values, count)   real values
+//   step()                                    the real distance between stored values: the scale, or 1 for floats
 //   load_exact(p, count)                      real / step(), with no rounding: integers, if the dtype is quantised
 //   store_exact(p, values, count)             as store, with a true division and ties away from zero
 //   within(clamp, nan)                        lanes that clamp what they store; `nan` says whether it may be NaN
@@ -143,7 +144,7 @@ class AffineLanes {
   LANEWISE_INLINE void store_exact(T* target, const F (&values)[Vectors], Count count) const {
     Exact stored[Vectors];
     if constexpr (sizeof(T) == 1 && Vectors > 1 && requires { Native<Arch>::converts_any_float; }) {
-      // A distance's bits order as it does, and NaN's are above all.
+      // The greatest distance from a whole number, as bits. These sort as the floats do, with NaN highest.
       Exact farthest(scale_ < 1e37F ? 0 : 0x3f000000);
       LANEWISE_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {

@@ -1,6 +1,8 @@
 // Sums of many partial sums, which neither drift nor wrap.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -36,13 +38,13 @@ struct LongSum<Ints<Arch>> {
 
   Ints<Arch> high{0}, low{0};
 
-  // Starting values are kept as two vectors in memory, and packed one lane at a time.
+  // A starting value is stored as a vector of low parts and then one of high parts. This writes one lane of both.
   static void pack(std::int64_t value, std::int32_t* lane) {
     lane[0] = static_cast<std::int32_t>(value & low_mask);
     lane[lane_count<Arch>] = static_cast<std::int32_t>(value >> low_bits);
   }
-  LANEWISE_INLINE static LongSum unpack(const std::int32_t* words) {
-    return {load<Arch>(words + lane_count<Arch>), load<Arch>(words)};
+  LANEWISE_INLINE static LongSum unpack(const std::int32_t* packed) {
+    return {load<Arch>(packed + lane_count<Arch>), load<Arch>(packed)};
   }
 
   // Adds part * 2^Shift.
@@ -57,5 +59,22 @@ struct LongSum<Ints<Arch>> {
     return opaque(multiply_add(to_floats(high), Floats<Arch>(0x1p24F), to_floats(low)));
   }
 };
+
+// A plain sum of this many floats is within 128 * 2^-24 = 7.6e-6 of the size of its terms. Longer ones can drift past 1e-5.
+inline constexpr std::size_t most_plain_terms = 128;
+
+// term(0) + term(1) + ... + term(count - 1), in short blocks whose totals are added with compensation.
+template <class Arch, class Term>
+LANEWISE_INLINE Floats<Arch> long_sum(std::size_t count, Term term) {
+  constexpr std::size_t block = 32;
+  LongSum<Floats<Arch>> sum;
+  for (std::size_t i = 0;;) {
+    Floats<Arch> part(0.0F);
+    for (const std::size_t last = std::min(i + block, count); i < last; ++i) part += term(i);
+    if (count <= block) return part;
+    sum.add(part);
+    if (i == count) return sum.total();
+  }
+}
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

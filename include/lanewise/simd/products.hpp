@@ -9,7 +9,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The word in every lane, or only in the first where products can name a lane.
+// Broadcasts a word to every lane. Where the multiply instruction can select a lane, it is loaded into the first only.
 template <class Word, class Arch>
 LANEWISE_INLINE xsimd::batch<Word, Arch> load_inputs(const void* word) {
   if constexpr (std::integral<Word> && requires { Native<Arch>::load_first_lane(word); })

@@ -172,7 +172,7 @@ LANEWISE_INLINE void store_ints(T* target, Ints<Arch> values, Count count = {}) 
   }
 }
 
-// Adjacent vectors, which narrow in fewer steps together.
+// Adjacent vectors, which take fewer instructions to narrow together.
 template <std::integral T, class Arch, std::size_t Vectors, class Count>
 LANEWISE_INLINE void store_ints(T* target, const Ints<Arch> (&values)[Vectors], Count count) {
   constexpr std::size_t width = lane_count<Arch>;
@@ -210,7 +210,7 @@ LANEWISE_INLINE xsimd::batch<T, Arch> fill_unused(xsimd::batch<T, Arch> values, 
   else return xsimd::select(lane_numbers<T, Arch>() < xsimd::batch<T, Arch>(static_cast<T>(count)), values, filler);
 }
 
-// Keeps a running index running: left alone, compilers precompute its every value in an unrolled loop, and spill them.
+// Hides an index from the compiler, which would otherwise precompute all its values in an unrolled loop and spill them.
 LANEWISE_INLINE std::size_t opaque(std::size_t index) {
 #if defined(__GNUC__)
   asm("" : "+r"(index));

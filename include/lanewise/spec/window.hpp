@@ -54,6 +54,15 @@ struct WindowAxis {
   constexpr Interval inputs_among(std::size_t start, std::size_t count) const {
     return {std::min(saturating_sub(start, before), input), std::min(saturating_sub(start + count, before), input)};
   }
+
+  // The numbers i below `count` for which position start + i * spacing of the padded axis is an input.
+  constexpr Interval inside(std::size_t start, std::size_t spacing, std::size_t count) const {
+    const auto reaching = [&](std::size_t position) {
+      const std::size_t distance = saturating_sub(position, start);
+      return std::min(spacing == 1 ? distance : divide_up(distance, spacing), count);
+    };
+    return {reaching(before), reaching(before + input)};
+  }
 };
 
 struct Window {

@@ -54,7 +54,7 @@ class ContrastNormaliser {
                      std::pmr::memory_resource* memory)
       : down_(rows, radius, sigma, memory), across_(columns, radius, sigma, memory), threshold_(threshold) {}
 
-  // Scratch holds a margin, two working planes and the data's. Each plane ends in a margin that sideways taps may read.
+  // Scratch holds a margin, two working planes and then the data. Each plane ends in a margin that sideways taps may read.
   // An odd number of cache lines keeps the planes out of each other's cache sets.
   std::size_t pixels() const { return down_.extent * across_.extent; }
   std::size_t pitch() const { return round_up(pixels() + across_.radius + line, line) | line; }
@@ -64,38 +64,39 @@ class ContrastNormaliser {
 
   // Normalises `channels` planes together, from plane `first` on.
   LANEWISE_NOINLINE void operator()(float* scratch, std::size_t first, std::size_t channels) const {
-    const std::size_t size = pixels(), step = pitch();
+    const std::size_t size = pixels(), stride = pitch();
     float* const map = scratch + lead();
-    float* const blurred = map + step;
-    float* const base = planes(scratch) + first * step;
+    float* const blurred = map + stride;
+    float* const base = planes(scratch) + first * stride;
     const F share(1 / static_cast<float>(channels));
     const auto each_pixel = [size](auto body) LANEWISE_INLINE_LAMBDA {
       for (std::size_t i = 0; i < size; i += width) body(i);
     };
     // Taps of weight 0 must not meet NaN, whether left in the workspace or in another channel.
-    std::fill_n(scratch, lead() + step, 0.0F);
-    for (float* const plane : {blurred, base - step}) std::fill(plane + size, plane + step, 0.0F);
-    for (std::size_t c = 0; c < channels; ++c) std::fill(base + c * step + size, base + (c + 1) * step, 0.0F);
+    std::fill_n(scratch, lead() + stride, 0.0F);
+    for (float* const plane : {blurred, base - stride}) std::fill(plane + size, plane + stride, 0.0F);
+    for (std::size_t c = 0; c < channels; ++c) std::fill(base + c * stride + size, base + (c + 1) * stride, 0.0F);
 
-    // The local mean, less the base.
-    for (std::size_t c = 1; c < channels; ++c) {
-      each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
-        detail::store(map + i, multiply_add(opaque(at(base + c * step + i) - at(base + i)), share, at(map + i)));
-      });
-    }
+    // The local mean, less the first channel.
+    each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
+      const F origin = at(base + i);
+      detail::store(map + i, share * long_sum<Arch>(channels, [&](std::size_t c) LANEWISE_INLINE_LAMBDA {
+                               return opaque(at(base + c * stride + i) - origin);
+                             }));
+    });
     blur(map, blurred, [base](const float* from, std::size_t centre, std::ptrdiff_t away) LANEWISE_INLINE_LAMBDA {
       return at(from + centre + away) + opaque(at(base + centre + away) - at(base + centre));
     });
 
-    // Subtract it, from the base last, and gather the mean square.
-    std::fill_n(blurred, size, 0.0F);
-    for (std::size_t c = channels; c-- > 0;) {
-      each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
-        const F v = opaque(opaque(at(base + c * step + i) - at(base + i)) - at(map + i));
-        detail::store(base + c * step + i, v);
-        detail::store(blurred + i, multiply_add(v * share, v, at(blurred + i)));
-      });
-    }
+    // Subtract it, and gather the mean square.
+    each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
+      const F origin = at(base + i), mean = at(map + i);
+      detail::store(blurred + i, long_sum<Arch>(channels, [&](std::size_t c) LANEWISE_INLINE_LAMBDA {
+                      const F v = opaque(opaque(at(base + c * stride + i) - origin) - mean);
+                      detail::store(base + c * stride + i, v);
+                      return opaque(v * share) * v;
+                    }));
+    });
     blur(blurred, map, [](const float* from, std::size_t centre, std::ptrdiff_t away) LANEWISE_INLINE_LAMBDA {
       return at(from + centre + away);
     });
@@ -110,7 +111,7 @@ class ContrastNormaliser {
     const F least = maximum(divide(total, F(static_cast<float>(size))), F(threshold_));
     each_pixel([&](std::size_t i)
                    LANEWISE_INLINE_LAMBDA { detail::store(map + i, divide(F(1.0F), maximum(at(map + i), least))); });
-    for (float* plane = base; plane != base + channels * step; plane += step) {
+    for (float* plane = base; plane != base + channels * stride; plane += stride) {
       each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA { detail::store(plane + i, at(plane + i) * at(map + i)); });
     }
   }
@@ -119,7 +120,7 @@ class ContrastNormaliser {
   LANEWISE_INLINE static F at(const float* source) { return load<Arch>(source); }
   std::size_t lead() const { return round_up(across_.radius, line); }
 
-  // Along rows into `spare`, then along columns and back. term(plane, centre, away) is what a tap weighs.
+  // Along rows into `spare`, then along columns and back. A tap multiplies its weight by term(plane, centre, away).
   template <class Term>
   LANEWISE_NOINLINE void blur(float* plane, float* spare, Term term) const {
     weigh(
@@ -145,11 +146,19 @@ class ContrastNormaliser {
         F sums[group];
         std::fill_n(sums, group, F(0.0F));
         std::ptrdiff_t away = -farthest;
-        for (std::size_t tap = taps.first; tap < taps.last; ++tap, away += static_cast<std::ptrdiff_t>(stride)) {
-          const float* const weights = axis.weights.data() + tap * weights_pitch;
+        // Taps are summed in blocks, so that a wide window does not drift.
+        for (std::size_t tap = taps.first; tap < taps.last;) {
+          F parts[group];
+          std::fill_n(parts, group, F(0.0F));
+          for (const std::size_t last = std::min(tap + most_plain_terms / 2, taps.last); tap < last; ++tap) {
+            const float* const weights = axis.weights.data() + tap * weights_pitch;
+            LANEWISE_UNROLL
+            for (std::size_t v = 0; v < group; ++v)
+              parts[v] = multiply_add(weight(weights, y, x + v * width), term(centre + v * width, away), parts[v]);
+            away += static_cast<std::ptrdiff_t>(stride);
+          }
           LANEWISE_UNROLL
-          for (std::size_t v = 0; v < group; ++v)
-            sums[v] = multiply_add(weight(weights, y, x + v * width), term(centre + v * width, away), sums[v]);
+          for (std::size_t v = 0; v < group; ++v) sums[v] += parts[v];
         }
         LANEWISE_UNROLL
         for (std::size_t v = 0; v < group; ++v) detail::store(target + centre + v * width, sums[v], count);

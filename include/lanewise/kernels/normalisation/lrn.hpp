@@ -9,6 +9,7 @@
 #include "lanewise/core/layout.hpp"
 #include "lanewise/simd/exponential.hpp"
 #include "lanewise/simd/lanes.hpp"
+#include "lanewise/simd/long_sum.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -37,13 +38,13 @@ struct LrnGeometry {
 };
 
 // Makes each x into x / t^(Quarters / 4), for 2 or 3 quarters and a normal t. An estimate u of t^(-1/2) or t^(-1/4) is
-// corrected by the series of (1 - e)^-beta. The vectors take each step together, since one alone is a long chain.
+// corrected by the series of (1 - e)^-beta. The vectors are interleaved to hide the latency of each operation.
 template <int Quarters, class F, std::size_t Vectors>
 LANEWISE_INLINE void over_root(F (&x)[Vectors], F (&t)[Vectors]) {
   constexpr float beta = Quarters / 4.0F;
-  const auto each = [](auto step) LANEWISE_INLINE_LAMBDA {
+  const auto each = [](auto stage) LANEWISE_INLINE_LAMBDA {
     LANEWISE_UNROLL
-    for (std::size_t v = 0; v < Vectors; ++v) step(v);
+    for (std::size_t v = 0; v < Vectors; ++v) stage(v);
   };
   F u[Vectors], e[Vectors];
   each([&](std::size_t v) LANEWISE_INLINE_LAMBDA {
@@ -63,10 +64,14 @@ LANEWISE_INLINE void over_root(F (&x)[Vectors], F (&t)[Vectors]) {
   });
 }
 
-// Without noexcept, GCC 12 for ARMv7 crashes on the caller.
+// x / (k + term)^beta. Without noexcept, GCC 12 for ARMv7 crashes on the caller.
 template <class Arch>
-LANEWISE_NOINLINE Floats<Arch> over_power(Floats<Arch> x, Floats<Arch> t, float beta) noexcept {
-  return divide(x, bounded_exp(Floats<Arch>(beta) * logarithm(t)));
+LANEWISE_NOINLINE Floats<Arch> over_power(Floats<Arch> x, Floats<Arch> k, Floats<Arch> term, float beta) noexcept {
+  using F = Floats<Arch>;
+  const F t = opaque(k + term);
+  // Near 1, a large beta magnifies the rounding of that sum, so what it lost is added to the logarithm.
+  const F lost = xsimd::select(xsimd::abs(t - F(1.0F)) < F(0.5F), opaque(term - opaque(t - k)), F(0.0F));
+  return divide(x, bounded_exp(F(beta) * multiply_add(lost, F(2.0F) - xsimd::min(t, F(2.0F)), logarithm(t))));
 }
 
 // Sums the squares above and below each element of `rows`.
@@ -103,13 +108,13 @@ LANEWISE_NOINLINE void sum_squares_down(Source<Lanes> source, float* sums, Inter
   }
 }
 
-// Adds the sums to the left and right, and scales the elements of `rows`.
-template <class Lanes, class Scale>
+// Adds the sums to the left and right, and scales the elements of `rows`, for a beta of Quarters / 4.
+template <int Quarters, class Lanes>
 LANEWISE_NOINLINE void scale_by_sums(Source<Lanes> source, Target<Lanes> target, const float* sums, Interval rows,
-                                     std::size_t columns, const LrnGeometry& geometry, Scale scale) {
+                                     std::size_t columns, const LrnGeometry& geometry) {
   using Arch = typename Lanes::Arch;
   const std::size_t length = geometry.row_length(), pitch = geometry.pitch();
-  const std::size_t margin = geometry.margin(), step = geometry.planes.depth;
+  const std::size_t margin = geometry.margin(), depth = geometry.planes.depth;
   const Floats<Arch> k(geometry.k), alpha(geometry.alpha);
   for (std::size_t row = rows.first; row < rows.last; ++row, sums += pitch) {
     for_each_group<Lanes::width, 4>(columns, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
@@ -117,7 +122,7 @@ LANEWISE_NOINLINE void scale_by_sums(Source<Lanes> source, Target<Lanes> target,
       Floats<Arch> values[vectors];
       LANEWISE_UNROLL
       for (std::size_t v = 0; v < vectors.value; ++v) values[v] = load<Arch>(sums + i + v * width);
-      for (std::size_t away = step; away <= margin; away += step) {
+      for (std::size_t away = depth; away <= margin; away += depth) {
         LANEWISE_UNROLL
         for (std::size_t v = 0; v < vectors.value; ++v)
           values[v] += load<Arch>(sums + i + v * width - away) + load<Arch>(sums + i + v * width + away);
@@ -129,8 +134,47 @@ LANEWISE_NOINLINE void scale_by_sums(Source<Lanes> source, Target<Lanes> target,
         x[v] = source.load(at + v * width, count);
         values[v] = multiply_add(alpha, values[v], k);
       }
-      scale(x, values);
+      over_root<Quarters>(x, values);
       target.lanes.store(target.data + at, x, count);
+    });
+  }
+}
+
+// As sum_squares_down, for windows of any height.
+template <class Lanes>
+LANEWISE_NOINLINE void sum_squares_far_down(Source<Lanes> source, float* sums, Interval rows, std::size_t columns,
+                                            const LrnGeometry& geometry) {
+  using Arch = typename Lanes::Arch;
+  const std::size_t length = geometry.row_length(), height = geometry.planes.height, radius = geometry.vertical_radius;
+  for (std::size_t row = rows.first; row < rows.last; ++row, sums += geometry.pitch()) {
+    const std::size_t y = row % height, above = std::min(y, radius), taps = above + 1 + std::min(height - 1 - y, radius);
+    for_each_vector<Lanes::width>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      const Floats<Arch> sum = long_sum<Arch>(taps, [&](std::size_t tap) LANEWISE_INLINE_LAMBDA {
+        const Floats<Arch> x = opaque(source.load((row - above + tap) * length + i, count));
+        return opaque(x * x);
+      });
+      detail::store(sums + i, fill_unused(sum, count, Floats<Arch>(0.0F)));
+    });
+  }
+}
+
+// As scale_by_sums, for any beta and windows of any width.
+template <class Lanes>
+LANEWISE_NOINLINE void scale_by_any_power(Source<Lanes> source, Target<Lanes> target, const float* sums, Interval rows,
+                                          std::size_t columns, const LrnGeometry& geometry) {
+  using Arch = typename Lanes::Arch;
+  using F = Floats<Arch>;
+  const std::size_t length = geometry.row_length(), taps = 2 * geometry.horizontal_radius + 1;
+  const std::size_t margin = geometry.margin(), depth = geometry.planes.depth;
+  const F k(geometry.k), alpha(geometry.alpha);
+  const float beta = geometry.beta;
+  for (std::size_t row = rows.first; row < rows.last; ++row, sums += geometry.pitch()) {
+    for_each_vector<Lanes::width>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      const F term = opaque(alpha * long_sum<Arch>(taps, [&](std::size_t tap) LANEWISE_INLINE_LAMBDA {
+                              return load<Arch>(sums - margin + i + tap * depth);
+                            }));
+      const F x = source.load(row * length + i, count);
+      target.store(row * length + i, beta == 0 ? x : beta == 1 ? divide(x, k + term) : over_power(x, k, term, beta), count);
     });
   }
 }
@@ -138,23 +182,17 @@ LANEWISE_NOINLINE void scale_by_sums(Source<Lanes> source, Target<Lanes> target,
 template <class Lanes>
 void normalise_strip(Source<Lanes> source, Target<Lanes> target, Interval rows, std::size_t columns,
                      const LrnGeometry& geometry, float* sums) {
-  const float beta = geometry.beta;
-  const bool normal = geometry.k >= std::numeric_limits<float>::min();
+  constexpr std::size_t largest_plain_radius = most_plain_terms / 4;
+  const bool by_roots =
+      geometry.k >= std::numeric_limits<float>::min() && geometry.horizontal_radius <= largest_plain_radius;
   const std::size_t batch_rows = geometry.batch_rows();
   for (std::size_t row = rows.first; row < rows.last; row += batch_rows) {
     const Interval batch{row, std::min(row + batch_rows, rows.last)};
-    sum_squares_down(source, sums, batch, columns, geometry);
-    const auto finish = [&](auto scale) { scale_by_sums(source, target, sums, batch, columns, geometry, scale); };
-    if (normal && beta == 0.75F) {
-      finish([](auto& x, auto& t) LANEWISE_INLINE_LAMBDA { over_root<3>(x, t); });
-    } else if (normal && beta == 0.5F) {
-      finish([](auto& x, auto& t) LANEWISE_INLINE_LAMBDA { over_root<2>(x, t); });
-    } else {
-      finish([beta](auto& x, auto& t) LANEWISE_INLINE_LAMBDA {
-        for (std::size_t v = 0; beta != 0 && v < std::size(x); ++v)
-          x[v] = beta == 1 ? divide(x[v], t[v]) : over_power(x[v], t[v], beta);
-      });
-    }
+    if (geometry.vertical_radius <= largest_plain_radius) sum_squares_down(source, sums, batch, columns, geometry);
+    else sum_squares_far_down(source, sums, batch, columns, geometry);
+    if (by_roots && geometry.beta == 0.75F) scale_by_sums<3>(source, target, sums, batch, columns, geometry);
+    else if (by_roots && geometry.beta == 0.5F) scale_by_sums<2>(source, target, sums, batch, columns, geometry);
+    else scale_by_any_power(source, target, sums, batch, columns, geometry);
   }
 }
 

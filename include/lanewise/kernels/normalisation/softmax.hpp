@@ -29,8 +29,9 @@ inline SoftmaxTerms softmax_terms(float beta, float step, bool log) {
   return {beta < 0 ? -0.5F : 0.5F, to_finite_float(2.0 * std::abs(beta) * step), log};
 }
 
-// A sweep visits one or more lines in steps, as body(offset, step, slot, count), a vector for each slot.
-// `generate` stores make(step, slot) in all of them.
+// A line is the elements that share one softmax. A sweep walks along one or more lines, and each of its steps covers `slots`
+// vectors. `visit` calls body(offset, step, slot, count) for each vector, and `generate` stores make(step, slot) in each.
+// `across` combines the lanes that belong to one line.
 
 // One line of adjacent elements.
 template <class Arch>
@@ -113,7 +114,7 @@ LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target,
   const auto exponent = [&](Index at, Index slot, auto count)
                             LANEWISE_INLINE_LAMBDA { return opaque(opaque(halved(at, count)) - peak[slot]) * gain; };
 
-  // Exponentials wait for the last pass on the stack if they fit, or else in a float output.
+  // Exponentials are kept for the last pass: on the stack if they fit, or else in the output if that is float.
   const bool cached = steps <= cache_steps;
   F cache[cache_steps][slots];
   LongSum<F> sums[slots];
@@ -142,14 +143,13 @@ LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target,
   sweep.visit(0, steps, [&](Index at, Index, Index slot, auto count) LANEWISE_INLINE_LAMBDA {
     F y;
     if (terms.log) y = exponent(at, slot, count) - factor[slot];
-
     else if constexpr (float_output) y = target.load(at, count) * factor[slot];
     else y = exp_of_nonpositive(exponent(at, slot, count)) * factor[slot];
     target.store(at, y, count);
   });
 }
 
-// A unit is one line of adjacent elements, or a strip of lines that lie side by side or are turned to.
+// A unit is one contiguous row, or a strip of columns. Short rows are transposed into such a strip first.
 template <class Arch>
 struct SoftmaxGeometry {
   static constexpr std::size_t slots = 4, strip = slots * lane_count<Arch>;
@@ -157,21 +157,21 @@ struct SoftmaxGeometry {
 
   Chunks strips() const { return {split.inner, strip}; }
   // Folding across the lanes of a short line takes longer than transposing it.
-  static constexpr std::size_t longest_turned = 48;
-  bool turns() const { return split.inner == 1 && split.extent <= longest_turned && split.outer >= strip; }
+  static constexpr std::size_t longest_transposed = 48;
+  bool transposes() const { return split.inner == 1 && split.extent <= longest_transposed && split.outer >= strip; }
 
   Work work() const {
-    if (turns() && split.extent != 0) return Chunks{split.outer, strip}.work(6 * split.extent);
+    if (transposes() && split.extent != 0) return Chunks{split.outer, strip}.work(6 * split.extent);
     return {split.extent == 0 ? 0 : split.outer * strips().count(), 6 * split.extent * std::min(split.inner, strip)};
   }
 };
 
 template <class Lanes, class Arch>
-LANEWISE_NOINLINE void softmax_turned(Source<Lanes> source, Target<Lanes> target, Interval units,
+LANEWISE_NOINLINE void softmax_transposed(Source<Lanes> source, Target<Lanes> target, Interval units,
                                       SoftmaxGeometry<Arch> geometry, SoftmaxTerms terms) {
   constexpr std::size_t strip = geometry.strip;
   const std::size_t length = geometry.split.extent;
-  alignas(cache_line) float columns[geometry.longest_turned * strip];
+  alignas(cache_line) float columns[geometry.longest_transposed * strip];
   std::fill_n(columns, length * strip, 0.0F);
   for (std::size_t unit = units.first; unit < units.last; ++unit) {
     const Interval lines = Chunks{geometry.split.outer, strip}[unit];
@@ -187,7 +187,7 @@ LANEWISE_NOINLINE void softmax_turned(Source<Lanes> source, Target<Lanes> target
 template <class Lanes, class Arch>
 void softmax_units(Source<Lanes> source, Target<Lanes> target, Interval units, SoftmaxGeometry<Arch> geometry,
                    SoftmaxTerms terms) {
-  if (geometry.turns()) return softmax_turned(source, target, units, geometry, terms);
+  if (geometry.transposes()) return softmax_transposed(source, target, units, geometry, terms);
   const std::size_t length = geometry.split.extent, stride = geometry.split.inner;
   const Chunks strips = geometry.strips();
   for (std::size_t unit = units.first; unit < units.last; ++unit) {

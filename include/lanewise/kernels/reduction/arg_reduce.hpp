@@ -44,7 +44,7 @@ LANEWISE_INLINE auto load_keys(Source<Lanes> source, std::size_t i, Count count,
   }
 }
 
-// Along the last axis, for `count` rows. The rows' winners are found a vector of them at a time.
+// Along the last axis, for `count` rows. The lanes of several rows are folded together, which shares the shuffles.
 template <class Lanes>
 LANEWISE_NOINLINE void arg_reduce_rows(Source<Lanes> source, std::int32_t* target, std::size_t count,
                                        std::size_t length, std::int32_t flip) {

@@ -1,10 +1,10 @@
-// The ways to fold many elements into one, shared by pooling and reduction.
+// The ways to fold many elements into one, shared by pooling and reduction. A fold has:
 //
-//   load(source, i, count)   the terms: integers where that is exact, which count in the input's steps
-//   identity<T>(), combine   what they start from, and how two vectors of them meet
-//   finish(total, count, step)   the real result, from the terms' total as floats
-//   from_mean(mean)          for pooling: the result in steps, from the total times the reciprocal of any count
-//   start<Terms>(), total(terms)   for terms that are not one vector: their identity, and their value as floats
+//   load(source, i, count)         a vector of terms, in units of the input's scale; integers where that is exact
+//   identity<T>(), combine(a, b)   the value that changes nothing, and the operation itself
+//   finish(total, divisor, scale)  the real result of a reduction
+//   from_mean(mean)                the result of a pool, in units of the input's scale
+//   start<Terms>(), total(terms)   only if terms are a Pair of vectors: their identity, and their value as floats
 #pragma once
 
 #include <concepts>
@@ -21,8 +21,8 @@ struct ExactTerms {
     return source.load_exact(i, count);
   }
   template <class F>
-  LANEWISE_INLINE static F finish(F total, F /*count*/, F step) {
-    return total * step;
+  LANEWISE_INLINE static F finish(F total, F /*divisor*/, F scale) {
+    return total * scale;
   }
 
   template <class F>
@@ -31,7 +31,7 @@ struct ExactTerms {
   }
 };
 
-// With a count of 1, a sum.
+// With a divisor of 1, a sum.
 struct MeanFold : ExactTerms {
   template <class T>
   static constexpr T identity() {
@@ -42,8 +42,8 @@ struct MeanFold : ExactTerms {
     return a + b;
   }
   template <class F>
-  LANEWISE_INLINE static F finish(F total, F count, F step) {
-    return divide(total, count) * step;
+  LANEWISE_INLINE static F finish(F total, F divisor, F scale) {
+    return divide(total, divisor) * scale;
   }
 };
 
@@ -54,8 +54,8 @@ struct RootMeanSquareFold : MeanFold {
     return x * x;
   }
   template <class F>
-  LANEWISE_INLINE static F finish(F total, F count, F step) {
-    return square_root(divide(total, count)) * step;
+  LANEWISE_INLINE static F finish(F total, F divisor, F scale) {
+    return square_root(divide(total, divisor)) * scale;
   }
 
   template <class F>
@@ -97,6 +97,9 @@ inline constexpr std::size_t most_integer_terms = 65535;
 
 template <class Fold, class Lanes>
 using TermsOf = decltype(Fold::load(std::declval<Source<Lanes>>(), 0, Full{}));
+
+template <class Fold, class Lanes>
+concept SumsFloats = Summing<Fold> && std::same_as<TermsOf<Fold, Lanes>, Floats<typename Lanes::Arch>>;
 
 template <class Fold, class Vector>
 LANEWISE_INLINE Vector identity_of() {

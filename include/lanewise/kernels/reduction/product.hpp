@@ -25,7 +25,7 @@ struct ProductFold {
                    to_floats(shift >> 23) - xsimd::select(tiny, F(24.0F), F(0.0F))};
   }
 
-  // Folds adjacent vectors by plain multiplication, or returns false if a step leaves the normal range.
+  // Folds adjacent vectors by plain multiplication, or returns false if a partial product leaves the normal range.
   template <std::size_t Vectors, class Lanes, class F>
   LANEWISE_INLINE static bool try_group(Source<Lanes> source, Pair<F>& result) {
     F product = source.load(0, Full{}), least(1.0F);
@@ -63,7 +63,7 @@ struct ProductFold {
   }
 
   template <class F>
-  LANEWISE_INLINE static F finish(F total, F /*count*/, F /*step*/) {
+  LANEWISE_INLINE static F finish(F total, F /*divisor*/, F /*scale*/) {
     return total;
   }
 };
