@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "lanewise/kernels/convolution/shape.hpp"
+#include "lanewise/kernels/convolution/patches.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 
@@ -31,19 +31,44 @@ LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From*
   if (ys.size() == 0) return;
 
   // Rows with no padding between them are one long row.
-  const std::size_t runs = width == columns.input ? 1 : ys.size(), pixels = ys.size() / runs * columns.input;
+  const std::size_t pieces = width == columns.input ? 1 : ys.size(), pixels = ys.size() / pieces * columns.input;
   staged += top * pitch + left;
   if constexpr (Planar) {
     if (shape.planar_input) {
-      for (std::size_t run = 0; run < runs; ++run) {
-        transpose_rows(recoder, image + (ys.first + run) * columns.input, staged + run * pitch,
+      for (std::size_t i = 0; i < pieces; ++i) {
+        transpose_rows(recoder, image + (ys.first + i) * columns.input, staged + i * pitch,
                        {channels, pixels, rows.input * columns.input, channels});
       }
       return;
     }
   }
   copy_rows(recoder, image + ys.first * columns.input * channels, staged,
-            {runs, pixels * channels, pixels * channels, pitch});
+            {pieces, pixels * channels, pixels * channels, pitch});
+}
+
+// The same for one patch.
+template <bool Planar, class Recoder>
+LANEWISE_NOINLINE void stage_patch(Recoder recoder, const typename Recoder::From* image, typename Recoder::To* staged,
+                                   typename Recoder::To zero, const Patches& patches, std::size_t patch,
+                                   const ConvShape& shape) {
+  const std::size_t channels = shape.inputs;
+  std::fill_n(staged, patches.window().rows.input * patches.window().columns.input * channels, zero);
+  patches.for_each_piece(patch, [&](const Patches::Piece& piece) {
+    // Adjacent pixels move together, and others one by one.
+    const std::size_t together = piece.spacing == 1 ? piece.count : 1, parts = piece.count / together;
+    auto* const target = staged + piece.target * channels;
+    if constexpr (Planar) {
+      if (shape.planar_input) {
+        for (std::size_t i = 0; i < parts; ++i) {
+          transpose_rows(recoder, image + piece.source + i * piece.spacing, target + i * channels,
+                         {channels, together, shape.input_pixels(), channels});
+        }
+        return;
+      }
+    }
+    copy_rows(recoder, image + piece.source * channels, target,
+              {parts, together * channels, piece.spacing * channels, channels});
+  });
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

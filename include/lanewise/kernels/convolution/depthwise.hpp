@@ -26,8 +26,8 @@ struct DepthwiseBlocks {
   Storage* target;
 };
 
-// With several Taps, a pass is a row of a window that is so wide and moves by Stride, and each input is loaded once
-// for all the windows that hold it. With one, a pass is a tap of any window.
+// If Taps is above 1, windows are Taps wide and Stride apart, and a pass covers one of their rows, loading each input once
+// for all the windows that hold it. If Taps is 1, windows may have any shape, and a pass covers one tap.
 template <class Sum, std::size_t Taps, std::size_t Stride, class Storage>
 LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scaling,
                                        const DepthwiseBlocks<Storage>& given) {
@@ -36,14 +36,14 @@ LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scalin
   const DepthwiseBlocks<Storage> blocks = given;
   const std::size_t depth = blocks.depth, whole = depth / width * width, words = Sum::parts + blocks.passes * Taps;
   for (std::size_t block = 0; block < blocks.count; ++block) {
-    // A partial vector goes first, since it runs on into the next pixel.
+    // The partial vector goes first, since it overwrites the next pixel's first channels.
     for (std::size_t done = 0, channel = whole < depth ? whole : 0; done < depth;
          done += width, channel = channel == whole ? 0 : channel + width) {
       const auto* const bias = static_cast<const typename Sum::Word*>(packed) + channel * words;
       const auto* weights = bias + Sum::parts * width;
       const std::size_t at = block * blocks.advance + channel;
       if (sizeof(Storage) == 4 && Taps > 1 && blocks.count > 4) {
-        // Processors do not foresee this order, so the next block's new rows are fetched meanwhile, in order.
+        // The hardware prefetcher cannot follow this order of loads, so this prefetches the next block's new rows.
         constexpr std::size_t share = pixels * Stride * sizeof(Storage);
         LANEWISE_UNROLL
         for (std::size_t row = 1; row <= Stride; ++row) {
@@ -71,6 +71,12 @@ LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scalin
         }
         weights += Taps * width;
         inputs += loads;
+        if constexpr (requires { sums[0].carry(); }) {
+          if (static_cast<std::size_t>(inputs - blocks.inputs) % (32 * loads) == 0) {
+            LANEWISE_UNROLL
+            for (Sum& sum : sums) sum.carry();
+          }
+        }
       } while (inputs != blocks.inputs + blocks.passes * loads);
 
       Floats<Arch> totals[pixels];
@@ -101,7 +107,10 @@ class DepthwiseRows {
         zeros_(depth_ + width, memory) {
     std::fill(zeros_.begin(), zeros_.end(), static_cast<Storage>(reader.types().input.zero_point));
     const std::size_t taps = window_.rows.taps * window_.columns.taps;
-    if constexpr (bytes_as_floats) {
+    if constexpr (std::floating_point<Storage>) {
+      if (taps > most_plain_terms) kernel_ = convolve_blocks<LongTapSum<Arch>, 1, 1, Storage>;
+      else slide<ExactSum>();
+    } else if constexpr (bytes_as_floats) {
       if (sums_fit_in_floats(reader, channels) && slide<FloatSum>()) {
         floats_ = pack_taps<FloatSum, Arch>(reader, channels, taps, scaling_, memory);
         return;
@@ -112,15 +121,19 @@ class DepthwiseRows {
     exact_ = pack_taps<ExactSum, Arch>(reader, channels, taps, scaling_, memory);
   }
 
+  // Real 0, as an input stores it.
+  Storage zero() const { return zeros_[0]; }
+
   // Scratch holds the table, a block of outputs, and a row of zeros as long as an input row.
   std::size_t scratch_bytes() const { return zeros_at() + round_up(row_length() * sizeof(Storage), cache_line); }
 
   void prepare(std::byte* scratch) const {
     if (window_.rows.reads_padding())
-      std::fill_n(reinterpret_cast<Storage*>(scratch + zeros_at()), row_length(), zeros_[0]);
+      std::fill_n(reinterpret_cast<Storage*>(scratch + zeros_at()), row_length(), zero());
   }
 
-  // `source` has `height` rows, and the window's first is `top`. Rows in the padding wrap round, and so are beyond it.
+  // One row of outputs. `source` has `height` rows, and the windows start at row `top`. Rows above the image have
+  // numbers that wrap round, so every row of padding is at least `height`.
   void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch) const {
     const WindowAxis& columns = window_.columns;
     auto* const table = reinterpret_cast<const Storage**>(scratch);
@@ -131,7 +144,7 @@ class DepthwiseRows {
     const std::size_t inner_end = std::min(
         writable, saturating_sub(columns.before + columns.input + columns.stride, columns.span()) / columns.stride);
     for (std::size_t x = 0; x < columns.output;) {
-      // The last block steps back to stay whole.
+      // The last block overlaps the one before, so that it is whole.
       if (writable == columns.output && x + pixels > writable && writable >= pixels) x = writable - pixels;
       const std::size_t count =
           x * columns.stride >= columns.before ? std::max<std::size_t>(saturating_sub(inner_end, x) / pixels, 1) : 1;
@@ -146,6 +159,7 @@ class DepthwiseRows {
   }
 
  private:
+  // Chooses the kernel that shares loads between windows, if there is one for this shape.
   template <class Sum>
   bool slide() {
     const WindowAxis& columns = window_.columns;
@@ -169,15 +183,15 @@ class DepthwiseRows {
   void tabulate(const Storage** table, const Storage* source, std::size_t height, std::size_t y, std::size_t x,
                 const Storage* zero_row) const {
     const WindowAxis rows = window_.rows, columns = window_.columns;
-    const std::size_t depth = depth_, count = loads(), step = slides_ ? 1 : columns.stride,
+    const std::size_t depth = depth_, count = loads(), spacing = slides_ ? 1 : columns.stride,
                       starts = slides_ ? 1 : columns.taps;
-    const Storage* const zero = zeros_.data();
+    const Storage* const padding = zeros_.data();
     for (std::size_t ky = 0; ky < rows.taps; ++ky, y += rows.dilation) {
       const Storage* const row = y < height ? source + y * columns.input * depth : zero_row;
       for (std::size_t kx = 0; kx < starts; ++kx) {
         std::size_t column = x * columns.stride + kx * columns.dilation - columns.before;
-        for (std::size_t j = 0; j < count; ++j, column += step)
-          *table++ = column < columns.input ? row + column * depth : zero;
+        for (std::size_t j = 0; j < count; ++j, column += spacing)
+          *table++ = column < columns.input ? row + column * depth : padding;
       }
     }
   }

@@ -4,10 +4,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory_resource>
+#include <optional>
 
 #include "lanewise/core/executor.hpp"
+#include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/depthwise.hpp"
-#include "lanewise/kernels/convolution/shape.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 
@@ -21,39 +22,33 @@ class DepthwiseBands {
   DepthwiseBands(const ConvShape& shape, FilterReader reader, std::pmr::memory_resource* memory)
       : shape_(shape), multiplier_(shape.inputs == 0 ? 1 : shape.outputs / shape.inputs) {
     if (shape.outputs == 0) return;
-    const WindowAxis &rows = shape.window.rows, &columns = shape.window.columns;
-    // Planes go a few at a time, so that a band can be tall and still stay in cache.
-    const bool planar = shape.planar_input && shape.planar_output;
-    groups_ = {shape.inputs, planar ? std::min<std::size_t>(shape.inputs, columns.input < 28 ? 64 : 32) : shape.inputs};
+    const Layout layout = lay_out(shape);
+    groups_ = layout.groups;
+    bands_ = layout.bands;
+    patches_ = layout.patches;
     rows_ = Buffer<Rows>(groups_.count(), memory);
-    for (std::size_t g = 0; g < rows_.size(); ++g)
-      rows_[g] = Rows(shape.window, {groups_[g].first * multiplier_, groups_[g].last * multiplier_}, reader, memory);
+    for (std::size_t g = 0; g < rows_.size(); ++g) {
+      rows_[g] = Rows(layout.window, {groups_[g].first * multiplier_, groups_[g].last * multiplier_}, reader, memory);
+      staged_at_ = std::max(staged_at_, rows_[g].scratch_bytes());
+    }
 
     const std::size_t outputs = groups_.chunk * multiplier_;
-    const std::size_t fitting = 98304 / (columns.input * outputs * sizeof(Storage)) / rows.stride;
-    const bool in_place = !shape.planar_input && !shape.planar_output && multiplier_ == 1;
-    bands_ = {rows.output,
-              in_place ? 1 : std::min(std::max(fitting, 2 * divide_up(rows.span(), rows.stride)), rows.output)};
-    const std::size_t pixels = std::min(rows.reach(bands_.chunk), rows.input) * columns.input;
-
-    // The kernel reads on past the last channel, so the end of a tensor whose channels are ragged is staged too.
-    const bool stages = shape.planar_input || (multiplier_ == 1 && shape.inputs % width != 0);
     const auto bytes = [&](std::size_t channels) {
-      return round_up((pixels * channels + width) * sizeof(Storage), cache_line);
+      return round_up((layout.input_pixels * channels + width) * sizeof(Storage), cache_line);
     };
-    for (const Rows& group : rows_) staged_at_ = std::max(staged_at_, group.scratch_bytes());
-    repeated_at_ = staged_at_ + (stages ? bytes(groups_.chunk) : 0);
+    repeated_at_ = staged_at_ + (patches_ || stages(shape) ? bytes(groups_.chunk) : 0);
     results_at_ = repeated_at_ + (multiplier_ > 1 ? bytes(outputs) : 0);
-    const std::size_t results = bands_.chunk * columns.output * outputs;
-    work_ = {shape.images * groups_.count() * bands_.count(),
-             saturating_product(results, rows.taps * columns.taps / 4 + 1),
-             results_at_ + (shape.planar_output ? results * sizeof(Storage) : 0)};
+    const std::size_t results = bands_.chunk * layout.window.columns.output * outputs;
+    work_ = {shape.images * (patches_ ? patches_->count() : groups_.count() * bands_.count()),
+             saturating_product(results, shape.window.rows.taps * shape.window.columns.taps / 4 + 1),
+             results_at_ + (patches_ || shape.planar_output ? results * sizeof(Storage) : 0)};
   }
 
-  // A unit is one band of one group of channels.
+  // A unit is one band of one group of channels, or one patch.
   const Work& work() const { return work_; }
 
   void run(const Storage* input, Storage* output, Interval units, std::byte* scratch) const {
+    if (patches_) return run_patches(input, output, units, scratch);
     const WindowAxis &rows = shape_.window.rows, &columns = shape_.window.columns;
     const Shift<Storage, Storage, Arch> keep;
     const auto area = [&](std::size_t offset) { return reinterpret_cast<Storage*>(scratch + offset); };
@@ -77,11 +72,7 @@ class DepthwiseBands {
         std::copy_n(source, pixels * inputs, area(staged_at_));
         source = area(staged_at_);
       }
-      if (multiplier_ > 1) {
-        // Transposing several copies of one row repeats each of its elements.
-        transpose_rows(keep, source, area(repeated_at_), {multiplier_, pixels * inputs, 0, multiplier_});
-        source = area(repeated_at_);
-      }
+      source = repeat(source, pixels * inputs, scratch);
 
       Storage* const target = output + first * multiplier_ * shape_.output_pixels() +
                               band.first * columns.output * (shape_.planar_output ? 1 : outputs);
@@ -99,9 +90,76 @@ class DepthwiseBands {
   using Rows = DepthwiseRows<Storage, Arch>;
   static constexpr std::size_t width = lane_count<Arch>;
 
+  struct Layout {
+    Window window;  // As the kernel sees it.
+    Chunks groups, bands;
+    std::size_t input_pixels;  // The most that a unit reads.
+    std::optional<Patches> patches;
+  };
+
+  // The kernel reads on past the last channel, so the end of a tensor whose channels are ragged is staged too.
+  static bool stages(const ConvShape& shape) {
+    return shape.planar_input || (shape.outputs == shape.inputs && shape.inputs % width != 0);
+  }
+
+  static Layout lay_out(const ConvShape& shape) {
+    const WindowAxis &rows = shape.window.rows, &columns = shape.window.columns;
+    // Planes go a few at a time, so that a band can be tall and still stay in cache.
+    const bool planar = shape.planar_input && shape.planar_output;
+    const std::size_t inputs = planar ? std::min<std::size_t>(shape.inputs, columns.input < 28 ? 64 : 32) : shape.inputs;
+    const std::size_t pixel_bytes = inputs * (shape.outputs / shape.inputs) * sizeof(Storage);
+    const std::size_t fitting = 98304 / saturating_product(columns.input, pixel_bytes) / rows.stride;
+    const bool in_place = !shape.planar_input && !shape.planar_output && shape.outputs == shape.inputs;
+    const std::size_t height =
+        in_place ? 1 : std::min(std::max(fitting, 2 * divide_up(rows.span(), rows.stride)), rows.output);
+    const std::size_t pixels = std::min(rows.reach(height), rows.input) * columns.input;
+    // Even in place, a row of zeros stands for the padding.
+    const std::size_t held = std::max({in_place && !stages(shape) ? 0 : pixels, rows.reads_padding() ? columns.input : 0,
+                                       shape.planar_output ? height * columns.output : 0});
+    if (!needs_patches(shape, saturating_product(held, pixel_bytes)))
+      return {shape.window, {shape.inputs, inputs}, {rows.output, height}, pixels, {}};
+    const Patches patches(shape.window, shape.outputs * sizeof(Storage));
+    const Window& window = patches.window();
+    return {window,
+            {shape.inputs, shape.inputs},
+            {rows.output, window.rows.output},
+            window.rows.input * window.columns.input,
+            patches};
+  }
+
+  // Gives each element `multiplier_` times over, by transposing so many copies of one row.
+  const Storage* repeat(const Storage* source, std::size_t elements, std::byte* scratch) const {
+    if (multiplier_ == 1) return source;
+    auto* const repeated = reinterpret_cast<Storage*>(scratch + repeated_at_);
+    transpose_rows(Shift<Storage, Storage, Arch>{}, source, repeated, {multiplier_, elements, 0, multiplier_});
+    return repeated;
+  }
+
+  LANEWISE_NOINLINE void run_patches(const Storage* input, Storage* output, Interval units, std::byte* scratch) const {
+    const WindowAxis &rows = patches_->window().rows, &columns = patches_->window().columns;
+    const Shift<Storage, Storage, Arch> keep;
+    const std::size_t outputs = shape_.outputs;
+    auto* const staged = reinterpret_cast<Storage*>(scratch + staged_at_);
+    auto* const results = reinterpret_cast<Storage*>(scratch + results_at_);
+    for (std::size_t unit = units.first; unit < units.last; ++unit) {
+      const std::size_t image = unit / patches_->count(), patch = unit % patches_->count();
+      const Interval pixels = patches_->outputs(patch);
+      stage_patch<true>(keep, input + image * shape_.input_pixels() * shape_.inputs, staged, rows_[0].zero(), *patches_,
+                        patch, shape_);
+      const Storage* const source = repeat(staged, rows.input * columns.input * shape_.inputs, scratch);
+      for (std::size_t y = 0; y * columns.output < pixels.size(); ++y)
+        rows_[0].run(source, rows.input, y * rows.stride, results + y * columns.output * outputs, scratch);
+      Storage* const target = output + image * shape_.output_pixels() * outputs;
+      if (shape_.planar_output)
+        transpose_rows(keep, results, target + pixels.first, {pixels.size(), outputs, outputs, shape_.output_pixels()});
+      else std::copy_n(results, pixels.size() * outputs, target + pixels.first * outputs);
+    }
+  }
+
   ConvShape shape_;
   std::size_t multiplier_ = 1;
   Chunks groups_, bands_;
+  std::optional<Patches> patches_;
   Buffer<Rows> rows_;  // One for each group.
   // Scratch holds what the rows need, then interleaved inputs, repeated inputs and results.
   std::size_t staged_at_ = 0, repeated_at_ = 0, results_at_ = 0;

@@ -39,6 +39,18 @@ struct FloatTapSum {
   Floats<Arch> sum;
 };
 
+// For float windows of many taps, whose plain sum would drift. `carry` must be called every few dozen taps.
+template <class A>
+struct LongTapSum : FloatTapSum<A> {
+  LANEWISE_INLINE void carry() {
+    carried.add(this->sum);
+    this->sum = Floats<A>(0.0F);
+  }
+  LANEWISE_INLINE Floats<A> total(const float* /*bias*/) const { return carried.total() + this->sum; }
+
+  LongSum<Floats<A>> carried;
+};
+
 template <class A>
 struct IntegerTapSum : LaneProducts<A> {
   using Arch = A;
@@ -59,7 +71,7 @@ struct IntegerTapSum : LaneProducts<A> {
   Ints<Arch> sum;
 };
 
-// The halves of 16-bit products are summed apart, which is exact for up to 32767 taps.
+// The high and low halves of each 32-bit product are summed apart, which is exact for up to 32767 taps.
 template <class A>
 struct WideTapSum : LaneProducts<A> {
   using Arch = A;

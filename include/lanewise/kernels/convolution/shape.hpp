@@ -28,14 +28,19 @@ struct ConvShape {
     return shape;
   }
 
-  // A pointwise layer does not care where rows end, nor where images do unless they are planar.
+  // The same layer with fewer loops. A pointwise one is a single column of pixels, across all images unless planar.
   constexpr ConvShape flattened() const {
+    ConvShape shape = *this;
+    // With no weights, the window cannot matter, however large it is.
+    if (inputs == 0 || outputs == 0) {
+      shape.window = of_rows(output_pixels(), 0, 0).window;
+      return shape;
+    }
     const auto pointwise = [](const WindowAxis& axis) {
       return axis.taps == 1 && axis.stride == 1 && !axis.reads_padding();
     };
     if (!pointwise(window.rows) || !pointwise(window.columns)) return *this;
     const std::size_t merged = planar_input || planar_output ? 1 : std::max<std::size_t>(images, 1);
-    ConvShape shape = *this;
     shape.window = of_rows(merged * input_pixels(), 0, 0).window;
     shape.images /= merged;
     return shape;

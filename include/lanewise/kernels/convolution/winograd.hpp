@@ -16,12 +16,14 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// With few channels or few tiles, the transforms and the larger weights cost more than they save.
+// With few channels or few tiles, the transforms and the larger weights cost more than they save. A band has at least
+// four whole rows, so very wide layers do not suit it either.
 inline bool suits_winograd(const ConvShape& shape) {
   const auto fits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
   };
-  return fits(shape.window.rows) && fits(shape.window.columns) && shape.groups == 1 && shape.inputs >= 16 &&
+  const std::size_t row_bytes = saturating_product(shape.staged_width(), shape.inputs * sizeof(float));
+  return !needs_patches(shape, saturating_product(row_bytes, 4)) && fits(shape.window.rows) && fits(shape.window.columns) && shape.groups == 1 && shape.inputs >= 16 &&
          shape.outputs >= 16 && shape.output_pixels() >= (shape.inputs * shape.outputs > 16384 ? 100 : 36);
 }
 
@@ -132,7 +134,7 @@ class Winograd {
   }
 
   LANEWISE_NOINLINE void transform_inputs(const float* staged, Interval group, float* tiles) const {
-    const std::size_t depth = shape_.inputs, pitch = even_.staged_width() * depth, step = tiles_pitch_,
+    const std::size_t depth = shape_.inputs, pitch = even_.staged_width() * depth, plane = tiles_pitch_,
                       across = even_.window.columns.output / 2;
     const auto mix = [](F a, F b, F c, F d) LANEWISE_INLINE_LAMBDA {
       return std::array{opaque(a - c), opaque(b + c), opaque(c - b), opaque(b - d)};
@@ -150,7 +152,7 @@ class Winograd {
         for (std::size_t x = 0; x < 4; ++x) {
           const std::array<F, 4> column = mix(rows[0][x], rows[1][x], rows[2][x], rows[3][x]);
           LANEWISE_UNROLL
-          for (std::size_t y = 0; y < 4; ++y) detail::store(tiles + (4 * y + x) * step, column[y]);
+          for (std::size_t y = 0; y < 4; ++y) detail::store(tiles + (4 * y + x) * plane, column[y]);
         }
       }
     }
@@ -159,7 +161,7 @@ class Winograd {
   LANEWISE_NOINLINE void transform_sums(const float* sums, Interval group, Interval channels, float* target,
                                         std::size_t height) const {
     const std::size_t depth = shape_.outputs, columns = shape_.window.columns.output, across = divide_up(columns, 2),
-                      step = sums_pitch_;
+                      plane = sums_pitch_;
     const F low(clamp_.min), high(clamp_.max);
     const float* const biases = biases_.data() + channels.first;
     const auto mix = [](F a, F b, F c, F d)
@@ -171,8 +173,8 @@ class Winograd {
         std::array<F, 2> rows[4];
         LANEWISE_UNROLL
         for (std::size_t y = 0; y < 4; ++y) {
-          const float* const m = sums + opaque(4 * y * step + i);
-          rows[y] = mix(load<Arch>(m), load<Arch>(m + step), load<Arch>(m + 2 * step), load<Arch>(m + 3 * step));
+          const float* const m = sums + opaque(4 * y * plane + i);
+          rows[y] = mix(load<Arch>(m), load<Arch>(m + plane), load<Arch>(m + 2 * plane), load<Arch>(m + 3 * plane));
         }
         const F bias = load<Arch>(biases + i);
         LANEWISE_UNROLL
@@ -187,7 +189,7 @@ class Winograd {
     }
   }
 
-  ConvShape shape_, even_;  // The second has whole tiles.
+  ConvShape shape_, even_;  // The second has its output rounded up to whole tiles.
   Clamp clamp_;
   Buffer<float> biases_;
   PackedMatrix<float, Arch> matrix_;  // A group for each position.

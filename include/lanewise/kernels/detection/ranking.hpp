@@ -51,13 +51,13 @@ template <class T, class Arch>
 LANEWISE_INLINE std::int32_t highest_lane(xsimd::batch<T, Arch> values) {
   using Vector = xsimd::batch<T, Arch>;
   values = fold_lanes(values, [](Vector a, Vector b) LANEWISE_INLINE_LAMBDA { return xsimd::max(a, b); });
-  const auto word = [&]() LANEWISE_INLINE_LAMBDA { return xsimd::bitwise_cast<std::int32_t>(values); };
-  if constexpr (sizeof(T) <= 2) values = xsimd::max(values, xsimd::bitwise_cast<T>(word() >> 16));
-  if constexpr (sizeof(T) == 1) values = xsimd::max(values, xsimd::bitwise_cast<T>(word() >> 8));
-  return static_cast<T>(word().first());
+  const auto wide = [&]() LANEWISE_INLINE_LAMBDA { return xsimd::bitwise_cast<std::int32_t>(values); };
+  if constexpr (sizeof(T) <= 2) values = xsimd::max(values, xsimd::bitwise_cast<T>(wide() >> 16));
+  if constexpr (sizeof(T) == 1) values = xsimd::max(values, xsimd::bitwise_cast<T>(wide() >> 8));
+  return static_cast<T>(wide().first());
 }
 
-// A rank and a position in one word. The greatest has the highest rank, and then the lowest position. 0 is none.
+// A rank and a position in one integer. The greatest has the highest rank, and then the lowest position. 0 is none.
 using Candidate = std::uint64_t;
 
 inline Candidate candidate(std::int32_t rank, std::size_t position) {
@@ -66,13 +66,13 @@ inline Candidate candidate(std::int32_t rank, std::size_t position) {
 inline std::int32_t rank_of(Candidate entry) { return static_cast<std::int32_t>((entry >> 32) ^ 0x80000000U); }
 inline std::size_t position_of(Candidate entry) { return ~static_cast<std::uint32_t>(entry); }
 
-// The last `classes` columns of each row count.
+// Rows are `stride` scores apart. The classes are the last columns of each, after any for the background.
 struct ScoreColumns {
   std::size_t stride = 1, classes = 1;
   std::size_t start(std::size_t row) const { return (row + 1) * stride - classes; }
 };
 
-// best[row] is the row's highest rank at position `row`, or none if that is below the threshold.
+// best[row] becomes a candidate of the row's highest rank and its number, or 0 if that rank is below the threshold.
 template <class Arch, class T>
 LANEWISE_NOINLINE void rank_rows(const T* scores, ScoreColumns columns, Interval rows, std::int32_t threshold,
                                  Candidate* best) {
@@ -85,7 +85,7 @@ LANEWISE_NOINLINE void rank_rows(const T* scores, ScoreColumns columns, Interval
   const std::size_t classes = columns.classes;
   for (std::size_t row = rows.first; row < rows.last; ++row) {
     const T* const start = scores + columns.start(row);
-    // The last vector steps back to stay whole.
+    // The last vector overlaps the one before, so that it is whole.
     Vector highest = classes < width ? fill_unused(load_ranks<Arch>(start, classes), classes, lowest)
                                      : load_ranks<Arch>(start + classes - width, Full{});
     for (std::size_t i = 0; i + width < classes; i += width)

@@ -62,7 +62,7 @@ class KeptBoxes {
 template <class Arch>
 class Suppression {
  public:
-  // For one run.
+  // The state of one call, all of it in the workspace.
   struct Search {
     CandidateQueue queue;
     KeptBoxes<Arch> kept;
@@ -100,7 +100,7 @@ class Suppression {
     return search;
   }
 
-  // Whatever their class. Calls read(anchor, box) for each candidate, and found(number, anchor, box) for each kept.
+  // Suppresses across all classes. Calls read(anchor, box) for each candidate, and found(number, anchor, box) for each kept.
   template <class Read, class Found>
   static void select(Search& search, std::size_t limit, Read read, Found found) {
     while (search.kept.size() < limit && search.queue.best() != 0) {

@@ -36,7 +36,7 @@ struct Tile {
   using Arch = typename Products::Arch;
   using Vector = xsimd::batch<Word, Arch>;
 
-  // Rows past the last repeat it.
+  // If the tile overhangs the input, its extra rows repeat the last one.
   LANEWISE_INLINE Tile(const InputRows<Input>& rows, std::size_t first) {
     if (first + Rows <= rows.count) [[likely]] {
       LANEWISE_UNROLL
@@ -81,7 +81,7 @@ struct Tile {
       LANEWISE_UNROLL
       for (std::size_t c = 0; c < Columns; ++c) {
         w[c] = load_weights(weights + c * column_size);
-        // A cache line for each multiply-add of a row is faster than the processor fetches by itself.
+        // When a vector is a whole cache line, weights are used faster than the hardware prefetches them.
         if constexpr (sizeof(Vector) == cache_line && Products::step != 2)
           prefetch(weights + c * column_size, 8 * cache_line);
       }
@@ -118,7 +118,7 @@ struct Tile {
   Vector sums[Rows][Columns];
 };
 
-// Tiles of `span` rows, for the columns from `column` on. `count` says how many lanes of the last are outputs.
+// Covers the rows in `span` with tiles, for Columns columns from `column` on. `count` lanes of the last column are outputs.
 template <std::size_t Rows, std::size_t Columns, class Storage, class Arch, class Input, class Count>
 LANEWISE_NOINLINE void multiply_tiles(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
                                       Interval span, std::size_t column, Count count, OutputRows<Storage> target) {
@@ -143,7 +143,7 @@ LANEWISE_NOINLINE void multiply_tiles(const PackedMatrix<Storage, Arch>& matrix,
         tile.clear();
         for (std::size_t words = 0; segment != matrix.segments.end(); ++segment) {
           words += divide_up(segment->size(), Matrix::step);
-          if (words > Matrix::longest_run) break;
+          if (words > Matrix::most_words) break;
           tile.add(*segment, weights, column_size);
         }
         tile.for_each([&](Vector& sum, Index r, Index part) LANEWISE_INLINE_LAMBDA {
@@ -184,7 +184,7 @@ constexpr std::size_t tile_columns(std::size_t rows) {
   return rows == 1 ? 4 : Native<Arch>::tile_vectors;
 }
 
-// `outputs` output channels, starting at the first lane of `column`.
+// Computes `outputs` output channels for every row, starting at the first lane of `column`.
 template <class Storage, class Arch, class Input>
 void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
               std::size_t outputs, OutputRows<Storage> target) {
@@ -219,7 +219,8 @@ void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>&
   if (outputs > 0) tiles(Fixed<broad == 1 ? tall : std::min<std::size_t>(2 * tall, 9)>{}, Fixed<1>{}, all, outputs);
 }
 
-// The sum of each row's inputs, times the weights' zero point, which byte products cannot take off the weights.
+// The sum of each row's inputs, times the weights' zero point. A byte cannot hold a weight less its zero point, so this is
+// subtracted from the row's sums instead.
 template <class Storage, class Arch, class Input>
 LANEWISE_NOINLINE void sum_zero_point_terms(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
                                             std::int32_t* terms) {

@@ -1,8 +1,9 @@
 // A layer's weights in the order that the matrix kernel reads them.
 //
-// Output channels go in columns of one vector each, and each group of a convolution starts a new column. A column holds
-// a vector of words for each word of input that the segments cover, so any adjacent columns can form a tile.
-// Whatever pads a segment or a column is 0.
+// A column is as many output channels as a vector has lanes, and each group of a convolution starts a new column. A word
+// is 32 bits: one float, two 16-bit terms or four bytes. For each word of input in turn, a column holds one vector, with a
+// word of weights for each channel. Columns are stored one after another, so any adjacent ones can form a tile. Weights
+// that pad a segment or a column are 0. docs/architecture.md has a drawing.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +22,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Adjacent terms of a dot product, as offsets from the start of a row of input. A word may run on past the last.
+// Adjacent terms of a dot product, as offsets from the start of a row of input. The last word may extend beyond them.
 using Segment = Interval;
 
 template <class Storage, class Arch>
@@ -32,10 +33,10 @@ struct PackedMatrix {
   using Word = typename Products::Word;
   static constexpr std::size_t width = lane_count<Arch>, step = Products::step;
 
-  // A 16-bit weight is split into two signed bytes, in two columns, so that a 32-bit lane can sum `longest_run` words.
+  // A 16-bit weight is split into two signed bytes, in two columns, so that a 32-bit lane can sum `most_words` words.
   static constexpr bool wide = sizeof(Storage) == 2;
   static constexpr std::size_t parts = wide ? 2 : 1;
-  static constexpr std::size_t longest_run = wide ? 255 : max_elements;
+  static constexpr std::size_t most_words = wide ? 255 : max_elements;
 
   // What is added to stored inputs to make them Inputs: widened bytes lose their zero point, and others change sign.
   static constexpr int input_shift([[maybe_unused]] int zero_point) {
@@ -46,8 +47,8 @@ struct PackedMatrix {
 
   PackedMatrix() = default;
 
-  // `runs` says where each of an output's taps finds its input, in the order of the taps.
-  PackedMatrix(FilterReader& reader, std::span<const Segment> runs, std::size_t groups, std::size_t outputs,
+  // `terms` says where each of an output's taps finds its input, in the order of the taps.
+  PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups, std::size_t outputs,
                std::pmr::memory_resource* memory)
       : group_outputs(outputs / groups),
         group_columns(divide_up(group_outputs, width)),
@@ -55,7 +56,7 @@ struct PackedMatrix {
     const int zero_point = reader.types().input.zero_point;
     input_zero = zero_point + input_shift(zero_point);
     weight_zero = step == 4 ? reader.signed_zero_point() : 0;
-    split(runs, memory);
+    split(terms, memory);
     const std::size_t columns = groups * group_columns;
     weights = Buffer<Weight>(saturating_product(columns * parts, column_size), memory);
     initial = Buffer<Word>(columns * parts * width, memory);
@@ -75,15 +76,16 @@ struct PackedMatrix {
   Scaling scaling;
 
  private:
-  void split(std::span<const Segment> runs, std::pmr::memory_resource* memory) {
-    constexpr std::size_t longest = longest_run * step;
+  // Cuts segments that are too long for a 32-bit sum, and works out the size of a column.
+  void split(std::span<const Segment> terms, std::pmr::memory_resource* memory) {
+    constexpr std::size_t longest = most_words * step;
     std::size_t count = 0;
-    for (const Segment& run : runs) count += divide_up(run.size(), longest);
+    for (const Segment& whole : terms) count += divide_up(whole.size(), longest);
     segments = Buffer<Segment>(count, memory);
     Segment* segment = segments.data();
-    for (const Segment& run : runs) {
-      for (std::size_t first = run.first; first < run.last; first += longest) {
-        *segment = {first, std::min(first + longest, run.last)};
+    for (const Segment& whole : terms) {
+      for (std::size_t first = whole.first; first < whole.last; first += longest) {
+        *segment = {first, std::min(first + longest, whole.last)};
         column_size += round_up(segment++->size(), step) * width;
       }
     }

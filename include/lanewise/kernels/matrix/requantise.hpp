@@ -1,4 +1,4 @@
-// The last step of a learned layer: from sums to stored values.
+// The end of a learned layer, where sums become stored values.
 #pragma once
 
 #include <concepts>
@@ -40,7 +40,7 @@ class Epilogue {
         low_(scaling.clamp.min),
         high_(scaling.clamp.max) {}
 
-  // Adjacent vectors of sums, whose first lane is for `channel`. `count` is that of the last.
+  // Adjacent vectors of sums, whose first lane is for `channel`. `count` lanes of the last are stored.
   template <std::size_t Vectors, class Count>
   LANEWISE_INLINE void store(Storage* target, const Floats<Arch> (&sums)[Vectors], std::size_t channel,
                              Count count) const {

@@ -1,0 +1,96 @@
+// Convolution of layers whose bands would take far more memory than the job: those with very wide rows, or with a huge
+// dilation, stride or padding. Their output is cut into small patches, and only what a patch reads is staged.
+//
+// Along each axis, a staged patch holds either every position from its first tap to its last or, if that is shorter, the
+// first tap of each of its outputs, then the second tap of each, and so on. Either way it is the input of a layer with
+// the same weights and no padding, which the usual kernels run.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "lanewise/core/executor.hpp"
+#include "lanewise/kernels/convolution/shape.hpp"
+
+namespace lanewise::detail {
+
+// Whether a band that needs so many bytes is too large, outright or for the layer's tensors.
+inline bool needs_patches(const ConvShape& shape, std::size_t band_bytes) {
+  const std::size_t elements = std::max(saturating_product(shape.input_pixels(), shape.inputs),
+                                        saturating_product(shape.output_pixels(), shape.outputs));
+  return band_bytes > std::clamp<std::size_t>(saturating_product(elements, 8 * sizeof(float)), 1 << 18, 1 << 24);
+}
+
+// A patch is several whole rows of outputs or a part of one, so its pixels are adjacent.
+class Patches {
+ public:
+  // `count` pixels of an image, `spacing` apart from pixel `source` on, which are staged from pixel `target` on.
+  struct Piece {
+    std::size_t source, spacing, target, count;
+  };
+
+  Patches() = default;
+
+  // Each tap of each output may take `pixel_bytes`.
+  LANEWISE_NOINLINE Patches(const Window& image, std::size_t pixel_bytes) : image_(image) {
+    constexpr std::size_t budget = 1 << 20, fewest = 28, most = 1024;
+    const std::size_t window_bytes = saturating_product(image.rows.taps * image.columns.taps, pixel_bytes);
+    const std::size_t pixels = std::clamp(budget / std::max<std::size_t>(window_bytes, 1), fewest, most);
+    staged_ = {stage(image.rows, pixels / image.columns.output), stage(image.columns, pixels)};
+  }
+
+  // The window that slides over a staged patch.
+  const Window& window() const { return staged_; }
+
+  std::size_t count() const { return divide_up(image_.rows.output, staged_.rows.output) * strips().count(); }
+
+  // A patch's outputs, as pixel numbers in the image.
+  Interval outputs(std::size_t patch) const {
+    const std::size_t width = image_.columns.output;
+    const Interval ys = rows_of(patch), xs = columns_of(patch);
+    return {ys.first * width + xs.first, (ys.last - 1) * width + xs.last};
+  }
+
+  // Visits the parts of a staged patch that are not padding.
+  LANEWISE_NOINLINE void for_each_piece(std::size_t patch, Callback<const Piece&> visit) const {
+    for_each_along(image_.rows, staged_.rows, rows_of(patch).first, [&](const Piece& ys) {
+      for_each_along(image_.columns, staged_.columns, columns_of(patch).first, [&](const Piece& xs) {
+        for (std::size_t y = 0; y < ys.count; ++y) {
+          visit({(ys.source + y * ys.spacing) * image_.columns.input + xs.source, xs.spacing,
+                 (ys.target + y) * staged_.columns.input + xs.target, xs.count});
+        }
+      });
+    });
+  }
+
+ private:
+  static WindowAxis stage(const WindowAxis& axis, std::size_t wanted) {
+    const std::size_t outputs = std::clamp<std::size_t>(wanted, 1, axis.output);
+    const std::size_t by_taps = saturating_product(outputs, axis.taps);
+    if (by_taps < axis.reach(outputs)) return {by_taps, outputs, axis.taps, 1, outputs};
+    return {axis.reach(outputs), outputs, axis.taps, axis.stride, axis.dilation};
+  }
+
+  // The pieces along one axis, for the outputs from `first` on.
+  static void for_each_along(const WindowAxis& axis, const WindowAxis& staged, std::size_t first,
+                             Callback<const Piece&> visit) {
+    const bool by_taps = staged.input < axis.reach(staged.output);
+    const std::size_t length = by_taps ? staged.output : staged.input, spacing = by_taps ? axis.stride : 1;
+    for (std::size_t tap = 0; tap * length < staged.input; ++tap) {
+      const std::size_t start = first * axis.stride + tap * axis.dilation;
+      const Interval inside = axis.inside(start, spacing, length);
+      if (inside.size() > 0)
+        visit({start + inside.first * spacing - axis.before, spacing, tap * length + inside.first, inside.size()});
+    }
+  }
+
+  Chunks strips() const { return {image_.columns.output, staged_.columns.output}; }
+  Interval columns_of(std::size_t patch) const { return strips()[patch % strips().count()]; }
+  Interval rows_of(std::size_t patch) const {
+    return Chunks{image_.rows.output, staged_.rows.output}[patch / strips().count()];
+  }
+
+  Window image_, staged_;
+};
+
+}  // namespace lanewise::detail
