@@ -165,9 +165,13 @@ Data Random::data(const lw::Shape& shape, Layout layout, Dtype dtype) {
 }
 
 Data Random::data(const Desc& desc) {
-  if (!desc.quantised()) return data(desc, -8, 8);
-  Data result = data(desc, desc.lowest(), desc.highest());
-  for (double& value : result.stored) value = one_in(16) ? pick({desc.lowest(), desc.highest()}) : value;
+  const int zero = desc.quantised() ? desc.affine.zero_point : 0;
+  int lowest = desc.quantised() ? desc.lowest() : -8, highest = desc.quantised() ? desc.highest() : 8;
+  // Rounding errors that cancel in mixed data add up in data of one sign, and most of all in constant data.
+  if (one_in(6)) (one_in(2) ? lowest : highest) = zero;
+  Data result = data(desc, lowest, highest);
+  for (double& value : result.stored) value = desc.quantised() && one_in(16) ? pick({lowest, highest}) : value;
+  if (one_in(8) && !result.stored.empty()) result.stored.assign(result.stored.size(), double{result.stored[0]});
   return result;
 }
 

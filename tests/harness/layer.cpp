@@ -100,6 +100,17 @@ Sliding draw_sliding(Random& random) {
   return options;
 }
 
+std::vector<std::pair<lw::Shape, Sliding>> extreme_slidings() {
+  const lw::Padding same = lw::Padding::same();
+  return {{{2, 3, 4, 4}, {.dilation = {10000, 10000}, .padding = same}},
+          {{1, 2, 40, 30}, {.stride = {1, 2}, .dilation = {20, 9000}, .padding = same}},
+          {{1, 2, 3, 1100}, {.dilation = {500, 1}, .padding = same}},
+          {{1, 5, 6, 5}, {.stride = {30001, 20000}, .padding = {60000, 40000, 20001, 50000}}},
+          {{1, 3, 150, 160}, {.stride = {149, 3}, .dilation = {70, 75}}}};
+}
+
+double product_tolerance(std::size_t depth) { return std::max(1e-5, std::ldexp(static_cast<double>(depth + 2), -24)); }
+
 std::optional<Expected> convolve(const Data& x, const Layer& layer, const Sliding& options) {
   const lw::Shape& filter = layer.weights.shape;
   const lw::Padding& pad = options.padding;

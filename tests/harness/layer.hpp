@@ -46,6 +46,12 @@ struct Sliding {
 
 Sliding draw_sliding(Random& random);
 
+// NCHW shapes and options for a 3x3 window, whose padded rows are far larger than a kernel should stage.
+std::vector<std::pair<lw::Shape, Sliding>> extreme_slidings();
+
+// The bound on a float matrix product of `depth` terms, relative to the size of those terms.
+double product_tolerance(std::size_t depth);
+
 // The weights are OIHW. There is no result if the definition rejects the arguments.
 std::optional<Expected> convolve(const Data& x, const Layer& layer, const Sliding& options);
 

@@ -46,7 +46,7 @@ double normalise_one(const Desc& type, const std::array<double, 5>& values, floa
   return run(make_case(x, {one(1), one(2), one(4), one(3)}, {.epsilon = epsilon}), {x})[0].stored[0];
 }
 
-TEST_CASE("batch_norm: the Compute Library's cases B1 to B3") {
+TEST_CASE("batch_norm: known values") {
   Random random(1);
   const auto check_type = [&](Dtype dtype, int bits) {
     const lw::Affine affine = fraction_bits(bits);
@@ -65,7 +65,7 @@ TEST_CASE("batch_norm: the Compute Library's cases B1 to B3") {
   for (int bits = 1; bits <= 13; ++bits) check_type(Dtype::qs16, bits);
 }
 
-TEST_CASE("batch_norm: B5, single elements") {
+TEST_CASE("batch_norm: single elements") {
   const auto qs8 = [](int bits) { return plain({}, Dtype::qs8, fraction_bits(bits)); };
   const Desc qs16 = plain({}, Dtype::qs16, fraction_bits(13));
   CHECK(normalise_one(qs8(3), {8, 1, 0, 8, 8}, 0.1F) == 30);

@@ -56,6 +56,32 @@ TEST_CASE("conv2d: layers of several bands") {
   }
 }
 
+TEST_CASE("conv2d: huge dilations, strides, paddings and rows need little memory") {
+  Random random(5);
+  for (const Dtype dtype : {Dtype::f32, Dtype::qs16, Dtype::qasymm8_signed}) {
+    for (const auto& [input, options] : extreme_slidings()) {
+      const Data x = random.data(input, Layout::nchw, dtype);
+      Layer layer(x, {2, input[1], 3, 3}, random);
+      const Expected y = random.fit(*convolve(x, layer, options));
+      CHECK(plan(layer, options)({x}, {y}).workspace_size(1) < 1 << 20);
+      check({plan(layer, options), {x}}, y);
+    }
+  }
+}
+
+TEST_CASE("conv2d: the workspace does not grow with a very wide row") {
+  Layer layer(Data(plain({1, 1, 1, 2}, Dtype::qasymm8_signed), {1, 2}));
+  const Desc x = image({1, 1, 1, 200000000}, Dtype::qasymm8_signed);
+  CHECK(plan(layer, {.padding = lw::Padding::same()})({x}, {x}).workspace_size(1) < 1 << 16);
+}
+
+TEST_CASE("conv2d: a huge window over no channels gives the bias") {
+  Layer layer(Data(plain({1, 0, 8000, 8000}), {}));
+  layer.float_bias = {3};
+  check({plan(layer, {.dilation = {1, 2}, .padding = lw::Padding::same()}), {Data(image({1, 0, 1, 2}), {})}},
+        Expected(image({1, 1, 1, 2}), {3, 3}).exactly());
+}
+
 TEST_CASE("conv2d: layers that suit Winograd") {
   Random random(3);
   for (int trial = 0; trial < 24; ++trial) {

@@ -53,6 +53,28 @@ TEST_CASE("depthwise_conv2d: layers of several bands, and of no channels") {
   check({plan(none, {}), {Data(image({1, 0, 2, 2}), {})}}, Expected(image({1, 0, 2, 2})));
 }
 
+TEST_CASE("depthwise_conv2d: a large window of one value does not drift") {
+  Layer layer(Data(plain({2, 1, 63, 63}), std::vector(2 * 63 * 63, 0.3)));
+  const Data x(image({1, 2, 63, 64}), std::vector(2 * 63 * 64, 0.1));
+  check({plan(layer, {}), {x}}, *convolve(x, layer, {.groups = 2}));
+  Random random(3);
+  CHECK(check_random({1, 19, 12, 20}, {19, 1, 13, 13}, {.padding = lw::Padding::same()}, Dtype::f32, random));
+}
+
+TEST_CASE("depthwise_conv2d: huge dilations, strides and multipliers need little memory") {
+  Random random(4);
+  for (const Dtype dtype : {Dtype::f32, Dtype::qasymm8}) {
+    for (auto [input, options] : extreme_slidings()) {
+      const Data x = random.data(input, Layout::nchw, dtype);
+      Layer layer(x, {input[1] * (input[2] > 100 ? 40 : 1), 1, 3, 3}, random);
+      options.groups = static_cast<int>(input[1]);
+      const Expected y = random.fit(*convolve(x, layer, options));
+      CHECK(plan(layer, options)({x}, {y}).workspace_size(1) < 1 << 20);
+      check({plan(layer, options), {x}}, y);
+    }
+  }
+}
+
 TEST_CASE("depthwise_conv2d: sweep") {
   Random random(2);
   int accepted = 0;

@@ -71,7 +71,7 @@ void check_case(const std::vector<Data>& inputs, const lw::DetectionOptions& opt
                                        within({1, rows}, scores, 1e-6), within({1}, {count}, 0)});
 }
 
-TEST_CASE("detection: the Compute Library's cases D1 to D10") {
+TEST_CASE("detection: known boxes, with fast and regular NMS") {
   const auto one_each = common_but([](auto& o) { o.detections_per_class = 1; });
   auto regular = one_each;
   regular.use_regular_nms = true;
@@ -90,7 +90,7 @@ TEST_CASE("detection: the Compute Library's cases D1 to D10") {
   check_case(inputs, common, "PQR", {1, 0, 0}, {0.97, 0.90, 0.31}, 3);
 }
 
-TEST_CASE("detection: the Compute Library's cases DV1 to DV6") {
+TEST_CASE("detection: which shapes and dtypes are accepted") {
   auto options = common_but([](auto& o) { o.scales = {0.1F, 0.1F, 0.1F, 0.1F}; });
   const Descs inputs{plain({1, 10, 4}), plain({1, 10, 3}), plain({10, 4})};
   const Descs outputs{plain({1, 3, 4}), plain({1, 3}), plain({1, 3}), plain({1})};

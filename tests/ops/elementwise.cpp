@@ -130,7 +130,7 @@ TEST_CASE("elementwise: sweep") {
   CHECK(accepted > 500);
 }
 
-TEST_CASE("elementwise: V12 and V14 to V17") {
+TEST_CASE("elementwise: which shapes broadcast") {
   const Planner add = elementwise({}), multiply = elementwise({.kind = Kind::multiply});
   const Desc one = plain({1, 1, 1, 1}), two = plain({1, 1, 2, 1}), six = plain({1, 1, 3, 2}), x = plain({2, 2, 4, 4});
   check({add, {Data(one, {2}), Data(one, {3})}}, Expected(one, {5}).exactly());

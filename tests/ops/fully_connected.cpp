@@ -88,6 +88,16 @@ TEST_CASE("fully_connected: weights flattened from either layout serve both") {
   }
 }
 
+TEST_CASE("fully_connected: a deep float sum keeps to the bound for its depth") {
+  for (const std::size_t depth : {160U, 1000U, 25088U}) {
+    Layer layer(filled(depth, Dtype::f32, 0.3));
+    const Data x = filled(depth, Dtype::f32, 0.1);
+    Expected y = reference(x, layer);
+    y.tolerance = product_tolerance(depth);
+    check({plan(layer), {x}}, y);
+  }
+}
+
 TEST_CASE("fully_connected: sweep") {
   Random random(2);
   for (int trial = 0; trial < 300; ++trial) {
@@ -102,7 +112,7 @@ TEST_CASE("fully_connected: sweep") {
   }
 }
 
-TEST_CASE("fully_connected: V4 and other bad arguments") {
+TEST_CASE("fully_connected: bad arguments") {
   Constant wrong(Data(plain({1, 1, 5, 3}), std::vector(15, 0.0)));
   check_refused(fully_connected(wrong.weights(lw::WeightOrder::io), {}, {}), {plain({2, 5, 1, 1})},
                 {plain({2, 3, 1, 1})}, "fully_connected: weights shape [1, 1, 5, 3] has rank 4; expected 2");

@@ -70,6 +70,13 @@ TEST_CASE("lcn: a worked example") {
   }
 }
 
+TEST_CASE("lcn: sums over many equal channels do not drift") {
+  Data x(image({1, 4000, 1, 3}), std::vector(12000, 100.1));
+  std::fill_n(x.stored.begin(), 6000, 0.0);
+  const lw::LcnOptions options{.region = across, .size = 3};
+  check({lcn(options), {x}, true}, *reference(x, options));
+}
+
 TEST_CASE("lcn: a flat image gives 0, not magnified rounding") {
   for (const lw::NormRegion region : {across, within}) {
     for (const Dtype dtype : all_dtypes) {

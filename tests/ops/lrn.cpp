@@ -41,7 +41,7 @@ void check_values(const lw::Shape& shape, const lw::LrnOptions& options, const s
   check({lrn(options), {Data(image(shape), x)}}, Expected(image(shape), y));
 }
 
-TEST_CASE("lrn: Arm NN's cases N1 to N7") {
+TEST_CASE("lrn: known values, across and within channels") {
   const std::vector<double> counting{1, 2, 3, 4, 5, 6, 7, 8};
   check_values({2, 1, 2, 2}, {.size = 3, .alpha = 1, .beta = 1}, counting,
                {0.5, 0.4, 0.3, 0.235294118, 0.192307692, 0.162162162, 0.14, 0.123076923});
@@ -68,6 +68,27 @@ TEST_CASE("lrn: a window wider than the channels") {
 TEST_CASE("lrn: a large element does not disturb those outside its window") {
   check_values({1, 6, 1, 1}, {.size = 3, .alpha = 1, .beta = 0.5F}, {1e18, 0, 0, 1e-3, 0, 0},
                {1, 0, 0, 1e-3 / std::sqrt(1 + 1e-6), 0, 0});
+}
+
+TEST_CASE("lrn: a large beta does not magnify the rounding of k + alpha * S") {
+  Random random(3);
+  for (const Dtype dtype : {Dtype::qs16, Dtype::f32}) {
+    const Desc desc = image({1, 9, 4, 5}, dtype, dtype == Dtype::qs16 ? fraction_bits(15) : lw::Affine{});
+    const Data x = dtype == Dtype::qs16 ? random.data(desc, 20000, 32767) : random.data(desc, 0.5, 1);
+    for (const float beta : {2000.0F, -2000.0F, 1e6F}) {
+      const lw::LrnOptions options{.size = 3, .alpha = 0.02F / std::abs(beta), .beta = beta};
+      check({lrn(options), {x}}, *reference(x, options));
+    }
+  }
+}
+
+TEST_CASE("lrn: a wide window of one value does not drift") {
+  const Data x(image({1, 1500, 1, 2}), std::vector(3000, 100.1));
+  // Every window holds every channel.
+  for (const float beta : {0.75F, 1.0F}) {
+    const double y = x.real(0) / std::pow(1 + 1500 * x.real(0) * x.real(0), beta);
+    check({lrn({.size = 3001, .alpha = 1, .beta = beta}), {x}}, Expected(x, std::vector(3000, y)));
+  }
 }
 
 TEST_CASE("lrn: NaN reaches its own window only", "[nonfinite]") {

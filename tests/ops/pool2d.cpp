@@ -116,6 +116,19 @@ TEST_CASE("pool2d: a global average neither drifts nor wraps") {
   }
 }
 
+TEST_CASE("pool2d: large windows of one value do not drift") {
+  for (const lw::Size2d window : {lw::Size2d{11, 11}, {63, 63}, {255, 255}, {1, 1900}, {1, 5000}, {5000, 1}}) {
+    const lw::Shape shape{1, 2, static_cast<std::size_t>(window.height), static_cast<std::size_t>(window.width) + 1};
+    const Data x(image(shape), std::vector(shape.elements(), 100.1));
+    CAPTURE(window.height, window.width);
+    for (const Kind kind : {Kind::average, Kind::l2})
+      check({pool2d({.kind = kind, .window = window}), {x}}, Expected(image({1, 2, 1, 2}), std::vector(4, x.real(0))));
+  }
+  const Data x(image({1, 2, 255, 256}, Dtype::qs16), std::vector(2 * 255 * 256, 32001.0));
+  check({pool2d({.kind = Kind::l2, .window = {255, 255}}), {x}},
+        Expected(x.with_shape({1, 2, 1, 2}), std::vector(4, 32001.0)));
+}
+
 TEST_CASE("pool2d: rows and windows longer than the kernel's buffer") {
   Random random(1);
   const Data x = random.data(image({1, 1, 2, 4500}));

@@ -95,7 +95,7 @@ void check_line(Kind kind, const std::vector<double>& x, double y) {
   check({reduce({.kind = kind, .axes = {0}}), {Data(plain({x.size(), 2}), twice)}}, Expected(plain({2}), {y, y}));
 }
 
-TEST_CASE("reduce: R1 to R4") {
+TEST_CASE("reduce: sums over several axes, with and without keeping them") {
   std::vector<double> values;
   for (const int scale : {1, 10, 100}) {
     for (int i = 1; i <= 8; ++i) values.push_back(i * scale);

@@ -79,7 +79,7 @@ TEST_CASE("reshape: sweep") {
   }
 }
 
-TEST_CASE("reshape: V18 and other bad arguments") {
+TEST_CASE("reshape: bad arguments") {
   const Desc x = plain({1, 1, 2, 3}), y = plain({1, 1, 1, 2});
   check_refused(reshape({{1, 1, 1, 2}}), {x}, {y}, "reshape: shape [1, 1, 1, 2] has 2 elements; expected the 6");
   check_refused(reshape({{-1}}), {x}, {y}, "output shape is [1, 1, 1, 2]; expected [6]");
@@ -187,7 +187,7 @@ TEST_CASE("concat: sweep") {
   }
 }
 
-TEST_CASE("concat: V9, V10 and other bad arguments") {
+TEST_CASE("concat: bad arguments") {
   const Desc x = plain({1, 3, 32, 24}), two = plain({2});
   check_refused(concat({.origins = {{0, 0, 0}}}), {x}, {x}, "concat: origin [0, 0, 0] has 3 coordinates; expected 4");
   check_refused(concat({.origins = {{0, 0, 15, 0}}}), {x}, {x}, "runs past shape [1, 3, 32, 24] on axis 2");
@@ -255,7 +255,7 @@ TEST_CASE("concat and split: many short rows") {
   }
 }
 
-TEST_CASE("split: V6 to V8 and other bad arguments") {
+TEST_CASE("split: bad arguments") {
   const Desc x = plain({1, 3, 32, 24}), y = plain({1, 3, 18, 24});
   const auto at = [&](const lw::Index& origin) { return split({.boxes = {{origin, y.shape}}}); };
   check_refused(at({0, 0, 0}), {x}, {y}, "split: origin [0, 0, 0] has 3 coordinates; expected 4");

@@ -96,7 +96,7 @@ TEST_CASE("softmax: sweep") {
   }
 }
 
-TEST_CASE("softmax: V3, shapes must match") {
+TEST_CASE("softmax: shapes must match") {
   check_refused(softmax({}), {plain({2, 4, 1, 1})}, {plain({2, 4, 2, 1})}, "softmax: output shape is [2, 4, 2, 1]");
   CHECK(softmax({})({plain({2, 4, 2, 1})}, {plain({2, 4, 2, 1})}).refusal.empty());
 }
