@@ -80,6 +80,14 @@ TEST_CASE("batch_norm: x and mean cancel before a large gamma applies") {
   CHECK(normalise_one(plain({}, Dtype::qs16), {32767, 32766, 3, 32767, 0}, 0) == 18918);
 }
 
+TEST_CASE("batch_norm: a mean and a beta far outside the range of QS16 cancel") {
+  Random random(7);
+  const Data x = random.data(image({1, 2, 9, 33}, Dtype::qs16, fraction_bits(15)), -32768, 32767);
+  const Data far(plain({2}), {3000, -3000}), one(plain({2}), {1, 1});
+  const Statistics p{far, one, far, one};
+  check(make_case(x, p, {.epsilon = 0}), *reference(x, p, {.epsilon = 0}));
+}
+
 TEST_CASE("batch_norm: a zero denominator follows IEEE arithmetic", "[nonfinite]") {
   CHECK(normalise_one(plain({}), {2, 1, 0, 1, 0}, 0) == infinity);
   CHECK(std::isnan(normalise_one(plain({}), {1, 1, 0, 1, 0}, 0)));

@@ -41,7 +41,8 @@ class Conv2dPlan {
 
   static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
-    return layer_bytes(filter, shape);
+    if (floats && arguments.options.winograd && suits_winograd(shape)) return Winograd<Arch>::bytes(shape);
+    return Convolution<Storage, Arch>::bytes(filter, shape.flattened());
   }
 
   std::size_t workspace_size(std::size_t threads) const {

@@ -24,8 +24,7 @@ class DepthwisePlan {
   }
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
-    const auto [filter, shape] = place(tensors.inputs[0], arguments);
-    return layer_bytes(filter, shape);
+    return DepthwiseBands<Storage, Arch>::bytes(place(tensors.inputs[0], arguments).second);
   }
 
   std::size_t workspace_size(std::size_t threads) const { return bands_.work().workspace_size(threads); }

@@ -26,7 +26,7 @@ class FullyConnectedPlan {
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     const auto [filter, rows] = place(tensors.inputs[0], arguments);
-    return layer_bytes(filter, rows);
+    return Convolution<Storage, Arch>::bytes(filter, rows);
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }

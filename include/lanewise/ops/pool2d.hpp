@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Lanes>
+// With `Planar`, it serves NCHW as well as NHWC.
+template <class Lanes, bool Planar>
 class Pool2dPlan {
   using Storage = typename Lanes::Storage;
 
@@ -26,19 +27,24 @@ class Pool2dPlan {
     whole_.divisor = static_cast<float>(whole_.terms());
   }
 
+  static bool serves(const Signature& tensors, const Pool2dOptions& /*options*/) {
+    return Planar || tensors.inputs[0].layout != NCHW::name;
+  }
+
   void run(const Buffers& buffers, const Context& context) const {
     const bool global = is_global(windows_.window);
     share_out(Pool2dSpec::name, global ? whole_.work() : windows_.work(), context,
               [&](std::size_t first, std::size_t last, std::byte*) {
                 if constexpr (std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>) {
-                  if (kind_ == PoolKind::max && !global && windows_.planes.depth > 1 && same_params_) {
+                  if (kind_ == PoolKind::max && !global && (!Planar || windows_.planes.depth > 1) && same_params_) {
                     return pool_pixels<MaxFold, StoredLanes<Storage, typename Lanes::Arch>>(
                         {{}, buffers.input<Storage>()}, {{}, buffers.output<Storage>()}, {first, last}, windows_);
                   }
                 }
                 const auto pool = [&]<class Fold>(Fold) {
                   if (global) reduce_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, whole_);
-                  else pool_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, windows_);
+                  else
+                    pool_units<Fold, Planar>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, windows_);
                 };
                 if (kind_ == PoolKind::max) pool(MaxFold{});
                 else if (kind_ == PoolKind::average) pool(MeanFold{});
@@ -60,7 +66,8 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// One value from each window of each channel. Padding is never among the values. It cannot run in place.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
-class Pool2d : public Operator<Pool2dSpec, detail::Pool2dPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+class Pool2d : public Operator<Pool2dSpec, detail::Pool2dPlan<detail::LanesFor<Arch, D>, std::same_as<L, NCHW>>,
+                               TensorInfo<D, L>> {
  public:
   using Pool2d::Operator::Operator;
 };

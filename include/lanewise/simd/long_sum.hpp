@@ -60,7 +60,8 @@ struct LongSum<Ints<Arch>> {
   }
 };
 
-// A plain sum of this many floats is within 128 * 2^-24 = 7.6e-6 of the size of its terms. Longer ones can drift past 1e-5.
+// A plain sum of this many floats is within 128 * 2^-24 = 7.6e-6 of the size of its terms. Longer ones can drift past
+// 1e-5.
 inline constexpr std::size_t most_plain_terms = 128;
 
 // term(0) + term(1) + ... + term(count - 1), in short blocks whose totals are added with compensation.

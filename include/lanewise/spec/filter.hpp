@@ -146,7 +146,11 @@ class FilterReader {
  public:
   FilterReader(const char* name, const LayerTypes& types, const Filter& filter, const Weights& weights,
                const Bias& bias, std::pmr::memory_resource* memory)
-      : types_(types), filter_(filter), weights_(weights), bias_(bias), taps_(filter.depth(), memory) {
+      : types_(types),
+        filter_(filter),
+        weights_(weights),
+        bias_(bias),
+        taps_(filter.outputs.extent == 0 ? 0 : filter.depth(), memory) {
     Checker check(name);
     check_layer_data(check, types, weights, bias);
     raise_unless(check.status());
@@ -189,6 +193,7 @@ class FilterReader {
   bool quantises() const { return types_.quantised() && weights_.type == ElementType::float32; }
 
   void gather(std::size_t output) {
+    if (taps_.size() == 0) return;
     with_elements(weights_, [&](const auto* data) {
       const auto zero_point = static_cast<float>(weights_.affine.zero_point);
       float* tap = taps_.data();

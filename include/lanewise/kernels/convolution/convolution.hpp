@@ -18,6 +18,7 @@ template <class Storage, class Arch>
 class Convolution {
   using Matrix = PackedMatrix<Storage, Arch>;
   using Input = typename Matrix::Input;
+  static constexpr std::size_t weight_size = Matrix::parts * sizeof(typename Matrix::Weight);
 
  public:
   Convolution() = default;
@@ -36,6 +37,11 @@ class Convolution {
     work_ = {shape.images * parts_.count() * shape.groups * blocks_.count(),
              pixels * blocks_.chunk * (1 + matrix_.column_size / (Matrix::width * Matrix::step) / 8),
              block_at_ + (shape.planar_output ? pixels * blocks_.chunk * sizeof(Storage) : 0)};
+  }
+
+  // At most what the constructor and its reader allocate.
+  static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
+    return layer_bytes(filter, shape, weight_size) + parts_of(shape).pixels() * sizeof(std::size_t);
   }
 
   // A unit is a block of one group's output channels, over one part of an image.
@@ -69,8 +75,8 @@ class Convolution {
   static ConvParts parts_of(const ConvShape& shape) {
     const std::size_t depth = shape.window.rows.taps * shape.window.columns.taps * shape.inputs;
     const std::size_t weights = saturating_product(round_up(shape.outputs / shape.groups, Matrix::width), depth);
-    return {shape, needs_staging(shape), sizeof(Input),
-            saturating_product(weights, Matrix::parts * sizeof(typename Matrix::Weight)), Native<Arch>::tile_rows};
+    return {shape, needs_staging(shape), sizeof(Input), saturating_product(weights, weight_size),
+            Native<Arch>::tile_rows};
   }
 
   template <bool Planar>

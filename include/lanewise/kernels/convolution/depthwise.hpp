@@ -26,8 +26,8 @@ struct DepthwiseBlocks {
   Storage* target;
 };
 
-// If Taps is above 1, windows are Taps wide and Stride apart, and a pass covers one of their rows, loading each input once
-// for all the windows that hold it. If Taps is 1, windows may have any shape, and a pass covers one tap.
+// If Taps is above 1, windows are Taps wide and Stride apart, and a pass covers one of their rows, loading each input
+// once for all the windows that hold it. If Taps is 1, windows may have any shape, and a pass covers one tap.
 template <class Sum, std::size_t Taps, std::size_t Stride, class Storage>
 LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scaling,
                                        const DepthwiseBlocks<Storage>& given) {

@@ -33,15 +33,23 @@ class DepthwiseBands {
     }
 
     const std::size_t outputs = groups_.chunk * multiplier_;
-    const auto bytes = [&](std::size_t channels) {
+    const auto band_bytes = [&](std::size_t channels) {
       return round_up((layout.input_pixels * channels + width) * sizeof(Storage), cache_line);
     };
-    repeated_at_ = staged_at_ + (patches_ || stages(shape) ? bytes(groups_.chunk) : 0);
-    results_at_ = repeated_at_ + (multiplier_ > 1 ? bytes(outputs) : 0);
+    repeated_at_ = staged_at_ + (patches_ || stages(shape) ? band_bytes(groups_.chunk) : 0);
+    results_at_ = repeated_at_ + (multiplier_ > 1 ? band_bytes(outputs) : 0);
     const std::size_t results = bands_.chunk * layout.window.columns.output * outputs;
     work_ = {shape.images * (patches_ ? patches_->count() : groups_.count() * bands_.count()),
              saturating_product(results, shape.window.rows.taps * shape.window.columns.taps / 4 + 1),
              results_at_ + (patches_ || shape.planar_output ? results * sizeof(Storage) : 0)};
+  }
+
+  // At most what the constructor and its reader allocate: for each channel, a word for each tap and five more.
+  static std::size_t bytes(const ConvShape& shape) {
+    if (shape.outputs == 0) return 0;
+    const std::size_t groups = lay_out(shape).groups.count(), taps = shape.window.rows.taps * shape.window.columns.taps;
+    const std::size_t words = saturating_product(shape.outputs + (width + 1) * groups, taps + 5);
+    return std::min(saturating_product(words, sizeof(float)), max_elements) + groups * (sizeof(Rows) + cache_line);
   }
 
   // A unit is one band of one group of channels, or one patch.
@@ -106,7 +114,8 @@ class DepthwiseBands {
     const WindowAxis &rows = shape.window.rows, &columns = shape.window.columns;
     // Planes go a few at a time, so that a band can be tall and still stay in cache.
     const bool planar = shape.planar_input && shape.planar_output;
-    const std::size_t inputs = planar ? std::min<std::size_t>(shape.inputs, columns.input < 28 ? 64 : 32) : shape.inputs;
+    const std::size_t inputs =
+        planar ? std::min<std::size_t>(shape.inputs, columns.input < 28 ? 64 : 32) : shape.inputs;
     const std::size_t pixel_bytes = inputs * (shape.outputs / shape.inputs) * sizeof(Storage);
     const std::size_t fitting = 98304 / saturating_product(columns.input, pixel_bytes) / rows.stride;
     const bool in_place = !shape.planar_input && !shape.planar_output && shape.outputs == shape.inputs;
@@ -114,8 +123,9 @@ class DepthwiseBands {
         in_place ? 1 : std::min(std::max(fitting, 2 * divide_up(rows.span(), rows.stride)), rows.output);
     const std::size_t pixels = std::min(rows.reach(height), rows.input) * columns.input;
     // Even in place, a row of zeros stands for the padding.
-    const std::size_t held = std::max({in_place && !stages(shape) ? 0 : pixels, rows.reads_padding() ? columns.input : 0,
-                                       shape.planar_output ? height * columns.output : 0});
+    const std::size_t held =
+        std::max({in_place && !stages(shape) ? 0 : pixels, rows.reads_padding() ? columns.input : 0,
+                  shape.planar_output ? height * columns.output : 0});
     if (!needs_patches(shape, saturating_product(held, pixel_bytes)))
       return {shape.window, {shape.inputs, inputs}, {rows.output, height}, pixels, {}};
     const Patches patches(shape.window, shape.outputs * sizeof(Storage));

@@ -1,9 +1,9 @@
 // Convolution of layers whose bands would take far more memory than the job: those with very wide rows, or with a huge
 // dilation, stride or padding. Their output is cut into small patches, and only what a patch reads is staged.
 //
-// Along each axis, a staged patch holds either every position from its first tap to its last or, if that is shorter, the
-// first tap of each of its outputs, then the second tap of each, and so on. Either way it is the input of a layer with
-// the same weights and no padding, which the usual kernels run.
+// Along each axis, a staged patch holds either every position from its first tap to its last or, if that is shorter,
+// the first tap of each of its outputs, then the second tap of each, and so on. Either way it is the input of a layer
+// with the same weights and no padding, which the usual kernels run.
 #pragma once
 
 #include <algorithm>

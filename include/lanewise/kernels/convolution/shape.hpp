@@ -56,14 +56,18 @@ struct ConvShape {
   }
 };
 
-// At most what planning a layer allocates. Packing pads each group of outputs to a whole vector of 32-bit words, and
-// Winograd's filters are made and then packed. A band has a table with an offset for each of its windows.
-constexpr std::size_t layer_bytes(const Filter& filter, const ConvShape& shape) {
-  const std::size_t taps = filter.height.extent * filter.width.extent, windows = shape.window.columns.output;
-  const std::size_t weights =
-      saturating_product(filter.outputs.extent + 16 * shape.groups + 16, 16 * (filter.depth() + taps + 8));
-  return std::min(weights, max_elements) +
-         std::min(saturating_product(8 * windows, shape.window.rows.span() + 1), max_elements) + 16384;
+// At most what reading and packing a layer's weights allocates, if a packed weight has `weight_size` bytes. Each
+// group's outputs are padded to whole vectors, and each tap of the window to a whole word.
+inline std::size_t layer_bytes(const Filter& filter, const ConvShape& shape, std::size_t weight_size = sizeof(float)) {
+  constexpr std::size_t most_lanes = 16, channel_constants = 16;
+  const std::size_t depth = filter.outputs.extent == 0 ? 0 : filter.depth();
+  const std::size_t taps = std::min(filter.height.extent * filter.width.extent, depth);
+  const std::size_t channels =
+      saturating_product(round_up(filter.outputs.extent / shape.groups, most_lanes), shape.groups);
+  const std::size_t channel = depth * weight_size + taps * sizeof(float) + channel_constants;
+  // The reader holds one channel as floats. Segments are listed twice, and long ones are cut up.
+  const std::size_t tables = saturating_product(2 * (taps + 1) + depth / 2, sizeof(Interval));
+  return std::min(saturating_product(channels, channel), max_elements) + std::min(tables, max_elements);
 }
 
 }  // namespace lanewise::detail

@@ -23,8 +23,9 @@ inline bool suits_winograd(const ConvShape& shape) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
   };
   const std::size_t row_bytes = saturating_product(shape.staged_width(), shape.inputs * sizeof(float));
-  return !needs_patches(shape, saturating_product(row_bytes, 4)) && fits(shape.window.rows) && fits(shape.window.columns) && shape.groups == 1 && shape.inputs >= 16 &&
-         shape.outputs >= 16 && shape.output_pixels() >= (shape.inputs * shape.outputs > 16384 ? 100 : 36);
+  return !needs_patches(shape, saturating_product(row_bytes, 4)) && fits(shape.window.rows) &&
+         fits(shape.window.columns) && shape.groups == 1 && shape.inputs >= 16 && shape.outputs >= 16 &&
+         shape.output_pixels() >= (shape.inputs * shape.outputs > 16384 ? 100 : 36);
 }
 
 // GgG' of each filter, as [position, output, input].
@@ -81,6 +82,12 @@ class Winograd {
     results_at_ = tiles_at_ + 16 * (tiles_pitch_ + sums_pitch_);
     work_ = {shape.images * bands_.count() * blocks().count(), tiles * block * (4 + shape.inputs / 2),
              (results_at_ + (shape.planar_output ? 4 * tiles * shape.outputs : 0)) * sizeof(float)};
+  }
+
+  // At most what the constructor and its reader allocate. Each filter has 16 floats, which are made and then packed.
+  static std::size_t bytes(const ConvShape& shape) {
+    const std::size_t filters = saturating_product(round_up(shape.outputs, width) + 1, shape.inputs + 1);
+    return std::min(saturating_product(filters, sizeof(float) * 2 * 16), max_elements) + 2048;
   }
 
   // A unit is a block of output channels, over a band of rows of tiles.

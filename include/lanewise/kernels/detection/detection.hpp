@@ -70,9 +70,10 @@ class Detector {
         });
   }
 
-  // Candidates of all classes are taken best first. That gives the same boxes as suppressing each class and merging, but
-  // can stop at max_detections. An anchor is queued with its best remaining class, at position (class + 1) * anchors + anchor.
-  // It starts at class -1, so which class has its best score is worked out only when that score's turn comes.
+  // Candidates of all classes are taken best first. That gives the same boxes as suppressing each class and merging,
+  // but can stop at max_detections. An anchor is queued with its best remaining class, at position (class + 1) *
+  // anchors + anchor. It starts at class -1, so which class has its best score is worked out only when that score's
+  // turn comes.
   void select_by_class(Search& search, const DetectionInputs& in, const DetectionOutputs& out) const {
     const std::size_t anchors = suppression_.anchors();
     auto* const room = reinterpret_cast<std::int32_t*>(search.spare);

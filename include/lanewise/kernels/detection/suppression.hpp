@@ -100,7 +100,8 @@ class Suppression {
     return search;
   }
 
-  // Suppresses across all classes. Calls read(anchor, box) for each candidate, and found(number, anchor, box) for each kept.
+  // Suppresses across all classes. Calls read(anchor, box) for each candidate, and found(number, anchor, box) for each
+  // kept.
   template <class Read, class Found>
   static void select(Search& search, std::size_t limit, Read read, Found found) {
     while (search.kept.size() < limit && search.queue.best() != 0) {

@@ -118,7 +118,8 @@ struct Tile {
   Vector sums[Rows][Columns];
 };
 
-// Covers the rows in `span` with tiles, for Columns columns from `column` on. `count` lanes of the last column are outputs.
+// Covers the rows in `span` with tiles, for Columns columns from `column` on. `count` lanes of the last column are
+// outputs.
 template <std::size_t Rows, std::size_t Columns, class Storage, class Arch, class Input, class Count>
 LANEWISE_NOINLINE void multiply_tiles(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
                                       Interval span, std::size_t column, Count count, OutputRows<Storage> target) {
@@ -219,8 +220,8 @@ void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>&
   if (outputs > 0) tiles(Fixed<broad == 1 ? tall : std::min<std::size_t>(2 * tall, 9)>{}, Fixed<1>{}, all, outputs);
 }
 
-// The sum of each row's inputs, times the weights' zero point. A byte cannot hold a weight less its zero point, so this is
-// subtracted from the row's sums instead.
+// The sum of each row's inputs, times the weights' zero point. A byte cannot hold a weight less its zero point, so this
+// is subtracted from the row's sums instead.
 template <class Storage, class Arch, class Input>
 LANEWISE_NOINLINE void sum_zero_point_terms(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
                                             std::int32_t* terms) {

@@ -1,9 +1,9 @@
 // A layer's weights in the order that the matrix kernel reads them.
 //
-// A column is as many output channels as a vector has lanes, and each group of a convolution starts a new column. A word
-// is 32 bits: one float, two 16-bit terms or four bytes. For each word of input in turn, a column holds one vector, with a
-// word of weights for each channel. Columns are stored one after another, so any adjacent ones can form a tile. Weights
-// that pad a segment or a column are 0. docs/architecture.md has a drawing.
+// A column is as many output channels as a vector has lanes, and each group of a convolution starts a new column. A
+// word is 32 bits: one float, two 16-bit terms or four bytes. For each word of input in turn, a column holds one
+// vector, with a word of weights for each channel. Columns are stored one after another, so any adjacent ones can form
+// a tile. Weights that pad a segment or a column are 0. docs/architecture.md has a drawing.
 #pragma once
 
 #include <algorithm>

@@ -54,8 +54,8 @@ class ContrastNormaliser {
                      std::pmr::memory_resource* memory)
       : down_(rows, radius, sigma, memory), across_(columns, radius, sigma, memory), threshold_(threshold) {}
 
-  // Scratch holds a margin, two working planes and then the data. Each plane ends in a margin that sideways taps may read.
-  // An odd number of cache lines keeps the planes out of each other's cache sets.
+  // Scratch holds a margin, two working planes and then the data. Each plane ends in a margin that sideways taps may
+  // read. An odd number of cache lines keeps the planes out of each other's cache sets.
   std::size_t pixels() const { return down_.extent * across_.extent; }
   std::size_t pitch() const { return round_up(pixels() + across_.radius + line, line) | line; }
   std::size_t scratch_floats(std::size_t planes) const { return lead() + saturating_product(2 + planes, pitch()); }

@@ -147,7 +147,8 @@ LANEWISE_NOINLINE void sum_squares_far_down(Source<Lanes> source, float* sums, I
   using Arch = typename Lanes::Arch;
   const std::size_t length = geometry.row_length(), height = geometry.planes.height, radius = geometry.vertical_radius;
   for (std::size_t row = rows.first; row < rows.last; ++row, sums += geometry.pitch()) {
-    const std::size_t y = row % height, above = std::min(y, radius), taps = above + 1 + std::min(height - 1 - y, radius);
+    const std::size_t y = row % height, above = std::min(y, radius),
+                      taps = above + 1 + std::min(height - 1 - y, radius);
     for_each_vector<Lanes::width>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       const Floats<Arch> sum = long_sum<Arch>(taps, [&](std::size_t tap) LANEWISE_INLINE_LAMBDA {
         const Floats<Arch> x = opaque(source.load((row - above + tap) * length + i, count));
@@ -174,7 +175,11 @@ LANEWISE_NOINLINE void scale_by_any_power(Source<Lanes> source, Target<Lanes> ta
                               return load<Arch>(sums - margin + i + tap * depth);
                             }));
       const F x = source.load(row * length + i, count);
-      target.store(row * length + i, beta == 0 ? x : beta == 1 ? divide(x, k + term) : over_power(x, k, term, beta), count);
+      target.store(row * length + i,
+                   beta == 0   ? x
+                   : beta == 1 ? divide(x, k + term)
+                               : over_power(x, k, term, beta),
+                   count);
     });
   }
 }

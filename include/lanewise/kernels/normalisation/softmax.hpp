@@ -29,9 +29,9 @@ inline SoftmaxTerms softmax_terms(float beta, float step, bool log) {
   return {beta < 0 ? -0.5F : 0.5F, to_finite_float(2.0 * std::abs(beta) * step), log};
 }
 
-// A line is the elements that share one softmax. A sweep walks along one or more lines, and each of its steps covers `slots`
-// vectors. `visit` calls body(offset, step, slot, count) for each vector, and `generate` stores make(step, slot) in each.
-// `across` combines the lanes that belong to one line.
+// A line is the elements that share one softmax. A sweep walks along one or more lines, and each of its steps covers
+// `slots` vectors. `visit` calls body(offset, step, slot, count) for each vector, and `generate` stores make(step,
+// slot) in each. `across` combines the lanes that belong to one line.
 
 // One line of adjacent elements.
 template <class Arch>
@@ -168,7 +168,7 @@ struct SoftmaxGeometry {
 
 template <class Lanes, class Arch>
 LANEWISE_NOINLINE void softmax_transposed(Source<Lanes> source, Target<Lanes> target, Interval units,
-                                      SoftmaxGeometry<Arch> geometry, SoftmaxTerms terms) {
+                                          SoftmaxGeometry<Arch> geometry, SoftmaxTerms terms) {
   constexpr std::size_t strip = geometry.strip;
   const std::size_t length = geometry.split.extent;
   alignas(cache_line) float columns[geometry.longest_transposed * strip];

@@ -6,6 +6,7 @@
 
 #include "lanewise/simd/exponential.hpp"
 #include "lanewise/simd/fold_each.hpp"
+#include "lanewise/simd/long_sum.hpp"
 #include "lanewise/spec/lstm.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -87,10 +88,10 @@ class LstmCell {
 
   template <class Term>
   LANEWISE_INLINE F mean_of(const float* sums, Term term) const {
-    F total(0.0F);
-    for_each_vector<width>(cells_, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-      total += fill_unused(term(load<Arch>(sums + i)), count, F(0.0F));
-    });
+    const std::size_t whole = cells_ / width;
+    F total =
+        long_sum<Arch>(whole, [&](std::size_t v) LANEWISE_INLINE_LAMBDA { return term(load<Arch>(sums + v * width)); });
+    if (cells_ % width != 0) total += fill_unused(term(load<Arch>(sums + whole * width)), cells_ % width, F(0.0F));
     return divide(fold_lanes(total, [](F a, F b) LANEWISE_INLINE_LAMBDA { return a + b; }),
                   F(static_cast<float>(cells_)));
   }

@@ -24,8 +24,9 @@ LANEWISE_NOINLINE void sum_far_down(Source<Lanes> source, std::size_t height, st
                                     float* sums) {
   using Arch = typename Lanes::Arch;
   for_each_vector<Lanes::width>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-    const Floats<Arch> sum = long_sum<Arch>(
-        height, [&](std::size_t y) LANEWISE_INLINE_LAMBDA { return opaque(Fold::load(source, y * stride + i, count)); });
+    const Floats<Arch> sum = long_sum<Arch>(height, [&](std::size_t y) LANEWISE_INLINE_LAMBDA {
+      return opaque(Fold::load(source, y * stride + i, count));
+    });
     detail::store(sums + i, fill_unused(sum, count, Floats<Arch>(0.0F)));
   });
 }
@@ -63,8 +64,8 @@ LANEWISE_NOINLINE Floats<Arch> sum_far_across(const float* left, const WindowAxi
   });
 }
 
-// Output columns `xs` of each unit. A window's rows are folded down into a buffer, whose padding is the identity, and the
-// buffer is then folded across. Units go in batches, since reading a row straight after writing it would stall.
+// Output columns `xs` of each unit. A window's rows are folded down into a buffer, whose padding is the identity, and
+// the buffer is then folded across. Units go in batches, since reading a row straight after writing it would stall.
 template <class Fold, class Lanes>
 LANEWISE_NOINLINE void pool_columns(Source<Lanes> source, Target<Lanes> target, Interval units, Interval xs,
                                     const PoolGeometry geometry) {
@@ -131,7 +132,8 @@ void pool_units(Source<Lanes> source, Target<Lanes> target, Interval units, cons
   if constexpr (Planar) {
     constexpr std::size_t width = Lanes::width;
     const WindowAxis& columns = geometry.window.columns;
-    if (std::max(columns.stride, columns.span()) < pool_buffer_size && pool_pitch(columns, 1, width) <= pool_buffer_size) {
+    if (geometry.planes.depth == 1 && std::max(columns.stride, columns.span()) < pool_buffer_size &&
+        pool_pitch(columns, 1, width) <= pool_buffer_size) {
       const Chunks strips{columns.output, (pool_buffer_size - columns.span()) / (columns.stride * width) * width};
       for (std::size_t i = 0; i < strips.count(); ++i) pool_columns<Fold>(source, target, units, strips[i], geometry);
       return;

@@ -48,8 +48,8 @@ LANEWISE_INLINE void store_pooled(Lanes from, Target<Lanes> target, const Vector
 struct WindowRow {
   std::size_t pixels, advance, depth;  // How many there are, how far apart they start, and their channels.
   std::size_t rows, columns;           // The taps of each.
-  std::size_t row_stride, tap;         // From one of a window's rows to the next, and from one of its pixels to the next.
-  float share;                         // The reciprocal of the divisor.
+  std::size_t row_stride, tap;  // From one of a window's rows to the next, and from one of its pixels to the next.
+  float share;                  // The reciprocal of the divisor.
 };
 
 // Folds the window at `corner`, and those that are multiples of `spacing` further on.

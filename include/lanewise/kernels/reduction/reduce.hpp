@@ -1,7 +1,7 @@
 // Folds any set of axes away, reading the input once.
 //
-// The inner loops are large, so only common folds have their own for each dtype. The others stage their terms, a block at
-// a time, as floats on the stack, and share the float loops.
+// The inner loops are large, so only common folds have their own for each dtype. The others stage their terms, a block
+// at a time, as floats on the stack, and share the float loops.
 #pragma once
 
 #include <algorithm>

@@ -19,8 +19,8 @@ struct TermBlock {
   std::size_t start, rows, length, stride, output = 0;
 };
 
-// Where the loops get their terms. Without `stage`, `source` is the input. With it, `source` is a buffer of floats, which
-// `stage` fills with the terms of one block at a time, leaving no gaps between rows.
+// Where the loops get their terms. Without `stage`, `source` is the input. With it, `source` is a buffer of floats,
+// which `stage` fills with the terms of one block at a time, leaving no gaps between rows.
 template <class Lanes>
 struct TermSource {
   Source<Lanes> source;
@@ -134,8 +134,8 @@ LANEWISE_NOINLINE void total_long_rows(TermSource<Lanes> terms, const ReduceGeom
   }
 }
 
-// Folds Groups * width rows that are narrower than a vector and have no gaps. A group of `width` rows fills whole vectors,
-// so the groups are folded onto one another first, and then the rows of the result.
+// Folds Groups * width rows that are narrower than a vector and have no gaps. A group of `width` rows fills whole
+// vectors, so the groups are folded onto one another first, and then the rows of the result.
 template <class Fold, std::size_t Groups, class Lanes>
 LANEWISE_INLINE auto fold_narrow_rows(Source<Lanes> source, std::size_t length) {
   using Vector = TermsOf<Fold, Lanes>;

@@ -7,6 +7,7 @@
 #include "lanewise/ops/lcn.hpp"
 #include "lanewise/ops/lrn.hpp"
 #include "lanewise/ops/lstm.hpp"
+#include "lanewise/ops/pool2d.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -16,7 +17,7 @@ LANEWISE_REGISTRY_PART void register_rare(Registry& registry) {
     (registry.add<Convert<D, QASYMM8>, Convert<D, QASYMM8_SIGNED>, Convert<D, QS8>, Convert<D, QS16>>(), ...);
   };
   add(QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{});
-  registry.add<Lcn<F32, NHWC>>();
+  registry.add<Lcn<F32, NHWC>, Pool2d<QASYMM8, NCHW>, Pool2d<QASYMM8_SIGNED, NCHW>, Pool2d<QS8, NCHW>>();
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

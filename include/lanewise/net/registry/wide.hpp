@@ -17,7 +17,7 @@ namespace lanewise::inline LANEWISE_ISA {
 
 LANEWISE_REGISTRY_PART void register_wide(Registry& registry) {
   registry.add<Activation<QS16>, ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
-               FullyConnected<QS16>, Pool2d<QS16, NHWC>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
+               FullyConnected<QS16>, Pool2d<QS16, NCHW>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA
