@@ -24,11 +24,24 @@ endif
 # The rest is for the project's own programs. The library exports no flags.
 cpp = meson.get_compiler('cpp')
 strict_args = cpp.get_supported_arguments('-Wconversion', '-Wshadow')
-native_args = []
-if not meson.is_cross_build()
-  native_args = cpp.first_supported_argument(host_machine.cpu_family() == 'aarch64' ? '-mcpu=native' : '-march=native')
-endif
+native_args = cpp.first_supported_argument(host_machine.cpu_family() == 'aarch64' ? '-mcpu=native' : '-march=native')
+variant_args = {
+  'native': native_args,
+  'fast_math': native_args + ['-ffast-math'],
+  'sse2': [],
+  'avx2': ['-march=haswell'],
+  'neon64': [],
+  'neon64_dot': ['-march=armv8.2-a+dotprod'],
+  'neon': ['-mfpu=neon-vfpv4'],
+  'portable': [],
+}
+# The variant that the programs are built for.
+own_variant = meson.is_cross_build() ? get_option('test_variants')[0] : 'native'
+own_args = variant_args[own_variant]
 
+if get_option('models') or get_option('tests')
+  subdir('packaging/registry')
+endif
 foreach part : ['examples', 'tests', 'bench']
   if get_option(part)
     subdir(part)

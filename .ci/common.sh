@@ -12,6 +12,10 @@ export CMAKE_GENERATOR=Ninja
 
 includes=(-I"$root/include" -isystem "$build_env/include")
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+link_flags="-L$build_env/lib -Wl,-rpath,$build_env/lib"
+jobs=$(nproc)
+ccache=$(command -v ccache || true)
+shared=${LANEWISE_SHARED:-$root/../shared}
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -63,5 +67,8 @@ use_prefix() { export PKG_CONFIG_PATH=$1/share/pkgconfig:$PKG_CONFIG_PATH CMAKE_
 provide_python() {
   provide python python=3.12 pip
   python=$environments/python/bin/python
-  quietly "$python" -m pip install ai-edge-litert==2.4.1 onnx pillow
+  local wanted=(ai-edge-litert==2.4.1 onnx pillow)
+  grep -qsxF "${wanted[*]}" "$environments/python/requested_from_pip" && return
+  quietly "$python" -m pip install "${wanted[@]}"
+  echo "${wanted[*]}" >"$environments/python/requested_from_pip"
 }

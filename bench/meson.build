@@ -1,13 +1,20 @@
+suites = get_option('bench_suites')
+if suites == []
+  suites = [
+    'image_ops.cpp',
+    'layers.cpp',
+    'model_ops.cpp',
+    'tensor_ops.cpp',
+  ]
+endif
+
 executable(
   'race',
-  'image_ops.cpp',
-  'layers.cpp',
+  suites,
   'limits.cpp',
-  'model_ops.cpp',
   'onednn.cpp',
   'race.cpp',
-  'tensor_ops.cpp',
-  cpp_args: native_args,
+  cpp_args: own_args,
   dependencies: [
     lanewise_dep,
     dependency('benchmark', include_type: 'system'),

@@ -1,6 +1,15 @@
-example_args = strict_args + native_args
+example_args = strict_args + own_args
 
-examples = [executable('demo', 'fashion_mnist/demo.cpp', cpp_args: example_args, dependencies: lanewise_dep)]
+examples = [
+  executable(
+    'demo',
+    'fashion_mnist/demo.cpp',
+    'fashion_mnist/bytes.cpp',
+    'fashion_mnist/wide.cpp',
+    cpp_args: example_args,
+    dependencies: lanewise_dep,
+  ),
+]
 short_examples = {
   'audio_callback': [],
   'camera_frame': [],
@@ -13,34 +22,50 @@ short_examples = {
   'thread_pool': dependency('threads'),
 }
 
-if get_option('models')
-  system = {'include_type': 'system'}
-  flatbuffers = dependency('flatbuffers', kwargs: system).partial_dependency(compile_args: true, includes: true)
-  reader = static_library('reader', 'models/reader.cpp', cpp_args: example_args, dependencies: [lanewise_dep, flatbuffers])
-  command_line = static_library('command_line', 'models/command_line.cpp', cpp_args: strict_args)
-  model_deps = [lanewise_dep, declare_dependency(link_with: [reader, command_line])]
-  examples += executable(
-    'run_model',
-    'models/run_model.cpp',
-    cpp_args: example_args,
-    dependencies: [model_deps, dependency('openmp', required: false)],
-  )
-
-  image_deps = dependency('vips-cpp', kwargs: system)
-  examples += executable(
-    'detect',
-    'models/detect.cpp',
-    'models/labels.cpp',
-    'models/picture.cpp',
-    cpp_args: example_args,
-    dependencies: [model_deps, image_deps],
-  )
-  short_examples += {'your_memory': dependency('eigen3', kwargs: system)}
+eigen = dependency('eigen3', include_type: 'system', required: false)
+if eigen.found() and cpp.has_header('experimental/mdspan', dependencies: xsimd_dep)
+  short_examples += {'your_memory': eigen}
 endif
 
 foreach name, libraries : short_examples
-  examples += executable(name, name + '.cpp', cpp_args: example_args, dependencies: [lanewise_dep, libraries])
+  examples += executable(
+    name,
+    name + '.cpp',
+    cpp_args: example_args,
+    dependencies: [lanewise_dep, libraries],
+    # The others do too little work to repay optimising.
+    override_options: name == 'thread_pool' ? [] : ['optimization=0'],
+  )
   test(name, examples[-1], suite: 'examples')
 endforeach
+
+if get_option('models')
+  # Nothing here is hot but the registry, so the rest is optimised for size.
+  flatbuffers = dependency('flatbuffers', include_type: 'system')
+  flatbuffers_headers = flatbuffers.partial_dependency(compile_args: true, includes: true)
+  reader_sources = files('models/reader.cpp')
+  program = {'cpp_args': strict_args, 'override_options': ['optimization=s']}
+
+  shared_by_programs = static_library(
+    'programs',
+    reader_sources,
+    'models/command_line.cpp',
+    dependencies: [registry_dep, flatbuffers_headers],
+    kwargs: program,
+  )
+  program_dep = declare_dependency(
+    link_with: shared_by_programs,
+    link_args: cpp.get_supported_link_arguments('-Wl,--gc-sections'),
+    dependencies: registry_dep,
+  )
+  openmp = dependency('openmp', required: false)
+  examples += executable('run_model', 'models/run_model.cpp', dependencies: [program_dep, openmp], kwargs: program)
+
+  vips = dependency('vips-cpp', include_type: 'system', required: false)
+  if vips.found()
+    sources = files('models/detect.cpp', 'models/labels.cpp', 'models/picture.cpp')
+    examples += executable('detect', sources, dependencies: [program_dep, vips], kwargs: program)
+  endif
+endif
 
 alias_target('all_examples', examples)

@@ -32,66 +32,85 @@ api_tests = files(
   'net/running.cpp',
 )
 
-variant_args = {
-  'native': native_args,
-  'fast_math': native_args + ['-ffast-math'],
-  'sse2': [],
-  'avx2': ['-march=haswell'],
-  'neon64': [],
-  'neon64_dot': ['-march=armv8.2-a+dotprod'],
-  'neon': ['-mfpu=neon-vfpv4'],
-  'portable': [],
-}
-
 harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp', 'harness/plan.cpp')
-if meson.is_cross_build()
-  v2 = '-DLANEWISE_CATCH2_V2'
-  catch2_lib = static_library('catch2', 'harness/catch2_v2_main.cpp', cpp_args: v2, override_options: ['optimization=0'])
-  catch2_dep = declare_dependency(compile_args: v2, link_with: catch2_lib)
-else
-  catch2_dep = dependency('catch2-with-main', version: '>=3', include_type: 'system')
-endif
-
-adaptors = files('harness/registry.cpp')
 operator_tests = files('onnx/test.cpp')
 foreach operator : operators
   operator_tests += files('ops' / operator + '.cpp')
 endforeach
 
+if meson.is_cross_build()
+  catch2_dep = declare_dependency(compile_args: '-DLANEWISE_CATCH2_V2')
+  catch2_main = files('harness/catch2_v2_main.cpp')
+else
+  catch2_dep = dependency('catch2-with-main', version: '>=3', include_type: 'system')
+  catch2_main = []
+endif
 test_deps = [lanewise_dep, catch2_dep, dependency('threads')]
-harness_lib = static_library('harness', harness, dependencies: test_deps)
-operator_tests_lib = static_library(
-  'operator_tests',
-  operator_tests,
-  cpp_pch: 'pch/harness.hpp',
-  dependencies: test_deps,
-  override_options: ['optimization=1'],
-)
+
+# The harness and the operator tests, as objects to link.
+archives = []
+if get_option('tests_from') == ''
+  common = {'dependencies': test_deps, 'cpp_args': pch_args, 'build_by_default': false}
+  harness_lib = static_library('harness', harness, override_options: ['optimization=1'], kwargs: common)
+  main_lib = catch2_main == [] ? [] : static_library('catch2', catch2_main, override_options: ['optimization=0'], kwargs: common)
+  operator_tests_lib = static_library(
+    'operator_tests',
+    operator_tests,
+    cpp_pch: 'pch/harness.hpp',
+    override_options: ['optimization=g'],
+    kwargs: common,
+  )
+  operator_tests_dep = declare_dependency(link_whole: [operator_tests_lib, harness_lib, main_lib])
+  alias_target('test_objects', operator_tests_lib, harness_lib, main_lib)
+else
+  foreach name : ['operator_tests', 'harness'] + (catch2_main == [] ? [] : ['catch2'])
+    archives += get_option('tests_from') / 'tests' / f'lib@name@.a'
+  endforeach
+  operator_tests_dep = declare_dependency(link_args: ['-Wl,--whole-archive,' + ','.join(archives) + ',--no-whole-archive'])
+endif
 
 foreach variant : get_option('test_variants')
+  # The other variants serve nothing else, so they take the registry as headers, in one file.
+  plans = variant == own_variant ? registry_dep : declare_dependency(compile_args: variant_args[variant])
   operators_exe = executable(
     'operators_' + variant,
-    adaptors,
-    cpp_args: strict_args + variant_args[variant],
-    dependencies: test_deps,
-    link_whole: [operator_tests_lib, harness_lib],
-    override_options: ['unity=on', 'unity_size=8'],  # Adaptors share many kernels, and all parse xsimd.
+    'harness/registry.cpp',
+    cpp_args: strict_args,
+    dependencies: [test_deps, plans, operator_tests_dep],
+    link_depends: archives,
   )
   cpu = variant == 'neon64' ? {'QEMU_CPU': 'cortex-a53'} : {}  # It has no dot product.
   test('operators_' + variant, operators_exe, args: variant == 'fast_math' ? ['~[nonfinite]~[.]'] : [], env: cpu, timeout: 1200)
   if get_option('onnx_cases') != ''
     test('onnx_' + variant, operators_exe, args: '[onnx]', env: cpu + {'LANEWISE_ONNX_CASES': get_option('onnx_cases')}, timeout: 1200)
   endif
+  if variant == 'native'
+    native_registry = operators_exe.extract_objects('harness/registry.cpp')
+  endif
 endforeach
 
-if not meson.is_cross_build()
+if 'native' in get_option('test_variants') and get_option('tests_from') == ''
   api_exe = executable(
     'api',
     api_tests,
-    cpp_args: strict_args + native_args,
-    dependencies: test_deps,
+    cpp_args: [strict_args, pch_args],
+    cpp_pch: 'pch/api.hpp',
+    objects: native_registry,
+    dependencies: [test_deps, registry_dep],
     link_whole: harness_lib,
     override_options: ['optimization=0'],
   )
   test('api', api_exe, timeout: 300)
+endif
+
+# The reader alone guides the fuzzer: counting branches in the kernels would only slow it.
+if is_variable('reader_sources') and cpp.get_id() == 'clang' and 'address' in get_option('b_sanitize')
+  executable(
+    'fuzz',
+    'net/fuzz.cpp',
+    reader_sources,
+    cpp_args: [strict_args, '-fsanitize=fuzzer-no-link'],
+    link_args: '-fsanitize=fuzzer',
+    dependencies: [registry_dep, flatbuffers_headers],
+  )
 endif

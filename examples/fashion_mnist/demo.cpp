@@ -1,62 +1,14 @@
 // Classifies 1,000 Fashion-MNIST test images in every dtype and layout. It fails if any is less accurate than it should
 // be.
 #include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <cstddef>
 #include <cstdio>
 #include <exception>
-#include <filesystem>
-#include <span>
 
-#include "network.hpp"
+#include "lanewise/simd/isa.hpp"
+#include "test_set.hpp"
 
 namespace fashion_mnist {
 namespace {
-
-constexpr std::size_t count = 1000;
-
-struct TestSet {
-  explicit TestSet(const std::filesystem::path& data)
-      : folder(data),
-        images(read<lw::QASYMM8>(data / "images.u8", {count, side, side})),
-        labels(read<lw::QASYMM8>(data / "labels.u8", {count})),
-        expected(read<lw::F32>(data / "probabilities.f32", {count, classes})) {}
-
-  std::filesystem::path folder;
-  lw::Tensor<lw::QASYMM8> images, labels;
-  lw::Tensor<lw::F32> expected;  // From PyTorch.
-};
-
-struct Score {
-  int correct = 0;
-  float worst_gap = 0;
-  double images_per_second = 0;
-};
-
-// The speed is that of the fastest of three passes, one image at a time on one thread.
-template <class D, class L>
-Score evaluate(const TestSet& set) {
-  Network<D, L> network(set.folder);
-  Score score;
-  for (int pass = 0; pass < 3; ++pass) {
-    score.correct = 0;
-    const auto start = std::chrono::steady_clock::now();
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::span<const float> found = network.classify(set.images.values().subspan(i * side * side, side * side));
-      if (std::ranges::max_element(found) - found.begin() == set.labels.values()[i]) ++score.correct;
-      for (std::size_t k = 0; k < classes; ++k) {
-        const float gap = std::abs(found[k] - set.expected.values()[i * classes + k]);
-        if (std::isnan(gap) || gap > score.worst_gap) score.worst_gap = gap;
-      }
-    }
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-    score.images_per_second = std::max(score.images_per_second, count / seconds.count());
-  }
-  std::printf("%-15s %-7s %7.1f%% %10.0f %15.1e  %s\n", D::name, L::name, 100.0 * score.correct / count,
-              score.images_per_second, static_cast<double>(score.worst_gap), lw::Conv2d<D, L>::kernel);
-  return score;
-}
 
 template <class D>
 bool at_least(const TestSet& set, int correct) {

@@ -5,30 +5,22 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "lanewise/lanewise.hpp"
+#include "lanewise/core/quantisation.hpp"
+#include "lanewise/ops/activation.hpp"
+#include "lanewise/ops/batch_norm.hpp"
+#include "lanewise/ops/conv2d.hpp"
+#include "lanewise/ops/convert.hpp"
+#include "lanewise/ops/fully_connected.hpp"
+#include "lanewise/ops/lrn.hpp"
+#include "lanewise/ops/pool2d.hpp"
+#include "lanewise/ops/softmax.hpp"
+#include "test_set.hpp"
 
 namespace fashion_mnist {
-
-namespace lw = lanewise;
-
-constexpr std::size_t side = 28, classes = 10;
-
-template <class D>
-lw::Tensor<D> read(const std::filesystem::path& path, const lw::Shape& shape) {
-  lw::Tensor<D> tensor(shape);
-  const std::span<std::byte> bytes = std::as_writable_bytes(tensor.values());
-  std::ifstream file(path, std::ios::binary);
-  if (!file.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) {
-    throw std::runtime_error("cannot read " + std::to_string(bytes.size()) + " bytes from " + path.string());
-  }
-  return tensor;
-}
 
 // A plan and the tensor that it writes.
 template <class Plan, class Output>

@@ -3,7 +3,7 @@
 
 namespace lw = lanewise;
 
-// The reader instantiates the rest.
+// The registry instantiates the rest.
 template class lw::BatchNorm<lw::QS8, lw::NCHW>;
 template class lw::Conv2d<lw::QS16, lw::NCHW>;
 template class lw::DepthwiseConv2d<lw::QS16, lw::NCHW>;

@@ -1,0 +1,3 @@
+// Precompiled for the parts of the registry.
+#include "lanewise/net/registry/part.hpp"
+#include "lanewise/ops/copy.hpp"

@@ -1,0 +1,13 @@
+// The C++ blocks of docs/operators/convert.md.
+
+#include <cstdio>
+#include <vector>
+
+#include <lanewise/lanewise.hpp>
+namespace lw = lanewise;
+
+int main() {
+  const lw::Tensor<lw::F32, lw::NCHW> x({1, 3, 8, 8});
+  const auto interleaved = lw::convert<lw::NHWC>(x);
+  const auto bytes = lw::convert<lw::QASYMM8, lw::NHWC>(x, lw::choose_params<lw::QASYMM8>(-1, 1));
+}
