@@ -11,8 +11,7 @@ using lw::NCHW;
 using lw::QS16;
 
 template <class Op, class X, class Y>
-void check_node(const X& x, const typename lw::detail::Binding<Op>::Arguments& arguments, const Y& expected,
-                bool states_params = false) {
+void check_node(const X& x, const typename Op::Arguments& arguments, const Y& expected, bool states_params = false) {
   INFO(Op::name);
   lw::Network network;
   network.add_input("in", x.info());

@@ -10,6 +10,7 @@
 #include <initializer_list>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 #include "lanewise/core/compiler.hpp"
@@ -27,9 +28,10 @@ namespace detail {
 // One piece of a message: text, a number or a list of extents. It is formatted only if the message is needed.
 class Word {
  public:
-  Word(const char* text) : kind_(Kind::text), length_(1U << 30), text_(text) {}
+  Word(const char* text) : kind_(Kind::text), length_(terminated), text_(text) {}
   Word(std::string_view text)
       : kind_(Kind::text), length_(static_cast<unsigned>(text.size())), text_(std::data(text)) {}
+  Word(const std::string& text) : Word(std::string_view(text)) {}
   Word(double real) : kind_(Kind::real), real_(real) {}
   template <std::signed_integral T>
   Word(T value) : kind_(Kind::integer), integer_(value) {}
@@ -54,7 +56,16 @@ class Word {
     return print(room, "%s", "]");
   }
 
+  void append_to(std::string& message) const {
+    std::array<char, 160> room{};
+    if (kind_ != Kind::text) write(room);
+    if (kind_ != Kind::text || length_ == terminated) message += kind_ == Kind::text ? text_ : room.data();
+    else message.append(text_, length_);
+  }
+
  private:
+  static constexpr unsigned terminated = 1U << 30;  // The length of text that ends in a 0.
+
   template <class... T>
   static std::span<char> print(std::span<char> room, const char* format, T... values) {
     const int length = std::snprintf(room.data(), room.size(), format, values...);

@@ -1,179 +1,285 @@
-// Checks a network's connections, puts its nodes in running order and infers their shapes.
+// A network as passes see it: each node knows what it reads and what reads it, and any part can be replaced.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
+#include <deque>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "lanewise/net/node.hpp"
+#include "lanewise/net/infer.hpp"
+#include "lanewise/net/order.hpp"
 
 namespace lanewise::detail {
 
-// Nodes, with their positions by name and the number of inputs that each feeds.
-class Graph {
- public:
-  explicit Graph(std::vector<Node> all) : nodes(std::move(all)) { index(); }
+struct Vertex;
 
-  // After nodes have been added, moved or removed.
-  void index() {
-    positions_.clear();
-    readers.assign(nodes.size(), 0);
-    for (std::size_t i = 0; i < nodes.size(); ++i) positions_.emplace(nodes[i].name, i);
-    for (const Node& node : nodes) {
-      for (const Port& port : node.inputs) {
-        if (has(port.node)) ++readers[position(port)];
-      }
-    }
+// A tensor of the graph: one output of a vertex.
+struct Edge {
+  Vertex* from = nullptr;
+  std::size_t output = 0;
+
+  explicit operator bool() const { return from != nullptr; }
+  const Description& info() const;
+  const Shape& shape() const { return info().shape; }
+  std::size_t readers() const;
+  // Null unless it is a constant node's.
+  const Constant* constant() const;
+
+  friend bool operator==(const Edge&, const Edge&) = default;
+};
+
+// One input of a vertex.
+struct Use {
+  Vertex* reader;
+  std::size_t input;
+};
+
+struct Vertex {
+  Operation& operation() { return node.recipe.operation; }
+  const Operation& operation() const { return node.recipe.operation; }
+  Edge output(std::size_t index = 0) { return {this, index}; }
+
+  bool is_operation() const { return node.kind == NodeKind::operation; }
+  bool updates_state() const { return is_operation() && inputs.size() > operation().traits().first_state; }
+
+  // Whether it must stay, read or not. The caller counts on the order of the inputs.
+  bool is_pinned() const { return node.kind == NodeKind::input || node.kind == NodeKind::output || updates_state(); }
+
+  // Whether it reads a state that changes during a run, so that its work cannot be done at another time.
+  bool is_timed() const {
+    return std::any_of(inputs.begin(), inputs.end(), [](const Edge& input) { return input.from->changes; });
   }
 
-  bool has(const std::string& name) const { return positions_.contains(name); }
-  std::size_t position(const Port& port) const { return positions_.find(port.node)->second; }
-  Node& source(const Port& port) { return nodes[position(port)]; }
-  const PortInfo& info(const Port& port) const { return nodes[position(port)].outputs[port.output]; }
-
-  std::vector<PortInfo> input_infos(const Node& node) const {
-    std::vector<PortInfo> infos;
-    infos.reserve(node.inputs.size());
-    for (const Port& port : node.inputs) infos.push_back(info(port));
+  std::vector<Description> input_infos() const {
+    std::vector<Description> infos;
+    infos.reserve(inputs.size());
+    for (const Edge& input : inputs) infos.push_back(input.info());
     return infos;
   }
 
-  // Keeps the nodes at these positions, in this order.
-  void keep(const std::vector<std::size_t>& order) {
-    std::vector<Node> kept;
-    kept.reserve(order.size());
-    for (const std::size_t i : order) kept.push_back(std::move(nodes[i]));
-    nodes = std::move(kept);
-    index();
-  }
-
-  void remove(const std::vector<bool>& unwanted) {
-    std::vector<std::size_t> order;
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      if (!unwanted[i]) order.push_back(i);
-    }
-    if (order.size() != nodes.size()) keep(order);
-  }
-
-  std::vector<Node> nodes;
-  std::vector<std::size_t> readers;
-
- private:
-  std::unordered_map<std::string, std::size_t> positions_;
+  Node node;  // Its `inputs` are written only when the graph is taken apart.
+  std::vector<Edge> inputs{};
+  std::vector<std::vector<Use>> uses{};  // For each output.
+  std::vector<std::size_t> places{};     // Where each input is in its source's uses, so that it is removed at once.
+  std::size_t position = 0;              // In the order of running. A new vertex shares that of the one it replaces.
+  std::size_t readers = 0;               // Of all its outputs.
+  bool changes = false;                  // For a state, whether an operator updates it.
+  bool removed = false;
 };
 
-inline Failure check_connections(Graph& graph) {
-  std::size_t inputs = 0, outputs = 0;
-  for (const Node& node : graph.nodes) {
-    if (&graph.source(node.name) != &node) return node_error(node, "two nodes have this name");
-    for (const Port& port : node.inputs) {
-      if (!graph.has(port.node)) return node_error(node, "it is not connected: no node is named '", port.node, "'");
-      if (graph.source(port).kind == NodeKind::output) {
-        return node_error(node, "'", port.node, "' is an output, which feeds nothing; connect to its source");
+inline const Description& Edge::info() const { return from->node.outputs[output]; }
+inline std::size_t Edge::readers() const { return from->uses[output].size(); }
+inline const Constant* Edge::constant() const {
+  return from->node.kind == NodeKind::constant ? &from->node.recipe.constant : nullptr;
+}
+
+// The operation that makes a tensor, if a pass may look through it.
+inline Vertex* producer(Edge edge) {
+  return edge && edge.from->is_operation() && !edge.from->is_timed() ? edge.from : nullptr;
+}
+
+template <OperatorSpec S>
+Vertex* producer(Edge edge) {
+  return edge && edge.from->operation().is<S>() ? producer(edge) : nullptr;
+}
+
+// Hands out names that differ from one another.
+class Names {
+ public:
+  void reserve(std::size_t count) { uses_.reserve(count); }
+  bool has(const std::string& name) const { return uses_.contains(name); }
+
+  // `wanted`, or if that is taken, the same with a number.
+  std::string claim(const std::string& wanted) {
+    for (std::size_t& uses = uses_[wanted]; uses++ != 0;) {
+      std::string numbered = text({wanted, "#", uses});
+      if (uses_.emplace(numbered, 1).second) return numbered;
+    }
+    return wanted;
+  }
+
+ private:
+  std::unordered_map<std::string, std::size_t> uses_;  // How often each has been asked for.
+};
+
+class Graph {
+ public:
+  Graph() = default;
+  Graph(Graph&&) = default;
+  Graph& operator=(Graph&&) = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() = default;
+
+  // Adds a node whose outputs are known, after those that it reads.
+  Vertex& insert(Node node, std::vector<Edge> inputs) {
+    Vertex& vertex =
+        vertices_.emplace_back(Vertex{.node = std::move(node), .inputs = std::move(inputs), .position = position_});
+    vertex.node.name = names_.claim(vertex.node.name);
+    vertex.uses.resize(vertex.node.outputs.size());
+    vertex.places.resize(vertex.inputs.size());
+    for (std::size_t k = 0; k < vertex.inputs.size(); ++k) attach(vertex, k);
+    order_.push_back(&vertex);
+    if (!rewriting_) ++position_;
+    return vertex;
+  }
+
+  // Adds an operation and infers its outputs, or returns null if it is invalid or has no plan. A failure is passed on:
+  // an input may be the null edge. One with a single output whose inputs are all constant is run at once.
+  Vertex* add(Node node, std::vector<Edge> inputs) {
+    std::vector<Description> infos;
+    std::vector<const void*> constants;
+    for (const Edge& input : inputs) {
+      if (!input) return nullptr;
+      infos.push_back(input.info());
+      if (const Constant* const constant = input.constant()) constants.push_back(constant->bytes().data());
+    }
+    node.recipe.any_layout = true;
+    if (node.recipe.registry == nullptr) node.recipe.registry = registry;
+    if (!infer_operation(node, infos)) return nullptr;
+    infos = as_operands(node.recipe, std::move(infos));
+    node.recipe.implementation = find_implementation(node, infos);
+    if (node.recipe.implementation == nullptr) return nullptr;
+    if (constants.size() < inputs.size() || node.outputs.size() > 1 || node.outputs[0].bytes() > infos[0].bytes())
+      return &insert(std::move(node), std::move(inputs));
+    const auto results = Evaluation(node, *node.recipe.implementation, infos).run(constants);
+    return results ? add(std::move(node.name), (*results)[0]).from : nullptr;
+  }
+
+  // The first output of a new node that follows the dtype and layout of its data.
+  Edge add(std::string name, Operation operation, std::vector<Edge> inputs, std::vector<AnyParams> params = {}) {
+    return {add({.name = std::move(name), .params = std::move(params), .recipe = {.operation = std::move(operation)}},
+                std::move(inputs))};
+  }
+
+  Edge add(std::string name, const Constant& constant) {
+    return {&insert({.name = std::move(name),
+                     .kind = NodeKind::constant,
+                     .outputs = {constant.info()},
+                     .recipe = {.constant = constant}},
+                    {})};
+  }
+
+  // Makes one input of `reader` read `source`, and removes what is then unread.
+  void reconnect(Vertex& reader, std::size_t input, Edge source) {
+    const Edge old = reader.inputs[input];
+    if (old.info().layout != source.info().layout) reader.node.recipe.any_layout = true;
+    detach(reader, input);
+    reader.inputs[input] = source;
+    attach(reader, input);
+    prune(*old.from);
+  }
+
+  // Makes all that read `old` read `replacement`, which has the same values, and removes what is then unread. It does
+  // nothing if `replacement` is the null edge.
+  bool replace(Edge old, Edge replacement) {
+    if (!replacement || replacement == old) return false;
+    for (std::size_t left = old.readers(); left > 0; --left) {
+      const Use use = old.from->uses[old.output].back();
+      reconnect(*use.reader, use.input, replacement);
+    }
+    prune(*old.from);
+    return true;
+  }
+
+  // Gives a new vertex the name of the one whose place it has taken.
+  static void swap_names(Vertex& a, Vertex& b) { std::swap(a.node.name, b.node.name); }
+
+  // Removes a vertex if nothing reads it, and so on with its sources.
+  void prune(Vertex& start) {
+    for (std::vector<Vertex*> waiting{&start}; !waiting.empty();) {
+      Vertex& vertex = *waiting.back();
+      waiting.pop_back();
+      if (vertex.removed || vertex.readers != 0 || vertex.is_pinned()) continue;
+      vertex.removed = true;
+      vertex.node.recipe = {};
+      for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
+        detach(vertex, k);
+        waiting.push_back(vertex.inputs[k].from);
       }
     }
-    inputs += node.kind == NodeKind::input ? 1 : 0;
-    outputs += node.kind == NodeKind::output ? 1 : 0;
   }
-  if (inputs == 0 || outputs == 0) {
-    return error("network: it has ", inputs, " inputs and ", outputs, " outputs; expected at least one of each");
-  }
-  return {};
-}
 
-// Inputs first and outputs last, each in the order added. The rest keep that order too, except that a node's sources
-// are brought in front of it.
-inline Failure sort_nodes(Graph& graph) {
-  enum class Mark : std::uint8_t { unseen, open, done };
-  struct Visit {
-    std::size_t node, next_input;
-  };
-  std::vector<Mark> marks(graph.nodes.size(), Mark::unseen);
-  std::vector<std::size_t> order;
-  std::vector<Visit> path;
-  const auto stage = [](const Node& node) {
-    return node.kind == NodeKind::input ? 0 : node.kind == NodeKind::output ? 2 : 1;
-  };
-  for (int wanted = 0; wanted < 3; ++wanted) {
-    for (std::size_t root = 0; root < graph.nodes.size(); ++root) {
-      if (marks[root] == Mark::unseen && stage(graph.nodes[root]) == wanted) path.push_back({root, 0});
-      while (!path.empty()) {
-        const std::size_t at = path.back().node;
-        const Node& node = graph.nodes[at];
-        marks[at] = Mark::open;
-        if (path.back().next_input == node.inputs.size()) {
-          marks[at] = Mark::done;
-          order.push_back(at);
-          path.pop_back();
-          continue;
-        }
-        const Port& port = node.inputs[path.back().next_input++];
-        const std::size_t source = graph.position(port);
-        if (marks[source] == Mark::open) return node_error(node, "it is in a cycle, through '", port.node, "'");
-        if (marks[source] == Mark::unseen) path.push_back({source, 0});
-      }
+  // Calls rule(graph, vertex) for each operation, in the order of running. What it adds and leaves unread is removed.
+  void rewrite(void (&rule)(Graph&, Vertex&)) {
+    rewrite([&rule](Graph& graph, Vertex& vertex) { rule(graph, vertex); });
+  }
+
+  void rewrite(Callback<Graph&, Vertex&> rule) {
+    rewriting_ = true;
+    const std::size_t count = order_.size();
+    for (std::size_t i = 0; i < count; ++i) {
+      if (order_[i]->removed || !order_[i]->is_operation()) continue;
+      const std::size_t before = order_.size();
+      position_ = i;
+      rule(*this, *order_[i]);
+      for (std::size_t added = order_.size(); added-- > before;) prune(*order_[added]);
     }
+    sort();
   }
-  graph.keep(order);
-  return {};
-}
 
-// The tensor of an input, a constant or a state.
-inline Status check_source(const Node& node) {
-  Checker check(name_of(node.kind));
-  const PortInfo& info = node.outputs[0];
-  if (!check.addressable("its", info.shape)) return check.status();
-  if (const auto* affine = std::get_if<Affine>(&info.params)) {
-    check.affine("its", *affine, range_of(info.element).lowest, range_of(info.element).highest);
-  } else if (const auto* fixed = std::get_if<FixedPoint>(&info.params)) {
-    check.fraction_bits("its", fixed->fraction_bits, static_cast<int>(info.element_size) * 8 - 1);
-  }
-  if (node.kind == NodeKind::constant) {
-    check.that(node.recipe.data->size() == info.bytes(),
-               {"its buffer has ", node.recipe.data->size(), " bytes; shape ", info.shape, " needs ", info.bytes()});
-  }
-  return check.status();
-}
+  // The vertices that are left, in the order of running.
+  const std::vector<Vertex*>& order() const { return order_; }
 
-inline Failure infer_node(Graph& graph, Node& node) {
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    const Port& port = node.inputs[i];
-    const Node& source = graph.source(port);
-    if (port.output >= source.outputs.size()) {
-      return node_error(node, "it reads output ", port.output, " of '", port.node, "', which has ",
-                        source.outputs.size());
+  // Puts the vertices back in the order of running: by position, except that a vertex's sources come in front of it.
+  void sort() {
+    std::erase_if(order_, [](const Vertex* vertex) { return vertex->removed; });
+    const auto earlier = [](const Vertex* a, const Vertex* b) { return a->position < b->position; };
+    if (!std::is_sorted(order_.begin(), order_.end(), earlier)) std::stable_sort(order_.begin(), order_.end(), earlier);
+    for (std::size_t i = 0; i < order_.size(); ++i) order_[i]->position = i;
+    const auto source = [&](std::size_t at, std::size_t k) -> std::optional<std::size_t> {
+      return k < order_[at]->inputs.size() ? std::optional(order_[at]->inputs[k].from->position) : std::nullopt;
+    };
+    std::vector<Vertex*> sorted;
+    for (const std::size_t at : sources_first(order_.size(), source).order) sorted.push_back(order_[at]);
+    order_ = std::move(sorted);
+    for (std::size_t i = 0; i < order_.size(); ++i) order_[i]->position = i;
+  }
+
+  // The nodes in the order of running, connected by name.
+  std::vector<Node> nodes() && {
+    for (Vertex* const vertex : order_) {
+      vertex->node.inputs.clear();
+      for (const Edge& input : vertex->inputs) vertex->node.inputs.emplace_back(input.from->node.name, input.output);
     }
-    if (i + node.recipe.states < node.inputs.size() || node.inputs.size() <= node.recipe.states) continue;
-    if (source.kind != NodeKind::state) return node_error(node, "input ", i, " is '", port.node, "'; expected a state");
-    if (std::count(node.inputs.begin(), node.inputs.end(), port) > 1) {
-      return node_error(node, "state '", port.node, "' is more than one of its inputs");
-    }
+    std::vector<Node> all;
+    all.reserve(order_.size());
+    for (Vertex* const vertex : order_) all.push_back(std::move(vertex->node));
+    return all;
   }
-  if (node.kind == NodeKind::output) {
-    node.outputs = graph.input_infos(node);
-    return {};
-  }
-  const Status status =
-      node.kind == NodeKind::operation ? node.recipe.factory->infer(node, graph.input_infos(node)) : check_source(node);
-  if (!status) return node_error(node, status.message());
-  return {};
-}
 
-inline Failure infer_shapes(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (Failure failure = infer_node(graph, node)) return failure;
-  }
-  return {};
-}
+  Names& names() { return names_; }
 
-inline Failure resolve(Graph& graph) {
-  if (Failure failure = check_connections(graph)) return failure;
-  if (Failure failure = sort_nodes(graph)) return failure;
-  return infer_shapes(graph);
-}
+  const Registry* registry = nullptr;  // Where the plans of new nodes come from.
+
+ private:
+  static void attach(Vertex& reader, std::size_t input) {
+    const Edge source = reader.inputs[input];
+    reader.places[input] = source.readers();
+    source.from->uses[source.output].push_back({&reader, input});
+    ++source.from->readers;
+  }
+
+  // The source's last use takes the place of this one.
+  static void detach(Vertex& reader, std::size_t input) {
+    const Edge source = reader.inputs[input];
+    std::vector<Use>& uses = source.from->uses[source.output];
+    const Use last = uses.back();
+    last.reader->places[last.input] = reader.places[input];
+    uses[reader.places[input]] = last;
+    uses.pop_back();
+    --source.from->readers;
+  }
+
+  std::deque<Vertex> vertices_;
+  std::vector<Vertex*> order_;
+  Names names_;
+  std::size_t position_ = 0;  // Of the next vertex.
+  bool rewriting_ = false;
+};
 
 }  // namespace lanewise::detail

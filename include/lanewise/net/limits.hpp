@@ -15,6 +15,9 @@ struct SizeLimits {
   /// The most bytes for a model's file, for the constants read from it, and for a compiled network: its packed
   /// weights, one arena and state, and its inputs and outputs. 4 GiB, or 1 GiB on a 32-bit processor.
   std::size_t memory = std::size_t{1} << (sizeof(std::size_t) > 4 ? 32 : 30);
+  /// About the most operations on single elements that reading a model spends on folding constants. Beyond it, nodes
+  /// whose inputs are constant are left to be run.
+  std::size_t folding = std::size_t{1} << 30;
 };
 
 namespace detail {
@@ -24,8 +27,10 @@ class Budget {
  public:
   explicit Budget(std::size_t limit) : left_(std::min(limit, ~std::size_t{0} / 2)) {}
 
+  bool covers(std::size_t bytes) const { return bytes <= left_; }
+
   bool spend(std::size_t bytes) {
-    if (bytes > left_) return false;
+    if (!covers(bytes)) return false;
     left_ -= bytes;
     return true;
   }

@@ -1,34 +1,30 @@
 // A network under construction: named nodes, connected by name.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "lanewise/net/bindings/detection.hpp"
-#include "lanewise/net/bindings/learned.hpp"
-#include "lanewise/net/bindings/several.hpp"
 #include "lanewise/net/node.hpp"
 
 namespace lanewise {
-/// One of the library's operators, such as `Conv2d<F32, NHWC>`.
-template <class Op>
-concept NodeOperator = requires {
-  typename Op::Options;
-  { Op::name } -> std::convertible_to<const char*>;
-};
 
 /// Nodes may be added in any order, and nothing is checked until `optimise` or `compile`. A network copies the weights
 /// and constants that it is given, so none need outlive the call.
 class Network {
  public:
   Network() = default;
-  explicit Network(std::vector<Node> nodes) : nodes_(std::move(nodes)) {}
+
+  explicit Network(std::vector<Node> nodes) : nodes_(std::move(nodes)) {
+    positions_.reserve(nodes_.size());
+    for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) index(i);
+  }
 
   /// `run` takes the inputs in the order of these calls.
   void add_input(std::string name, const PortInfo& info) { append(std::move(name), NodeKind::input).outputs = {info}; }
@@ -41,9 +37,13 @@ class Network {
   /// A tensor for operators to read, such as the anchors of a detector.
   template <TensorLike T>
   void add_constant(std::string name, const T& tensor) {
+    add_constant(std::move(name), Constant(tensor));
+  }
+
+  void add_constant(std::string name, Constant constant) {
     Node& node = append(std::move(name), NodeKind::constant);
-    node.outputs = {tensor.info()};
-    node.recipe.data = detail::copy_bytes(tensor.data(), tensor.values().size_bytes());
+    node.outputs = {constant.info()};
+    node.recipe.constant = std::move(constant);
   }
 
   /// An F32 tensor that starts as 0 and is kept between runs. Nodes that share one use it in the order of `nodes`.
@@ -51,15 +51,21 @@ class Network {
     append(std::move(name), NodeKind::state).outputs = {TensorInfo<F32>(shape)};
   }
 
-  /// An operator. `arguments` are its options, or LayerArguments, BatchNormArguments or LstmArguments for those with
-  /// weights. The reference lasts until the next node is added.
+  /// A typed operator. `arguments` are its options or, if it has weights, those and its options. The reference lasts
+  /// until the next node is added.
   template <NodeOperator Op>
-  Node& add(std::string name, std::vector<Port> inputs, const typename detail::Binding<Op>::Arguments& arguments = {}) {
-    Node& node = append(std::move(name), NodeKind::operation);
-    node.inputs = std::move(inputs);
-    node.recipe = detail::recipe_of(arguments);
-    node.recipe.factory = &detail::factory_of<Op>;
+  Node& add(std::string name, std::vector<Port> inputs, const ArgumentsOf<typename Op::Spec>& arguments = {}) {
+    Node& node = append(std::move(name), std::move(inputs), Operation::of<typename Op::Spec>(arguments),
+                        detail::implementation_of<Op>);
+    node.recipe.result = type_of<typename Op::Output>();
+    if constexpr (Op::Spec::traits.data != 0) node.recipe.data = type_of<typename Op::Input>();
     return node;
+  }
+
+  /// An operator of your own, as a spec and a plan. It takes the dtype and layout of its inputs.
+  template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
+  Node& add(std::string name, std::vector<Port> inputs, const ArgumentsOf<S>& arguments = {}) {
+    return append(std::move(name), std::move(inputs), Operation::of<S>(arguments), detail::implementation_for<S, P>);
   }
 
   /// In the order added, or in the order of running once optimised or compiled.
@@ -67,16 +73,43 @@ class Network {
 
   /// Null if no node has the name.
   const Node* find(std::string_view name) const noexcept {
-    const auto found = std::find_if(nodes_.begin(), nodes_.end(), [&](const Node& node) { return node.name == name; });
-    return found == nodes_.end() ? nullptr : &*found;
+    const Node* first = !nodes_.empty() && nodes_.back().name == name ? &nodes_.back() : nullptr;
+    for (auto [at, end] = positions_.equal_range(hash(name)); at != end; ++at) {
+      const Node* const node = &nodes_[at->second];
+      if (node->name == name && (first == nullptr || node < first)) first = node;
+    }
+    return first;
   }
 
  private:
-  Node& append(std::string name, NodeKind kind) {
+  static std::size_t hash(std::string_view name) noexcept { return std::hash<std::string_view>()(name); }
+
+  template <class Info>
+  static constexpr detail::TensorType type_of() {
+    static_assert(detail::StandardParams<typename Info::Dtype::Params>,
+                  "lanewise: in a network, a dtype's Params must be NoParams, FixedPoint or Affine");
+    return {&dtype_info<typename Info::Dtype>, Info::Layout::name};
+  }
+
+  void index(std::size_t position) { positions_.emplace(hash(nodes_[position].name), position); }
+
+  LANEWISE_NOINLINE Node& append(std::string name, NodeKind kind) {
+    if (!nodes_.empty()) index(nodes_.size() - 1);
     return nodes_.emplace_back(Node{.name = std::move(name), .kind = kind});
   }
 
+  LANEWISE_NOINLINE Node& append(std::string name, std::vector<Port> inputs, Operation operation,
+                                 const detail::Implementation& implementation) {
+    Node& node = append(std::move(name), NodeKind::operation);
+    node.inputs = std::move(inputs);
+    node.recipe.operation = std::move(operation);
+    node.recipe.implementation = &implementation;
+    return node;
+  }
+
   std::vector<Node> nodes_;
+  // By the hash of the name. The last node is left out, since the caller can still rename it.
+  std::unordered_multimap<std::size_t, std::size_t> positions_;
 };
 
 }  // namespace lanewise

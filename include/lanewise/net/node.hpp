@@ -1,53 +1,17 @@
-// A network's node: a plain description, and a pointer to the code that can plan it.
+// A network's node: a name, its connections, and what it holds or computes.
 #pragma once
 
-#include <any>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
-#include "lanewise/core/executor.hpp"
-#include "lanewise/core/weights.hpp"
+#include "lanewise/net/registry.hpp"
 #include "lanewise/net/result.hpp"
 
 namespace lanewise {
-
-/// The parameters of a tensor of any dtype.
-using AnyParams = std::variant<NoParams, FixedPoint, Affine>;
-
-/// A TensorInfo whose dtype and layout are known at run time. Only a tensor of rank 4 keeps an image layout.
-struct PortInfo {
-  PortInfo() = default;
-
-  template <DataType D, Layout L>
-  PortInfo(const TensorInfo<D, L>& info)
-      : dtype(D::name),
-        layout(info.shape.rank() == 4 ? L::name : Plain::name),
-        element(detail::element_type<typename D::Storage>),
-        element_size(sizeof(typename D::Storage)),
-        shape(info.shape),
-        params(info.params) {}
-
-  std::size_t bytes() const { return shape.elements() * element_size; }
-
-  friend bool operator==(const PortInfo&, const PortInfo&) = default;
-
-  std::string_view dtype = F32::name;
-  std::string_view layout = Plain::name;
-  ElementType element = ElementType::float32;
-  std::size_t element_size = sizeof(float);
-  Shape shape;
-  AnyParams params;
-};
 
 /// One output of the node of that name. A name alone means its first.
 struct Port {
@@ -64,104 +28,33 @@ struct Port {
 enum class NodeKind : std::uint8_t {
   input,      ///< A buffer that the caller fills.
   constant,   ///< A tensor that the network owns.
-  state,      ///< A tensor that lasts from one run to the next, which an LSTM updates.
+  state,      ///< A tensor that lasts from one run to the next.
   operation,  ///< An operator.
   output,     ///< A buffer that the caller reads.
 };
-
-struct Node;
 
 namespace detail {
 
 constexpr const char* name_of(NodeKind kind) {
   constexpr const char* names[] = {"input", "constant", "state", "operation", "output"};
-  return names[static_cast<std::size_t>(kind)];
+  return kind <= NodeKind::output ? names[static_cast<std::size_t>(kind)] : "unknown";
 }
 
-constexpr std::size_t size_of(ElementType type) {
-  constexpr std::size_t sizes[] = {0, 4, 1, 1, 2, 4, 8};
-  return type <= ElementType::int64 ? sizes[static_cast<std::size_t>(type)] : 0;
-}
-
-using SharedBytes = std::shared_ptr<const Buffer<std::byte>>;
-
-inline SharedBytes copy_bytes(const void* data, std::size_t size) {
-  auto copy = std::make_shared<Buffer<std::byte>>(size);
-  if (size != 0) std::memcpy(copy->data(), data, size);
-  return copy;
-}
-
-// Weights or a bias, with the memory behind them. Copies share that memory, which never changes.
-class OwnedWeights {
- public:
-  OwnedWeights() = default;
-
-  explicit OwnedWeights(const Weights& weights)
-      : view_(weights),
-        values_(copy_bytes(weights.data, weights.size * size_of(weights.type))),
-        scales_(copy_bytes(weights.channel_scales.data(), weights.channel_scales.size_bytes())) {
-    view_.data = values_->data();
-    view_.channel_scales = {reinterpret_cast<const float*>(scales_->data()), weights.channel_scales.size()};
-  }
-
-  explicit OwnedWeights(const Bias& bias) : OwnedWeights(as_weights(bias)) {}
-
-  const Weights& weights() const { return view_; }
-
-  Bias bias() const {
-    Bias result;
-    result.type = view_.type;
-    result.shape = view_.shape;
-    result.data = view_.data;
-    result.size = view_.size;
-    return result;
-  }
-
-  ChannelValues values() const {
-    ChannelValues result;
-    result.stored = view_;
-    return result;
-  }
-
- private:
-  static Weights as_weights(const Bias& bias) {
-    Weights result;
-    result.type = bias.type;
-    result.shape = bias.shape;
-    result.data = bias.data;
-    result.size = bias.size;
-    return result;
-  }
-
-  Weights view_;
-  SharedBytes values_, scales_;
-};
-
-using Bytes = std::span<std::byte>;
-using Infos = std::span<const PortInfo>;
-
-// A plan with its types erased.
-struct Kernel {
-  std::size_t workspace_size = 0;
-  std::function<void(std::span<const Bytes> inputs, std::span<const Bytes> outputs, const Context&)> run;
-};
-
-// What `Network::add<Op>` instantiates.
-struct Factory {
-  const char* name;
-  // Sets the node's outputs and `plan_bytes`. It never raises, and `plan` accepts whatever it has accepted.
-  Status (*infer)(Node& node, Infos inputs);
-  Kernel (*plan)(const Node& node, Infos inputs, std::size_t threads);
+// A dtype and a layout that are asked for. Null and empty leave them to follow from the data.
+struct TensorType {
+  const DtypeInfo* dtype = nullptr;
+  std::string_view layout{};
 };
 
 // The part of a node that only net/ and io/ look at.
 struct Recipe {
-  const Factory* factory = nullptr;
-  std::any options{};
-  std::vector<OwnedWeights> constants{};
-  SharedBytes data{};          // A constant node's elements.
-  std::size_t plan_bytes = 0;  // About the most that the plan allocates.
-  std::size_t states = 0;      // How many of the last inputs are state, which the operator updates.
+  Operation operation{};
+  Constant constant{};          // A constant node's elements.
+  TensorType data{}, result{};  // Of the data among its inputs, and of its first output.
+  bool any_layout = false;      // Whether its data are taken to be in that layout, whichever they are marked with.
+  const Implementation* implementation = nullptr;
+  const Registry* registry = nullptr;  // Where to look if `implementation` does not serve.
+  bool weights_spent = false;          // Whether compiling has let go of its weights.
 };
 
 }  // namespace detail
@@ -169,12 +62,12 @@ struct Recipe {
 /// An input, a constant, a state, an operator or an output.
 struct Node {
   /// The operator's name, such as "conv2d", or else the name of the kind.
-  std::string_view type() const { return recipe.factory != nullptr ? recipe.factory->name : detail::name_of(kind); }
+  std::string_view type() const { return recipe.operation ? recipe.operation.name() : detail::name_of(kind); }
 
   /// The operator's options, or null if they are not of this type.
   template <class Options>
   const Options* options() const {
-    return std::any_cast<Options>(&recipe.options);
+    return recipe.operation.options<Options>();
   }
 
   /// States the parameters of a quantised output: one for all outputs, or one for each.
@@ -195,9 +88,8 @@ struct Node {
 
 namespace detail {
 
-template <class... Parts>
-Error node_error(const Node& node, const Parts&... parts) {
-  return error("node '", node.name, "': ", parts...);
+LANEWISE_COLD inline Error node_error(const Node& node, Words words) {
+  return error({"node '", node.name, "': ", text(words)});
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 #include <any>
 #include <concepts>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -26,6 +27,7 @@ struct OperatorType {
   void (*check_values)(const Operation&, Checker&, const Signature&);
   std::vector<Field> (*fields)(const std::any* options);  // Null gives the defaults.
   Clamp* (*clamp)(std::any& options);
+  std::optional<Clamp> (*as_clamp)(const std::any& options);
   void (*move_axes)(std::any& options, AxisMover&);
 };
 
@@ -113,6 +115,9 @@ class Operation {
   /// The option that the trait `clamps` refers to, or null.
   Clamp* clamp() { return traits().clamps ? type_->clamp(options_) : nullptr; }
 
+  /// The limits of an operation that does nothing but clamp.
+  std::optional<Clamp> as_clamp() const { return type_->as_clamp(options_); }
+
   void infer(Checker& check, Descriptions inputs, OutputList& outputs) const {
     type_->infer(*this, check, inputs, outputs);
   }
@@ -156,13 +161,18 @@ struct ErasedSpec {
     else return nullptr;
   }
 
+  static std::optional<Clamp> as_clamp([[maybe_unused]] const std::any& options) {
+    if constexpr (requires { &S::as_clamp; }) return S::as_clamp(*std::any_cast<Options>(&options));
+    else return std::nullopt;
+  }
+
   static void move_axes([[maybe_unused]] std::any& options, [[maybe_unused]] AxisMover& mover) {
     if constexpr (S::traits.axes == AxisRule::named)
       S::fields(*std::any_cast<Options>(&options),
                 [&](const char*, auto& field, FieldRole role = {}) { mover(field, role); });
   }
 
-  static constexpr OperatorType type{S::name, S::traits, infer, check_values, fields, clamp, move_axes};
+  static constexpr OperatorType type{S::name, S::traits, infer, check_values, fields, clamp, as_clamp, move_axes};
 };
 
 }  // namespace detail

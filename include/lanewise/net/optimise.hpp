@@ -2,18 +2,19 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
-#include "lanewise/net/graph.hpp"
 #include "lanewise/net/network.hpp"
-#include "lanewise/net/passes/merge.hpp"
+#include "lanewise/net/passes/batch_norm.hpp"
+#include "lanewise/net/passes/clamps.hpp"
+#include "lanewise/net/passes/layout.hpp"
 #include "lanewise/net/passes/pads.hpp"
 #include "lanewise/net/passes/prune.hpp"
 #include "lanewise/net/passes/split_reductions.hpp"
+#include "lanewise/net/resolve.hpp"
 
 namespace lanewise {
 
-/// The passes, in the order in which they run.
+/// A switch for each pass.
 struct Passes {
   bool drop_dead_nodes = true;
   bool fold_pads = true;          ///< A border of zeros becomes the next convolution's padding.
@@ -22,21 +23,32 @@ struct Passes {
   bool free_reshapes = true;      ///< A reshape shares its input's memory.
   bool split_reductions = false;  ///< An F32 reduce becomes one node for each axis, which is slower.
 
-  static constexpr Passes none() { return {false, false, false, false, false, false}; }
+  /// The passes below make nodes of other kinds, so they run only where there are plans for those. A reader's network
+  /// brings its own. For one built by hand, `all_passes()` sets this.
+  const Registry* registry = nullptr;
+  bool channels_last = true;  ///< Convolutions run in NHWC, and transposes are moved until they cancel.
+
+  static constexpr Passes none() { return {false, false, false, false, false, false, nullptr, false}; }
 };
 
 namespace detail {
 
 inline Result<Graph> optimised_graph(const Network& network, const Passes& passes) {
-  Graph graph(std::vector<Node>(network.nodes().begin(), network.nodes().end()));
-  if (Failure failure = resolve(graph)) return *failure;
+  Result<Graph> resolved = resolve(network);
+  if (!resolved) return resolved;
+  Graph graph = std::move(resolved).value();
+  if (graph.registry == nullptr) graph.registry = passes.registry;
+  const bool restructures = graph.registry != nullptr;
   if (passes.drop_dead_nodes) drop_dead_nodes(graph);
-  if (passes.fold_pads) fold_pads(graph);
-  if (passes.fold_batch_norm) fold_batch_norms(graph);
-  if (passes.fuse_activations) fuse_activations(graph);
-  if (passes.free_reshapes) free_reshapes(graph);
-  if (passes.split_reductions) split_reductions(graph);
-  if (Failure failure = infer_shapes(graph)) return *failure;
+  if (passes.fold_pads) graph.rewrite(fold_pad);
+  if (restructures && passes.channels_last) {
+    optimise_layout(graph);
+    if (passes.fold_pads) graph.rewrite(fold_pad);
+  }
+  if (passes.fold_batch_norm) graph.rewrite(fold_batch_norm);
+  if (passes.fuse_activations) graph.rewrite(fuse_clamp);
+  if (passes.free_reshapes) graph.rewrite(free_reshape);
+  if (passes.split_reductions) graph.rewrite(split_reduction);
   return graph;
 }
 
@@ -46,7 +58,7 @@ inline Result<Graph> optimised_graph(const Network& network, const Passes& passe
 inline Result<Network> optimise(const Network& network, const Passes& passes = {}) {
   Result<detail::Graph> graph = detail::optimised_graph(network, passes);
   if (!graph) return Error{graph.message()};
-  return Network(std::move(graph).value().nodes);
+  return Network(std::move(graph).value().nodes());
 }
 
 }  // namespace lanewise

@@ -1,9 +1,10 @@
-// Turns a resolved graph into steps to run: a plan for each operator, and a place for each tensor.
+// Turns a graph into steps to run: a plan for each operator, and a place for each tensor.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -14,18 +15,18 @@
 
 namespace lanewise::detail {
 
-enum class Home : std::uint8_t { arena, state, constant, input, output };
+enum class MemorySpace : std::uint8_t { arena, state, constant, input, output };
 
-// The memory of a tensor and of the free reshapes of it, or of a workspace.
+// The memory of a workspace, or of a tensor, its free reshapes and what is computed over it in place.
 struct Slot {
-  Home home = Home::arena;
+  MemorySpace space = MemorySpace::arena;
   std::size_t at = 0;  // An offset in the arena or the state, a constant's node, or the number of a caller's buffer.
   std::size_t size = 0;
 };
 
 // One node's work. Its tensors and workspace are numbers of slots.
 struct Step {
-  Kernel kernel;
+  std::unique_ptr<const Plan> plan;
   std::vector<std::size_t> inputs, outputs;
   std::size_t workspace = 0;
 };
@@ -45,109 +46,164 @@ class ProgramBuilder {
     program_.threads = threads;
   }
 
+  // All that would be beyond the limits is refused before any weights are packed, except for the workspaces.
   Result<Program> build() && {
-    for (std::size_t i = 0; i < graph_.nodes.size(); ++i) {
-      if (Failure failure = assign_slots(i)) return *failure;
+    find_last_readers();
+    for (Vertex* const vertex : graph_.order()) {
+      if (Failure failure = charge_node(*vertex)) return *failure;
+      assign_slots(*vertex);
     }
     if (Failure failure = charge_tensors()) return *failure;
-    for (std::size_t i = 0; i < graph_.nodes.size(); ++i) plan(i);
+    for (Vertex* const vertex : graph_.order()) plan(*vertex);
     if (Failure failure = place()) return *failure;
-    program_.network = Network(std::move(graph_.nodes));
+    program_.network = Network(std::move(graph_).nodes());
     return std::move(program_);
   }
 
  private:
-  Error too_large(const Node& node) const {
-    return node_error(node, "it takes the network beyond the memory limit of ", limits_.memory, " bytes");
+  Error too_large(std::size_t position) const {
+    return node_error(graph_.order()[position]->node,
+                      {"it takes the network beyond the memory limit of ", limits_.memory, " bytes"});
   }
 
-  std::size_t add_slot(const Slot& slot, std::size_t step) {
+  static std::vector<Description> operands(const Vertex& vertex) {
+    return as_operands(vertex.node.recipe, vertex.input_infos());
+  }
+  static bool needs_plan(const Vertex& vertex) { return vertex.is_operation() && !vertex.node.aliases_input; }
+
+  // A tensor is alive until the last node that reads it, or a free reshape of it.
+  void find_last_readers() {
+    last_readers_.resize(graph_.order().size());
+    for (std::size_t at = last_readers_.size(); at-- > 0;) {
+      for (const std::vector<Use>& uses : graph_.order()[at]->uses) {
+        std::size_t last = at;
+        for (const auto [reader, input] : uses)
+          last = std::max(last, reader->node.aliases_input ? last_readers_[reader->position][0] : reader->position);
+        last_readers_[at].push_back(last);
+      }
+    }
+  }
+
+  Failure charge_node(Vertex& vertex) {
+    Node& node = vertex.node;
+    if (node.kind != NodeKind::output) tensors_ += node.outputs.size();
+    if (tensors_ > limits_.tensors)
+      return node_error(node, {"it takes the network beyond the limit of ", limits_.tensors, " tensors"});
+    for (const Description& info : node.outputs) {
+      if (!budget_.covers(charged_bytes(info.shape, info.element_size))) return too_large(vertex.position);
+      if (!vertex.is_operation() && !budget_.spend(round_up(info.bytes(), cache_line)))
+        return too_large(vertex.position);
+    }
+    if (!needs_plan(vertex)) return {};
+    const std::vector<Description> inputs = operands(vertex);
+    const Implementation* const implementation = node.recipe.implementation = find_implementation(node, inputs);
+    if (implementation == nullptr)
+      return node_error(node, {node.type(), ": it has no plan for ", inputs[0].dtype, " with these options"});
+    if (!budget_.spend(implementation->bytes(vertex.operation(), {inputs, node.outputs})))
+      return too_large(vertex.position);
+    return {};
+  }
+
+  std::size_t add_slot(const Slot& slot, std::size_t first, std::size_t last) {
     program_.slots.push_back(slot);
-    lives_.push_back({slot.size, step, step});
+    lives_.push_back({slot.size, first, last});
     return lives_.size() - 1;
   }
 
-  Failure assign_slots(std::size_t at) {
-    const Node& node = graph_.nodes[at];
+  void assign_slots(const Vertex& vertex) {
     Step& step = program_.steps.emplace_back();
-    for (const Port& port : node.inputs) {
-      step.inputs.push_back(program_.steps[graph_.position(port)].outputs[port.output]);
-      lives_[step.inputs.back()].last = at;
-    }
-    if (node.kind != NodeKind::output) tensors_ += node.outputs.size();
-    if (tensors_ > limits_.tensors) {
-      return node_error(node, "it takes the network beyond the limit of ", limits_.tensors, " tensors");
-    }
-    if (!budget_.spend(node.recipe.plan_bytes)) return too_large(node);
-    for (const PortInfo& info : node.outputs) {
-      if (!Budget(budget_).spend(charged_bytes(info.shape, info.element_size))) return too_large(node);
-      if (node.kind != NodeKind::operation && !budget_.spend(round_up(info.bytes(), cache_line)))
-        return too_large(node);
-      step.outputs.push_back(slot_for(at, info.bytes()));
-    }
-    return {};
+    for (const Edge& input : vertex.inputs)
+      step.inputs.push_back(program_.steps[input.from->position].outputs[input.output]);
+    for (std::size_t k = 0; k < vertex.node.outputs.size(); ++k) step.outputs.push_back(slot_for(vertex, step, k));
+    if (needs_plan(vertex)) step.workspace = add_slot({}, vertex.position, vertex.position);
   }
 
-  std::size_t slot_for(std::size_t at, std::size_t size) {
-    const Node& node = graph_.nodes[at];
-    const Step& step = program_.steps[at];
-    switch (node.kind) {
-      case NodeKind::operation: return node.aliases_input ? step.inputs[0] : add_slot({Home::arena, 0, size}, at);
-      case NodeKind::constant: return add_slot({Home::constant, at, size}, at);
+  std::size_t slot_for(const Vertex& vertex, const Step& step, std::size_t output) {
+    const std::size_t at = vertex.position, last = last_readers_[at][output],
+                      size = vertex.node.outputs[output].bytes();
+    switch (vertex.node.kind) {
+      case NodeKind::operation: break;
+      case NodeKind::constant: return add_slot({MemorySpace::constant, at, size}, at, last);
       case NodeKind::state:
-        program_.state_size += round_up(size, cache_line);
-        return add_slot({Home::state, program_.state_size - round_up(size, cache_line), size}, at);
+        return add_slot({MemorySpace::state,
+                         std::exchange(program_.state_size, program_.state_size + round_up(size, cache_line)), size},
+                        at, last);
       case NodeKind::input:
         program_.inputs.push_back(at);
-        return add_slot({Home::input, program_.inputs.size() - 1, size}, at);
-      case NodeKind::output: break;
+        return add_slot({MemorySpace::input, program_.inputs.size() - 1, size}, at, last);
+      case NodeKind::output:
+        program_.outputs.push_back(at);
+        return destination(step.inputs[0], {MemorySpace::output, program_.outputs.size() - 1, size}, at);
     }
-    // The first output that a tensor feeds is where its operator writes. Any other gets a copy.
-    const Slot slot{Home::output, program_.outputs.size(), size};
-    program_.outputs.push_back(at);
-    if (program_.slots[step.inputs[0]].home != Home::arena) return add_slot(slot, at);
-    program_.slots[step.inputs[0]] = slot;
-    return step.inputs[0];
+    if (vertex.node.aliases_input) return step.inputs[0];
+    for (std::size_t k = 0; output == 0 && k < step.inputs.size(); ++k) {
+      if (!may_overwrite(vertex, step, k)) continue;
+      lives_[step.inputs[k]].last = last;
+      return step.inputs[k];
+    }
+    return add_slot({MemorySpace::arena, 0, size}, at, last);
   }
 
-  // Finds the most that is alive at once, so that an impossible arena is refused before any weights are packed.
+  // The first destination that a tensor has is where its operator writes. Any other gets a copy.
+  std::size_t destination(std::size_t source, const Slot& slot, std::size_t at) {
+    if (program_.slots[source].space != MemorySpace::arena) return add_slot(slot, at, at);
+    program_.slots[source] = slot;
+    return source;
+  }
+
+  // Whether the operator can write its first output over this input, which nothing reads afterwards.
+  bool may_overwrite(const Vertex& vertex, const Step& step, std::size_t input) const {
+    const Recipe& recipe = vertex.node.recipe;
+    const Traits& traits = recipe.operation.traits();
+    const std::size_t slot = step.inputs[input];
+    if (!traits.in_place || program_.slots[slot].space != MemorySpace::arena || lives_[slot].last != vertex.position)
+      return false;
+    const Description &from = vertex.inputs[input].info(), &to = vertex.node.outputs[0];
+    for (std::size_t k = 0; k < step.inputs.size(); ++k) {
+      if (step.inputs[k] == slot && !traits.is_data(k)) return false;
+    }
+    return from.shape == to.shape && from.element_size == to.element_size &&
+           (!to.is_image() || to.layout == recipe.data.layout);
+  }
+
+  // Finds the most that is alive at once.
   Failure charge_tensors() {
-    std::vector<std::vector<std::size_t>> ending(graph_.nodes.size());
+    std::vector<std::size_t> ending(graph_.order().size());
     std::size_t alive = 0;
-    for (std::size_t at = 0, slot = 0; at < graph_.nodes.size(); ++at) {
+    for (std::size_t at = 0, slot = 0; at < ending.size(); ++at) {
       for (; slot < lives_.size() && lives_[slot].first == at; ++slot) {
-        if (program_.slots[slot].home != Home::arena) continue;
+        if (program_.slots[slot].space != MemorySpace::arena) continue;
         alive += lives_[slot].size;
-        ending[lives_[slot].last].push_back(slot);
-        if (!Budget(budget_).spend(alive)) return too_large(graph_.nodes[at]);
+        ending[lives_[slot].last] += lives_[slot].size;
+        if (!budget_.covers(alive)) return too_large(at);
       }
       program_.peak_tensor_bytes = std::max(program_.peak_tensor_bytes, alive);
-      for (const std::size_t done : ending[at]) alive -= lives_[done].size;
+      alive -= ending[at];
     }
     return {};
   }
 
-  void plan(std::size_t at) {
-    Node& node = graph_.nodes[at];
-    if (node.kind != NodeKind::operation || node.aliases_input) return;
-    Step& step = program_.steps[at];
-    step.kernel = node.recipe.factory->plan(node, graph_.input_infos(node), program_.threads);
-    step.workspace = add_slot({Home::arena, 0, step.kernel.workspace_size}, at);
-    node.recipe.constants.clear();
+  void plan(Vertex& vertex) {
+    if (!needs_plan(vertex)) return;
+    Recipe& recipe = vertex.node.recipe;
+    Step& step = program_.steps[vertex.position];
+    step.plan = recipe.implementation->plan(recipe.operation, {operands(vertex), vertex.node.outputs});
+    program_.slots[step.workspace].size = lives_[step.workspace].size = step.plan->workspace_size(program_.threads);
+    recipe.weights_spent = !std::exchange(recipe.operation.constants, {}).empty();
   }
 
   Failure place() {
     Budget unshared(~std::size_t{0});  // Keeps offsets from overflowing.
     for (std::size_t slot = 0; slot < lives_.size(); ++slot) {
       Block& life = lives_[slot];
-      if (program_.slots[slot].home != Home::arena) life.size = 0;
-      if (!Budget(budget_).spend(life.size) || !unshared.spend(life.size)) return too_large(graph_.nodes[life.first]);
+      if (program_.slots[slot].space != MemorySpace::arena) life.size = 0;
+      if (!budget_.covers(life.size) || !unshared.spend(life.size)) return too_large(life.first);
     }
     const std::size_t size = place_blocks(lives_);
     for (std::size_t slot = 0; slot < lives_.size(); ++slot) {
       const Block& life = lives_[slot];
-      if (!Budget(budget_).spend(life.offset + life.size)) return too_large(graph_.nodes[life.first]);
-      if (program_.slots[slot].home == Home::arena) program_.slots[slot].at = life.offset;
+      if (!budget_.covers(life.offset + life.size)) return too_large(life.first);
+      if (program_.slots[slot].space == MemorySpace::arena) program_.slots[slot].at = life.offset;
     }
     program_.arena_size = size == 0 ? 0 : size + cache_line - 1;
     return {};
@@ -157,7 +213,8 @@ class ProgramBuilder {
   SizeLimits limits_;
   Budget budget_;
   Program program_;
-  std::vector<Block> lives_;  // One for each slot.
+  std::vector<std::vector<std::size_t>> last_readers_;  // For each output of each node.
+  std::vector<Block> lives_;                            // One for each slot.
   std::size_t tensors_ = 0;
 };
 

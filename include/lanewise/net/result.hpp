@@ -1,11 +1,8 @@
 // A value, or the reason that there is none: for what can fail on a file's contents.
 #pragma once
 
-#include <array>
-#include <concepts>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "lanewise/core/status.hpp"
@@ -50,28 +47,14 @@ namespace detail {
 // Empty on success.
 using Failure = std::optional<Error>;
 
-inline void append(std::string& message, const Word& word) {
-  std::array<char, 160> room{};
-  word.write(room);
-  message += room.data();
-}
-
-// Strings, numbers and shapes, joined. Unlike a Status, it has no limit on its length.
-template <class... Parts>
-std::string text(const Parts&... parts) {
+// Text, numbers and shapes, joined. Unlike a Status, it has no limit on its length.
+LANEWISE_COLD inline std::string text(Words words) {
   std::string message;
-  const auto add = [&]<class Part>(const Part& part) {
-    if constexpr (std::convertible_to<const Part&, std::string_view>) message += std::string_view(part);
-    else append(message, part);
-  };
-  (add(parts), ...);
+  for (const Word& word : words) word.append_to(message);
   return message;
 }
 
-template <class... Parts>
-LANEWISE_COLD Error error(const Parts&... parts) {
-  return {text(parts...)};
-}
+LANEWISE_COLD inline Error error(Words words) { return {text(words)}; }
 
 }  // namespace detail
 }  // namespace lanewise

@@ -6,7 +6,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -59,7 +58,9 @@ struct NodeReport {
     if (check.that(index < outputs.size(), {"no output ", index, "; the node has ", outputs.size()}))
       check.that(node.outputs[index].dtype == D::name,
                  {"the output is ", node.outputs[index].dtype, "; expected ", D::name});
-    return detail::view_of(detail::typed<TensorInfo<D, L>>(node.outputs[check.or_raise(index)]), outputs[index]);
+    const Description& info = node.outputs[check.or_raise(index)];
+    return {TensorInfo<D, L>(info.shape, detail::params_of<D>(info)),
+            {reinterpret_cast<const typename D::Storage*>(outputs[index].data()), info.shape.elements()}};
   }
 
   const Node& node;
@@ -99,23 +100,30 @@ class Runner {
   void run(ListOf<InputBuffer> inputs, ListOf<OutputBuffer> outputs, const Executor& executor = {},
            const NodeCallback& on_node = {}) {
     check(inputs, outputs, executor);
+    index_fault_ = nullptr;
     for (const std::size_t slot : borrowed_) {
       const detail::Slot& place = program_->slots[slot];
-      slots_[slot] = place.home == detail::Home::input ? unconst(inputs[place.at].bytes) : outputs[place.at].bytes;
+      slots_[slot] =
+          place.space == detail::MemorySpace::input ? unconst(inputs[place.at].bytes) : outputs[place.at].bytes;
     }
     for (std::size_t i = 0; i < program_->steps.size(); ++i) {
       const Node& node = program_->network.nodes()[i];
       const detail::Step& step = program_->steps[i];
       if (node.kind == NodeKind::operation) run_step(node, step, executor, on_node);
       if (node.kind != NodeKind::output) continue;
-      const detail::Bytes from = slots_[step.inputs[0]], to = slots_[step.outputs[0]];
+      const Bytes from = slots_[step.inputs[0]], to = slots_[step.outputs[0]];
       if (from.data() != to.data()) std::copy(from.begin(), from.end(), to.begin());
     }
   }
 
+  /// The first node of the last run that was given an index out of range, or null if there was none.
+  const Node* index_fault() const noexcept { return index_fault_; }
+
  private:
-  // Kernels write only to outputs and to state.
-  static detail::Bytes unconst(std::span<const std::byte> bytes) {
+  using Bytes = std::span<std::byte>;
+
+  // Plans write only to outputs and to state.
+  static Bytes unconst(std::span<const std::byte> bytes) {
     return {const_cast<std::byte*>(bytes.data()), bytes.size()};
   }
 
@@ -125,44 +133,46 @@ class Runner {
     std::byte* const start = arena.empty() ? nullptr : detail::align_to_cache_line(arena.data());
     for (const detail::Slot& slot : program_->slots) {
       std::span<const std::byte> bytes;
-      if (slot.home == detail::Home::arena) bytes = {start + slot.at, slot.size};
-      else if (slot.home == detail::Home::state) bytes = {state_.data() + slot.at, slot.size};
-      else if (slot.home == detail::Home::constant) bytes = {node(slot.at).recipe.data->data(), slot.size};
+      if (slot.space == detail::MemorySpace::arena) bytes = {start + slot.at, slot.size};
+      else if (slot.space == detail::MemorySpace::state) bytes = {state_.data() + slot.at, slot.size};
+      else if (slot.space == detail::MemorySpace::constant)
+        bytes = {node(slot.at).recipe.constant.bytes().data(), slot.size};
       else borrowed_.push_back(slots_.size());
       slots_.push_back(unconst(bytes));
     }
     std::size_t most = 0;
-    for (const detail::Step& step : program_->steps) most = std::max(most, step.inputs.size() + step.outputs.size());
-    arguments_.resize(most);
+    for (const detail::Step& step : program_->steps) most = std::max({most, step.inputs.size(), step.outputs.size()});
+    sources_.resize(most);
+    targets_.resize(most);
+    reported_.resize(most);
   }
 
   const Node& node(std::size_t position) const { return program_->network.nodes()[position]; }
 
-  template <class... Parts>
-  [[noreturn]] static void refuse(const Node& node, const Parts&... parts) {
-    detail::raise(detail::node_error(node, parts...).message.c_str());
+  [[noreturn]] static void refuse(const Node& node, detail::Words words) {
+    detail::raise(detail::node_error(node, words).message.c_str());
   }
 
   template <class Byte>
   void check_buffer(const Node& node, const BasicBuffer<Byte>& buffer) const {
     const PortInfo& info = node.outputs[0];
     if (buffer.typed && buffer.element != info.element) {
-      refuse(node, "its buffer holds other elements than the ", detail::name_of(info.element), " of ", info.dtype);
+      refuse(node, {"its buffer holds other elements than the ", detail::name_of(info.element), " of ", info.dtype});
     }
     if (const auto& given = buffer.info) {
-      if (given->shape != info.shape) refuse(node, "its buffer has shape ", given->shape, "; expected ", info.shape);
-      if (given->params != info.params) refuse(node, "its buffer has other quantisation parameters");
+      if (given->shape != info.shape) refuse(node, {"its buffer has shape ", given->shape, "; expected ", info.shape});
+      if (given->params != info.params) refuse(node, {"its buffer has other quantisation parameters"});
       if (given->layout != info.layout && given->layout != Plain::name && info.layout != Plain::name) {
-        refuse(node, "its buffer is ", given->layout, "; expected ", info.layout);
+        refuse(node, {"its buffer is ", given->layout, "; expected ", info.layout});
       }
     }
     if (buffer.bytes.size() != info.bytes()) {
-      refuse(node, "its buffer has ", buffer.bytes.size(), " bytes; shape ", info.shape, " needs ", info.bytes());
+      refuse(node, {"its buffer has ", buffer.bytes.size(), " bytes; shape ", info.shape, " needs ", info.bytes()});
     }
     if (reinterpret_cast<std::uintptr_t>(buffer.bytes.data()) % info.element_size != 0) {
-      refuse(node, "its buffer is not aligned to ", info.element_size, " bytes");
+      refuse(node, {"its buffer is not aligned to ", info.element_size, " bytes"});
     }
-    if (detail::overlap(buffer.bytes, arena_)) refuse(node, "its buffer overlaps the arena");
+    if (detail::overlap(buffer.bytes, arena_)) refuse(node, {"its buffer overlaps the arena"});
   }
 
   void check(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
@@ -182,32 +192,39 @@ class Runner {
       check_buffer(output, outputs[i]);
       for (std::size_t j = 0; j < inputs.size(); ++j) {
         if (!detail::overlap(outputs[i].bytes, inputs[j].bytes)) continue;
-        refuse(output, "its buffer overlaps that of input '", node(program.inputs[j]).name, "'");
+        refuse(output, {"its buffer overlaps that of input '", node(program.inputs[j]).name, "'"});
       }
       for (std::size_t j = 0; j < i; ++j) {
         if (!detail::overlap(outputs[i].bytes, outputs[j].bytes)) continue;
         const bool twins = program.steps[program.outputs[i]].inputs == program.steps[program.outputs[j]].inputs;
         if (twins && outputs[i].bytes.data() == outputs[j].bytes.data()) continue;
-        refuse(output, "its buffer overlaps that of output '", node(program.outputs[j]).name, "'");
+        refuse(output, {"its buffer overlaps that of output '", node(program.outputs[j]).name, "'"});
       }
     }
   }
 
   void run_step(const Node& node, const detail::Step& step, const Executor& executor, const NodeCallback& on_node) {
     using Clock = std::chrono::steady_clock;
-    const auto inputs = std::span(arguments_).first(step.inputs.size());
-    const auto outputs = std::span(arguments_).subspan(inputs.size(), step.outputs.size());
-    for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = slots_[step.inputs[i]];
-    for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = slots_[step.outputs[i]];
+    const std::size_t inputs = step.inputs.size(), outputs = step.outputs.size();
+    for (std::size_t i = 0; i < inputs; ++i) sources_[i] = slots_[step.inputs[i]].data();
+    for (std::size_t i = 0; i < outputs; ++i) targets_[i] = slots_[step.outputs[i]].data();
     const Clock::time_point start = on_node ? Clock::now() : Clock::time_point{};
-    if (!node.aliases_input) step.kernel.run(inputs, outputs, {executor, slots_[step.workspace]});
-    if (on_node) on_node({node, Clock::now() - start, outputs});
+    const Buffers buffers{{sources_.data(), inputs}, {targets_.data(), outputs}};
+    if (step.plan && !step.plan->run(buffers, {executor, slots_[step.workspace]}) && index_fault_ == nullptr)
+      index_fault_ = &node;
+    if (!on_node) return;
+    const Clock::duration time = Clock::now() - start;
+    for (std::size_t i = 0; i < outputs; ++i) reported_[i] = slots_[step.outputs[i]];
+    on_node({node, time, {reported_.data(), outputs}});
   }
 
   std::shared_ptr<const detail::Program> program_;
   detail::Buffer<std::byte> own_arena_, state_;
   std::span<std::byte> arena_;
-  std::vector<detail::Bytes> slots_, arguments_;
+  std::vector<Bytes> slots_, reported_;
+  std::vector<const void*> sources_;
+  std::vector<void*> targets_;
+  const Node* index_fault_ = nullptr;
   std::vector<std::size_t> borrowed_;  // The slots that are the caller's buffers.
 };
 

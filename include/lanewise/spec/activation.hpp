@@ -29,6 +29,18 @@ struct ActivationOptions {
   float slope = 0.01F;  ///< For the kind `leaky_relu` only.
 };
 
+namespace detail {
+
+// The limits of an activation that only clamps.
+constexpr std::optional<Clamp> clamp_of(const ActivationOptions& options) {
+  if (options.kind == ActivationKind::relu) return Clamp::relu();
+  if (options.kind == ActivationKind::relu6) return Clamp::relu6();
+  if (options.kind == ActivationKind::clamp) return options.clamp;
+  return std::nullopt;
+}
+
+}  // namespace detail
+
 struct ActivationSpec {
   using Options = ActivationOptions;
   static constexpr const char* name = "activation";
@@ -44,23 +56,13 @@ struct ActivationSpec {
     else outputs.add(options.kind == ActivationKind::tanh ? detail::covering(inputs[0], -1, 1) : inputs[0]);
   }
 
+  static std::optional<Clamp> as_clamp(const Options& options) { return detail::clamp_of(options); }
+
   static void fields(auto& options, auto visit) {
     visit("kind", options.kind);
     visit("clamp", options.clamp);
     visit("slope", options.slope);
   }
 };
-
-namespace detail {
-
-// The limits of an activation that only clamps.
-constexpr std::optional<Clamp> clamp_of(const ActivationOptions& options) {
-  if (options.kind == ActivationKind::relu) return Clamp::relu();
-  if (options.kind == ActivationKind::relu6) return Clamp::relu6();
-  if (options.kind == ActivationKind::clamp) return options.clamp;
-  return std::nullopt;
-}
-
-}  // namespace detail
 
 }  // namespace lanewise

@@ -1,32 +1,19 @@
 // Passes that remove work whose result is unused, or exists already.
 #pragma once
 
-#include <cstddef>
-#include <vector>
-
 #include "lanewise/net/graph.hpp"
-#include "lanewise/ops/reshape.hpp"
+#include "lanewise/spec/reshape.hpp"
 
 namespace lanewise::detail {
 
-// Inputs stay, since the caller counts on their order, and so does whatever updates a state.
 inline void drop_dead_nodes(Graph& graph) {
-  std::vector<bool> dead(graph.nodes.size(), true);
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    if (node.kind == NodeKind::input || node.kind == NodeKind::output || node.recipe.states != 0) dead[i] = false;
-    if (dead[i]) continue;
-    for (const Port& port : node.inputs) dead[graph.position(port)] = false;
-  }
-  graph.remove(dead);
+  for (Vertex* const vertex : graph.order()) graph.prune(*vertex);
+  graph.sort();
 }
 
-// A reshape of a state stays a copy, because the state may change before that is read.
-inline void free_reshapes(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    if (node.options<ReshapeOptions>() != nullptr)
-      node.aliases_input = graph.source(node.inputs[0]).kind != NodeKind::state;
-  }
+// A reshape of a state that changes stays a copy, because the change may come before the reshape is read.
+inline void free_reshape(Graph& /*graph*/, Vertex& vertex) {
+  vertex.node.aliases_input = vertex.operation().is<ReshapeSpec>() && !vertex.is_timed();
 }
 
 }  // namespace lanewise::detail

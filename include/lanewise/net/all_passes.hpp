@@ -1,0 +1,42 @@
+// The one switch that turns every pass on for a network built by hand, with the plans of the nodes that they make.
+#pragma once
+
+#include <cstddef>
+
+#include "lanewise/net/optimise.hpp"
+#include "lanewise/ops/reshape.hpp"
+#include "lanewise/ops/transpose.hpp"
+
+namespace lanewise {
+namespace detail::inline LANEWISE_ISA {
+
+// Transposes any dtype whose elements have this size, without requantising.
+template <std::size_t Size, class Arch>
+struct BitTransposePlan : TransposePlan<BitMover<Size, Arch>> {
+  using BitTransposePlan::TransposePlan::TransposePlan;
+
+  static bool serves(const Signature& tensors, const TransposeOptions& /*options*/) {
+    return tensors.inputs[0].element_size == Size && tensors.inputs[0].params == tensors.outputs[0].params;
+  }
+};
+
+}  // namespace detail::inline LANEWISE_ISA
+
+inline namespace LANEWISE_ISA {
+
+/// The default passes, and those that change a network's nodes and layouts too.
+template <Architecture Arch = DefaultArch>
+Passes all_passes() {
+  static const Registry registry = [] {
+    Registry plans;
+    plans.add<TransposeSpec, detail::BitTransposePlan<1, Arch>>();
+    plans.add<TransposeSpec, detail::BitTransposePlan<2, Arch>>();
+    plans.add<TransposeSpec, detail::BitTransposePlan<4, Arch>>();
+    plans.add<ReshapeSpec, detail::ReshapePlan>();
+    return plans;
+  }();
+  return {.registry = &registry};
+}
+
+}  // namespace LANEWISE_ISA
+}  // namespace lanewise

@@ -1,0 +1,275 @@
+// Builds a network one operation at a time, as readers do. Shapes are inferred at once, and an operation whose inputs
+// are all constant is run at once, so the network that results is static.
+//
+// Nothing here raises. After a problem, every call does nothing and gives unknown values until the next `begin`.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/graph.hpp"
+#include "lanewise/net/limits.hpp"
+#include "lanewise/net/network.hpp"
+#include "lanewise/net/value.hpp"
+#include "lanewise/spec/convert.hpp"
+#include "lanewise/spec/reshape.hpp"
+
+namespace lanewise {
+
+/// What an operation's spec leaves to its caller.
+struct NodeTypes {
+  std::vector<AnyParams> params{};  ///< Of quantised outputs: one for all, or one for each. None gives the usual ones.
+  std::string_view layout{};        ///< That its data are taken to be in. The default is the one they are marked with.
+  const DtypeInfo* to = nullptr;    ///< The dtype of a conversion's output.
+  std::string_view to_layout{};     ///< The layout of the output of a conversion, a reshape or a transpose.
+};
+
+class Builder {
+ public:
+  /// The registry must outlive the network.
+  explicit Builder(const Registry& registry, const SizeLimits& limits = {})
+      : registry_(&registry), limits_(limits), memory_(limits.memory), folding_(limits.folding) {}
+
+  const SizeLimits& limits() const { return limits_; }
+
+  /// Starts on a part of the model. `subject` starts the messages about it, `kind` stands for it in the list of what
+  /// is unsupported, and `name` names its nodes.
+  void begin(std::string subject, std::string kind, std::string name) {
+    subject_ = std::move(subject);
+    kind_ = std::move(kind);
+    name_ = std::move(name);
+    failed_ = false;
+  }
+
+  /// Whether there has been no problem since `begin`.
+  bool ok() const { return !failed_; }
+
+  /// Whether there has been none at all.
+  bool sound() const { return !fault_ && unsupported_.empty(); }
+
+  /// For a model that is wrong. Returns `ok()`.
+  LANEWISE_NOINLINE bool require(bool condition, detail::Words otherwise) {
+    if (!condition && ok() && !fault_) fault_ = detail::error({subject_, ": ", detail::text(otherwise)});
+    failed_ = failed_ || !condition;
+    return ok();
+  }
+
+  /// For a model that needs more than lanewise has: `feature`, or the whole operator if that is empty. Only the first
+  /// problem of a part is listed, since the rest may follow from it.
+  LANEWISE_NOINLINE bool supports(bool condition, detail::Words feature = {}) {
+    if (!condition && ok())
+      unsupported_.insert(feature.size() == 0 ? kind_ : detail::text({kind_, " with ", detail::text(feature)}));
+    failed_ = failed_ || !condition;
+    return ok();
+  }
+
+  /// Gives up on this part, with no message, if the value is the result of an earlier problem.
+  bool knows(const Value& value) {
+    if (!value.known() && sound()) require(false, {"it reads a tensor that has no value"});
+    failed_ = failed_ || !value.known();
+    return ok();
+  }
+
+  /// Counts bytes of constants against the memory limit.
+  bool spend(std::size_t bytes) {
+    return ok() &&
+           require(memory_.spend(bytes), {"its constants are beyond the memory limit of ", limits_.memory, " bytes"});
+  }
+
+  /// `wanted`, or if that is taken, the same with a number. Inputs, states and outputs take names from here.
+  std::string claim_name(const std::string& wanted) { return names_.claim(wanted.empty() ? "tensor" : wanted); }
+
+  Value input(std::string claimed, const Description& info) {
+    return source(std::move(claimed), NodeKind::input, info);
+  }
+  Value state(std::string claimed, const Description& info) {
+    return source(std::move(claimed), NodeKind::state, info);
+  }
+
+  /// It becomes a node only if a node reads it.
+  Value constant(const Constant& constant) {
+    const Status status = detail::check_source(
+        {.name = {}, .kind = NodeKind::constant, .outputs = {constant.info()}, .recipe = {.constant = constant}});
+    return require(status.ok(), {status.message()}) ? Value(constant) : Value();
+  }
+
+  void output(std::string claimed, const Value& value) {
+    const Port port = port_of(value);
+    append({.name = std::move(claimed), .kind = NodeKind::output, .inputs = {port}, .outputs = {value.info()}});
+  }
+
+  /// The elements of a constant value, widened if they were kept quantised. Otherwise an absent constant, and the
+  /// model is unsupported: `role` says what the value is for.
+  const Constant& constant_of(const Value& value, const char* role) {
+    static const Constant absent;
+    if (!knows(value) || !supports(value.is_constant(), {role, " computed at run time"})) return absent;
+    Value::Source& source = *value.source_;
+    if (!source.constant.present() && spend(value.info().bytes())) source.constant = source.quantised->widened();
+    return source.constant;
+  }
+
+  /// The outputs of an operation, or one unknown value. An operation that has no plan for its quantised dtype runs in
+  /// F32, between conversions.
+  Values add(Operation operation, const Values& inputs, const NodeTypes& types = {}) {
+    std::vector<Description> infos;
+    for (const Value& input : inputs) {
+      knows(input);
+      infos.push_back(input.info());
+    }
+    if (!ok()) return Values(1);
+    Node node{.name = {},
+              .params = types.params,
+              .recipe = {.operation = std::move(operation),
+                         .data = {.layout = types.layout},
+                         .result = {types.to, types.to_layout},
+                         .any_layout = true,
+                         .registry = registry_}};
+    const Status status = detail::infer_operation(node, infos);
+    if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return Values(1);
+    infos = detail::as_operands(node.recipe, std::move(infos));
+    node.recipe.implementation = detail::find_implementation(node, infos);
+    if (node.recipe.implementation == nullptr) return add_in_floats(node, inputs, types);
+    if (std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Value::is_constant)) && !updates_state(node, inputs) &&
+        folding_.spend(folding_cost(node, infos))) {
+      return fold(node, inputs, infos);
+    }
+    for (const Value& input : inputs) node.inputs.push_back(port_of(input));
+    node.name = claim_name(name_);
+    return append(std::move(node));
+  }
+
+  /// The first output of an operation whose weights, if it has any, are copied.
+  template <OperatorSpec S>
+  Value add(const Values& inputs, const ArgumentsOf<S>& arguments = {}, const NodeTypes& types = {}) {
+    return add(Operation::of<S>(arguments), inputs, types)[0];
+  }
+
+  /// The same real values with the dtype and parameters of `wanted`.
+  Value convert(const Value& x, const Description& wanted) {
+    if (x.info().dtype == wanted.dtype && x.info().params == wanted.params) return x;
+    return add<ConvertSpec>({x}, {}, {.params = {wanted.params}, .to = wanted.type});
+  }
+
+  /// What is unsupported comes first, since it may be the cause of a fault further on.
+  Result<Network> finish() && {
+    if (unsupported_.empty() && fault_) return *fault_;
+    if (unsupported_.empty()) return Network(std::move(nodes_));
+    std::string list;
+    for (const std::string& feature : unsupported_) list.append(list.empty() ? "" : "; ").append(feature);
+    return detail::error({"the model uses what lanewise does not support: ", list});
+  }
+
+ private:
+  static bool updates_state(const Node& node, const Values& inputs) {
+    return inputs.size() > node.recipe.operation.traits().first_state;
+  }
+
+  // An upper bound. An operator that singles out no axis could combine each input element with each output element.
+  static std::size_t folding_cost(const Node& node, const std::vector<Description>& inputs) {
+    const Operation& operation = node.recipe.operation;
+    std::size_t read = 1, written = 1;
+    for (const Description& input : inputs) read = std::max(read, input.shape.elements());
+    for (const Constant& weights : operation.constants) read = std::max(read, weights.bytes().size());
+    for (const Description& output : node.outputs) written = std::max(written, output.shape.elements());
+    const bool linear = operation.traits().moves_values || operation.traits().axes == AxisRule::named;
+    return linear ? read + written : detail::saturating_product(read, written);
+  }
+
+  bool fits(const std::vector<Description>& tensors) {
+    for (const Description& info : tensors) {
+      require(detail::Budget(limits_.memory).covers(detail::charged_bytes(info.shape, info.element_size)),
+              {"shape ", info.shape, " is beyond the memory limit of ", limits_.memory, " bytes"});
+    }
+    return ok();
+  }
+
+  Value source(std::string name, NodeKind kind, const Description& info) {
+    Node node{.name = std::move(name), .kind = kind, .outputs = {info}};
+    const Status status = detail::check_source(node);
+    return require(status.ok(), {status.message()}) && fits(node.outputs) ? append(std::move(node))[0] : Value();
+  }
+
+  Port port_of(const Value& value) {
+    if (!knows(value)) return {};
+    Value::Source& source = *value.source_;
+    if (!source.port) {
+      const Constant& constant = constant_of(value, "a tensor");
+      const std::string name = claim_name(name_);
+      append(
+          {.name = name, .kind = NodeKind::constant, .outputs = {constant.info()}, .recipe = {.constant = constant}});
+      if (ok()) source.port = name;
+    }
+    return source.port.value_or(Port());
+  }
+
+  Values append(Node node) {
+    tensors_ += node.outputs.size();
+    if (!require(tensors_ <= limits_.tensors,
+                 {"it takes the network beyond the limit of ", limits_.tensors, " tensors"}))
+      return Values(1);
+    Values values;
+    for (const Description& info : node.outputs) values.push_back(Value(info, {node.name, values.size()}));
+    nodes_.push_back(std::move(node));
+    return values;
+  }
+
+  Values fold(const Node& node, const Values& inputs, const std::vector<Description>& operands) {
+    if (node.recipe.operation.is<ReshapeSpec>())
+      return {constant(constant_of(inputs[0], "its input").described_as(node.outputs[0]))};
+    std::vector<const void*> sources;
+    for (const Value& input : inputs) sources.push_back(constant_of(input, "an input").bytes().data());
+    for (const Description& output : node.outputs) spend(output.bytes());
+    const auto affords = [&](std::size_t bytes) {
+      return require(memory_.covers(bytes),
+                     {"folding its constants is beyond the memory limit of ", limits_.memory, " bytes"});
+    };
+    if (!affords(node.recipe.implementation->bytes(node.recipe.operation, {operands, node.outputs}))) return Values(1);
+    const detail::Evaluation evaluation(node, *node.recipe.implementation, operands);
+    if (!affords(evaluation.workspace_size())) return Values(1);
+    const std::optional<std::vector<Constant>> results = evaluation.run(sources);
+    if (!require(results.has_value(), {"an index is out of range"})) return Values(1);
+    Values values;
+    for (const Constant& result : *results) values.push_back(Value(result));
+    return values;
+  }
+
+  Values add_in_floats(const Node& node, const Values& inputs, NodeTypes types) {
+    const Description floats = TensorInfo<F32>();
+    const auto quantised = [](const Description& info) { return info.kind() == DtypeKind::affine; };
+    const Description& data = inputs[std::min(node.recipe.operation.traits().first_data(), inputs.size() - 1)].info();
+    const bool converts = node.recipe.operation.is<ConvertSpec>();
+    if (!supports(quantised(data) && !(converts && node.outputs[0].is<F32>()), {data.dtype, " tensors"}))
+      return Values(1);
+    Values reals = inputs;
+    for (std::size_t k = 0; k < reals.size(); ++k) {
+      if (node.recipe.operation.traits().is_data(k)) reals[k] = convert(reals[k], floats);
+    }
+    if (!converts) types.params.clear();
+    Values results = add(node.recipe.operation, reals, types);
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (quantised(node.outputs[k])) results[k] = convert(results[k], node.outputs[k]);
+    }
+    return results;
+  }
+
+  const Registry* registry_;
+  SizeLimits limits_;
+  detail::Budget memory_, folding_;
+  std::vector<Node> nodes_;
+  std::size_t tensors_ = 0;
+  detail::Names names_;
+  std::string subject_ = "network", kind_, name_;
+  bool failed_ = false;
+  detail::Failure fault_;
+  std::set<std::string> unsupported_;
+};
+
+}  // namespace lanewise

@@ -1,0 +1,49 @@
+// Folds F32 batch norm into the weights of the convolution before it, which keeps its name.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <vector>
+
+#include "lanewise/net/graph.hpp"
+#include "lanewise/spec/batch_norm.hpp"
+#include "lanewise/spec/conv2d.hpp"
+#include "lanewise/spec/depthwise_conv2d.hpp"
+
+namespace lanewise::detail {
+
+// The layer's weights become w * gain, and its bias (bias - mean) * gain + beta, unless any would not be finite.
+inline bool scale_layer(Operation& layer, const BatchNormParameters& norm, float epsilon) {
+  Checker check("fold_batch_norm");
+  const Weights weights = layer.constants[0].weights();
+  const Bias bias = layer.constants.size() > 1 ? layer.constants[1].bias() : Bias();
+  const Filter filter = filter_of(check, weights, 4);
+  FilterReader reader("fold_batch_norm", {}, filter, weights, bias, nullptr);
+  std::vector<float> taps, offsets;
+  for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
+    const Channel channel = reader.read(output);
+    const double gain = batch_norm_gain(norm, output, epsilon);
+    for (const float tap : channel.taps) taps.push_back(static_cast<float>(static_cast<double>(tap) * gain));
+    offsets.push_back(
+        static_cast<float>((channel.bias - value_or(norm.mean, output, 0)) * gain + value_or(norm.beta, output, 0)));
+  }
+  if (!std::all_of(taps.begin(), taps.end(), is_finite) || !std::all_of(offsets.begin(), offsets.end(), is_finite))
+    return false;
+  const TensorInfo<F32> info({filter.outputs.extent, filter.height.extent, filter.width.extent, filter.inputs.extent});
+  layer.constants = {Constant(Weights(view(info, taps), WeightOrder::ohwi)), Constant(Bias(offsets))};
+  return true;
+}
+
+inline void fold_batch_norm(Graph& graph, Vertex& norm) {
+  const Edge between = norm.inputs[0];
+  Operation& layer = between.from->operation();
+  if (!norm.operation().is<BatchNormSpec>() || between.readers() != 1 || !between.info().is<F32>()) return;
+  if ((!layer.is<Conv2dSpec>() && !layer.is<DepthwiseConv2dSpec>()) || !is_open(*layer.clamp())) return;
+  if (between.info().layout != norm.node.recipe.data.layout) return;
+  const auto [parameters, options] = norm.operation().arguments<BatchNormSpec>();
+  if (!scale_layer(layer, parameters, options.epsilon)) return;
+  *layer.clamp() = options.clamp;
+  graph.replace(norm.output(), between);
+}
+
+}  // namespace lanewise::detail

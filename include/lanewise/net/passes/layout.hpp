@@ -1,0 +1,205 @@
+// Runs convolutions in NHWC, and removes the transposes that this or a reader has put around them.
+//
+// Each NCHW layer is wrapped in two transposes. A transpose then sinks through every operator that does not mind the
+// order of axes, until it meets another, with which it merges or cancels.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/graph.hpp"
+#include "lanewise/net/passes/permutation.hpp"
+#include "lanewise/spec/reshape.hpp"
+
+namespace lanewise::detail {
+
+// A tensor that is `source`, transposed.
+struct Transposed {
+  Edge source;
+  Axes order;
+};
+
+// Nothing unless `edge` comes from a transpose that keeps its parameters.
+inline std::optional<Transposed> as_transposed(Edge edge) {
+  const Vertex* const transpose = producer<TransposeSpec>(edge);
+  if (transpose == nullptr || transpose->inputs[0].info().params != edge.info().params) return std::nullopt;
+  return Transposed{transpose->inputs[0],
+                    full_order(transpose->node.options<TransposeOptions>()->order, edge.shape().rank())};
+}
+
+// What a reshape reads, through any number of them, or else `edge` itself.
+inline Edge before_reshapes(Edge edge) {
+  while (const Vertex* const reshape = producer<ReshapeSpec>(edge)) edge = reshape->inputs[0];
+  return edge;
+}
+
+inline Edge reshaped(Graph& graph, const std::string& name, Edge x, const Shape& shape) {
+  if (x && x.shape() != shape) x = before_reshapes(x);
+  if (!x || x.shape() == shape) return x;
+  return graph.add(name + "/reshape", Operation::of<ReshapeSpec>({Extents(shape)}), {x});
+}
+
+class LayoutPass {
+ public:
+  void operator()(Graph& graph, Vertex& vertex) {
+    graph_ = &graph;
+    name_ = vertex.node.name;
+    const AxisRule rule = vertex.operation().traits().axes;
+    const Recipe& recipe = vertex.node.recipe;
+    if (const auto self = as_transposed(vertex.output())) return merge(vertex, *self);
+    if (rule == AxisRule::fixed || vertex.updates_state() || vertex.readers == 0) return;
+    if (!recipe.result.layout.empty() && recipe.result.layout != recipe.data.layout) return;
+    if (rule == AxisRule::named) {
+      if (const std::optional<Axes> order = cheapest_order(vertex)) sink(vertex, *order);
+    } else if (recipe.data.layout == NCHW::name && (is_layer(vertex) || cheapest_order(vertex) == to_planar)) {
+      sink(vertex, to_planar);
+    }
+  }
+
+ private:
+  static constexpr Axes to_planar{0, 3, 1, 2};
+
+  // An operator with weights that is no mere function of each element: it is faster in NHWC, transposes and all.
+  static bool is_layer(const Vertex& vertex) {
+    return !vertex.operation().constants.empty() && !vertex.operation().traits().in_place;
+  }
+
+  static std::size_t data_rank(const Vertex& vertex) {
+    std::size_t rank = 0;
+    for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
+      if (follows_axes(vertex, k)) rank = std::max(rank, vertex.inputs[k].shape().rank());
+    }
+    return rank;
+  }
+
+  // Whether an input's axes line up with the data's, as a condition's do.
+  static bool follows_axes(const Vertex& vertex, std::size_t k) {
+    const Traits& traits = vertex.operation().traits();
+    return traits.axes == AxisRule::named || traits.is_data(k);
+  }
+
+  static Shape with_rank(const Shape& shape, std::size_t rank) {
+    Shape result;
+    while (result.rank() + shape.rank() < rank) result.push_back(1);
+    for (const std::size_t extent : shape) result.push_back(extent);
+    return result;
+  }
+
+  // The order of the largest transposed input, if going round such transposes saves as much as the other inputs cost.
+  static std::optional<Axes> cheapest_order(const Vertex& vertex) {
+    const std::size_t rank = data_rank(vertex);
+    std::optional<Axes> order;
+    std::size_t largest = 0, saved = 0, spent = 0;
+    for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
+      const auto transposed = follows_axes(vertex, k) ? as_transposed(vertex.inputs[k]) : std::nullopt;
+      if (!transposed || transposed->order.size() != rank || vertex.inputs[k].shape().elements() <= largest) continue;
+      largest = vertex.inputs[k].shape().elements();
+      order = transposed->order;
+    }
+    for (std::size_t k = 0; order && k < vertex.inputs.size(); ++k) {
+      const Edge input = vertex.inputs[k];
+      if (!follows_axes(vertex, k) || input.constant() != nullptr) continue;
+      const auto transposed = as_transposed(input);
+      if (transposed && transposed->order == *order) saved += input.shape().elements();
+      else if (!keeps_memory_order(with_rank(input.shape(), rank), inverse(*order))) spent += input.shape().elements();
+    }
+    return spent <= saved ? order : std::nullopt;
+  }
+
+  // The transpose of this tensor by this order, if there is one already.
+  Edge& known(const Transposed& wanted) {
+    std::size_t digits = 0;
+    for (const int axis : wanted.order) digits = digits * max_rank + to_size(axis);
+    return made_[{&wanted.source.info(), digits}];
+  }
+
+  // x, transposed. It merges with a transpose that made x, and is made once however many ask for it.
+  Edge transposed(Edge x, Axes order, std::string_view layout) {
+    if (const auto inner = as_transposed(x)) {
+      x = inner->source;
+      order = composed(inner->order, order);
+    }
+    if (!x || is_identity(order)) return x;
+    Edge& made = known({x, order});
+    if (!made || made.from->removed || x.from->changes) {
+      const Recipe recipe{.operation = Operation::of<TransposeSpec>({order}), .result = {.layout = layout}};
+      made = {graph_->add({.name = name_ + "/transpose", .recipe = recipe}, {x})};
+    }
+    return made;
+  }
+
+  // Two transposes in a row become one, even with a reshape between them if it only splits and merges axes.
+  void merge(Vertex& vertex, const Transposed& outer) {
+    const Edge output = vertex.output(), middle = before_reshapes(outer.source);
+    const std::string_view layout = output.info().layout;
+    const std::optional<Transposed> inner = as_transposed(middle);
+    if (middle == outer.source && (inner || is_identity(outer.order))) {
+      graph_->replace(output, transposed(middle, outer.order, layout));
+    } else if (const auto factors = inner && middle.readers() == 1
+                                        ? common_factors(middle.shape(), outer.source.shape())
+                                        : std::nullopt) {
+      const Axes undo = refined(inverse(inner->order), middle.shape(), *factors);
+      const Axes order = composed(inverse(undo), refined(outer.order, outer.source.shape(), *factors));
+      const Edge fine = reshaped(*graph_, name_, inner->source, permuted(*factors, undo));
+      graph_->replace(output, reshaped(*graph_, name_, transposed(fine, order, Plain::name), output.shape()));
+    } else if (Edge& made = known(outer); !made || made.from->removed) {
+      made = output;
+    } else {
+      graph_->replace(output, made);
+    }
+  }
+
+  // Replaces the vertex by one that reads its inputs with `order` undone, and whose outputs are transposed by it.
+  void sink(Vertex& vertex, const Axes& order) {
+    const bool image = vertex.operation().traits().axes == AxisRule::image;
+    Node node = vertex.node;
+    AxisMover mover(order);
+    node.recipe.operation.move_axes(mover);
+    node.recipe.data.layout = image ? NHWC::name : std::string_view();
+    node.recipe.result.layout = {};
+    std::vector<Edge> inputs = vertex.inputs;
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      if (!follows_axes(vertex, k) || (inputs[k].shape().rank() < order.size() && inputs[k].shape().elements() == 1))
+        continue;
+      const Edge whole = reshaped(*graph_, name_, inputs[k], with_rank(inputs[k].shape(), order.size()));
+      inputs[k] = transposed(whole, inverse(order), order == to_planar ? NHWC::name : Plain::name);
+    }
+    Vertex* const moved = mover.moved ? graph_->add(std::move(node), std::move(inputs)) : nullptr;
+    if (moved == nullptr) return;
+    std::vector<Edge> outputs;
+    for (std::size_t k = 0; k < vertex.node.outputs.size(); ++k) {
+      const Description& wanted = vertex.node.outputs[k];
+      const Axes left =
+          wanted.rank() == order.size() ? order : without_axes(order, mover.named == 0 ? ~0U : mover.named);
+      outputs.push_back(left.size() == wanted.rank() ? transposed(moved->output(k), left, wanted.layout) : Edge());
+      if (!outputs[k] || outputs[k].shape() != wanted.shape) return;
+    }
+    Graph::swap_names(vertex, *moved);
+    for (std::size_t k = 0; k < outputs.size(); ++k) graph_->replace(vertex.output(k), outputs[k]);
+  }
+
+  Graph* graph_ = nullptr;
+  std::string name_;                                                 // Of the vertex that is being rewritten.
+  std::map<std::pair<const Description*, std::size_t>, Edge> made_;  // Transposes, by what they read.
+};
+
+// A transpose that moves no element is a reshape.
+inline void reshape_for_transpose(Graph& graph, Vertex& vertex) {
+  const std::optional<Transposed> self = as_transposed(vertex.output());
+  if (self && keeps_memory_order(self->source.shape(), self->order))
+    graph.replace(vertex.output(), reshaped(graph, vertex.node.name, self->source, vertex.output().shape()));
+}
+
+inline void optimise_layout(Graph& graph) {
+  LayoutPass pass;
+  graph.rewrite([&](Graph& in, Vertex& vertex) { pass(in, vertex); });
+  graph.rewrite(reshape_for_transpose);
+}
+
+}  // namespace lanewise::detail

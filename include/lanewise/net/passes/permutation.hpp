@@ -1,0 +1,90 @@
+// Arithmetic on the orders of transposes. Axis i of a transpose's output is axis order[i] of its input.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "lanewise/spec/transpose.hpp"
+
+namespace lanewise::detail {
+
+// The order of a valid transpose, with every axis written out and none negative.
+inline Axes full_order(const Axes& order, std::size_t rank) {
+  Shape numbers;
+  for (std::size_t axis = 0; axis < rank; ++axis) numbers.push_back(axis);
+  return Axes(permuted(numbers, order));
+}
+
+inline Axes inverse(const Axes& order) {
+  Axes result = order;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) result[to_size(order[axis])] = static_cast<int>(axis);
+  return result;
+}
+
+// One transpose that does `first` and then `second`.
+inline Axes composed(const Axes& first, const Axes& second) {
+  Axes result;
+  for (const int axis : second) result.push_back(first[to_size(axis)]);
+  return result;
+}
+
+inline bool is_identity(const Axes& order) {
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    if (to_size(order[axis]) != axis) return false;
+  }
+  return true;
+}
+
+// Whether the transpose of this shape moves only axes of extent 1, and so no element.
+inline bool keeps_memory_order(const Shape& input, const Axes& order) {
+  int last = -1;
+  for (const int axis : order) {
+    if (input[to_size(axis)] == 1) continue;
+    if (axis < last) return false;
+    last = axis;
+  }
+  return true;
+}
+
+// What is left of an order once the output axes whose bits are set have gone from both sides.
+inline Axes without_axes(const Axes& order, unsigned dropped) {
+  Axes result;
+  for (std::size_t axis = 0; axis < order.size(); ++axis) {
+    if ((dropped >> axis & 1U) != 0) continue;
+    int position = order[axis];
+    for (std::size_t other = 0; other < order.size(); ++other)
+      position -= (dropped >> other & 1U) != 0 && order[other] < order[axis] ? 1 : 0;
+    result.push_back(position);
+  }
+  return result;
+}
+
+// The coarsest shape from which both are made by merging neighbouring axes, if there is one. None of its extents is 1.
+inline std::optional<Shape> common_factors(const Shape& a, const Shape& b) {
+  Shape factors;
+  for (std::size_t i = 0, j = 0, left = 1, right = 1;;) {
+    while (left == 1 && i < a.rank()) left = a[i++];
+    while (right == 1 && j < b.rank()) right = b[j++];
+    if (left == 1 && right == 1) return factors;
+    const std::size_t factor = std::min(left, right);
+    if (factor <= 1 || std::max(left, right) % factor != 0 || factors.rank() == max_rank) return std::nullopt;
+    factors.push_back(factor);
+    left /= factor;
+    right /= factor;
+  }
+}
+
+// A transpose of `shape`, as one of the finer axes `factors` that make it up.
+inline Axes refined(const Axes& order, const Shape& shape, const Shape& factors) {
+  std::size_t starts[max_rank + 1] = {};  // The first factor of each axis.
+  for (std::size_t axis = 0, next = 0; axis < shape.rank(); starts[++axis] = next) {
+    for (std::size_t extent = 1; extent < shape[axis];) extent *= factors[next++];
+  }
+  Axes result;
+  for (const int axis : order) {
+    for (std::size_t factor = starts[axis]; factor < starts[axis + 1]; ++factor) result.push_back(factor);
+  }
+  return result;
+}
+
+}  // namespace lanewise::detail

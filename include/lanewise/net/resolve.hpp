@@ -1,0 +1,126 @@
+// From a network to a graph: checks its connections, puts its nodes in running order and infers their shapes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/graph.hpp"
+#include "lanewise/net/network.hpp"
+
+namespace lanewise::detail {
+
+// A Node's fields are public, so they can hold anything.
+inline Failure check_connections(const Network& network, const Node& node) {
+  if (network.find(node.name) != &node) return node_error(node, {"two nodes have this name"});
+  if (node.kind > NodeKind::output) return node_error(node, {"its kind is none of the named values"});
+  if ((node.kind == NodeKind::operation) != static_cast<bool>(node.recipe.operation))
+    return node_error(node,
+                      {node.recipe.operation ? "it has an operator, but is of another kind" : "it has no operator"});
+  if (node.kind == NodeKind::output && node.inputs.size() != 1)
+    return node_error(node, {"it has ", node.inputs.size(), " inputs; expected 1"});
+  for (const Port& port : node.inputs) {
+    const Node* const source = network.find(port.node);
+    if (source == nullptr) return node_error(node, {"it is not connected: no node is named '", port.node, "'"});
+    if (source->kind == NodeKind::output)
+      return node_error(node, {"'", port.node, "' is an output, which feeds nothing; connect to its source"});
+  }
+  return {};
+}
+
+// Inputs first and outputs last, each in the order added. The rest keep that order too, except that a node's sources
+// are brought in front of it.
+inline Result<std::vector<const Node*>> running_order(const Network& network) {
+  std::vector<const Node*> staged;
+  std::vector<std::size_t> positions(network.nodes().size());
+  const auto position = [&](const Node* node) -> std::size_t& {
+    return positions[static_cast<std::size_t>(node - network.nodes().data())];
+  };
+  for (int stage = 0; stage < 3; ++stage) {
+    for (const Node& node : network.nodes()) {
+      if (stage != (node.kind == NodeKind::input ? 0 : node.kind == NodeKind::output ? 2 : 1)) continue;
+      position(&node) = staged.size();
+      staged.push_back(&node);
+    }
+  }
+  const Order sorted = sources_first(staged.size(), [&](std::size_t at, std::size_t k) -> std::optional<std::size_t> {
+    const std::vector<Port>& inputs = staged[at]->inputs;
+    return k < inputs.size() ? std::optional(position(network.find(inputs[k].node))) : std::nullopt;
+  });
+  if (const std::optional<Visit>& cycle = sorted.cycle)
+    return node_error(*staged[cycle->node],
+                      {"it is in a cycle, through '", staged[cycle->node]->inputs[cycle->next_input].node, "'"});
+  std::vector<const Node*> order;
+  order.reserve(staged.size());
+  for (const std::size_t at : sorted.order) order.push_back(staged[at]);
+  return order;
+}
+
+// Marks the states that the node updates.
+inline Failure check_states(const Node& node, const std::vector<Edge>& inputs) {
+  for (std::size_t k = node.recipe.operation.traits().first_state; k < inputs.size(); ++k) {
+    Vertex& source = *inputs[k].from;
+    if (source.node.kind != NodeKind::state)
+      return node_error(node, {"input ", k, " is '", source.node.name, "'; expected a state"});
+    if (std::count(inputs.begin(), inputs.end(), inputs[k]) > 1)
+      return node_error(node, {"state '", source.node.name, "' is more than one of its inputs"});
+    source.changes = true;
+  }
+  return {};
+}
+
+inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
+  std::vector<Description> infos;
+  for (const Edge& input : inputs) {
+    const Node& source = input.from->node;
+    if (input.output >= source.outputs.size())
+      return node_error(
+          node, {"it reads output ", input.output, " of '", source.name, "', which has ", source.outputs.size()});
+    infos.push_back(input.info());
+  }
+  if (node.kind == NodeKind::output) {
+    // It keeps the layout that the caller has been told of, even if a pass has given it a source marked with another.
+    if (node.recipe.any_layout && node.outputs.size() == 1) infos[0].layout = node.outputs[0].layout;
+    node.outputs = std::move(infos);
+    return {};
+  }
+  const bool operates = node.kind == NodeKind::operation;
+  if (Failure failure = operates ? check_states(node, inputs) : Failure{}) return failure;
+  const Status status = operates ? infer_operation(node, std::move(infos)) : check_source(node);
+  if (!status) return node_error(node, {status.message()});
+  return {};
+}
+
+inline Result<Graph> resolve(const Network& network) {
+  const std::span<const Node> nodes = network.nodes();
+  std::size_t inputs = 0, outputs = 0;
+  for (const Node& node : nodes) {
+    if (Failure failure = check_connections(network, node)) return *failure;
+    inputs += node.kind == NodeKind::input ? 1 : 0;
+    outputs += node.kind == NodeKind::output ? 1 : 0;
+  }
+  if (outputs == 0) return error({"network: it has ", inputs, " inputs and 0 outputs; expected at least one output"});
+  const Result<std::vector<const Node*>> order = running_order(network);
+  if (!order) return Error{order.message()};
+
+  Graph graph;
+  graph.names().reserve(nodes.size());
+  std::vector<Vertex*> vertices(nodes.size());
+  const auto vertex = [&](const Node* node) -> Vertex*& {
+    return vertices[static_cast<std::size_t>(node - nodes.data())];
+  };
+  for (const Node* const original : order.value()) {
+    Node node = *original;
+    std::vector<Edge> sources;
+    for (const Port& port : node.inputs) sources.push_back({vertex(network.find(port.node)), port.output});
+    if (Failure failure = infer_node(node, sources)) return *failure;
+    node.aliases_input = false;
+    if (graph.registry == nullptr) graph.registry = node.recipe.registry;
+    vertex(original) = &graph.insert(std::move(node), std::move(sources));
+  }
+  return graph;
+}
+
+}  // namespace lanewise::detail

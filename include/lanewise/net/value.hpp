@@ -1,0 +1,106 @@
+// A tensor of a network that a Builder is making.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/node.hpp"
+
+namespace lanewise {
+
+/// Real numbers that a file stores as integers: (stored - zero point) * scale, with one of each for the whole tensor,
+/// or for each position along `axis`.
+struct QuantisedConstant {
+  /// Whether the lists fit the shape.
+  bool is_sound() const {
+    const std::size_t count = std::max(scales.size(), zero_points.size());
+    const auto fits = [count](std::size_t size) { return size == 1 || size == count; };
+    return stored.info().element > ElementType::float32 && count > 0 && fits(scales.size()) &&
+           fits(zero_points.size()) && (count == 1 || (axis < stored.shape().rank() && stored.shape()[axis] == count));
+  }
+
+  /// As F32. It must be sound.
+  Constant widened() const {
+    const Description info = stored.info().as<F32>();
+    detail::Buffer<std::byte> memory(info.bytes());
+    auto* const reals = reinterpret_cast<float*>(memory.data());
+    switch (stored.info().element) {
+      case ElementType::int8: widen(stored.values<std::int8_t>(), reals); break;
+      case ElementType::uint8: widen(stored.values<std::uint8_t>(), reals); break;
+      case ElementType::int16: widen(stored.values<std::int16_t>(), reals); break;
+      case ElementType::int32: widen(stored.values<std::int32_t>(), reals); break;
+      default: widen(stored.values<std::int64_t>(), reals);
+    }
+    return {info, std::move(memory)};
+  }
+
+  Constant stored;  ///< Of any integer element type. Its own parameters are ignored.
+  std::vector<float> scales{1};
+  std::vector<std::int64_t> zero_points{0};
+  std::size_t axis = 0;
+
+ private:
+  template <class T>
+  void widen(std::span<const T> values, float* reals) const {
+    const bool per_axis = scales.size() > 1 || zero_points.size() > 1;
+    const std::size_t inner = per_axis ? detail::split_at(stored.shape(), axis).inner : values.size();
+    for (std::size_t start = 0, row = 0; start < values.size(); start += inner, ++row) {
+      const auto zero_point = static_cast<double>(zero_points[row % zero_points.size()]);
+      const auto scale = static_cast<double>(scales[row % scales.size()]);
+      for (std::size_t i = start; i < start + inner; ++i)
+        reals[i] = detail::to_finite_float((static_cast<double>(values[i]) - zero_point) * scale);
+    }
+  }
+};
+
+/// It is a node's output, a constant, or unknown. Copies are cheap, and are the same tensor.
+class Value {
+ public:
+  /// Unknown: the result of something that the builder has refused.
+  Value() = default;
+
+  /// An F32 constant that stays quantised for the layers that can use it so. Any other reader gets it widened.
+  explicit Value(QuantisedConstant quantised) : Value(quantised.stored.info().as<F32>()) {
+    source_->quantised = std::move(quantised);
+  }
+
+  bool known() const { return source_ != nullptr; }
+  bool is_constant() const { return known() && (source_->constant.present() || source_->quantised); }
+
+  /// Null unless it was made from one.
+  const QuantisedConstant* quantised() const { return known() && source_->quantised ? &*source_->quantised : nullptr; }
+
+  /// An unknown value is described as an F32 scalar.
+  const Description& info() const {
+    static const Description unknown;
+    return known() ? source_->info : unknown;
+  }
+  const Shape& shape() const { return info().shape; }
+  std::size_t rank() const { return info().rank(); }
+
+ private:
+  friend class Builder;
+
+  struct Source {
+    Description info;
+    std::optional<Port> port{};  // A constant has none until a node reads it.
+    Constant constant{};
+    std::optional<QuantisedConstant> quantised{};
+  };
+
+  explicit Value(const Description& info) : source_(std::make_shared<Source>(Source{info})) {}
+  explicit Value(const Constant& constant) : Value(constant.info()) { source_->constant = constant; }
+  Value(const Description& info, Port port) : Value(info) { source_->port = std::move(port); }
+
+  std::shared_ptr<Source> source_;
+};
+
+using Values = std::vector<Value>;
+
+}  // namespace lanewise
