@@ -7,6 +7,7 @@
 
 #include "command_line.hpp"
 #include "labels.hpp"
+#include "lanewise/net/compile.hpp"
 #include "lanewise/net/runner.hpp"
 #include "picture.hpp"
 #include "reader.hpp"

@@ -1,5 +1,4 @@
-// The TFLite reader instantiates every operator, so a program compiles it in one source file and calls it from the
-// rest.
+// A program compiles the reader in one source file, and calls it from the rest.
 #pragma once
 
 #include <cstddef>

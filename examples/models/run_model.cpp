@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "command_line.hpp"
+#include "lanewise/net/compile.hpp"
 #include "lanewise/net/runner.hpp"
 #include "reader.hpp"
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "../../examples/models/reader.hpp"
+#include "lanewise/net/compile.hpp"
 #include "lanewise/net/runner.hpp"
 
 namespace lw = lanewise;

@@ -64,9 +64,8 @@ TEST_CASE("fully_connected: both zero points have the right sign") {
 TEST_CASE("fully_connected: the deepest 8-bit sum is right, and a deeper one is refused") {
   Layer layer(filled(33025, Dtype::qasymm8, 255));
   CHECK(dot(filled(33025, Dtype::qasymm8, 255), layer, {1e7F, 0}) == 215);
-  layer.int32_bias = {100000};
-  check_throws([&] { dot(filled(33025, Dtype::qasymm8, 255), layer, {}); },
-               "bias 0 is 100000, which could overflow int32");
+  layer.int32_bias = {52549375};  // It takes the sum beyond int32.
+  CHECK(dot(filled(33025, Dtype::qasymm8, 255), layer, {1e7F, 0}) == 220);
   Layer deeper(filled(33026, Dtype::qasymm8, 255));
   check_refused(plan(deeper), {plain({1, 33026}, Dtype::qasymm8)}, {plain({1, 1}, Dtype::qasymm8)},
                 "expected at most 33025");

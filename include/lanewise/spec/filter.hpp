@@ -124,14 +124,6 @@ inline void check_layer_data(Checker& check, const LayerTypes& types, const Weig
   };
   check_finite("a weight to be quantised", weights);
   check_finite("a bias to be quantised", bias);
-  if (bias.type != ElementType::int32 || types.wide() || bias.size == 0) return;
-  const auto room = static_cast<long long>(types.bias_room(weights, weights.size / bias.size));
-  for (std::size_t output = 0; output < bias.size; ++output) {
-    const long long value = static_cast<const std::int32_t*>(bias.data)[output];
-    if (value >= -room && value <= room) continue;
-    check.that(false, {"bias ", output, " is ", value, ", which could overflow int32; expected a magnitude of at most ",
-                       room});
-  }
 }
 
 // One output channel: stored = (sum of taps * (x - x's zero point) + bias) * multiplier + offset.
@@ -180,7 +172,7 @@ class FilterReader {
     const double unit = scale * static_cast<double>(types_.input.scale);
     const double bias = bias_of(output, unit);
     const double room = types_.bias_room(weights_, taps_.size());
-    // What the integer sum cannot hold of a float bias is added after scaling.
+    // What the integer sum cannot hold of a bias is added after scaling.
     const double whole = std::clamp(std::round(bias), -room, room);
     const double multiplier = unit / static_cast<double>(types_.output.scale);
     return {{taps_.data(), taps_.size()},

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
+import re
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 import cases
 import lstm_cases
 import numpy as np
+import quirk_cases
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from model import Array, Model
 
@@ -41,8 +43,6 @@ def expected_outputs(model: Model) -> list[Array]:
 def check(runner: list[str], model: Model, folder: Path) -> str | None:
     """What is wrong, if anything."""
     expected = expected_outputs(model)
-    for index, values in zip(model.outputs, expected, strict=True):
-        model.tensors[index].shape = values.shape  # The reader must infer the same.
     path = folder / f"{model.name}.tflite"
     path.write_bytes(model.serialise())
     with tempfile.TemporaryDirectory() as scratch:
@@ -54,6 +54,8 @@ def check(runner: list[str], model: Model, folder: Path) -> str | None:
         if result.returncode != 0:
             return f"exit {result.returncode}: {result.stderr.strip()}"
         for k, theirs in enumerate(expected):
+            if not re.search(rf"^output {k}: .* {re.escape(str(list(theirs.shape)))}", result.stdout, re.MULTILINE):
+                return f"output {k} does not have shape {theirs.shape}"
             ours = np.fromfile(Path(scratch, f"output_{k}.bin"), theirs.dtype).reshape(theirs.shape)
             limit: float = model.lsb if theirs.itemsize == 1 else 0
             if theirs.dtype.kind == "f":
@@ -71,7 +73,7 @@ def main() -> int:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     passed = failed = 0
-    for model in itertools.chain(cases.all_cases(), lstm_cases.all_cases()):
+    for model in itertools.chain(cases.all_cases(), lstm_cases.all_cases(), quirk_cases.all_cases()):
         try:
             fault = check(arguments.runner, model, arguments.folder)
         except (RuntimeError, ValueError) as error:

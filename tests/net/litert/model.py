@@ -26,6 +26,7 @@ class Tensor:
     axis: int = 0
     data: Array | None = None
     variable: bool = False
+    typed_as: str | None = None  # What the file calls it, if that is not its dtype.
 
     def real(self, stored: Array) -> Array:
         shape = [-1 if axis == self.axis else 1 for axis in range(stored.ndim)]
@@ -143,7 +144,7 @@ def dequantised(tensor: Tensor) -> Tensor:
 def tensor_table(model: Any, name: str, tensor: Tensor) -> Any:
     table = schema.TensorT()
     table.name, table.shape, table.isVariable = name, list(tensor.shape), tensor.variable
-    table.type = getattr(schema.TensorType, tensor.dtype.upper())
+    table.type = getattr(schema.TensorType, (tensor.typed_as or tensor.dtype).upper())
     if tensor.scales:
         table.quantization = schema.QuantizationParametersT()
         table.quantization.scale = list(tensor.scales)

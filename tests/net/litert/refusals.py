@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from model import Model, Tensor
 
 
@@ -37,6 +36,15 @@ def unsupported():
     m.op("ADD", [a, a], [b], "Add", fusedActivationFunction=4)
     m.op("TFLite_Other", [b], [c])
     return m.last("CONV_2D", [c, x], [m.ranged()], "Conv2D", strideH=1, strideW=1).serialise()
+
+
+def unsupported_weights():
+    """Nothing is wrong with the operators that read them."""
+    m = Model("unsupported_weights")
+    halves, weights = m.add(Tensor("float16", [3, 2])), m.add(Tensor("float32", [3, 2]))
+    m.op("TFLite_Other", [m.constant([3, 2])], [halves])
+    m.op("DEQUANTIZE", [halves], [weights])
+    return m.last("FULLY_CONNECTED", [m.input([1, 2]), weights], [m.ranged()], "FullyConnected").serialise()
 
 
 def detection(anchor=0.5, **options):
@@ -73,9 +81,7 @@ CASES = [
     (tensor(0, dtype="int16"), "int16 tensors"),
     (tensor(1, shape=[3, 1, 1, 3]), "its buffer has 6 bytes; int8 of shape [3, 1, 1, 3] needs 9"),
     (tensor(1, scales=[1.0, 1.0]), "has 2 scales for axis 0"),
-    (tensor(2, scales=[5.0]), "its bias has scale 5"),
-    (tensor(2, data=np.int32([0, MOST, 0])), "could overflow int32"),
-    (tensor(3, shape=[1, 4, 4, 5]), "has shape [1, 4, 4, 5]; its inputs give [1, 4, 4, 3]"),
+    (tensor(1, scales=[1.0, -1.0, 1.0]), "a channel scale is -1"),
     (tensor(3, dtype="uint8", zero_point=0), "its output is uint8; expected int8"),
     (conv(strideW=0), "stride width is 0"),
     (conv(lambda m: m.tensors.extend([Tensor("int8")] * 32768)), "the limit is 32768"),
@@ -83,6 +89,7 @@ CASES = [
         unsupported(),
         "ADD with fused activation TANH; CONV_2D with weights computed at run time; SIN; custom TFLite_Other",
     ),
+    (unsupported_weights(), "does not support: custom TFLite_Other\n"),
     (detection(anchor=-1), "an anchor has a negative size"),
     (detection(soft_nms_sigma=0.5), "with option soft_nms_sigma"),
     (detection(max_detections=MOST), "beyond the memory limit"),

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <span>
 #include <string_view>
+#include <vector>
 
 // Otherwise FlexBuffers needs the compiled FlatBuffers library.
 #if !defined(FLATBUFFERS_LOCALE_INDEPENDENT)
@@ -29,6 +30,13 @@ struct Numbers {
     T value;
     std::memcpy(&value, bytes.data() + i * sizeof(T), sizeof(T));
     return value;
+  }
+
+  template <class To>
+  std::vector<To> copy() const {
+    std::vector<To> values(size());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = (*this)[i];
+    return values;
   }
 
   std::span<const std::byte> bytes;
@@ -86,6 +94,8 @@ class Table {
   }
 
   bool flag(unsigned id) const { return number<std::uint8_t>(id) != 0; }
+  int integer(unsigned id, int otherwise = 0) const { return number<std::int32_t>(id, otherwise); }
+  float real(unsigned id) const { return number<float>(id); }
   int choice(unsigned id) const { return number<std::uint8_t>(id); }
 
   Table table(unsigned id, const char* what) const { return has(id) ? Table(*file_, position(id), what) : Table(); }

@@ -6,14 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "lanewise/io/tflite/importer.hpp"
+#include "lanewise/io/tflite/call.hpp"
+#include "lanewise/spec/detection.hpp"
 
-namespace lanewise::detail::tflite::inline LANEWISE_ISA {
+namespace lanewise::detail::tflite {
 
-inline void set_detection_option(Importer& m, DetectionOptions& options, const std::string& key, double value) {
+inline void set_detection_option(Call& m, DetectionOptions& options, const std::string& key, double value) {
   const auto whole = [&] { return static_cast<int>(std::clamp(value, -1.0, 2147483647.0)); };
   const float real = to_finite_float(value);
-  if (!m.require(!is_nan(real), key, " is NaN")) return;
+  if (!m.require(!is_nan(real), {key, " is NaN"})) return;
   if (key == "max_detections") options.max_detections = whole();
   else if (key == "max_classes_per_detection") options.max_classes_per_detection = whole();
   else if (key == "detections_per_class") options.detections_per_class = whole();
@@ -25,26 +26,26 @@ inline void set_detection_option(Importer& m, DetectionOptions& options, const s
   else if (key == "x_scale") options.scales.x = real;
   else if (key == "h_scale") options.scales.height = real;
   else if (key == "w_scale") options.scales.width = real;
-  else m.supports(false, "option " + key);
+  else m.supports(false, {"option ", key});
 }
 
 // What TFLite gives no default starts as 0, so that validation names it if it is missing.
-inline DetectionOptions detection_options(Importer& m) {
+inline DetectionOptions detection_options(Call& m) {
   constexpr std::size_t longest = 4096;  // Verifying can take the square of the length.
   DetectionOptions options{.num_classes = 0,
                            .max_detections = 0,
                            .max_classes_per_detection = 0,
                            .iou_threshold = 0,
                            .scales = {0, 0, 0, 0}};
-  const std::span<const std::byte> stored = m.op().custom_options;
-  m.supports(m.op().custom_format == 0, "options that are not FlexBuffers");
-  if (!m.require(stored.size() <= longest, "its options take ", stored.size(), " bytes")) return options;
+  const std::span<const std::byte> stored = m.op.custom_options;
+  m.supports(m.op.custom_format == 0, {"options that are not FlexBuffers"});
+  if (!m.require(stored.size() <= longest, {"its options take ", stored.size(), " bytes"})) return options;
   // The copy is aligned, and ends in a 0 since the verifier does not see to it that keys do.
   std::vector<std::uint8_t> bytes(stored.size() + 1), seen;
   std::copy_n(reinterpret_cast<const std::uint8_t*>(stored.data()), stored.size(), bytes.data());
   if (!m.require(flexbuffers::VerifyBuffer(bytes.data(), stored.size(), &seen) &&
                      flexbuffers::GetRoot(bytes.data(), stored.size()).IsMap(),
-                 "its options are not a FlexBuffers map")) {
+                 {"its options are not a FlexBuffers map"})) {
     return options;
   }
   const flexbuffers::Map map = flexbuffers::GetRoot(bytes.data(), stored.size()).AsMap();
@@ -52,22 +53,20 @@ inline DetectionOptions detection_options(Importer& m) {
     const std::string key = printable(map.Keys()[i].AsKey());
     const flexbuffers::Reference value = map.Values()[i];
     if (key.starts_with('_')) continue;  // The converter's notes to itself, such as _output_quantized.
-    if (m.require(value.IsNumeric() || value.IsBool(), "option ", key, " is not a number"))
+    if (m.require(value.IsNumeric() || value.IsBool(), {"option ", key, " is not a number"}))
       set_detection_option(m, options, key, value.AsDouble());
   }
   return options;
 }
 
 // Anchors must be constant, so that a negative size is found now rather than in a run.
-inline void lower_detection(Importer& m) {
+inline void lower_detection(Call& m) {
   const DetectionOptions options = detection_options(m);
-  const ConstView<F32> anchors = m.reals(2, "anchors");
-  if (m.ok()) {
-    const Status status = DetectionPostProcess<>::validate_anchors(anchors);
-    m.require(status.ok(), status.message());
-  }
-  m.out(m.add(factory_of<DetectionPostProcess<>>, {m.in(0), m.in(1), m.add_constant(anchors.info(), anchors.data())},
-              recipe_of(options)));
+  const Value anchors = m.reals(2, "anchors");
+  const std::span<const float> values = m.builder.constant_of(anchors, "anchors").values<float>();
+  for (std::size_t i = 0; i + 4 <= values.size(); i += 4)
+    m.require(!(values[i + 2] < 0 || values[i + 3] < 0), {"an anchor has a negative size; expected 0 or more"});
+  m.out(m.add(Operation::of<DetectionSpec>(options), {m.in(0), m.in(1), anchors}));
 }
 
-}  // namespace lanewise::detail::tflite::inline LANEWISE_ISA
+}  // namespace lanewise::detail::tflite

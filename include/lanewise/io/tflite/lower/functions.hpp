@@ -6,150 +6,137 @@
 #include <cstdint>
 
 #include "lanewise/io/tflite/lower/layers.hpp"
-#include "lanewise/ops/arg_reduce.hpp"
-#include "lanewise/ops/pool2d.hpp"
+#include "lanewise/spec/arg_reduce.hpp"
+#include "lanewise/spec/lrn.hpp"
+#include "lanewise/spec/pool2d.hpp"
+#include "lanewise/spec/reduce.hpp"
+#include "lanewise/spec/resize.hpp"
+#include "lanewise/spec/softmax.hpp"
 
-namespace lanewise::detail::tflite::inline LANEWISE_ISA {
+namespace lanewise::detail::tflite {
 
-inline void activate(Importer& m, const ActivationOptions& options) {
-  m.out(m.add<Activation>({m.in(0)}, options, {m.output_params()}));
+LANEWISE_NOINLINE inline void activate(Call& m, const ActivationOptions& options) {
+  m.out(m.last<ActivationSpec>({m.in(0)}, options));
 }
 
 template <ActivationKind Kind>
-void lower_activation(Importer& m) {
+void lower_activation(Call& m) {
   activate(m, {Kind});
 }
 
 template <int Min, int Max>
-void lower_clamp(Importer& m) {
+void lower_clamp(Call& m) {
   activate(m, {ActivationKind::clamp, {Min, Max}});
 }
 
-inline void lower_leaky_relu(Importer& m) {
-  activate(m, {ActivationKind::leaky_relu, {}, m.options().number<float>(0)});
+inline void lower_leaky_relu(Call& m) {
+  activate(m, {ActivationKind::leaky_relu, {}, m.options.real(schema::LeakyRelu::alpha)});
 }
-inline void lower_abs(Importer& m) { activate(m, {ActivationKind::leaky_relu, {}, -1}); }
+inline void lower_abs(Call& m) { activate(m, {ActivationKind::leaky_relu, {}, -1}); }
 
 template <bool Log>
-void lower_softmax(Importer& m) {
-  m.out(m.add<Softmax>({m.in(0)}, {.beta = Log ? 1 : m.options().number<float>(0), .log = Log}, {m.output_params()}));
+void lower_softmax(Call& m) {
+  m.out(m.last<SoftmaxSpec>({m.in(0)}, {.beta = Log ? 1 : m.options.real(schema::Softmax::beta), .log = Log}));
+}
+
+inline void pool(Call& m, PoolKind kind) {
+  using Fields = schema::Pool;
+  const Pool2dOptions options{.kind = kind,
+                              .window = {m.options.integer(Fields::filter_h), m.options.integer(Fields::filter_w)},
+                              .stride = stride_of<Fields>(m),
+                              .padding = padding_of(m, Fields::padding)};
+  const Clamp clamp = fused_activation(m, Fields::activation);
+  m.out(clamped(m, m.last<Pool2dSpec>({m.in(0)}, options), clamp));
 }
 
 template <PoolKind Kind>
-void lower_pool(Importer& m) {
-  const Pool2dOptions options{Kind, size_at(m, 3, 0), size_at(m, 1, 0), padding_of(m)};
-  const Clamp clamp = fused_activation(m, 5);
-  m.out(clamped(m, m.add<Pool2d>({m.in(0)}, options, {m.output_params()})[0], clamp));
+void lower_pool(Call& m) {
+  pool(m, Kind);
 }
 
-inline void lower_lrn(Importer& m) {
-  enum : std::uint8_t { radius, bias, alpha, beta };
-  const Table& given = m.options();
-  const LrnOptions options{.size = 2 * std::clamp(given.number<std::int32_t>(radius), -1, (1 << 30) - 1) + 1,
-                           .alpha = given.number<float>(alpha),
-                           .beta = given.number<float>(beta),
-                           .k = given.number<float>(bias)};
-  m.out(m.add<Lrn>({m.in(0)}, options, {m.output_params()}));
+inline void lower_lrn(Call& m) {
+  using Fields = schema::Lrn;
+  const LrnOptions options{.size = 2 * std::clamp(m.options.integer(Fields::radius), -1, (1 << 30) - 1) + 1,
+                           .alpha = m.options.real(Fields::alpha),
+                           .beta = m.options.real(Fields::beta),
+                           .k = m.options.real(Fields::bias)};
+  m.out(m.last<LrnSpec>({m.in(0)}, options));
 }
 
-// The bilinear options start with two fields that are no longer used.
-template <ResizeKind Kind>
-void lower_resize(Importer& m) {
-  constexpr unsigned corners = Kind == ResizeKind::bilinear ? 2 : 0;
+template <ResizeKind Kind, class Fields>
+void lower_resize(Call& m) {
   const Integers size = m.integers(1, "sizes", 2);
   const ResizeOptions options{Kind,
                               {static_cast<int>(size[0]), static_cast<int>(size[1])},
-                              m.options().flag(corners),
-                              m.options().flag(corners + 1)};
+                              m.options.flag(Fields::align_corners),
+                              m.options.flag(Fields::half_pixel_centers)};
   m.supports(Kind == ResizeKind::bilinear || !options.align_corners || !options.half_pixel_centers,
-             "both align_corners and half_pixel_centers");
-  m.out(m.add<Resize>({m.in(0)}, options, {m.output_params()}));
+             {"both align_corners and half_pixel_centers"});
+  m.out(m.last<ResizeSpec>({m.in(0)}, options));
 }
 
-// Those without a fused activation have no field 0, which reads as none.
+// ADD, SUB, MUL and DIV have their activation in the same field. The others have no fields, which reads as none.
+LANEWISE_NOINLINE inline void combine_inputs(Call& m, ElementwiseKind kind) {
+  const Clamp clamp = fused_activation(m, schema::Add::activation);
+  m.out(m.last<ElementwiseSpec>({m.in(0), m.in(1)}, {kind, clamp}));
+}
+
 template <ElementwiseKind Kind>
-void lower_elementwise(Importer& m) {
-  const Clamp clamp = fused_activation(m, 0);
-  m.out(m.add<Elementwise>({m.in(0), m.in(1)}, {Kind, clamp}, {m.output_params()}));
+void lower_elementwise(Call& m) {
+  combine_inputs(m, Kind);
 }
 
-inline void lower_square(Importer& m) {
+inline void lower_square(Call& m) {
   const Value x = m.in(0);
-  m.out(m.add<Elementwise>({x, x}, {ElementwiseKind::multiply}, {m.output_params()}));
+  m.out(m.last<ElementwiseSpec>({x, x}, {ElementwiseKind::multiply}));
 }
 
-// Steps that TFLite does not round between are taken in F32.
-inline Value real_input(Importer& m, std::size_t k) { return m.convert(m.in(k), TensorInfo<F32>()); }
-inline void real_output(Importer& m, const Value& y) { m.out(m.convert(y, m.describe(m.output()))); }
+inline void lower_neg(Call& m) { m.convert_out(m.combine(ElementwiseKind::multiply, m.real_in(0), scalar(m, -1))); }
 
-inline void lower_neg(Importer& m) {
-  const float minus_one = -1;
-  const Value x = real_input(m, 0);
-  real_output(m,
-              m.add<Elementwise>({x, m.add_constant(TensorInfo<F32>(), &minus_one)}, {ElementwiseKind::multiply})[0]);
+inline void lower_squared_difference(Call& m) {
+  const Value x = m.real_in(0), difference = m.combine(ElementwiseKind::subtract, x, m.real_in(1));
+  m.convert_out(m.combine(ElementwiseKind::multiply, difference, difference));
 }
 
-inline void lower_squared_difference(Importer& m) {
-  const Value difference = m.add<Elementwise>({real_input(m, 0), real_input(m, 1)}, {ElementwiseKind::subtract})[0];
-  real_output(m, m.add<Elementwise>({difference, difference}, {ElementwiseKind::multiply})[0]);
-}
-
-inline void lower_add_n(Importer& m) {
-  Value sum = real_input(m, 0);
-  for (std::size_t k = 1; k < m.op().inputs.size(); ++k) sum = m.add<Elementwise>({sum, real_input(m, k)}, {})[0];
-  real_output(m, sum);
+inline void lower_add_n(Call& m) {
+  Value sum = m.real_in(0);
+  for (std::size_t k = 1; k < m.op.inputs.size(); ++k) sum = m.combine(ElementwiseKind::add, sum, m.real_in(k));
+  m.convert_out(sum);
 }
 
 // With no axes, TFLite reduces none.
-template <ReduceKind Kind>
-void lower_reduce(Importer& m) {
+LANEWISE_NOINLINE inline void reduce_input(Call& m, ReduceKind kind) {
   const Value x = m.in(0);
   Axes axes;
   for (const std::int64_t number : m.integers(1, "axes")) {
     const auto axis = static_cast<int>(axis_of(m, number, x.rank()));
     if (std::find(axes.begin(), axes.end(), axis) == axes.end()) axes.push_back(axis);
   }
-  m.out(axes.empty() ? x : m.add<Reduce>({x}, {Kind, axes, m.options().flag(0)}, {m.output_params()})[0]);
+  m.out(axes.empty() ? x : m.last<ReduceSpec>({x}, {kind, axes, m.options.flag(schema::Reducer::keep_dims)}));
 }
 
-inline constexpr Factory widen_indices{
-    "widen_indices",
-    [](Node& node, Infos inputs) {
-      node.outputs = {TensorInfo<I64, NHWC>(inputs[0].shape)};
-      return Status();
-    },
-    [](const Node&, Infos, std::size_t) {
-      return Kernel{0, [](auto from, auto to, const Context&) {
-                      const std::span<std::int32_t> narrow = view_of(TensorInfo<I32>(), from[0]).values();
-                      std::copy(narrow.begin(), narrow.end(), view_of(TensorInfo<I64>(), to[0]).data());
-                    }};
-    }};
-
-inline void index_output(Importer& m, const Value& indices) {
-  const bool widens = m.output().type == Type::int64 && indices.info.element == ElementType::int32;
-  m.out(widens ? m.add(widen_indices, {indices}, {})[0] : indices);
+template <ReduceKind Kind>
+void lower_reduce(Call& m) {
+  reduce_input(m, Kind);
 }
 
 // The type in the options is the output tensor's.
 template <ArgReduceKind Kind>
-void lower_arg_reduce(Importer& m) {
-  index_output(m, m.add<ArgReduce>({m.in(0)}, {Kind, static_cast<int>(m.integers(1, "axes", 1)[0])})[0]);
+void lower_arg_reduce(Call& m) {
+  m.convert_out(m.add<ArgReduceSpec>({m.in(0)}, {Kind, m.axis(1)}));
 }
 
-inline void lower_quantize(Importer& m) { real_output(m, m.in(0)); }
+inline void lower_quantize(Call& m) { m.convert_out(m.in(0)); }
 
-inline void lower_dequantize(Importer& m) {
-  if (m.input(0).constant) m.fold(m.reals(0, "weights"));
-  else real_output(m, m.in(0));
-}
+inline void lower_dequantize(Call& m) { m.convert_out(m.input(0).constant ? m.reals(0, "weights") : m.in(0)); }
 
-// A cast keeps stored values, so it is a conversion only where those are the real ones.
-inline void lower_cast(Importer& m) {
+// It reads stored values, whatever their scale.
+inline void lower_cast(Call& m) {
   const Type from = m.input(0).type, to = m.output().type;
-  m.supports(m.input(0).scales.empty() && m.output().scales.empty(), "quantised tensors");
-  if (from == to || (from == Type::int32 && to == Type::int64)) return index_output(m, m.in(0));
-  m.supports(to == Type::float32, text(name_of(from), " to ", name_of(to)));
-  lower_dequantize(m);
+  if (from == to) return m.out(m.in(0));
+  m.supports(to == Type::float32 || (from == Type::int32 && to == Type::int64), {name_of(from), " to ", name_of(to)});
+  if (to == Type::float32 && m.input(0).constant && m.input(0).scales.empty()) return m.out(m.reals(0, "data"));
+  m.convert_out(m.reinterpret(m.in(0), m.input(0).stored().params));
 }
 
-}  // namespace lanewise::detail::tflite::inline LANEWISE_ISA
+}  // namespace lanewise::detail::tflite

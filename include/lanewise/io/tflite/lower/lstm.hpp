@@ -1,89 +1,87 @@
 // LSTM and UNIDIRECTIONAL_SEQUENCE_LSTM. Weights of any type are widened, so the file's intermediates are not needed.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
-#include "lanewise/io/tflite/importer.hpp"
+#include "lanewise/io/tflite/lower/layers.hpp"
+#include "lanewise/spec/lstm.hpp"
 
-namespace lanewise::detail::tflite::inline LANEWISE_ISA {
+namespace lanewise::detail::tflite {
 
-// The first input of each kind. Gates come in the order input, forget, candidate, output.
+// The first input of each kind. Each kind has one for each gate, except that the candidate has no peephole.
 struct LstmInput {
-  enum : std::uint8_t {
-    weights = 1,
-    recurrent = 5,
-    peephole = 9,
-    bias = 12,
-    projection = 16,
-    projection_bias,
-    hidden,
-    cell,
-    norm
-  };
+  static constexpr std::size_t weights = 1, recurrent = 5, peephole = 9, bias = 12, projection = 16,
+                               projection_bias = 17, hidden = 18, cell = 19, norm = 20;
+  static constexpr std::size_t input = 0, forget = 1, candidate = 2, output = 3;
 };
 
 // Converters mark a part as absent with -1 or with an empty tensor.
-inline bool has_part(Importer& m, std::size_t k) { return m.has(k) && m.input(k).shape.elements() != 0; }
+inline bool has_part(const Call& m, std::size_t k) { return m.has(k) && m.input(k).shape.elements() != 0; }
 
-inline Weights lstm_matrix(Importer& m, std::size_t k, bool diagonal = false) {
+inline Constant lstm_part(Call& m, std::size_t k) {
   if (!has_part(m, k)) return {};
-  const ConstView<F32> values = m.reals(k, "weights");
-  const std::size_t size = values.values().size();
-  if (!diagonal || !m.spend(saturating_product(4 * size, size))) return {values, WeightOrder::oi};
+  m.require(is_real(m.input(k).type) || !m.input(k).scales.empty(), {"input ", k, " holds integers with no scale"});
+  return real_weights(m, k, "weights");
+}
+
+inline Constant diagonal_matrix(Call& m, const Constant& diagonal) {
+  const std::span<const float> values = diagonal.values<float>();
+  const std::size_t size = values.size();
+  if (size == 0 || !m.builder.spend(saturating_product(sizeof(float) * size, size))) return {};
   std::vector<float> square(size * size);
-  for (std::size_t i = 0; i < size; ++i) square[i * size + i] = values.values()[i];
-  return {view(TensorInfo<F32>({size, size}), m.keep(std::move(square))), WeightOrder::oi};
+  for (std::size_t i = 0; i < size; ++i) square[i * size + i] = values[i];
+  return {TensorInfo<F32>({size, size}), std::as_bytes(std::span(square))};
 }
 
-inline ChannelValues lstm_vector(Importer& m, std::size_t k) {
-  if (!has_part(m, k)) return {};
-  m.require(m.input(k).type <= Type::float16 || !m.input(k).scales.empty(), "input ", k,
-            " holds integers with no scale");
-  return m.reals(k, "weights");
+// In the order of LstmSpec::weights.
+inline std::vector<Constant> lstm_weights(Call& m, bool diagonal) {
+  using In = LstmInput;
+  std::vector<Constant> all;
+  for (const std::size_t gate : {In::forget, In::candidate, In::output, In::input}) {
+    all.push_back(lstm_part(m, In::weights + gate));
+    all.push_back(lstm_part(m, In::recurrent + gate));
+    if (diagonal) all.back() = diagonal_matrix(m, all.back());
+    all.push_back(lstm_part(m, In::bias + gate));
+    all.push_back(gate == In::candidate ? Constant() : lstm_part(m, In::peephole + std::min(gate, In::candidate)));
+    all.push_back(lstm_part(m, In::norm + gate));
+  }
+  all.push_back(lstm_part(m, In::projection));
+  all.push_back(lstm_part(m, In::projection_bias));
+  return all;
 }
 
-inline LstmGate lstm_gate(Importer& m, std::size_t gate, bool diagonal) {
-  LstmGate result{lstm_matrix(m, LstmInput::weights + gate), lstm_matrix(m, LstmInput::recurrent + gate, diagonal)};
-  if (const Weights bias = lstm_vector(m, LstmInput::bias + gate).stored; bias.size != 0)
-    result.bias = std::span(static_cast<const float*>(bias.data), bias.size);
-  if (gate != 2) result.peephole = lstm_vector(m, LstmInput::peephole + std::min<std::size_t>(gate, 2));
-  result.norm = lstm_vector(m, LstmInput::norm + gate);
-  return result;
+// Both tables of options start with the same three fields.
+inline void add_lstm(Call& m, bool time_major, bool diagonal) {
+  using Fields = schema::Lstm;
+  using In = LstmInput;
+  constexpr int relu = 1, relu6 = 3, tanh = 4;
+  const int code = m.options.choice(Fields::activation);
+  m.supports(code == relu || code == relu6 || code == tanh, {"activation ", name_in(activation_names, code)});
+  const LstmOptions options{.activation = code == relu    ? LstmActivation::relu
+                                          : code == relu6 ? LstmActivation::relu6
+                                                          : LstmActivation::tanh,
+                            .time_major = time_major,
+                            .cifg = !has_part(m, In::weights + In::input),
+                            .peephole = has_part(m, In::peephole + In::forget),
+                            .projection = has_part(m, In::projection),
+                            .layer_norm = has_part(m, In::norm + In::forget),
+                            .cell_clip = m.options.real(Fields::cell_clip),
+                            .projection_clip = m.options.real(Fields::projection_clip)};
+  Operation lstm = Operation::of<LstmSpec>(options, lstm_weights(m, diagonal));
+  m.out(m.last(std::move(lstm), {m.in(0), m.state(In::hidden), m.state(In::cell)}));
 }
 
-template <bool Sequence>
-void lower_lstm(Importer& m) {
-  enum : std::uint8_t { activation, cell_clip, projection_clip, kernel_or_time_major, asymmetric, diagonal };
-  const Table& given = m.options();
-  const int code = given.choice(activation);
-  m.supports(code == 1 || code == 3 || code == 4, "activation " + name_in(activation_names, code));
-  if (!m.supports(Sequence || given.choice(kernel_or_time_major) == 0, "the BASIC kernel")) return;
-
-  const auto gate = [&](std::size_t number) { return lstm_gate(m, number, given.flag(diagonal)); };
-  const LstmWeights weights{gate(0),
-                            gate(1),
-                            gate(2),
-                            gate(3),
-                            lstm_matrix(m, LstmInput::projection),
-                            lstm_vector(m, LstmInput::projection_bias)};
-  const LstmOptions options{code == 1   ? LstmActivation::relu
-                            : code == 3 ? LstmActivation::relu6
-                                        : LstmActivation::tanh,
-                            !Sequence || given.flag(kernel_or_time_major),
-                            !has_part(m, LstmInput::weights),
-                            weights.output.peephole.present(),
-                            has_part(m, LstmInput::projection),
-                            weights.forget.norm.present(),
-                            given.number<float>(cell_clip),
-                            given.number<float>(projection_clip)};
-  const Value x = m.in(0);
-  const Factory& factory =
-      m.choose(x.info, factory_of<Lstm<F32>>, factory_of<Lstm<QASYMM8>>, factory_of<Lstm<QASYMM8_SIGNED>>);
-  m.out(m.add(factory, {x, m.state_in(LstmInput::hidden), m.state_in(LstmInput::cell)},
-              recipe_of(LstmArguments{weights, options}), {m.output_params()}));
+inline void lower_lstm(Call& m) {
+  m.supports(m.options.choice(schema::Lstm::kernel_type) == 0, {"the BASIC kernel"});
+  add_lstm(m, true, false);
 }
 
-}  // namespace lanewise::detail::tflite::inline LANEWISE_ISA
+inline void lower_sequence_lstm(Call& m) {
+  add_lstm(m, m.options.flag(schema::SequenceLstm::time_major), m.options.flag(schema::SequenceLstm::diagonal));
+}
+
+}  // namespace lanewise::detail::tflite
