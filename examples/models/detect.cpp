@@ -9,6 +9,7 @@
 #include "labels.hpp"
 #include "lanewise/net/compile.hpp"
 #include "lanewise/net/runner.hpp"
+#include "lanewise/spec/detection.hpp"
 #include "picture.hpp"
 #include "reader.hpp"
 
