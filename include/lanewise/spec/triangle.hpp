@@ -1,0 +1,33 @@
+// What the triangular part of a matrix is.
+#pragma once
+
+#include <cstdint>
+
+#include "lanewise/spec/checks.hpp"
+
+namespace lanewise {
+
+struct TriangleOptions {
+  bool upper = true;          ///< Keeps column - row >= diagonal, or else column - row <= diagonal.
+  std::int64_t diagonal = 0;  ///< Positive ones lie above the main diagonal.
+};
+
+/// The last two axes are rows and columns. What is not kept becomes 0.
+struct TriangleSpec {
+  using Options = TriangleOptions;
+  static constexpr const char* name = "triangle";
+  static constexpr Traits traits{.in_place = true};
+
+  static void infer(Checker& check, Descriptions inputs, const Options& /*options*/, OutputList& outputs) {
+    const Description x = inputs[0];
+    check.that(x.rank() >= 2, {"input shape ", x.shape, " has rank ", x.rank(), "; expected at least 2"});
+    detail::add_moved(check, outputs, x);
+  }
+
+  static void fields(auto& options, auto visit) {
+    visit("upper", options.upper);
+    visit("diagonal", options.diagonal);
+  }
+};
+
+}  // namespace lanewise
