@@ -88,6 +88,12 @@ class Checker {
     return addressable(name, info.shape) && params(name, info);
   }
 
+  // A tensor of floats or of quantised values.
+  LANEWISE_NOINLINE bool real(const char* name, const Description& info) noexcept {
+    return that(info.kind() == DtypeKind::real || info.kind() == DtypeKind::affine,
+                {name, " is ", info.dtype, "; expected a dtype of real values"});
+  }
+
   // A tensor of rank 4 in NCHW or NHWC.
   LANEWISE_NOINLINE bool image(const char* name, const Description& info) noexcept {
     return rank(name, info.shape, 4) && that(info.is_image(), {name, " is Plain; expected NCHW or NHWC"});

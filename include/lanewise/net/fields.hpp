@@ -61,6 +61,8 @@ LANEWISE_COLD std::string field_text(const T& value) {
     return value.automatic ? "Padding::same()" : braced(value.top, value.bottom, value.left, value.right);
   } else if constexpr (std::same_as<T, Clamp>) {
     return is_open(value) ? "{}" : braced(value.min, value.max);
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? field_text(*value) : "{}";
   } else if constexpr (std::same_as<T, Box>) {
     return braced(value.origin, value.shape);
   } else {

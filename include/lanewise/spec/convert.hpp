@@ -1,6 +1,7 @@
 // What copying and conversion are.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "lanewise/spec/spec.hpp"
@@ -10,8 +11,17 @@ namespace lanewise {
 /// There is nothing to choose.
 struct CopyOptions {};
 
-/// There is nothing to choose.
-struct ConvertOptions {};
+/// Where a value goes that is half way between two quantised ones.
+enum class Ties : std::uint8_t {
+  away,  ///< Away from zero, as in TFLite.
+  even,  ///< To an even number of steps from the zero point, as in ONNX.
+};
+
+constexpr EnumNames names_of(Ties) { return {"Ties", "away even"}; }
+
+struct ConvertOptions {
+  Ties ties = Ties::away;
+};
 
 namespace detail {
 
@@ -42,7 +52,8 @@ struct ConvertSpec {
   static constexpr const char* name = "convert";
   static constexpr Traits traits{.in_place = true, .axes = AxisRule::named};
 
-  static void infer(Checker& check, Descriptions inputs, const Options& /*options*/, OutputList& outputs) {
+  static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
+    check.choice("ties", options.ties, Ties::even);
     const Description x = inputs[0];
     if (x.layout != outputs.layout() && !check.rank("input", x.shape, 4)) return;
     const Description y = x.as(outputs.dtype()).with_layout(outputs.layout());
@@ -50,7 +61,7 @@ struct ConvertSpec {
                 y.dtype == x.dtype ? OutputParams::usual : OutputParams::stated);
   }
 
-  static void fields(auto& /*options*/, auto /*visit*/) {}
+  static void fields(auto& options, auto visit) { visit("ties", options.ties); }
 };
 
 }  // namespace lanewise

@@ -17,10 +17,11 @@ enum class ElementwiseKind : std::uint8_t {
   minimum,
   maximum,
   prelu,  ///< a, or a * b where a is below 0
+  pow,    ///< a to the power of b, with the special cases of C's pow
 };
 
 constexpr EnumNames names_of(ElementwiseKind) {
-  return {"ElementwiseKind", "add subtract multiply divide minimum maximum prelu"};
+  return {"ElementwiseKind", "add subtract multiply divide minimum maximum prelu pow"};
 }
 
 struct ElementwiseOptions {
@@ -38,7 +39,7 @@ struct ElementwiseSpec {
                                  .axes = AxisRule::named};
 
   static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
-    check.choice("kind", options.kind, ElementwiseKind::prelu);
+    check.choice("kind", options.kind, ElementwiseKind::pow);
     detail::check_clamp(check, options.clamp);
     outputs.add(inputs[0].with_shape(detail::broadcast_shape(check, inputs[0].shape, inputs[1].shape)),
                 OutputParams::stated);

@@ -1,0 +1,52 @@
+// What the mathematical functions of one element are.
+#pragma once
+
+#include <cstdint>
+
+#include "lanewise/spec/spec.hpp"
+
+namespace lanewise {
+
+enum class UnaryKind : std::uint8_t {
+  abs,
+  neg,
+  sign,  ///< -1, 0 or 1
+  square,
+  sqrt,
+  rsqrt,  ///< 1 / sqrt(x)
+  reciprocal,
+  exp,
+  log,  ///< The natural logarithm.
+  erf,
+  sin,
+  cos,
+  floor,
+  ceil,
+  round,  ///< Ties go to the even number.
+};
+
+constexpr EnumNames names_of(UnaryKind) {
+  return {"UnaryKind", "abs neg sign square sqrt rsqrt reciprocal exp log erf sin cos floor ceil round"};
+}
+
+struct UnaryOptions {
+  UnaryKind kind = UnaryKind::abs;
+};
+
+struct UnarySpec {
+  using Options = UnaryOptions;
+  static constexpr const char* name = "unary";
+  static constexpr Traits traits{.in_place = true, .axes = AxisRule::named};
+
+  static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
+    check.choice("kind", options.kind, UnaryKind::round);
+    check.real("input", inputs[0]);
+    if (options.kind == UnaryKind::erf || options.kind == UnaryKind::sin || options.kind == UnaryKind::cos)
+      outputs.add(detail::covering(inputs[0], -1, 1));
+    else outputs.add(inputs[0], OutputParams::stated);
+  }
+
+  static void fields(auto& options, auto visit) { visit("kind", options.kind); }
+};
+
+}  // namespace lanewise
