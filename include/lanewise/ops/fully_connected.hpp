@@ -41,7 +41,7 @@ class FullyConnectedPlan {
   static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     const Filter filter = place_dense(check, x, arguments.weights, arguments.options);
-    return {filter, ConvShape::of_rows(x.shape[0], filter.depth(), filter.outputs.extent)};
+    return {filter, ConvShape::of_rows(dense_rows(x.shape, arguments.options), filter.depth(), filter.outputs.extent)};
   }
 
   Convolution<Storage, Arch> product_;
@@ -52,7 +52,7 @@ class FullyConnectedPlan {
 namespace lanewise::inline LANEWISE_ISA {
 
 /// y[n, o] = sum over k of x[n, k] * w[o, k] + bias[o], clamped. All axes of the input but the first are flattened into
-/// k, and the output is Plain. It cannot run in place.
+/// k, or with `last_axis`, all but the last make up n. The output is Plain. It cannot run in place.
 template <BuiltInDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class FullyConnected : public detail::Layer<FullyConnectedSpec, detail::FullyConnectedPlan<typename D::Storage, Arch>,
                                             TensorInfo<D, L>, TensorInfo<D>> {

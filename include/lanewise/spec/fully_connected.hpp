@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lanewise/spec/byte_products.hpp"
 #include "lanewise/spec/layer.hpp"
 
 namespace lanewise {
@@ -20,6 +21,8 @@ constexpr EnumNames names_of(FlattenedFrom) { return {"FlattenedFrom", "input nc
 struct FullyConnectedOptions {
   FlattenedFrom flattened_from = FlattenedFrom::input;
   Clamp clamp{};
+  /// Sum over the last axis alone and keep the others, as PyTorch's Linear does.
+  bool last_axis = false;
 };
 
 namespace detail {
@@ -29,15 +32,17 @@ inline Filter place_dense(Checker& check, const Description& data, const Weights
                           const FullyConnectedOptions& options) {
   const Shape& input = data.shape;
   const FlattenedFrom layout = data.layout == NCHW::name ? FlattenedFrom::nchw : FlattenedFrom::nhwc;
-  check.that(input.rank() >= 2, {"input shape ", input, " has rank ", input.rank(), "; expected at least 2"});
+  const std::size_t least = options.last_axis ? 1 : 2;
+  check.that(input.rank() >= least, {"input shape ", input, " has rank ", input.rank(), "; expected at least ", least});
   check.choice("flattened_from", options.flattened_from, FlattenedFrom::nhwc);
   Filter filter = filter_of(check, weights, 2);
   if (!check) return {};
-  const std::size_t depth = product(input, 1, input.rank());
+  const std::size_t depth = product(input, options.last_axis ? input.rank() - 1 : 1, input.rank());
   check.that(filter.inputs.extent == depth,
              {"weights of shape ", weights.shape, " in order ", name_of(weights.order), " have ", filter.inputs.extent,
               " inputs; expected ", depth, " for input shape ", input});
   if (options.flattened_from == FlattenedFrom::input) return filter;
+  check.that(!options.last_axis, {"flattened_from and last_axis are both set; expected one"});
   check.that(data.is_image() && input.rank() == 4,
              {"flattened_from is set, and input shape ", input, " is not an image; expected rank 4 in NCHW or NHWC"});
   if (!check || options.flattened_from == layout) return filter;
@@ -49,6 +54,11 @@ inline Filter place_dense(Checker& check, const Description& data, const Weights
   return filter;
 }
 
+// The number of rows that a layer multiplies, for an input that it has accepted.
+constexpr std::size_t dense_rows(const Shape& input, const FullyConnectedOptions& options) {
+  return product(input, 0, options.last_axis ? input.rank() - 1 : 1);
+}
+
 }  // namespace detail
 
 struct FullyConnectedSpec : detail::LayerSpec<FullyConnectedOptions> {
@@ -58,13 +68,28 @@ struct FullyConnectedSpec : detail::LayerSpec<FullyConnectedOptions> {
   static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
     const Description x = inputs[0];
     const detail::Filter filter = detail::place_dense(check, x, arguments.weights, arguments.options);
-    add_output(check, x, x.with_shape({x.shape[0], filter.outputs.extent}).with_layout(Plain::name), filter, arguments,
-               outputs);
+    Shape shape = arguments.options.last_axis && check ? x.shape : Shape{x.shape[0], 0};
+    shape[shape.rank() - 1] = filter.outputs.extent;
+    add_output(check, x, x.with_shape(shape).with_layout(Plain::name), filter, arguments, outputs);
   }
 
   static void fields(auto& options, auto visit) {
     visit("flattened_from", options.flattened_from);
     visit("clamp", options.clamp);
+    visit("last_axis", options.last_axis);
+  }
+};
+
+/// The same layer from F32 to F32 with int8 or uint8 weights, which stay 8-bit. Each row of the input is quantised to
+/// 8 bits as it runs.
+struct DynamicFullyConnectedSpec : FullyConnectedSpec {
+  static constexpr const char* name = "dynamic_fully_connected";
+
+  static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
+    const WeightsInfo& weights = arguments.weights;
+    check.that(inputs[0].is<F32>(), {"input is ", inputs[0].dtype, "; expected F32"});
+    detail::check_byte_weights(check, weights, detail::filter_of(check, weights, 2).depth());
+    FullyConnectedSpec::infer(check, inputs, arguments, outputs);
   }
 };
 
