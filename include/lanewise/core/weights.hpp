@@ -25,12 +25,17 @@ enum class WeightOrder : std::uint8_t {
   ohwi,  ///< Convolution in TFLite.
   hwio,  ///< Convolution in Keras.
   ihwo,  ///< Depthwise convolution in TFLite.
+  oiw,   ///< One-dimensional convolution in PyTorch and ONNX.
+  owi,   ///< One-dimensional convolution with the input channels last.
+  wio,   ///< One-dimensional convolution in Keras.
+  iohw,  ///< Transposed convolution in PyTorch and ONNX.
+  hwoi,  ///< Transposed convolution in Keras. TFLite's is ohwi.
 };
 
 namespace detail {
 
 constexpr const char* name_of(WeightOrder order) {
-  constexpr const char* names[] = {"oi", "io", "oihw", "ohwi", "hwio", "ihwo"};
+  constexpr const char* names[] = {"oi", "io", "oihw", "ohwi", "hwio", "ihwo", "oiw", "owi", "wio", "iohw", "hwoi"};
   return names[static_cast<std::size_t>(order)];
 }
 

@@ -58,7 +58,11 @@ LANEWISE_COLD std::string field_text(const T& value) {
   } else if constexpr (std::same_as<T, Size2d>) {
     return braced(value.height, value.width);
   } else if constexpr (std::same_as<T, Padding>) {
-    return value.automatic ? "Padding::same()" : braced(value.top, value.bottom, value.left, value.right);
+    if (value.automatic) return value.lower ? "Padding::same_lower()" : "Padding::same()";
+    return braced(value.top, value.bottom, value.left, value.right);
+  } else if constexpr (std::same_as<T, Padding1d>) {
+    if (value.rule == Padding1d::Rule::given) return braced(value.before, value.after);
+    return enumerator_text({"Padding1d", "given same same_lower causal"}, static_cast<unsigned>(value.rule)) + "()";
   } else if constexpr (std::same_as<T, Clamp>) {
     return is_open(value) ? "{}" : braced(value.min, value.max);
   } else if constexpr (requires { value.has_value(); }) {

@@ -24,16 +24,9 @@ struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
   static detail::ConvLayer place(Checker& check, const Description& input, const Arguments& arguments) {
     const auto& [weights, bias, options] = arguments;
     check.image("input", input);
-    check.at_least("groups", options.groups, 1);
     const detail::Filter filter = detail::filter_of(check, weights, 4);
     if (!check) return {};
-    const std::size_t channels = input.shape[input.axes().channels], groups = detail::to_size(options.groups);
-    check.that(channels % groups == 0 && filter.outputs.extent % groups == 0,
-               {"groups is ", groups, "; expected a divisor of the ", channels, " input and ", filter.outputs.extent,
-                " output channels"});
-    check.that(filter.inputs.extent == channels / groups,
-               {"weights of shape ", weights.shape, " in order ", detail::name_of(weights.order), " have ",
-                filter.inputs.extent, " input channels; expected ", channels / groups});
+    detail::check_groups(check, options.groups, input.shape[input.axes().channels], filter, weights);
     return detail::place_filter(check, input.shape, input.axes(), filter, options.stride, options.dilation,
                                 options.padding);
   }

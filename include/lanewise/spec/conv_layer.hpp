@@ -1,4 +1,4 @@
-// Validation that convolution and depthwise convolution share.
+// Validation that the convolutions share.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,19 @@ struct ConvLayer {
   Window window;
   Shape output;
 };
+
+// That the groups divide the channels, and that the filter reads one group's.
+inline bool check_groups(Checker& check, int count, std::size_t channels, const Filter& filter,
+                         const WeightsInfo& weights) {
+  if (!check.at_least("groups", count, 1)) return false;
+  const std::size_t groups = to_size(count);
+  check.that(channels % groups == 0 && filter.outputs.extent % groups == 0,
+             {"groups is ", groups, "; expected a divisor of the ", channels, " input and ", filter.outputs.extent,
+              " output channels"});
+  return check.that(filter.inputs.extent == channels / groups,
+                    {"weights of shape ", weights.shape, " in order ", name_of(weights.order), " have ",
+                     filter.inputs.extent, " input channels; expected ", channels / groups});
+}
 
 // Slides a filter over an input whose channels have been checked against it.
 inline ConvLayer place_filter(Checker& check, const Shape& input, ImageAxes axes, const Filter& filter, Size2d stride,

@@ -23,13 +23,20 @@ struct Filter {
     std::size_t extent = 1, stride = 0;
   };
   Axis outputs, height, width, inputs;
+  // Where groups are stacked along the inputs' axis: the outputs in each, and the distance from one to the next.
+  Axis group{0, 0};
+
+  constexpr std::size_t start_of(std::size_t output) const {
+    if (group.extent == 0) return output * outputs.stride;
+    return output / group.extent * group.stride + output % group.extent * outputs.stride;
+  }
 
   // The terms of one output's sum.
   constexpr std::size_t depth() const { return height.extent * width.extent * inputs.extent; }
 };
 
 inline Filter filter_of(Checker& check, const WeightsInfo& weights, std::size_t rank) {
-  if (!check.choice("weight order", weights.order, WeightOrder::ihwo)) return {};
+  if (!check.choice("weight order", weights.order, WeightOrder::hwoi)) return {};
   const std::string_view letters = name_of(weights.order);
   check.that(weights.type != ElementType::none, {"weights are missing"});
   check.that(letters.size() == rank,
@@ -194,8 +201,7 @@ class FilterReader {
       float* tap = taps_.data();
       for (std::size_t y = 0; y < filter_.height.extent; ++y) {
         for (std::size_t x = 0; x < filter_.width.extent; ++x) {
-          const std::size_t start =
-              output * filter_.outputs.stride + y * filter_.height.stride + x * filter_.width.stride;
+          const std::size_t start = filter_.start_of(output) + y * filter_.height.stride + x * filter_.width.stride;
           for (std::size_t i = 0; i < filter_.inputs.extent; ++i) {
             *tap++ = static_cast<float>(data[start + i * filter_.inputs.stride]) - zero_point;
           }

@@ -18,6 +18,8 @@ enum class GateOrder : std::uint8_t {
   iofg,  ///< ONNX.
 };
 
+constexpr EnumNames names_of(GateOrder) { return {"GateOrder", "ifgo iofg"}; }
+
 /// Matrices are in order `oi` from PyTorch and ONNX, and `io` from Keras.
 struct StackedGates {
   Weights input{};                 ///< 4 * cells outputs.

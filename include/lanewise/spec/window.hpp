@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "lanewise/core/checker.hpp"
 #include "lanewise/core/layout.hpp"
@@ -25,17 +26,40 @@ struct Padding {
   int top = 0, bottom = 0, left = 0, right = 0;
   /// Work the four amounts out instead: see same().
   bool automatic = false;
+  /// With `automatic`: see same_lower().
+  bool lower = false;
 
   /// No padding.
   static constexpr Padding valid() { return {}; }
   /// What gives ceil(input / stride) outputs, with the odd row or column at the bottom or right, as in TFLite.
   static constexpr Padding same() { return {.automatic = true}; }
+  /// As same(), with the odd row or column at the top or left: ONNX's SAME_LOWER.
+  static constexpr Padding same_lower() { return {.automatic = true, .lower = true}; }
   /// The same amount on every side, as PyTorch's `padding=amount`.
   static constexpr Padding all(int amount) { return {amount, amount, amount, amount}; }
   /// Rows above and below, and columns left and right, as PyTorch's `padding=(height, width)`.
   static constexpr Padding symmetric(int height, int width) { return {height, height, width, width}; }
 
   friend constexpr bool operator==(const Padding&, const Padding&) = default;
+};
+
+/// Steps added at the ends of a sequence. The default is none.
+struct Padding1d {
+  enum class Rule : std::uint8_t { given, same, same_lower, causal };
+
+  int before = 0, after = 0;
+  Rule rule = Rule::given;
+
+  /// What gives ceil(input / stride) outputs, with the odd step at the end.
+  static constexpr Padding1d same() { return {.rule = Rule::same}; }
+  /// As same(), with the odd step at the start.
+  static constexpr Padding1d same_lower() { return {.rule = Rule::same_lower}; }
+  /// (taps - 1) * dilation steps at the start, so that no output depends on a later input.
+  static constexpr Padding1d causal() { return {.rule = Rule::causal}; }
+  /// The same amount at both ends, as PyTorch's `padding=amount`.
+  static constexpr Padding1d all(int amount) { return {amount, amount}; }
+
+  friend constexpr bool operator==(const Padding1d&, const Padding1d&) = default;
 };
 
 namespace detail {
@@ -77,7 +101,7 @@ inline void place_window(Checker& check, const char* name, WindowAxis& axis, con
   if (!check) return;
   if (request.padding.automatic) {
     const std::size_t total = std::max(axis.reach(divide_up(axis.input, axis.stride)), axis.input) - axis.input;
-    axis.before = total / 2;
+    axis.before = request.padding.lower ? total - total / 2 : total / 2;
     axis.after = total - axis.before;
   }
   const std::size_t padded = axis.padded();
@@ -92,18 +116,23 @@ inline void place_window(Checker& check, const char* name, WindowAxis& axis, con
   if (round_up && (axis.output - 1) * axis.stride >= axis.before + axis.input) --axis.output;
 }
 
+inline bool check_window_options(Checker& check, Size2d stride, Size2d dilation, const Padding& padding) {
+  check.at_least("stride height", stride.height, 1);
+  check.at_least("stride width", stride.width, 1);
+  check.at_least("dilation height", dilation.height, 1);
+  check.at_least("dilation width", dilation.width, 1);
+  check.that(!padding.automatic || padding == Padding::same() || padding == Padding::same_lower(),
+             {"padding is automatic and has amounts too; expected one"});
+  return check.that(padding.automatic || !padding.lower, {"padding is lower but not automatic; see same_lower()"});
+}
+
 inline Window place_window(Checker& check, const ImageExtents& image, const WindowRequest& request) {
   const Padding& padding = request.padding;
-  check.at_least("stride height", request.stride.height, 1);
-  check.at_least("stride width", request.stride.width, 1);
-  check.at_least("dilation height", request.dilation.height, 1);
-  check.at_least("dilation width", request.dilation.width, 1);
+  check_window_options(check, request.stride, request.dilation, padding);
   check.at_least("padding top", padding.top, 0);
   check.at_least("padding bottom", padding.bottom, 0);
   check.at_least("padding left", padding.left, 0);
   check.at_least("padding right", padding.right, 0);
-  check.that(!padding.automatic || padding == Padding::same(),
-             {"padding is automatic and has amounts too; expected one"});
   if (!check) return {};
   Window window{{image.height, 0, request.height, to_size(request.stride.height), to_size(request.dilation.height),
                  to_size(padding.top), to_size(padding.bottom)},

@@ -1,0 +1,104 @@
+// What one-dimensional convolution is.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "lanewise/spec/conv_layer.hpp"
+
+namespace lanewise {
+
+struct Conv1dOptions {
+  int stride = 1;
+  int dilation = 1;
+  Padding1d padding{};
+  int groups = 1;
+  Clamp clamp{};
+  /// Data are [batch, channels, steps], as in PyTorch and ONNX, rather than [batch, steps, channels], which is faster.
+  bool channels_first = false;
+  /// The steps before the input come from a history, which each run updates. It needs causal padding, and a number of
+  /// steps that the stride divides.
+  bool streaming = false;
+};
+
+namespace detail {
+
+struct Conv1dLayer {
+  Filter filter;
+  std::size_t batch = 0, channels = 0;
+  WindowAxis steps;
+
+  Shape history() const { return {batch, steps.before, channels}; }
+};
+
+constexpr Shape sequence_shape(std::size_t batch, std::size_t steps, std::size_t channels, bool channels_first) {
+  return channels_first ? Shape{batch, channels, steps} : Shape{batch, steps, channels};
+}
+
+}  // namespace detail
+
+/// With `streaming`, a second input is the history: a state of the input's dtype and parameters, whose shape is
+/// [batch, (taps - 1) * dilation, channels] wherever the data have their channels.
+struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
+  static constexpr const char* name = "conv1d";
+  static constexpr Traits traits{
+      .inputs = {1, 2}, .input_names = {"input", "history"}, .first_state = 1, .clamps = true};
+
+  static detail::Conv1dLayer place(Checker& check, const Shape& input, const Arguments& arguments) {
+    using Rule = Padding1d::Rule;
+    const auto& [weights, bias, options] = arguments;
+    const Padding1d& padding = options.padding;
+    check.rank("input", input, 3);
+    check.at_least("stride", options.stride, 1);
+    check.at_least("dilation", options.dilation, 1);
+    check.at_least("padding before", padding.before, 0);
+    check.at_least("padding after", padding.after, 0);
+    check.choice("padding rule", padding.rule, Rule::causal);
+    check.that(padding.rule == Rule::given || (padding.before == 0 && padding.after == 0),
+               {"padding has a rule and amounts too; expected one"});
+    check.that(!options.streaming || padding.rule == Rule::causal, {"streaming needs Padding1d::causal()"});
+    const detail::Filter filter = detail::filter_of(check, weights, 3);
+    const std::size_t channels = input[options.channels_first ? 1 : 2];
+    if (!detail::check_groups(check, options.groups, channels, filter, weights)) return {};
+
+    detail::WindowAxis steps{.input = input[options.channels_first ? 2 : 1],
+                             .taps = filter.width.extent,
+                             .stride = detail::to_size(options.stride),
+                             .dilation = detail::to_size(options.dilation),
+                             .before = detail::to_size(padding.before),
+                             .after = detail::to_size(padding.after)};
+    if (padding.rule == Rule::causal) steps.before = steps.span() - 1;
+    const bool same = padding.rule == Rule::same || padding.rule == Rule::same_lower;
+    detail::place_window(check, "length", steps,
+                         {.padding = {.automatic = same, .lower = padding.rule == Rule::same_lower}});
+    check.that(!options.streaming || steps.input % steps.stride == 0,
+               {"input has ", steps.input, " steps; streaming needs a multiple of the stride, ", steps.stride});
+    check.addressable("padded input", {input[0], steps.padded(), std::max(channels, filter.outputs.extent)});
+    return {filter, input[0], channels, steps};
+  }
+
+  static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
+    const Description input = inputs[0];
+    const Options& options = arguments.options;
+    const detail::Conv1dLayer layer = place(check, input.shape, arguments);
+    check.that(inputs.size() == (options.streaming ? 2 : 1),
+               {options.streaming ? "history is missing; streaming needs it" : "history is given without streaming"});
+    if (check && options.streaming) {
+      check.shape("history", inputs[1].shape, layer.history());
+      check.that(inputs[1].params == input.params, {"history's parameters differ from the input's"});
+    }
+    const Shape shape =
+        detail::sequence_shape(layer.batch, layer.steps.output, layer.filter.outputs.extent, options.channels_first);
+    add_output(check, input, input.with_shape(shape), layer.filter, arguments, outputs);
+  }
+
+  static void fields(auto& options, auto visit) {
+    detail::window_fields(options, visit);
+    visit("groups", options.groups);
+    visit("clamp", options.clamp);
+    visit("channels_first", options.channels_first);
+    visit("streaming", options.streaming);
+  }
+};
+
+}  // namespace lanewise
