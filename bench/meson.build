@@ -1,5 +1,6 @@
 executable(
   'race',
+  'functions.cpp',
   'image_ops.cpp',
   'layers.cpp',
   'limits.cpp',

@@ -11,16 +11,20 @@ operators = [
   'lcn',
   'lrn',
   'lstm',
+  'norms',
   'pool2d',
+  'quantise_linear',
   'reduce',
   'resize',
   'shape',
   'softmax',
+  'unary',
 ]
 
 # The typed API, tested for this processor only.
 api_tests = files(
   'api/core.cpp',
+  'api/functions.cpp',
   'api/model_ops.cpp',
   'api/one_call.cpp',
   'api/plans.cpp',

@@ -4,11 +4,13 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <numbers>
 #include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "harness/check.hpp"
+#include "functions.hpp"
 
 namespace test {
 namespace {
@@ -17,10 +19,14 @@ constexpr auto& activation = planner<lw::ActivationSpec>;
 
 using Kind = lw::ActivationKind;
 
-constexpr std::array all_kinds{Kind::relu,    Kind::relu6, Kind::clamp,     Kind::leaky_relu,
-                               Kind::sigmoid, Kind::tanh,  Kind::hard_swish};
+constexpr std::array all_kinds{Kind::relu,     Kind::relu6,       Kind::clamp, Kind::leaky_relu, Kind::sigmoid,
+                               Kind::tanh,     Kind::hard_swish,  Kind::gelu,  Kind::gelu_tanh,  Kind::silu,
+                               Kind::mish,     Kind::elu,         Kind::selu,  Kind::celu,       Kind::softplus,
+                               Kind::softsign, Kind::hard_sigmoid};
 
 double evaluate(double x, const lw::ActivationOptions& options) {
+  const double alpha = options.alpha.value_or(1), softplus = std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+  const auto gated = [x](double gate) { return gate == 0 ? std::copysign(0.0, x) : x * gate; };
   switch (options.kind) {
     case Kind::relu: return std::max(x, 0.0);
     case Kind::relu6: return std::clamp(x, 0.0, 6.0);
@@ -28,6 +34,19 @@ double evaluate(double x, const lw::ActivationOptions& options) {
     case Kind::leaky_relu: return x < 0 ? options.slope * x : x;
     case Kind::sigmoid: return 1 / (1 + std::exp(-x));
     case Kind::tanh: return std::tanh(x);
+    case Kind::gelu: return gated(std::erfc(-x / std::sqrt(2.0)) / 2);
+    case Kind::gelu_tanh:
+      return gated(1 / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x))));
+    case Kind::silu: return gated(1 / (1 + std::exp(-alpha * x)));
+    case Kind::mish: return gated(std::tanh(softplus));
+    case Kind::elu: return x < 0 ? alpha * std::expm1(x) : x;
+    case Kind::selu:
+      return options.beta.value_or(1.050701F) * (x < 0 ? options.alpha.value_or(1.6732632F) * std::expm1(x) : x);
+    case Kind::celu: return x < 0 ? alpha * std::expm1(x / alpha) : x;
+    case Kind::softplus: return softplus;
+    case Kind::softsign: return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::abs(x));
+    case Kind::hard_sigmoid:
+      return std::clamp(options.alpha.value_or(0.2F) * x + options.beta.value_or(0.5F), 0.0, 1.0);
     case Kind::hard_swish: break;
   }
   return x * std::clamp(x + 3, 0.0, 6.0) / 6;
@@ -35,13 +54,26 @@ double evaluate(double x, const lw::ActivationOptions& options) {
 
 Expected reference(const Data& x, const lw::ActivationOptions& options) {
   Expected y(x);
-  for (std::size_t i = 0; i < x.stored.size(); ++i) y.add(evaluate(x.real(i), options));
+  for (std::size_t i = 0; i < x.stored.size(); ++i) {
+    const double value = evaluate(x.real(i), options);
+    y.add(value, options.kind == Kind::hard_sigmoid ? 1 : value);  // Its two terms may cancel.
+  }
   return y;
 }
 
 lw::ActivationOptions draw_options(Kind kind, Random& random) {
-  return {kind, kind == Kind::clamp ? lw::Clamp{random.uniform(-3, 0), random.uniform(0, 3)} : lw::Clamp{},
-          random.uniform(-2, 2)};
+  lw::ActivationOptions options{
+      kind, kind == Kind::clamp ? lw::Clamp{random.uniform(-3, 0), random.uniform(0, 3)} : lw::Clamp{},
+      random.uniform(-2, 2)};
+  if (random.one_in(2)) return options;
+  if (kind == Kind::selu || kind == Kind::hard_sigmoid) options.beta = random.uniform(-1, 1);
+  if (options.beta || kind == Kind::silu || kind == Kind::elu) options.alpha = random.uniform(-2, 2);
+  if (kind == Kind::celu) options.alpha = random.uniform(0.1, 2);
+  return options;
+}
+
+RealFunction exact(const lw::ActivationOptions& options) {
+  return [options](double x) { return evaluate(x, options); };
 }
 
 TEST_CASE("activation: gates saturate exactly") {
@@ -65,6 +97,28 @@ TEST_CASE("activation: floats of every magnitude") {
   }
 }
 
+TEST_CASE("activation: relative errors are as the manual states, even in the tails") {
+  const std::pair<Kind, double> bounds[] = {{Kind::sigmoid, 5e-7},   {Kind::tanh, 8e-7},    {Kind::gelu, 5e-6},
+                                            {Kind::gelu_tanh, 2e-5}, {Kind::silu, 5e-7},    {Kind::mish, 6e-7},
+                                            {Kind::elu, 7e-7},       {Kind::selu, 8e-7},    {Kind::celu, 7e-7},
+                                            {Kind::softplus, 7e-7},  {Kind::softsign, 2e-7}};
+  for (const auto& [kind, bound] : bounds) {
+    CAPTURE(kind);
+    check_finite_results(activation({kind}), exact({kind}), floats_of_every_magnitude(), bound);
+  }
+}
+
+TEST_CASE("activation: infinities and signed zeros", "[nonfinite]") {
+  for (const Kind kind : all_kinds) {
+    CAPTURE(kind);
+    if (kind > Kind::hard_swish) check_special_values(activation({kind}), exact({kind}));
+  }
+  for (const Kind kind : {Kind::silu, Kind::celu}) {
+    const lw::ActivationOptions mirrored{.kind = kind, .alpha = -2.0F};
+    check_special_values(activation(mirrored), exact(mirrored));
+  }
+}
+
 TEST_CASE("activation: every stored value") {
   Random random(2);
   for (const Dtype dtype : {Dtype::qs8, Dtype::qs16, Dtype::qasymm8, Dtype::qasymm8_signed}) {
@@ -74,6 +128,7 @@ TEST_CASE("activation: every stored value") {
     std::iota(values.begin(), values.end(), desc.lowest());
     const Data x(desc, values);
     for (const Kind kind : all_kinds) {
+      if (dtype == Dtype::qs16 && kind > Kind::gelu) break;  // All kinds take the same way through floats.
       const lw::ActivationOptions options = draw_options(kind, random);
       check({activation(options), {x}, true}, random.fit(reference(x, options)));
     }
@@ -84,7 +139,7 @@ TEST_CASE("activation: every length") {
   Random random(3);
   for (std::size_t length = 0; length <= 65; ++length) {
     for (const Dtype dtype : all_dtypes) {
-      const lw::ActivationOptions options = draw_options(all_kinds[random.size(0, 6)], random);
+      const lw::ActivationOptions options = draw_options(all_kinds[random.size(0, all_kinds.size() - 1)], random);
       const Data x = random.data({length}, Layout::plain, dtype);
       check({activation(options), {x}, true}, random.fit(reference(x, options)));
     }
@@ -94,6 +149,9 @@ TEST_CASE("activation: every length") {
 TEST_CASE("activation: bad arguments") {
   check_refused(activation({Kind::clamp, {2, 1}}), {plain({1})}, {plain({1})}, "activation: clamp is [2, 1]");
   check_refused(activation({Kind::relu, {0, 1}}), {plain({1})}, {plain({1})}, "unless kind is clamp");
+  check_refused(activation({.kind = Kind::gelu, .alpha = 2.0F}), {plain({1})}, {plain({1})}, "alpha is 2");
+  check_refused(activation({.kind = Kind::elu, .beta = 2.0F}), {plain({1})}, {plain({1})}, "beta is 2");
+  check_refused(activation({.kind = Kind::celu, .alpha = 0.0F}), {plain({1})}, {plain({1})}, "celu can divide by");
   for (const double scale : {0.0, -1.0, infinity, not_a_number}) {
     check_refused(activation({}), {plain({1}, Dtype::qasymm8)},
                   {plain({1}, Dtype::qasymm8, {static_cast<float>(scale)})}, "output scale is");

@@ -41,6 +41,28 @@ TEST_CASE("convert: floats are quantised by a true float32 division") {
   }
 }
 
+TEST_CASE("convert: ties go to even on request, from any dtype and across layouts") {
+  Random random(3);
+  for (const Dtype from : all_dtypes) {
+    for (const Dtype to : {Dtype::qs8, Dtype::qs16, Dtype::qasymm8, Dtype::qasymm8_signed}) {
+      const lw::Shape shape{1, 40, 1, 70};
+      Data x = random.data(image(shape, from, from == Dtype::f32 ? lw::Affine{} : fraction_bits(2)), 0, 127);
+      if (from == Dtype::f32) {
+        for (double& value : x.stored) value = std::round(4 * value - 250) / 4;
+      }
+      Desc desc = image(shape, to, fraction_bits(1));
+      if (!desc.fixed_point()) desc.affine = {1.5F, 7};
+      Data y(desc, x.stored);
+      for (std::size_t i = 0; i < y.stored.size(); ++i)
+        y.stored[i] = desc.store(std::nearbyint(x.real(i) / desc.affine.scale) * desc.affine.scale);
+      for (const Data& wanted : {y, y.in_layout(Layout::nhwc)}) {
+        const bool same = run({convert({lw::Ties::even}), {x}}, {wanted})[0].stored == wanted.stored;
+        CHECK(same);
+      }
+    }
+  }
+}
+
 TEST_CASE("convert: NaN becomes 0 and infinities saturate", "[nonfinite]") {
   const std::vector<double> odd{not_a_number, infinity, -infinity};
   CHECK(converted(odd, plain({}, Dtype::qasymm8, {1, 9})) == std::vector<double>{9, 255, 0});

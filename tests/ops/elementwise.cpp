@@ -24,13 +24,14 @@ double apply(Kind kind, double a, double b) {
     case Kind::divide: return a / b;
     case Kind::minimum: return std::isnan(b) ? b : std::min(a, b);
     case Kind::maximum: return std::isnan(b) ? b : std::max(a, b);
+    case Kind::pow: return std::pow(a, b);
     case Kind::prelu: break;
   }
   return a < 0 ? a * b : a;
 }
 
 std::optional<Expected> reference(const Data& a, const Data& b, const lw::ElementwiseOptions& options) {
-  if (options.kind > Kind::prelu || options.clamp.min > options.clamp.max) return std::nullopt;
+  if (options.kind > Kind::pow || options.clamp.min > options.clamp.max) return std::nullopt;
   const std::size_t rank = std::max(a.shape.rank(), b.shape.rank());
   const auto extend = [&](const lw::Shape& shape) {
     std::vector<std::size_t> extents(shape.begin(), shape.end());
@@ -77,6 +78,41 @@ TEST_CASE("elementwise: a quantised division by 0 saturates, and 0 / 0 is 0", "[
         Expected(x, {-infinity, 0, infinity}).exactly());
 }
 
+TEST_CASE("elementwise: pow has the special cases of C", "[nonfinite]") {
+  std::vector<double> odd;
+  for (const double size : {0.0, 0.5, 1.0, 2.0, 3.0, 2.5, 16777215.0, 0x1p100, infinity, not_a_number})
+    odd.insert(odd.end(), {size, -size});
+  const Data a(plain({20, 1}), odd), b(plain({20}), odd);
+  const Case powers{elementwise({Kind::pow}), {a, b}};
+  const Expected y = *reference(a, b, {Kind::pow});
+  check(powers, y);
+  const Data got = run(powers, {y})[0];
+  for (std::size_t i = 0; i < y.values.size(); ++i) {
+    if (y.values[i] == 0) CHECK(std::signbit(got.stored[i]) == std::signbit(y.values[i]));
+  }
+  Random random(5);
+  for (const Dtype dtype : all_dtypes) {
+    const Desc quarters = plain({150}, dtype, dtype == Dtype::f32 ? lw::Affine{} : fraction_bits(2));
+    const Data x = random.data(quarters, quarters.lowest() < 0 ? -12 : 0, 12), e = random.data(quarters, 0, 8);
+    check({elementwise({Kind::pow}), {x, e}, true}, random.fit(*reference(x, e, {Kind::pow})));
+  }
+}
+
+TEST_CASE("elementwise: pow is within a float's step over its whole range") {
+  Random random(4);
+  Data a = random.data(plain({3000})), b = a;
+  for (std::size_t i = 0; i < a.stored.size(); ++i) {
+    const double logarithm = random.pick({-1, 1}) * std::exp2(random.uniform(-20, 6.9));
+    a.stored[i] = static_cast<float>(std::exp2(logarithm));
+    b.stored[i] = static_cast<float>(random.uniform(-110, 110) / logarithm);
+  }
+  Expected y = *reference(a, b, {Kind::pow});
+  y.tolerance = 1.2e-7;
+  check({elementwise({Kind::pow}), {a, b}, true}, y);
+  const Data bases(plain({5}), {3, -3, 10, 2, 49}), exponents(plain({5}), {3, 5, 7, -3, 0.5});
+  check({elementwise({Kind::pow}), {bases, exponents}}, Expected(bases, {27, -243, 1e7, 0.125, 7}).exactly());
+}
+
 TEST_CASE("elementwise: equal quantised values cancel exactly") {
   Random random(1);
   const Data x = random.data(plain({100}, Dtype::qasymm8, {0.3F, 7}));
@@ -118,7 +154,7 @@ TEST_CASE("elementwise: sweep") {
     };
     const Data a = operand();
     Data b = operand();
-    lw::ElementwiseOptions options{.kind = static_cast<Kind>(random.one_in(50) ? 7 : random.between(0, 6))};
+    lw::ElementwiseOptions options{.kind = static_cast<Kind>(random.one_in(50) ? 8 : random.between(0, 6))};
     if (random.one_in(3)) options.clamp = {random.uniform(-6, 1), random.uniform(-1, 6)};
     for (double& value : b.stored) {
       if (options.kind == Kind::divide && value == b.affine.zero_point) value += value > 0 ? -1 : 1;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "lanewise/kernels/copy/even_mover.hpp"
 #include "lanewise/kernels/copy/strided_copy.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/convert.hpp"
@@ -13,11 +14,29 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Spec, class Mover>
 class ConvertPlan : public CopyPlan<Mover> {
  public:
-  ConvertPlan(const Signature& tensors, const typename Spec::Options& /*options*/)
+  ConvertPlan(const Signature& tensors, [[maybe_unused]] const typename Spec::Options& options)
       : CopyPlan<Mover>(
             Spec::name, tensors,
-            reorder(dense_strides(tensors.inputs[0].shape), tensors.inputs[0].layout, tensors.outputs[0].layout)) {}
+            reorder(dense_strides(tensors.inputs[0].shape), tensors.inputs[0].layout, tensors.outputs[0].layout)) {
+    if constexpr (requires(Mover mover) {
+                    options.ties;
+                    mover.send_ties_to_even();
+                  }) {
+      if (options.ties == Ties::even) this->mover_.send_ties_to_even();
+    }
+  }
 };
+
+template <class Arch, DataType From, DataType To, bool Transposes>
+constexpr auto choose_converter() {
+  if constexpr (Quantised<To> && std::integral<typename From::Storage>)
+    return std::type_identity<
+        EvenMover<LanesFor<Arch, From>, LanesFor<Arch, To>, Transposes && !std::same_as<From, To>>>{};
+  else return choose_mover<Arch, From, To, Transposes>();
+}
+
+template <class Arch, DataType From, DataType To, bool Transposes>
+using ConverterFor = typename decltype(choose_converter<Arch, From, To, Transposes>())::type;
 
 // The front of Convert and Copy, whose views may have any strides.
 template <class Spec, class Mover, class In, class Out>
@@ -46,7 +65,8 @@ namespace lanewise::inline LANEWISE_ISA {
 template <DataType From, DataType To, Layout FromLayout = Plain, Layout ToLayout = FromLayout,
           Architecture Arch = DefaultArch>
 class Convert
-    : public detail::StridedOperator<ConvertSpec, detail::MoverFor<Arch, From, To, !std::same_as<FromLayout, ToLayout>>,
+    : public detail::StridedOperator<ConvertSpec,
+                                     detail::ConverterFor<Arch, From, To, !std::same_as<FromLayout, ToLayout>>,
                                      TensorInfo<From, FromLayout>, TensorInfo<To, ToLayout>> {
  public:
   using Convert::StridedOperator::StridedOperator;
@@ -58,9 +78,10 @@ Convert(TensorInfo<From, FromLayout>, TensorInfo<To, ToLayout>, ConvertOptions =
 
 /// `convert<QASYMM8>(x, params)` changes the dtype, and `convert<QASYMM8, NHWC>(x, params)` the layout as well.
 template <DataType To, class ToLayout = void, StridedLike T>
-auto convert(const T& input, const typename To::Params& params = detail::unstated_params<To>()) {
+auto convert(const T& input, const typename To::Params& params = detail::unstated_params<To>(),
+             const ConvertOptions& options = {}) {
   using L = std::conditional_t<std::is_void_v<ToLayout>, typename T::Layout, ToLayout>;
-  return detail::call<Convert<typename T::Dtype, To, typename T::Layout, L>>({}, params, input);
+  return detail::call<Convert<typename T::Dtype, To, typename T::Layout, L>>(options, params, input);
 }
 
 /// `convert<NHWC>(x)` changes the layout alone.

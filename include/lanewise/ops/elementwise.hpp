@@ -21,7 +21,7 @@ class ElementwisePlan {
   ElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
       : geometry_(tensors.inputs[0].shape, tensors.inputs[1].shape, tensors.outputs[0].shape),
         lanes_{lanes_of<Lanes>(tensors.inputs[0]), lanes_of<Lanes>(tensors.inputs[1]),
-               lanes_of<Lanes>(tensors.outputs[0]).within(options.clamp, false)},
+               lanes_of<Lanes>(tensors.outputs[0]).within(options.clamp, options.kind == ElementwiseKind::pow)},
         kernel_(kernel_for(options.kind)) {}
 
   void run(const Buffers& buffers, const Context& context) const {
@@ -41,6 +41,7 @@ class ElementwisePlan {
       case ElementwiseKind::divide: return combine_rows<DivideValues, Lanes>;
       case ElementwiseKind::minimum: return combine_rows<LesserValue, Lanes>;
       case ElementwiseKind::maximum: return combine_rows<GreaterValue, Lanes>;
+      case ElementwiseKind::pow: return combine_rows<PowerOfValues, Lanes>;
       case ElementwiseKind::prelu: break;
     }
     return combine_rows<ParametricRelu, Lanes>;
@@ -134,6 +135,13 @@ template <class A, class B>
   requires Operands<A, B>
 auto prelu(const A& a, const B& b, const detail::ParamsOf<A>& params = detail::unstated_params<typename A::Dtype>()) {
   return elementwise(a, b, {.kind = ElementwiseKind::prelu}, params);
+}
+
+/// a to the power of b, with the special cases of C's pow.
+template <class A, class B>
+  requires Operands<A, B>
+auto pow(const A& a, const B& b, const detail::ParamsOf<A>& params = detail::unstated_params<typename A::Dtype>()) {
+  return elementwise(a, b, {.kind = ElementwiseKind::pow}, params);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

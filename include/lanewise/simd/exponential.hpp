@@ -11,6 +11,19 @@ struct SplitExponential {
   Floats<Arch> power, fraction;
 };
 
+// exp(x) / 2^whole - 1, where `whole` is the nearest whole number to x / ln 2.
+template <class Arch>
+LANEWISE_INLINE Floats<Arch> exponential_fraction(Floats<Arch> x, Floats<Arch> whole) {
+  using F = Floats<Arch>;
+  // r = x - whole * ln 2, with ln 2 in two parts so that the first product is exact.
+  const F r = multiply_add(whole, F(2.12194440e-4F), opaque(multiply_add(whole, F(-0.693359375F), x)));
+  // A minimax fit of exp(r) - 1 on |r| <= 0.347, within 4.6e-7 relative.
+  F series = multiply_add(r, F(0.00833808249F), F(0.0418730712F));
+  series = multiply_add(r, series, F(0.166668318F));
+  series = multiply_add(r, series, F(0.499993997F));
+  return multiply_add(r * r, series, r);
+}
+
 // For x <= 0, which cannot overflow. Below -87.7, n is -127, whose bits make a power of exactly 0.
 template <class Arch>
 LANEWISE_INLINE SplitExponential<Arch> split_exponential(Floats<Arch> x) {
@@ -19,14 +32,7 @@ LANEWISE_INLINE SplitExponential<Arch> split_exponential(Floats<Arch> x) {
   F scaled = x * F(1.44269504F);
   if constexpr (!requires { Native<Arch>::converts_any_float; }) scaled = nan_to(scaled, F(0.0F));
   const Ints<Arch> n = round_nearest(scaled);
-  // r = x - n ln 2, with ln 2 in two parts so that the first product is exact.
-  const F whole = to_floats(n);
-  const F r = multiply_add(whole, F(2.12194440e-4F), opaque(multiply_add(whole, F(-0.693359375F), x)));
-  // A minimax fit of exp(r) - 1 on |r| <= 0.347, within 4.6e-7 relative.
-  F series = multiply_add(r, F(0.00833808249F), F(0.0418730712F));
-  series = multiply_add(r, series, F(0.166668318F));
-  series = multiply_add(r, series, F(0.499993997F));
-  return {xsimd::bitwise_cast<float>((n + 127) << 23), multiply_add(r * r, series, r)};
+  return {xsimd::bitwise_cast<float>((n + 127) << 23), exponential_fraction(x, to_floats(n))};
 }
 
 template <class Arch>

@@ -2,8 +2,8 @@
 //
 //   load(p, count), store(p, values, count)   real values
 //   load_exact(p, count)                      real / step(), with no rounding: integers, if the dtype is quantised
-//   store_exact(p, values, count)             as store, with a true division and ties away from zero
-//   within(clamp, nan)                        lanes that clamp what they store; `nan` says whether it may be NaN
+//   store_exact(p, values, count)             as store, with a true division and ties away from zero, or to even if
+//   asked within(clamp, nan)                        lanes that clamp what they store; `nan` says whether it may be NaN
 //
 // Stores take an array of adjacent vectors. Bytes narrow fastest `group` vectors at a time.
 #pragma once
@@ -112,6 +112,12 @@ class AffineLanes {
     return lanes;
   }
 
+  AffineLanes with_ties_to_even() const {
+    AffineLanes lanes = *this;
+    lanes.ties_to_even_ = true;
+    return lanes;
+  }
+
   template <class Count>
   LANEWISE_INLINE F load(const T* source, Count count) const {
     return to_floats(load_exact(source, count)) * F(scale_);
@@ -144,7 +150,7 @@ class AffineLanes {
     Exact stored[Vectors];
     if constexpr (sizeof(T) == 1 && Vectors > 1 && requires { Native<Arch>::converts_any_float; }) {
       // A distance's bits order as it does, and NaN's are above all.
-      Exact farthest(scale_ < 1e37F ? 0 : 0x3f000000);
+      Exact farthest(scale_ > 1e-37F && scale_ < 1e37F ? 0 : 0x3f000000);
       LANEWISE_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
         const F steps = Vectors == 4 && requires {
@@ -159,7 +165,8 @@ class AffineLanes {
     LANEWISE_UNROLL
     for (std::size_t v = 0; v < Vectors; ++v) {
       const F steps = nan_to(divide(values[v], F(scale_)), F(0.0F));
-      stored[v] = round_away(clamp(steps, F(lowest_) - zero(), F(highest_) - zero())) + Exact(zero_point_);
+      const F within = clamp(steps, F(lowest_) - zero(), F(highest_) - zero());
+      stored[v] = (ties_to_even_ ? round_ties_even(within) : round_away(within)) + Exact(zero_point_);
     }
     store_ints(target, stored, count);
   }
@@ -172,7 +179,7 @@ class AffineLanes {
 
   float scale_, inverse_, lowest_ = std::numeric_limits<T>::min(), highest_ = std::numeric_limits<T>::max();
   int zero_point_;
-  bool nan_ = true;
+  bool nan_ = true, ties_to_even_ = false;
 };
 
 template <class Arch, DataType D>

@@ -108,6 +108,22 @@ LANEWISE_INLINE Ints<Arch> round_nearest(Floats<Arch> x) {
   else return xsimd::nearbyint_as_int(x);
 }
 
+// Adding this to a float below 2^22 rounds it to a whole number, which the low bits of the sum then hold.
+inline constexpr float rounding_shift = 0x1.8p23F;
+
+// The nearest integer, with ties to even, for |x| below 2^22.
+template <class Arch>
+LANEWISE_INLINE Ints<Arch> round_ties_even(Floats<Arch> x) {
+  const Floats<Arch> shift(rounding_shift);
+  return xsimd::bitwise_cast<std::int32_t>(x + shift) - xsimd::bitwise_cast<std::int32_t>(shift);
+}
+
+// x, or slope * x below 0.
+template <class Arch>
+LANEWISE_INLINE Floats<Arch> leaky_relu(Floats<Arch> x, Floats<Arch> slope) {
+  return xsimd::select(x < Floats<Arch>(0.0F), x * slope, x);
+}
+
 // While one of these lives, this thread treats subnormal floats as 0. Arithmetic on them can be 100 times slower.
 template <class Arch>
 class FlushSubnormals {

@@ -109,6 +109,13 @@ class RecodingMover {
     else transpose_in_blocks(source, target, area);
   }
 
+  // For a conversion from floats to integers.
+  void send_ties_to_even()
+    requires requires(ToLanes lanes) { lanes.with_ties_to_even(); }
+  {
+    recoder_.to = recoder_.to.with_ties_to_even();
+  }
+
   To encode(float real) const { return stored_value(real, recoder_.to); }
 
  private:

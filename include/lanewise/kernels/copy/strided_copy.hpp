@@ -102,7 +102,7 @@ class CopyPlan {
     copy_.run(name_, mover_, buffers.inputs[0], buffers.outputs[0], context);
   }
 
- private:
+ protected:
   const char* name_;
   Mover mover_;
   StridedCopy copy_;

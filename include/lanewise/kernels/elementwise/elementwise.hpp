@@ -7,9 +7,9 @@
 #include <limits>
 
 #include "lanewise/core/clamp.hpp"
-#include "lanewise/kernels/elementwise/activation.hpp"
 #include "lanewise/kernels/elementwise/broadcast.hpp"
 #include "lanewise/simd/lanes.hpp"
+#include "lanewise/simd/power.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -68,6 +68,13 @@ struct ParametricRelu {
   template <bool Integers, class F>
   LANEWISE_INLINE static F of(F x, F slope) {
     return leaky_relu(x, slope);
+  }
+};
+
+struct PowerOfValues {
+  template <bool Integers, class F>
+  LANEWISE_INLINE static F of(F a, F b) {
+    return power_of(a, b);
   }
 };
 

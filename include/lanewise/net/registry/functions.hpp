@@ -1,8 +1,7 @@
-// Functions of one or two elements, softmax, resizing and the local normalisations.
+// Functions of two elements, softmax, resizing and the local normalisations.
 #pragma once
 
 #include "lanewise/net/registry/part.hpp"
-#include "lanewise/ops/activation.hpp"
 #include "lanewise/ops/batch_norm.hpp"
 #include "lanewise/ops/elementwise.hpp"
 #include "lanewise/ops/lrn.hpp"
@@ -12,9 +11,7 @@
 namespace lanewise::inline LANEWISE_ISA {
 
 LANEWISE_REGISTRY_PART void register_functions(Registry& registry) {
-  const auto add = [&]<class... D>(D...) {
-    (registry.add<Activation<D>, Elementwise<D>, Resize<D, NHWC>, Softmax<D>>(), ...);
-  };
+  const auto add = [&]<class... D>(D...) { (registry.add<Elementwise<D>, Resize<D, NHWC>, Softmax<D>>(), ...); };
   add(F32{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{});
   registry.add<BatchNorm<F32, NHWC>, Lrn<F32, NHWC>>();
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lanewise/net/registry/part.hpp"
-#include "lanewise/ops/activation.hpp"
 #include "lanewise/ops/arg_reduce.hpp"
 #include "lanewise/ops/conv2d.hpp"
 #include "lanewise/ops/depthwise_conv2d.hpp"
@@ -16,7 +15,7 @@
 namespace lanewise::inline LANEWISE_ISA {
 
 LANEWISE_REGISTRY_PART void register_wide(Registry& registry) {
-  registry.add<Activation<QS16>, ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
+  registry.add<ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
                FullyConnected<QS16>, Pool2d<QS16, NHWC>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
 }
 

@@ -97,6 +97,14 @@ struct Instructions<64> : X86 {
     return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
   }
 
+  // v * 2^whole, rounded once.
+  LANEWISE_INLINE static __m512 scale(__m512 v, __m512 whole) { return _mm512_scalef_ps(v, whole); }
+
+  // table[index % 32]
+  LANEWISE_INLINE static __m512 pick_of_32(const float* table, __m512i index) {
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), index, _mm512_loadu_ps(table + 16));
+  }
+
   // p[lane] = v[index[lane]] wherever the index is not negative.
   LANEWISE_INLINE static void store_picked(float* p, __m512 v, __m512i index) {
     const __mmask16 picked = _mm512_cmpge_epi32_mask(index, _mm512_setzero_si512());

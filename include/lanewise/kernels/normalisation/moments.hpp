@@ -1,0 +1,101 @@
+// The statistics that a norm takes from a set of elements, and the map that it then applies to them.
+//
+// One pass sums d and d^2, where d = x * gain - pivot. It starts with d = x, which suits most data. If the mean
+// dwarfs the deviation, or the squares leave the range of floats, the set is measured again in a better frame.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/simd/elementary.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+struct NormFrame {
+  float gain = 1, pivot = 0;  // The gain is a power of two, so d is exact wherever it is small.
+};
+
+// The sums of d, or of |d| for the L1 norm, and of d^2.
+struct Moments {
+  double sum = 0, squares = 0;
+};
+
+// The normalised value is d * factor + shift.
+struct NormMap {
+  NormMap then(float scale, float bias) const { return {frame, factor * scale, shift * scale + bias}; }
+
+  NormFrame frame;
+  float factor, shift;
+};
+
+enum class NormKind : std::uint8_t { standard, rms, l2, l1 };
+
+class NormStatistic {
+ public:
+  // To find the range, to find the mean roughly and then closely, and to use it.
+  static constexpr int most_passes = 4;
+
+  NormStatistic(NormKind kind, std::size_t count, float epsilon)
+      : kind_(kind), share_(1 / static_cast<double>(std::max<std::size_t>(count, 1))), epsilon_(epsilon) {}
+
+  // The bits of d that count towards Moments::sum.
+  std::int32_t summed_bits() const { return kind_ == NormKind::l1 ? ~sign_bit : -1; }
+
+  // Returns whether it has changed the frame, because these moments are too imprecise.
+  LANEWISE_INLINE bool refine(NormFrame& frame, Moments moments) const {
+    const double mean = moments.sum * share_, mean_square = moments.squares * share_;
+    if (frame.gain == 1 && frame.pivot == 0) {
+      const bool large = !is_finite(static_cast<float>(moments.squares));
+      if (large || mean_square + (kind_ >= NormKind::l2 ? epsilon_ * epsilon_ : epsilon_) < 0x1p-70) {
+        frame.gain = large ? 0x1p-80F : 0x1p80F;
+        return true;
+      }
+    }
+    // The variance is mean_square - mean^2, which may lose two bits.
+    if (kind_ != NormKind::standard || !(mean * mean > 0.75 * (mean_square + added_square(frame)))) return false;
+    const float old = frame.pivot;
+    frame.pivot = static_cast<float>(static_cast<double>(old) + mean);
+    return frame.pivot != old;
+  }
+
+  LANEWISE_INLINE NormMap map(NormFrame frame, Moments moments) const {
+    if (kind_ >= NormKind::l2) {
+      const double norm = kind_ == NormKind::l2 ? std::sqrt(moments.squares) : moments.sum;
+      const double divisor = std::max(norm, epsilon_ * static_cast<double>(frame.gain));
+      return {frame, divisor == 0 ? 0 : static_cast<float>(1 / divisor), 0};
+    }
+    const double mean = kind_ == NormKind::standard ? moments.sum * share_ : 0;
+    const double variance = std::max(moments.squares * share_ - mean * mean, 0.0);
+    const double square = variance + added_square(frame), factor = square == 0 ? 0 : 1 / std::sqrt(square);
+    return {frame, to_finite_float(factor), static_cast<float>(-mean * factor)};
+  }
+
+ private:
+  double added_square(NormFrame frame) const {
+    return epsilon_ * static_cast<double>(frame.gain) * static_cast<double>(frame.gain);
+  }
+
+  NormKind kind_;
+  double share_, epsilon_;
+};
+
+// Moments in lanes, of few enough terms that floats do not drift.
+template <class Arch>
+struct LaneMoments {
+  Floats<Arch> sum{0.0F}, squares{0.0F};
+
+  LANEWISE_INLINE void add(Floats<Arch> d, Ints<Arch> summed_bits) {
+    sum += from_bits(bits_of(d) & summed_bits);
+    squares = multiply_add(d, d, squares);
+  }
+};
+
+// x * gain - pivot
+template <class Arch>
+LANEWISE_INLINE Floats<Arch> in_frame(Floats<Arch> x, Floats<Arch> gain, Floats<Arch> pivot) {
+  return opaque(multiply_add(x, gain, -pivot));
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,35 @@
+// Mathematical functions of one element.
+#pragma once
+
+#include <optional>
+
+#include "lanewise/kernels/elementwise/function_plan.hpp"
+#include "lanewise/kernels/elementwise/unary.hpp"
+#include "lanewise/ops/operator.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Lanes>
+struct UnaryPlan : FunctionPlan<Lanes> {
+  UnaryPlan(const Signature& tensors, const UnaryOptions& options)
+      : FunctionPlan<Lanes>(UnarySpec::name, tensors, row_function<typename Lanes::Arch>(options)) {}
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// A mathematical function of each element, such as exp or sqrt. It may run in place.
+template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
+class Unary : public Operator<UnarySpec, detail::UnaryPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+ public:
+  using Unary::Operator::Operator;
+};
+
+/// A quantised output needs `params`, except that erf, sin and cos cover [-1, 1) without them.
+template <TensorLike T>
+TensorOf<T> unary(const T& input, const UnaryOptions& options, const std::optional<detail::ParamsOf<T>>& params = {}) {
+  return detail::call<Unary<typename T::Dtype, typename T::Layout>>(options, params, input);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,96 @@
+#include "lanewise/spec/unary.hpp"
+
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "functions.hpp"
+
+namespace test {
+namespace {
+
+constexpr auto& unary = planner<lw::UnarySpec>;
+
+using Kind = lw::UnaryKind;
+
+struct Subject {
+  Kind kind;
+  RealFunction exact;
+  double tolerance;  // Relative, as the manual states it.
+};
+
+const std::vector<Subject> subjects{
+    {Kind::abs, [](double x) { return std::abs(x); }, 0},
+    {Kind::neg, [](double x) { return -x; }, 0},
+    {Kind::sign, [](double x) { return std::abs(x) > 0 ? std::copysign(1.0, x) : x; }, 0},
+    {Kind::square, [](double x) { return x * x; }, 1.2e-7},
+    {Kind::sqrt, [](double x) { return std::sqrt(x); }, 3e-7},
+    {Kind::rsqrt, [](double x) { return 1 / std::sqrt(x); }, 3e-7},
+    {Kind::reciprocal, [](double x) { return 1 / x; }, 1.2e-7},
+    {Kind::exp, [](double x) { return std::exp(x); }, 4e-7},
+    {Kind::log, [](double x) { return std::log(x); }, 3e-7},
+    {Kind::erf, [](double x) { return std::erf(x); }, 8e-7},
+    {Kind::sin, [](double x) { return std::sin(x); }, 3e-7},
+    {Kind::cos, [](double x) { return std::cos(x); }, 3e-7},
+    {Kind::floor, [](double x) { return std::floor(x); }, 0},
+    {Kind::ceil, [](double x) { return std::ceil(x); }, 0},
+    {Kind::round, [](double x) { return std::nearbyint(x); }, 0},
+};
+
+TEST_CASE("unary: floats of every magnitude") {
+  for (const auto& [kind, exact, tolerance] : subjects) {
+    CAPTURE(kind);
+    check_finite_results(unary({kind}), exact, floats_of_every_magnitude(), tolerance);
+  }
+}
+
+TEST_CASE("unary: infinities, NaN, signed zeros and the ends of each domain", "[nonfinite]") {
+  for (const Subject& subject : subjects) {
+    CAPTURE(subject.kind);
+    check_special_values(unary({subject.kind}), subject.exact);
+  }
+}
+
+TEST_CASE("unary: sine and cosine keep their precision next to their roots") {
+  std::vector<double> angles;
+  for (int quarters = 1; quarters < 17000; ++quarters) angles.push_back(static_cast<float>(quarters * std::acos(0.0)));
+  for (const auto& [kind, exact, tolerance] : subjects) {
+    if (kind == Kind::sin || kind == Kind::cos) check_finite_results(unary({kind}), exact, angles, tolerance);
+  }
+}
+
+TEST_CASE("unary: exact results") {
+  const auto results = [](Kind kind, const std::vector<double>& values) {
+    const Data x(plain({values.size()}), values);
+    return run({unary({kind}), {x}, true}, {x})[0].stored;
+  };
+  CHECK(results(Kind::round, {0.5, 1.5, 2.5, -2.5, 0.49999997, 8388607.5, 8388609}) ==
+        std::vector<double>{0, 2, 2, -2, 0, 8388608, 8388609});
+  CHECK(results(Kind::erf, {0, 4, -1e30}) == std::vector<double>{0, 1, -1});
+  CHECK(results(Kind::exp, {0, -1000}) == std::vector<double>{1, 0});
+  CHECK(results(Kind::log, {1}) == std::vector<double>{0});
+  CHECK(results(Kind::cos, {0}) == std::vector<double>{1});
+}
+
+// The scales are powers of two, so that each input is exactly a float. Some are outside their function's domain.
+TEST_CASE("unary: every dtype and length", "[nonfinite]") {
+  Random random(1);
+  for (const Subject& subject : subjects) {
+    for (const Dtype dtype : all_dtypes) {
+      Desc desc = plain({random.length() + (random.one_in(2) ? 1100 : 0)}, dtype, random.params(dtype));
+      if (desc.quantised()) desc.affine.scale = fraction_bits(random.between(2, 7)).scale;
+      const Data x = random.data(desc);
+      CAPTURE(subject.kind);
+      check({unary({subject.kind}), {x}, true}, random.fit(results_of(subject.exact, x)));
+    }
+  }
+}
+
+TEST_CASE("unary: bad arguments") {
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
+  check_refused(unary({static_cast<Kind>(15)}), {plain({1})}, {plain({1})}, "unary: kind is 15");
+  check_refused(unary({}), {plain({1}, Dtype::i32)}, {plain({1}, Dtype::i32)}, "input is I32");
+}
+
+}  // namespace
+}  // namespace test
