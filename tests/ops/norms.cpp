@@ -159,7 +159,7 @@ TEST_CASE("norms: sweep") {
       norm.groups = random.pick({1, 2, 3, 11});
       shape = {random.size(1, 2), norm.groups * random.pick({1, 2, 5, 17}), random.size(1, 2), random.length()};
     }
-    if (trial < 12) shape = {1, norm.groups * (2200 / norm.groups), 3, 1};  // More than a tile, and than a strip.
+    if (trial < 12) shape = {1, norm.groups * (4200 / norm.groups), 2, 1};  // More than a tile, and than a strip.
     const int rank = static_cast<int>(shape.rank());
     norm.axis = trial < 6 ? 0 : random.between(-rank, rank - 1);
     norm.epsilon = random.pick({1e-5F, 1e-3F, 0.5F});

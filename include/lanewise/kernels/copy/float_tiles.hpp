@@ -17,7 +17,7 @@ struct TensorTile {
 // F32 is read and written where it lies. Other dtypes pass through a buffer in here, so each thread needs its own.
 class FloatTiles {
  public:
-  static constexpr std::size_t capacity = 2048;  // The most elements in a tile.
+  static constexpr std::size_t capacity = 4096;  // The most elements in a tile.
 
   // Where a kernel finds a tile's input, and puts its output. They may be the same floats.
   struct Reals {

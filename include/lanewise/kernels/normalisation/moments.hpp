@@ -30,6 +30,17 @@ struct NormMap {
   float factor, shift;
 };
 
+// Moments in lanes, of few enough terms that floats do not drift.
+template <class Arch>
+struct LaneMoments {
+  Floats<Arch> sum{0.0F}, squares{0.0F};
+
+  LANEWISE_INLINE void add(Floats<Arch> d, Ints<Arch> summed_bits) {
+    sum += from_bits(bits_of(d) & summed_bits);
+    squares = multiply_add(d, d, squares);
+  }
+};
+
 enum class NormKind : std::uint8_t { standard, rms, l2, l1 };
 
 class NormStatistic {
@@ -39,6 +50,8 @@ class NormStatistic {
 
   NormStatistic(NormKind kind, std::size_t count, float epsilon)
       : kind_(kind), share_(1 / static_cast<double>(std::max<std::size_t>(count, 1))), epsilon_(epsilon) {}
+
+  bool needs_sum() const { return kind_ == NormKind::standard || kind_ == NormKind::l1; }
 
   // The bits of d that count towards Moments::sum.
   std::int32_t summed_bits() const { return kind_ == NormKind::l1 ? ~sign_bit : -1; }
@@ -72,6 +85,23 @@ class NormStatistic {
     return {frame, to_finite_float(factor), static_cast<float>(-mean * factor)};
   }
 
+  // `map` for a set in each lane, measured with d = x. The factor is 0 for those that may need `refine`.
+  template <class Arch>
+  LANEWISE_INLINE void map_each(LaneMoments<Arch> moments, float* factors, float* shifts) const {
+    using F = Floats<Arch>;
+    const F share(static_cast<float>(share_)), epsilon(static_cast<float>(epsilon_)), zero(0.0F);
+    const F mean = kind_ == NormKind::standard ? moments.sum * share : zero;
+    const F square = multiply_add(moments.squares, share, kind_ >= NormKind::l2 ? zero : epsilon);
+    F divisor = moments.sum;
+    if (kind_ != NormKind::l1) divisor = square_root(kind_ == NormKind::l2 ? moments.squares : square - mean * mean);
+    const F factor = divide(F(1.0F), kind_ >= NormKind::l2 ? xsimd::max(divisor, epsilon) : divisor);
+    const Ints<Arch> size = bits_of(square);  // Bits order as floats do, and show infinity under -ffast-math too.
+    const auto in_range = (size > bits_of(F(0x1p-70F))) & (size < bits_of(F(0x1p100F)));
+    const auto precise = xsimd::batch_bool_cast<float>(in_range) & (mean * mean <= square * F(0.75F));
+    detail::store(factors, xsimd::select(precise, factor, zero));
+    detail::store(shifts, -mean * factor);
+  }
+
  private:
   double added_square(NormFrame frame) const {
     return epsilon_ * static_cast<double>(frame.gain) * static_cast<double>(frame.gain);
@@ -79,17 +109,6 @@ class NormStatistic {
 
   NormKind kind_;
   double share_, epsilon_;
-};
-
-// Moments in lanes, of few enough terms that floats do not drift.
-template <class Arch>
-struct LaneMoments {
-  Floats<Arch> sum{0.0F}, squares{0.0F};
-
-  LANEWISE_INLINE void add(Floats<Arch> d, Ints<Arch> summed_bits) {
-    sum += from_bits(bits_of(d) & summed_bits);
-    squares = multiply_add(d, d, squares);
-  }
 };
 
 // x * gain - pivot

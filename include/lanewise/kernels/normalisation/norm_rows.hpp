@@ -22,90 +22,127 @@ template <class Arch>
 class RowNorm {
   using F = Floats<Arch>;
   static constexpr std::size_t width = F::size;
+  static constexpr std::size_t block = std::min(128 * width, FloatTiles::capacity);  // The most terms in a float sum.
 
  public:
-  // Each set is measured before the one before it is written, so that the latency of its root and quotient is hidden.
   LANEWISE_NOINLINE static void run(const NormProblem& problem, FloatTiles& tiles, Interval sets) {
     const std::size_t length = problem.channels * problem.positions;
-    std::size_t group = sets.first % problem.groups;
-    NormMap map{};
-    for (std::size_t set = sets.first; set <= sets.last; ++set) {
-      const NormMap next = set < sets.last ? find_map(problem.statistic, tiles, set * length, length) : map;
-      if (set > sets.first) {
-        write_set(problem, tiles, (set - 1) * length, group * problem.channels, map);
-        if (++group == problem.groups) group = 0;
-      }
-      map = next;
+    if (length <= block && (problem.scale == nullptr || problem.groups * problem.positions == 1)) {
+      const std::size_t batch = std::min(FloatTiles::capacity / length, width);
+      for (std::size_t first = sets.first; first < sets.last; first += batch)
+        run_short(problem, tiles, first * length, std::min(batch, sets.last - first));
+      return;
+    }
+    for (std::size_t set = sets.first; set < sets.last; ++set) {
+      write_set(problem, tiles, set * length, set % problem.groups * problem.channels,
+                find_map(problem.statistic, tiles, set * length, length));
     }
   }
 
  private:
-  LANEWISE_INLINE static NormMap find_map(const NormStatistic& statistic, FloatTiles& tiles, std::size_t offset,
-                                          std::size_t length) {
-    constexpr std::size_t block = std::min(128 * width, FloatTiles::capacity);
+  struct Sum {
+    LANEWISE_INLINE static F combine(F a, F b) { return opaque(a + b); }
+  };
+
+  // Sets that share their weights and fit in one tile. Each takes only a lane of the folds, the root and the quotient.
+  LANEWISE_NOINLINE static void run_short(const NormProblem& problem, FloatTiles& tiles, std::size_t offset,
+                                          std::size_t sets) {
+    const std::size_t length = problem.channels * problem.positions;
+    const TensorTile tile{offset, sets * length};
+    const FloatTiles::Reals reals = tiles.read(tile);
+    const Ints<Arch> bits(problem.statistic.summed_bits());
+    F sums[width], squares[width];
+    for (std::size_t k = 0; k < width; ++k) {
+      LaneMoments<Arch> lanes;
+      // Without `opaque`, GCC loads each vector twice.
+      if (k < sets)
+        lanes = measure(reals.source + k * length, length, bits, [](F x) LANEWISE_INLINE_LAMBDA { return opaque(x); });
+      sums[k] = lanes.sum;
+      squares[k] = lanes.squares;
+    }
+    float factors[width], shifts[width];
+    const F sum = problem.statistic.needs_sum() ? fold_each<Sum>(sums) : F(0.0F);
+    problem.statistic.map_each(LaneMoments<Arch>{sum, fold_each<Sum>(squares)}, factors, shifts);
+    const float *const scale = problem.scale, *const bias = problem.bias;
+    if (std::find(factors, factors + sets, 0.0F) == factors + sets) [[likely]] {
+      for (std::size_t k = 0; k < sets; ++k)
+        write_row<false>(reals.source + k * length, reals.target + k * length, length, {{}, factors[k], shifts[k]},
+                         scale, bias);
+      return tiles.write(tile);
+    }
+    for (std::size_t k = 0; k < sets; ++k, offset += length) {
+      write_run(
+          tiles, offset, length,
+          factors[k] != 0 ? NormMap{{}, factors[k], shifts[k]} : find_map(problem.statistic, tiles, offset, length),
+          scale, bias);
+    }
+  }
+
+  // For any set, however long and whatever its values.
+  LANEWISE_NOINLINE static NormMap find_map(const NormStatistic& statistic, FloatTiles& tiles, std::size_t offset,
+                                            std::size_t length) {
     NormFrame frame;
     for (int pass = 1;; ++pass) {
       Moments moments;
       for (std::size_t i = 0; i < length; i += block) {
         const TensorTile tile{offset + i, std::min(block, length - i)};
-        add_moments(tiles.read(tile).source, tile.columns, frame, statistic.summed_bits(), moments);
+        const LaneMoments<Arch> lanes =
+            measure(tiles.read(tile).source, tile.columns, statistic.summed_bits(),
+                    [frame](F x) LANEWISE_INLINE_LAMBDA { return in_frame(x, F(frame.gain), F(frame.pivot)); });
+        moments.sum += static_cast<double>(fold_all<Sum>(lanes.sum).get(0));
+        moments.squares += static_cast<double>(fold_all<Sum>(lanes.squares).get(0));
       }
       if (pass == NormStatistic::most_passes || !statistic.refine(frame, moments)) return statistic.map(frame, moments);
     }
   }
 
-  LANEWISE_INLINE static void add_moments(const float* source, std::size_t length, NormFrame frame, Ints<Arch> bits,
-                                          Moments& moments) {
-    LaneMoments<Arch> parts[4];
+  // The moments of d = framed(x).
+  template <class Framed>
+  LANEWISE_INLINE static LaneMoments<Arch> measure(const float* source, std::size_t length, Ints<Arch> bits,
+                                                   Framed framed) {
+    LaneMoments<Arch> parts[4] = {{}, {}, {}, {}};
     for_each_group<width, 4>(length, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
       LANEWISE_UNROLL
-      for (std::size_t v = 0; v < vectors.value; ++v) {
-        const F d = in_frame(load<Arch>(source + i + v * width, count), F(frame.gain), F(frame.pivot));
-        parts[v].add(fill_unused(d, count, F(0.0F)), bits);
-      }
+      for (std::size_t v = 0; v < vectors.value; ++v)
+        parts[v].add(fill_unused(framed(load<Arch>(source + i + v * width, count)), count, F(0.0F)), bits);
     });
-    // The even lanes fold the sums, and the odd ones the squares.
-    const F sum = (parts[0].sum + parts[1].sum) + (parts[2].sum + parts[3].sum);
-    const F squares = (parts[0].squares + parts[1].squares) + (parts[2].squares + parts[3].squares);
-    const F both = select_by_bit<1>(squares, sum) + swap_partners<1>(select_by_bit<1>(sum, squares));
-    float totals[width];
-    detail::store(totals, fold_lanes<2>(both, [](F a, F b) LANEWISE_INLINE_LAMBDA { return a + b; }));
-    moments.sum += static_cast<double>(totals[0]);
-    moments.squares += static_cast<double>(totals[1]);
+    return {(parts[0].sum + parts[1].sum) + (parts[2].sum + parts[3].sum),
+            (parts[0].squares + parts[1].squares) + (parts[2].squares + parts[3].squares)};
   }
 
-  LANEWISE_INLINE static void write_set(const NormProblem& problem, FloatTiles& tiles, std::size_t offset,
-                                        std::size_t channel, NormMap map) {
-    if (problem.scale != nullptr && problem.positions == 1) {
-      const float *const scale = problem.scale + channel, *const bias = problem.bias + channel;
-      return write_run(tiles, offset, problem.channels, map,
-                       [=](F y, std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-                         return multiply_add(y, load<Arch>(scale + i, count), load<Arch>(bias + i, count));
-                       });
-    }
-    const bool weighted = problem.scale != nullptr;
-    const std::size_t runs = weighted ? problem.channels : 1,
-                      length = (weighted ? 1 : problem.channels) * problem.positions;
-    for (std::size_t k = 0; k < runs; ++k) {
-      write_run(tiles, offset + k * length, length,
-                weighted ? map.then(problem.scale[channel + k], problem.bias[channel + k]) : map,
-                [](F y, std::size_t, auto) LANEWISE_INLINE_LAMBDA { return y; });
-    }
+  static void write_set(const NormProblem& problem, FloatTiles& tiles, std::size_t offset, std::size_t channel,
+                        NormMap map) {
+    const float *const scale = problem.scale, *const bias = problem.bias;
+    if (scale == nullptr) return write_run(tiles, offset, problem.channels * problem.positions, map);
+    if (problem.positions == 1) return write_run(tiles, offset, problem.channels, map, scale + channel, bias + channel);
+    for (std::size_t k = 0; k < problem.channels; ++k)
+      write_run(tiles, offset + k * problem.positions, problem.positions,
+                map.then(scale[channel + k], bias[channel + k]));
   }
 
-  // Writes finish(y, i, count) for each vector of normalised values.
-  template <class Finish>
-  LANEWISE_INLINE static void write_run(FloatTiles& tiles, std::size_t offset, std::size_t length, NormMap map,
-                                        Finish finish) {
-    for (std::size_t first = 0; first < length; first += FloatTiles::capacity) {
-      const TensorTile tile{offset + first, std::min(FloatTiles::capacity, length - first)};
+  LANEWISE_NOINLINE static void write_run(FloatTiles& tiles, std::size_t offset, std::size_t length, NormMap map,
+                                          const float* scale = nullptr, const float* bias = nullptr) {
+    for (std::size_t i = 0; i < length; i += FloatTiles::capacity) {
+      const TensorTile tile{offset + i, std::min(FloatTiles::capacity, length - i)};
       const FloatTiles::Reals reals = tiles.read(tile);
-      for_each_vector<width>(tile.columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-        const F d = in_frame(load<Arch>(reals.source + i, count), F(map.frame.gain), F(map.frame.pivot));
-        store(reals.target + i, finish(multiply_add(d, F(map.factor), F(map.shift)), first + i, count), count);
-      });
+      const std::size_t skip = scale == nullptr ? 0 : i;
+      write_row<true>(reals.source, reals.target, tile.columns, map, scale + skip, bias + skip);
       tiles.write(tile);
     }
+  }
+
+  // With a scale and a bias for each element, unless they are null. It fetches the next tile's input meanwhile.
+  template <bool Framed>
+  LANEWISE_INLINE static void write_row(const float* source, float* target, std::size_t length, NormMap map,
+                                        const float* scale, const float* bias) {
+    const F gain(map.frame.gain), pivot(map.frame.pivot), factor(map.factor), shift(map.shift);
+    for_each_vector<width>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      prefetch(source + i, FloatTiles::capacity * sizeof(float));
+      const F x = load<Arch>(source + i, count);
+      F y = multiply_add(Framed ? in_frame(x, gain, pivot) : x, factor, shift);
+      if (scale != nullptr) y = multiply_add(y, load<Arch>(scale + i, count), load<Arch>(bias + i, count));
+      store(target + i, y, count);
+    });
   }
 };
 
