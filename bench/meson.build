@@ -7,6 +7,7 @@ executable(
   'model_ops.cpp',
   'onednn.cpp',
   'race.cpp',
+  'sequences.cpp',
   'tensor_ops.cpp',
   cpp_args: native_args,
   dependencies: [

@@ -10,6 +10,7 @@ short_examples = {
   'one_call': [],
   'plan_once': [],
   'quantised_conv': [],
+  'streaming_effect': [],
   'thread_pool': dependency('threads'),
 }
 

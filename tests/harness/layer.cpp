@@ -15,13 +15,13 @@ double largest_magnitude(std::span<const double> values) {
 
 // For each output, the input that each tap reads, or -1 for padding. Empty if the arguments are invalid.
 std::vector<std::vector<int>> taps_along(std::size_t extent, std::size_t size, int stride, int dilation, int before,
-                                         int after, bool same) {
+                                         int after, const lw::Padding& rule) {
   const auto input = static_cast<int>(extent), taps = static_cast<int>(size);
   if (input < 1 || taps < 1 || stride < 1 || dilation < 1) return {};
   const int span = (taps - 1) * dilation + 1;
-  if (same) {
+  if (rule.automatic) {
     const int total = std::max(0, (input - 1) / stride * stride + span - input);
-    before = total / 2;
+    before = (total + (rule.lower ? 1 : 0)) / 2;
     after = total - before;
   }
   std::vector<std::vector<int>> outputs;
@@ -103,10 +103,10 @@ Sliding draw_sliding(Random& random) {
 std::optional<Expected> convolve(const Data& x, const Layer& layer, const Sliding& options) {
   const lw::Shape& filter = layer.weights.shape;
   const lw::Padding& pad = options.padding;
-  const auto rows = taps_along(x.shape[2], filter[2], options.stride.height, options.dilation.height, pad.top,
-                               pad.bottom, pad.automatic);
-  const auto columns = taps_along(x.shape[3], filter[3], options.stride.width, options.dilation.width, pad.left,
-                                  pad.right, pad.automatic);
+  const auto rows =
+      taps_along(x.shape[2], filter[2], options.stride.height, options.dilation.height, pad.top, pad.bottom, pad);
+  const auto columns =
+      taps_along(x.shape[3], filter[3], options.stride.width, options.dilation.width, pad.left, pad.right, pad);
   const auto groups = static_cast<std::size_t>(options.groups);
   if (rows.empty() || columns.empty() || options.groups < 1 || filter[0] % groups != 0 ||
       filter[1] * groups != x.shape[1])

@@ -35,6 +35,8 @@ TEST_CASE("conv2d: SAME puts the odd column on the right, and the kernel is not 
   const Data x(image({1, 1, 1, 6}), {1, 2, 3, 4, 5, 6});
   const Desc y = image({1, 1, 1, 3});
   check({plan(layer, {.stride = {1, 2}, .padding = lw::Padding::same()}), {x}}, Expected(y, {123, 345, 560}).exactly());
+  check({plan(layer, {.stride = {1, 2}, .padding = lw::Padding::same_lower()}), {x}},
+        Expected(y, {12, 234, 456}).exactly());
   check({plan(layer, {.stride = {1, 2}, .padding = {.left = 1, .right = 1}}), {x}},
         Expected(y, {12, 234, 456}).exactly());
 }

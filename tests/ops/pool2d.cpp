@@ -28,7 +28,7 @@ std::vector<Span> windows(std::size_t extent, int size, int stride, int before, 
   if (input < 1 || size < 1 || stride < 1) return {};
   if (options.padding.automatic) {
     const int total = std::max(0, (input - 1) / stride * stride + size - input);
-    before = total / 2;
+    before = (total + (options.padding.lower ? 1 : 0)) / 2;
     after = total - before;
   }
   if (before >= size || after >= size || size > input + before + after) return {};
@@ -160,7 +160,7 @@ TEST_CASE("pool2d: sweep") {
       };
       options.padding = {pad(options.window.height), pad(options.window.height), pad(options.window.width),
                          pad(options.window.width)};
-      if (random.one_in(4)) options.padding = lw::Padding::same();
+      if (random.one_in(4)) options.padding = {.automatic = true, .lower = options.window.width == 2};
     }
     const Data x = random.data(shape, Layout::nchw, random.dtype());
     CAPTURE(trial);

@@ -6,7 +6,9 @@
 #include <span>
 
 #include "lanewise/kernels/copy/staging.hpp"
-#include "lanewise/kernels/recurrent/lstm.hpp"
+#include "lanewise/kernels/recurrent/gate_rows.hpp"
+#include "lanewise/kernels/recurrent/lstm_cell.hpp"
+#include "lanewise/kernels/recurrent/recurrence.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/lstm.hpp"
 #include "lanewise/spec/lstm_stacked.hpp"
@@ -22,14 +24,10 @@ class LstmPlan {
       : sizes(measure(tensors, arguments)),
         time_major(arguments.options.time_major),
         lanes_(tensors),
-        recurrence_(sizes, arguments.weights, arguments.options, lanes_.input.step(), tensors.memory) {}
+        recurrence_(gate_rows(arguments, sizes, lanes_.input.step(), Lanes::width, tensors.memory), arguments) {}
 
-  // Each matrix is widened to floats, and then packed, with its outputs padded to whole vectors.
   static std::size_t bytes(const Signature& tensors, const LstmArguments& arguments) {
-    const LstmSizes of = measure(tensors, arguments);
-    const std::size_t cells = round_up(of.cells, Lanes::width), outputs = round_up(of.outputs, Lanes::width);
-    return 2048 +
-           std::min(saturating_product(2 * sizeof(float) * (4 * cells + 1), of.inputs + 2 * outputs + 4), max_elements);
+    return GateRows::bytes(4, measure(tensors, arguments), Lanes::width);
   }
 
   std::size_t workspace_size(std::size_t threads) const {
@@ -70,7 +68,7 @@ class LstmPlan {
   }
 
   PlanLanes<Lanes> lanes_;
-  Recurrence<typename Lanes::Arch> recurrence_;
+  Recurrence<LstmCell<typename Lanes::Arch>> recurrence_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
 
 #include "lanewise/spec/conv_layer.hpp"
 
@@ -85,7 +86,9 @@ struct ConvTranspose2dSpec : detail::LayerSpec<ConvTranspose2dOptions> {
     detail::place_transposed(check, "width", columns, padding, padding.left, padding.right,
                              options.output_padding.width);
     if (!check) return {};
-    const auto padded = [](const detail::TransposedAxis& axis) { return axis.output + axis.taps * axis.dilation; };
+    const auto padded = [](const detail::TransposedAxis& axis) {
+      return axis.input + axis.output + axis.taps * axis.dilation + static_cast<std::size_t>(std::abs(axis.before));
+    };
     check.addressable("padded output",
                       {padded(rows), padded(columns), std::max(image.channels, filter.outputs.extent)});
     return {filter, image.batch, image.channels, to_size(options.groups), rows, columns};

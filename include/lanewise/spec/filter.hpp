@@ -171,6 +171,22 @@ class FilterReader {
   // The zero point of the stored weights, moved to int8's range.
   int signed_zero_point() const { return weights_.affine.zero_point - (weights_.type == ElementType::uint8 ? 128 : 0); }
 
+  // From now on it reads `part` of each output's taps, which starts `offset` elements in. Float weights are still
+  // quantised as the whole filter's would be.
+  void select(const Filter& part, std::size_t offset, std::pmr::memory_resource* memory) {
+    if (quantises() && scales_.size() == 0) {
+      scales_ = Buffer<double>(filter_.outputs.extent, memory);
+      for (std::size_t output = 0; output < scales_.size(); ++output) {
+        gather(output);
+        scales_[output] = own_scale();
+      }
+    }
+    filter_ = part;
+    offset_ = offset;
+    taps_ = {};
+    taps_ = Buffer<float>(part.depth(), memory);
+  }
+
   // Its taps last until the next call.
   Channel read(std::size_t output) {
     gather(output);
@@ -179,7 +195,10 @@ class FilterReader {
       for (float& tap : taps_) tap *= static_cast<float>(scale);
       return {{taps_.data(), taps_.size()}, bias_of(output, 1)};
     }
-    if (quantises()) scale = quantise_taps();
+    if (quantises()) {
+      scale = scales_.size() > 0 ? scales_[output] : own_scale();
+      for (float& tap : taps_) tap = static_cast<float>(std::round(static_cast<double>(tap) / scale));
+    }
     const double unit = scale * static_cast<double>(types_.input.scale);
     const double bias = bias_of(output, unit);
     const double room = types_.bias_room(weights_, taps_.size());
@@ -201,7 +220,8 @@ class FilterReader {
       float* tap = taps_.data();
       for (std::size_t y = 0; y < filter_.height.extent; ++y) {
         for (std::size_t x = 0; x < filter_.width.extent; ++x) {
-          const std::size_t start = filter_.start_of(output) + y * filter_.height.stride + x * filter_.width.stride;
+          const std::size_t start =
+              offset_ + filter_.start_of(output) + y * filter_.height.stride + x * filter_.width.stride;
           for (std::size_t i = 0; i < filter_.inputs.extent; ++i) {
             *tap++ = static_cast<float>(data[start + i * filter_.inputs.stride]) - zero_point;
           }
@@ -217,11 +237,9 @@ class FilterReader {
   }
 
   // Symmetric: one power of two for the tensor in fixed point, and otherwise a scale for each channel.
-  double quantise_taps() {
-    const double scale =
-        types_.fixed_point ? shared_scale_ : largest_magnitude({taps_.data(), taps_.size()}) / types_.highest_weight();
-    for (float& tap : taps_) tap = static_cast<float>(std::round(static_cast<double>(tap) / scale));
-    return scale;
+  double own_scale() const {
+    return types_.fixed_point ? shared_scale_
+                              : largest_magnitude({taps_.data(), taps_.size()}) / types_.highest_weight();
   }
 
   // In units of `unit`, which an integer bias is in already.
@@ -239,6 +257,8 @@ class FilterReader {
   const Bias& bias_;
   Buffer<float> taps_;
   double shared_scale_ = 1;
+  std::size_t offset_ = 0;
+  Buffer<double> scales_;  // Of each whole output, once a part is selected.
 };
 
 }  // namespace lanewise::detail

@@ -121,8 +121,10 @@ class DepthwiseRows {
   }
 
   // `source` has `height` rows, and the window's first is `top`. Rows in the padding wrap round, and so are beyond it.
-  void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch) const {
-    const WindowAxis& columns = window_.columns;
+  void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch,
+           std::size_t most_outputs = max_elements) const {
+    WindowAxis columns = window_.columns;
+    columns.output = std::min(columns.output, most_outputs);
     auto* const table = reinterpret_cast<const Storage**>(scratch);
     auto* const spare = reinterpret_cast<Storage*>(scratch + spare_at());
     const void* const packed = floats_.size() != 0 ? static_cast<const void*>(floats_.data()) : exact_.data();

@@ -122,11 +122,10 @@ struct PackedMatrix {
 
 // From `values`, which is [outputs, depth], for rows of adjacent floats.
 template <class Arch>
-PackedMatrix<float, Arch> pack_floats(const Buffer<float>& values, std::size_t groups, std::size_t outputs,
+PackedMatrix<float, Arch> pack_floats(std::span<const float> values, std::size_t groups, std::size_t outputs,
                                       std::size_t depth, const Bias& bias, Clamp clamp,
                                       std::pmr::memory_resource* memory) {
-  const Weights weights(ConstView<F32>(TensorInfo<F32>({outputs, depth}), {values.data(), values.size()}),
-                        WeightOrder::oi);
+  const Weights weights(ConstView<F32>(TensorInfo<F32>({outputs, depth}), values), WeightOrder::oi);
   FilterReader reader("pack", {.clamp = clamp}, {{outputs, depth}, {}, {}, {depth, 1}}, weights, bias, memory);
   const Segment whole{0, depth};
   return {reader, {&whole, 1}, groups, outputs, memory};

@@ -1,88 +1,101 @@
-// One step of one LSTM sequence, from the two matrix products to the new cell state and the cells' outputs.
+// One step of an LSTM, with any of its options.
 #pragma once
 
 #include <cstddef>
-#include <memory_resource>
 
-#include "lanewise/simd/exponential.hpp"
+#include "lanewise/kernels/recurrent/gates.hpp"
 #include "lanewise/simd/fold_each.hpp"
-#include "lanewise/spec/lstm.hpp"
+#include "lanewise/spec/recurrent.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Arch>
+template <class A>
 class LstmCell {
-  using F = Floats<Arch>;
-  static constexpr std::size_t width = lane_count<Arch>;
+  using F = Floats<A>;
+  static constexpr std::size_t width = lane_count<A>;
 
  public:
-  LstmCell(const LstmWeights& weights, const LstmOptions& options, std::size_t cells, float input_scale,
-           std::pmr::memory_resource* memory)
+  using Arch = A;
+  static constexpr bool adds_bias = true;  // After layer norm.
+
+  LstmCell(const GateRows& rows, const SequenceLstmOptions& options)
       : options_(options),
-        cells_(cells),
-        pitch_(round_up(cells, width)),
-        biases_(row_size(), memory),
-        peepholes_(options.peephole ? row_size() : 0, memory),
-        gains_(options.layer_norm ? row_size() : 0, memory) {
-    for (std::size_t k = 0; k < gates(); ++k) {
-      const LstmGate& gate = *gates_of(weights)[k];
-      for (std::size_t i = 0; i < cells; ++i) {
-        biases_[k * pitch_ + i] = real_bias(gate, i, input_scale);
-        if (options.peephole) peepholes_[k * pitch_ + i] = static_cast<float>(value_or(gate.peephole, i, 0));
-        if (options.layer_norm) gains_[k * pitch_ + i] = static_cast<float>(value_or(gate.norm, i, 1));
-      }
-    }
+        cells_(rows.sizes.cells),
+        gates_(rows.gates),
+        pitch_(rows.pitch),
+        biases_(rows.bias),
+        peepholes_(rows.peepholes),
+        gains_(rows.gains),
+        from_hidden_(rows.recurrent.data(), rows.rows(), rows.sizes.outputs, rows.recurrent_bias.data(), {},
+                     rows.memory) {}
+
+  LstmCell(const GateRows& rows, const LstmArguments& given)
+      : LstmCell(rows, {.activation = given.options.activation,
+                        .cell_activation = given.options.activation,
+                        .cell_clip = given.options.cell_clip}) {
+    projects_ = given.options.projection;
+    if (!projects_) return;
+    const std::size_t outputs = rows.sizes.outputs;
+    Buffer<float> values(outputs * cells_, rows.memory), bias(outputs, rows.memory);
+    widen_matrix("lstm", given.weights.projection, values.data(), rows.memory);
+    for (std::size_t i = 0; i < outputs; ++i)
+      bias[i] = static_cast<float>(value_or(given.weights.projection_bias, i, 0));
+    const float bound = bound_of(given.options.projection_clip);
+    projection_ = {values.data(), outputs, cells_, bias.data(), {-bound, bound}, rows.memory};
   }
 
-  // A row of sums holds each gate's in turn, padded to whole vectors.
-  std::size_t gates() const { return options_.cifg ? 3 : 4; }
-  std::size_t pitch() const { return pitch_; }
-  std::size_t row_size() const { return gates() * pitch_; }
+  std::size_t scratch_size() const { return (gates_ + (projects_ ? 1 : 0)) * pitch_; }
 
+  void step(const CellStep& rows) const {
+    const std::size_t row_size = gates_ * pitch_;
+    float* const results = projects_ ? rows.scratch + rows.count * row_size : rows.hidden;
+    from_hidden_(rows.hidden, rows.count, rows.scratch, rows.backwards);
+    for (std::size_t i = 0; i < rows.count; ++i)
+      update(rows.from_input + i * row_size, rows.scratch + i * row_size, rows.cell + i * cells_, results + i * cells_);
+    if (projects_) projection_(results, rows.count, rows.hidden);
+  }
+
+ private:
   // `sums`, the recurrent product, is overwritten.
-  LANEWISE_NOINLINE void step(const float* from_input, float* sums, float* cell, float* result) const {
+  LANEWISE_NOINLINE void update(const float* from_input, float* sums, float* cell, float* result) const {
     const std::size_t pitch = pitch_;
-    const bool cifg = options_.cifg;
-    const LstmActivation kind = options_.activation;
+    const bool cifg = gates_ == 3;
+    const SequenceLstmOptions options = options_;
     const auto sum = [&](std::size_t gate, std::size_t i)
                          LANEWISE_INLINE_LAMBDA { return load<Arch>(sums + gate * pitch + i); };
-    for (std::size_t gate = 0; gate < gates(); ++gate) {
+    for (std::size_t gate = 0; gate < gates_; ++gate) {
       if (gate != output_gate) complete(gate, from_input, sums, cell);
     }
-    const F clip(options_.cell_clip > 0 ? options_.cell_clip : unbounded);
+    const F clip(bound_of(options.cell_clip));
     for_each_vector<width>(cells_, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-      const F forget = opaque(sigmoid(sum(forget_gate, i)));
-      const F admit = cifg ? F(1.0F) - forget : sigmoid(sum(input_gate, i));
-      const F added = opaque(admit * activate(kind, sum(candidate_gate, i)));
+      const F forget = opaque(activate(options.gate_activation, sum(forget_gate, i)));
+      const F admit = cifg ? F(1.0F) - forget : activate(options.gate_activation, sum(input_gate, i));
+      const F added = opaque(admit * activate(options.activation, sum(candidate_gate, i)));
       detail::store(cell + i, clamp(multiply_add(forget, load<Arch>(cell + i, count), added), -clip, clip), count);
     });
     complete(output_gate, from_input, sums, cell);
     for_each_vector<width>(cells_, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-      detail::store(result + i, sigmoid(sum(output_gate, i)) * activate(kind, load<Arch>(cell + i, count)), count);
+      const F open = activate(options.gate_activation, sum(output_gate, i));
+      detail::store(result + i, open * activate(options.cell_activation, load<Arch>(cell + i, count)), count);
     });
-  }
-
- private:
-  LANEWISE_INLINE static F activate(LstmActivation kind, F x) {
-    if (kind == LstmActivation::tanh) return detail::tanh(x);
-    if (kind == LstmActivation::sigmoid) return sigmoid(x);
-    return clamp(x, F(0.0F), F(kind == LstmActivation::relu6 ? 6.0F : unbounded));
   }
 
   // Turns one gate's recurrent product into the argument of its activation.
   LANEWISE_NOINLINE void complete(std::size_t gate, const float* from_input, float* sums, const float* cell) const {
     const std::size_t start = gate * pitch_;
-    const float* const peepholes = options_.peephole && gate != candidate_gate ? peepholes_.data() + start : nullptr;
+    const float* const peepholes =
+        peepholes_.size() > 0 && gate != candidate_gate ? peepholes_.data() + start : nullptr;
     const float* const biases = biases_.data() + start;
-    const bool normalised = options_.layer_norm;
+    const bool normalised = gains_.size() > 0;
+    const F high(bound_of(options_.clip));
     from_input += start;
     sums += start;
     for_each_vector<width>(cells_, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       F sum = load<Arch>(from_input + i) + load<Arch>(sums + i);
       if (peepholes != nullptr) sum = multiply_add(load<Arch>(peepholes + i), load<Arch>(cell + i, count), sum);
-      detail::store(sums + i, normalised ? sum : sum + load<Arch>(biases + i));
+      detail::store(sums + i, normalised ? sum : clamp(sum + load<Arch>(biases + i), -high, high));
     });
-    if (normalised && cells_ > 0) normalise(sums, gains_.data() + start, biases);
+    if (normalised) normalise(sums, gains_.data() + start, biases);
   }
 
   template <class Term>
@@ -111,9 +124,11 @@ class LstmCell {
     }
   }
 
-  LstmOptions options_;
-  std::size_t cells_, pitch_;
+  SequenceLstmOptions options_;
+  std::size_t cells_, gates_, pitch_;  // With CIFG there are three gates.
+  bool projects_ = false;
   Buffer<float> biases_, peepholes_, gains_;
+  RowProduct<Arch> from_hidden_, projection_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

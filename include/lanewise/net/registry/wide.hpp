@@ -3,7 +3,9 @@
 
 #include "lanewise/net/registry/part.hpp"
 #include "lanewise/ops/arg_reduce.hpp"
+#include "lanewise/ops/conv1d.hpp"
 #include "lanewise/ops/conv2d.hpp"
+#include "lanewise/ops/conv_transpose2d.hpp"
 #include "lanewise/ops/depthwise_conv2d.hpp"
 #include "lanewise/ops/elementwise.hpp"
 #include "lanewise/ops/fully_connected.hpp"
@@ -17,6 +19,7 @@ namespace lanewise::inline LANEWISE_ISA {
 LANEWISE_REGISTRY_PART void register_wide(Registry& registry) {
   registry.add<ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
                FullyConnected<QS16>, Pool2d<QS16, NHWC>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
+  registry.add<Conv1d<QS16>, ConvTranspose2d<QS16, NCHW>>();
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,56 @@
+// Windows of staged pixels times the weights of a grouped layer, for any range of its output channels.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/core/executor.hpp"
+#include "lanewise/kernels/matrix/matrix.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Cuts a layer's output channels into slices of about `size`, a multiple of the lanes, that each start a column.
+constexpr Chunks channel_slices(std::size_t outputs, std::size_t groups, std::size_t size) {
+  const std::size_t group_outputs = std::max<std::size_t>(outputs / groups, 1);
+  return {outputs, std::clamp<std::size_t>(groups == 1 ? size : round_up(size, group_outputs), 1,
+                                           std::max<std::size_t>(outputs, 1))};
+}
+
+// `rows` start at the first group's inputs, and `target` at the slice's first channel. `terms` is scratch memory for a
+// number for each row, in whole vectors.
+template <class Storage, class Arch, class Input>
+void multiply_slice(const PackedMatrix<Storage, Arch>& matrix, InputRows<Input> rows, std::size_t group_inputs,
+                    Interval slice, OutputRows<Storage> target, [[maybe_unused]] std::int32_t* terms) {
+  const std::size_t size = matrix.group_outputs;
+  std::size_t group = slice.first < size ? 0 : slice.first / size;
+  rows.input += group * group_inputs;
+  for (std::size_t channel = slice.first; channel < slice.last; ++group, rows.input += group_inputs) {
+    if constexpr (PackedMatrix<Storage, Arch>::step == 4) {
+      if (matrix.weight_zero != 0) {
+        sum_zero_point_terms(matrix, rows, terms);
+        rows.zero_point_terms = terms;
+      }
+    }
+    const std::size_t count = std::min(slice.last, (group + 1) * size) - channel;
+    multiply(matrix, rows, group * matrix.group_columns + (channel - group * size) / lane_count<Arch>, count,
+             {target.output + (channel - slice.first), target.stride});
+    channel += count;
+  }
+}
+
+// The depthwise kernel's integer sums are exact up to 32767 taps.
+constexpr bool suits_depthwise(const Filter& filter, std::size_t groups) {
+  return groups > 1 && filter.inputs.extent == 1 && filter.outputs.extent > 0 && filter.depth() <= 32767;
+}
+
+// At most the bytes of a filter, packed whole or in `parts`. Each group's outputs are padded to whole vectors of words.
+constexpr std::size_t packed_bytes(const Filter& filter, std::size_t groups, std::size_t parts) {
+  const std::size_t taps = filter.height.extent * filter.width.extent;
+  const std::size_t columns =
+      filter.outputs.extent +
+      16 * (filter.inputs.extent == 1 && filter.outputs.extent == groups && taps <= 32767 ? 1 : groups);
+  return std::min(saturating_product(columns + 32, 4 * (filter.depth() + taps + 8 * parts)), max_elements);
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

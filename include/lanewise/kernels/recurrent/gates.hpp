@@ -1,0 +1,106 @@
+// What recurrent cells share: their weights as floats, the product that gives their gates' sums, and activations.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory_resource>
+#include <span>
+
+#include "lanewise/core/executor.hpp"
+#include "lanewise/kernels/matrix/matrix.hpp"
+#include "lanewise/simd/exponential.hpp"
+#include "lanewise/spec/lstm.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// One direction's weights. Each gate has `pitch` rows: its cells', and then zeros up to a whole number of vectors.
+struct GateRows {
+  GateRows(std::size_t gate_count, const LstmSizes& of, std::size_t width, std::pmr::memory_resource* resource)
+      : sizes(of),
+        gates(gate_count),
+        pitch(round_up(of.cells, width)),
+        memory(resource),
+        input(saturating_product(rows(), of.inputs), memory),
+        recurrent(saturating_product(rows(), of.outputs), memory),
+        bias(rows(), memory) {}
+
+  // At most what a cell and its recurrence allocate. Each matrix is widened to floats, and then packed.
+  static std::size_t bytes(std::size_t gates, const LstmSizes& of, std::size_t width) {
+    const std::size_t rows = gates * round_up(of.cells, width), depth = of.inputs + 2 * round_up(of.outputs, width);
+    return 4096 + std::min(saturating_product(2 * sizeof(float) * (rows + 1), depth + 6), max_elements);
+  }
+
+  std::size_t rows() const { return gates * pitch; }
+
+  LstmSizes sizes;
+  std::size_t gates, pitch;
+  std::pmr::memory_resource* memory;
+  Buffer<float> input, recurrent;  // [rows, inputs] and [rows, outputs]
+  Buffer<float> bias;
+  Buffer<float> recurrent_bias, peepholes, gains;  // One for each row, or none.
+};
+
+// The most rows that a product takes at once.
+inline constexpr std::size_t most_recurrent_rows = 64;
+
+// Dense rows of floats times a float matrix.
+template <class Arch>
+class RowProduct {
+ public:
+  RowProduct() = default;
+
+  // `values` is [outputs, depth], and `bias` is [outputs] or null.
+  RowProduct(const float* values, std::size_t outputs, std::size_t depth, const float* bias, Clamp clamp,
+             std::pmr::memory_resource* memory)
+      : matrix_(pack_floats<Arch>(std::span(values, outputs * depth), 1, outputs, depth,
+                                  bias != nullptr ? Bias(std::span(bias, outputs)) : Bias(), clamp, memory)),
+        offsets_(most_recurrent_rows, memory) {
+    for (std::size_t row = 0; row < offsets_.size(); ++row) offsets_[row] = row * depth;
+  }
+
+  // Going backwards every other time starts with the weights that are still in cache.
+  void operator()(const float* input, std::size_t rows, float* output, bool backwards = false) const {
+    const Chunks blocks{matrix_.group_outputs, 8 * lane_count<Arch>};
+    for (std::size_t i = 0; i < blocks.count(); ++i) {
+      const Interval block = blocks[backwards ? blocks.count() - 1 - i : i];
+      multiply(matrix_, InputRows<float>{input, offsets_.data(), rows, nullptr}, block.first / lane_count<Arch>,
+               block.size(), {output + block.first, blocks.length});
+    }
+  }
+
+ private:
+  PackedMatrix<float, Arch> matrix_;
+  Buffer<std::size_t> offsets_;
+};
+
+// One step of some sequences, which advance together. Each pointer is to a dense row for each of them.
+struct CellStep {
+  std::size_t count;
+  const float* from_input;  // The input's product.
+  float *hidden, *cell;     // The state, which is updated. Only an LSTM has the second.
+  float* scratch;           // The cell's scratch_size() floats for each sequence.
+  bool backwards;           // See RowProduct.
+};
+
+// What an option such as `clip` allows.
+constexpr float bound_of(float clip) { return clip > 0 ? clip : unbounded; }
+
+template <class Arch>
+LANEWISE_INLINE Floats<Arch> activate(LstmActivation kind, Floats<Arch> x) {
+  using F = Floats<Arch>;
+  if (kind == LstmActivation::tanh) return detail::tanh(x);
+  if (kind == LstmActivation::sigmoid) return sigmoid(x);
+  return clamp(x, F(0.0F), F(kind == LstmActivation::relu6 ? 6.0F : unbounded));
+}
+
+// result = activate(clip(a + b)), where `a` and `b` are padded to whole vectors.
+template <class Arch>
+LANEWISE_NOINLINE void activate_sums(LstmActivation kind, float bound, const float* a, const float* b, float* result,
+                                     std::size_t length) {
+  const Floats<Arch> high(bound);
+  for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    detail::store(result + i, activate(kind, clamp(load<Arch>(a + i) + load<Arch>(b + i), -high, high)), count);
+  });
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,85 @@
+// Transposed convolution.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include "lanewise/kernels/convolution/transposed.hpp"
+#include "lanewise/ops/layer.hpp"
+#include "lanewise/spec/conv_transpose2d.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// With `Planar`, it serves NCHW as well as NHWC.
+template <class Storage, class Arch, bool Planar>
+class ConvTranspose2dPlan {
+  using Spec = ConvTranspose2dSpec;
+  using Kernel = TransposedConvolution<Storage, Arch>;
+
+ public:
+  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments)
+      : ConvTranspose2dPlan(tensors, arguments, place(tensors, arguments)) {}
+
+  static bool serves(const Signature& tensors, const Spec::Arguments& /*arguments*/) {
+    return Planar || tensors.inputs[0].layout != NCHW::name;
+  }
+
+  static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
+    return Kernel::bytes(place(tensors, arguments));
+  }
+
+  std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    share_out(Spec::name, kernel_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+      kernel_.template run<Planar>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch);
+    });
+  }
+
+ private:
+  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments, const TransposedLayer& layer)
+      : kernel_(layer, tensors.inputs[0].layout == NCHW::name,
+                {Spec::name, Spec::types(tensors, arguments), layer.filter, arguments.weights, arguments.bias,
+                 tensors.memory},
+                tensors.memory) {}
+
+  static TransposedLayer place(const Signature& tensors, const Spec::Arguments& arguments) {
+    Checker check(Spec::name);
+    TransposedLayer layer = Spec::place(check, tensors.inputs[0], arguments);
+    // One row is laid out as one column is, and a column can be cut into bands.
+    if (layer.rows.input == 1 && layer.rows.output == 1) {
+      std::swap(layer.rows, layer.columns);
+      std::swap(layer.filter.height, layer.filter.width);
+    }
+    return layer;
+  }
+
+  Kernel kernel_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// Each input pixel adds its filters to the output, a stride away from its neighbour's. Then a bias is added, and the
+/// result is clamped. It cannot run in place.
+template <BuiltInDataType D, ImageLayout L, Architecture Arch = DefaultArch>
+class ConvTranspose2d
+    : public detail::Layer<ConvTranspose2dSpec,
+                           detail::ConvTranspose2dPlan<typename D::Storage, Arch, std::same_as<L, NCHW>>,
+                           TensorInfo<D, L>> {
+ public:
+  using ConvTranspose2d::Layer::Layer;
+};
+
+/// The one-call form. `params` are a quantised output's.
+template <ImageLike T>
+TensorOf<T> conv_transpose2d(const T& input, const Weights& weights, const Bias& bias = {},
+                             const ConvTranspose2dOptions& options = {},
+                             const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {
+  return detail::call_layer<ConvTranspose2d<typename T::Dtype, typename T::Layout>>(input, weights, bias, options,
+                                                                                    params);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,237 @@
+// The plain RNN, the GRU and the LSTM, with stacked weights, in one direction or both.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <memory_resource>
+#include <optional>
+#include <span>
+
+#include "lanewise/kernels/copy/copy.hpp"
+#include "lanewise/kernels/recurrent/gate_rows.hpp"
+#include "lanewise/kernels/recurrent/gru_cell.hpp"
+#include "lanewise/kernels/recurrent/lstm_cell.hpp"
+#include "lanewise/kernels/recurrent/recurrence.hpp"
+#include "lanewise/ops/operator.hpp"
+#include "lanewise/spec/recurrent.hpp"
+
+namespace lanewise {
+
+/// The caller's memory for the state: [directions, batch, hidden] floats in `hidden`, and for an LSTM in `cell` too.
+using RecurrentState = LstmState;
+
+}  // namespace lanewise
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Spec, class Cell>
+class RecurrentPlan {
+  using Arch = typename Cell::Arch;
+  using Arguments = typename Spec::Arguments;
+
+ public:
+  RecurrentPlan(const Signature& tensors, const Arguments& arguments)
+      : sizes(measure(tensors, arguments)),
+        time_major(arguments.options.time_major),
+        reverse_(arguments.options.direction == Direction::reverse),
+        forward_(plan_direction(0, arguments, tensors.memory)) {
+    if (sizes.directions == 2) backward_.emplace(plan_direction(1, arguments, tensors.memory));
+  }
+
+  static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
+    const RecurrentSizes of = measure(tensors, arguments);
+    return of.directions * GateRows::bytes(of.gates, cell_sizes(of), lane_count<Arch>);
+  }
+
+  std::size_t workspace_size(std::size_t threads) const { return work(sizes.steps).workspace_size(threads); }
+
+  // The final states start as copies of the initial ones, and are updated where they are.
+  void run(const Buffers& buffers, const Context& context) const {
+    check_workspace(Spec::name, workspace_size(context.executor.threads()), context);
+    std::array<std::span<float>, 2> states{};
+    for (std::size_t k = 0; k < Spec::states; ++k) {
+      states[k] = {buffers.output<float>(k + 1), sizes.directions * sizes.batch * sizes.hidden};
+      if (k + 1 < buffers.inputs.size()) std::copy_n(buffers.input<float>(k + 1), states[k].size(), states[k].data());
+      else std::fill(states[k].begin(), states[k].end(), 0.0F);
+    }
+    run_steps(sizes.steps, buffers.input<float>(), {states[0], states[1]}, buffers.output<float>(), context);
+  }
+
+  void run_steps(std::size_t steps, const float* input, const RecurrentState& state, float* output,
+                 const Context& context) const {
+    share_out(Spec::name, work(steps), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+      for (std::size_t d = 0; d < sizes.directions; ++d) {
+        const Interval sequences{saturating_sub(first, d * sizes.batch),
+                                 std::min(saturating_sub(last, d * sizes.batch), sizes.batch)};
+        if (sequences.first < sequences.last)
+          run_direction(d, sequences, steps, input, state, output, reinterpret_cast<float*>(scratch));
+      }
+    });
+  }
+
+  RecurrentSizes sizes;
+  bool time_major;
+
+ private:
+  static RecurrentSizes measure(const Signature& tensors, const Arguments& arguments) {
+    Checker check(Spec::name);
+    return Spec::measure(check, tensors.inputs[0], arguments);
+  }
+
+  Recurrence<Cell> plan_direction(std::size_t direction, const Arguments& arguments,
+                                  std::pmr::memory_resource* memory) const {
+    const auto& [weights, options] = arguments;
+    return Recurrence<Cell>(gate_rows(weights, sizes, direction, gate_places(options), lane_count<Arch>, memory),
+                            options);
+  }
+
+  // A unit is one sequence in one direction.
+  Work work(std::size_t steps) const {
+    Work work = forward_.work(steps);
+    work.units *= sizes.hidden == 0 ? 0 : sizes.directions;
+    return work;
+  }
+
+  void run_direction(std::size_t direction, Interval sequences, std::size_t steps, const float* input,
+                     const RecurrentState& state, float* output, float* scratch) const {
+    const Shift<float, float, Arch> keep;
+    const std::size_t inputs = sizes.inputs, hidden = sizes.hidden, features = sizes.directions * hidden;
+    const std::size_t per_step = time_major ? sizes.batch : 1, per_sequence = time_major ? 1 : steps;  // In rows.
+    const auto row = [&, reverse = reverse_ || direction == 1](std::size_t step, Interval group) {
+      return (reverse ? steps - 1 - step : step) * per_step + group.first * per_sequence;
+    };
+    const auto read = [&](std::size_t step, Interval group, float* rows) {
+      copy_rows(keep, input + row(step, group) * inputs, rows, {group.size(), inputs, per_sequence * inputs, inputs});
+    };
+    const auto write = [&](std::size_t step, Interval group, float* rows) {
+      copy_rows(keep, rows, output + row(step, group) * features + direction * hidden,
+                {group.size(), hidden, hidden, per_sequence * features});
+    };
+    const auto own = [&](std::span<float> all) {
+      return all.empty() ? all : all.subspan(direction * sizes.batch * hidden);
+    };
+    const Recurrence<Cell>& recurrence = direction == 1 && backward_ ? *backward_ : forward_;
+    recurrence.run(read, write, {own(state.hidden), own(state.cell)}, sequences, steps, scratch);
+  }
+
+  bool reverse_;
+  Recurrence<Cell> forward_;  // Or the only direction.
+  std::optional<Recurrence<Cell>> backward_;
+};
+
+// The typed front of all three. Its state is the caller's memory, which is both the initial and the final one.
+template <class S, class Cell>
+class Recurrent : public Front<S, RecurrentPlan<S, Cell>, TensorInfo<F32>, TensorInfo<F32>> {
+ public:
+  using Info = TensorInfo<F32>;
+  using Options = typename S::Options;
+
+  static Shape output_shape(const Info& input, const RecurrentWeights& weights, const Options& options = {}) {
+    return Recurrent::infer(std::span(&input, 1), {weights, options}, NoParams{}).shape;
+  }
+
+  static Status validate(const Info& input, const Info& output, const RecurrentWeights& weights,
+                         const Options& options = {}) noexcept {
+    return Recurrent::check(std::span(&input, 1), outputs(input, output, {weights, options}), {weights, options});
+  }
+
+  Recurrent(const Info& input, const Info& output, const RecurrentWeights& weights, const Options& options = {},
+            std::pmr::memory_resource* memory = nullptr)
+      : Recurrent::Front({std::span(&input, 1), outputs(input, output, {weights, options}), memory},
+                         {weights, options}) {}
+
+  /// The number of floats in RecurrentState::hidden.
+  std::size_t hidden_size() const noexcept { return product(this->plan_.sizes.state(), 0, 3); }
+  /// The number of floats in RecurrentState::cell, which is 0 but for an LSTM.
+  std::size_t cell_size() const noexcept { return S::states == 2 ? hidden_size() : 0; }
+
+  /// Reads `state`, and leaves it as it is after the last step. The input may have any number of steps up to that of
+  /// the input description. Threads share out the directions and the sequences of the batch.
+  void run(const ConstView<F32>& input, const RecurrentState& state, const View<F32>& output,
+           const Context& context = {}) const {
+    const auto& plan = this->plan_;
+    const RecurrentSizes& sizes = plan.sizes;
+    const Shape& shape = input.shape();
+    if (shape.rank() != 3) raise(S::name, {"input shape ", shape, " has rank ", shape.rank(), "; expected 3"});
+    check_steps(S::name, shape, cell_sizes(sizes), plan.time_major);
+    check_size(S::name, "hidden state", state.hidden.size(), sizes.state());
+    check_size(S::name, "cell state", state.cell.size(), S::states == 2 ? sizes.state() : Shape{0});
+    const Footprint buffers[] = {
+        check_view(S::name, "input", input, Info(shape)), std::as_bytes(state.hidden), std::as_bytes(state.cell),
+        check_view(S::name, "output", output, Info(with_features(shape, sizes.directions * sizes.hidden)))};
+    check_overlaps(S::name, buffers, 1, 0);
+    plan.run_steps(steps_of(shape, plan.time_major), input.data(), state, output.data(), context);
+  }
+
+ private:
+  // The sequence, and the final states.
+  static std::array<Info, 1 + S::states> outputs(const Info& input, const Info& output,
+                                                 const typename S::Arguments& arguments) {
+    Checker check(S::name);
+    std::array<Info, 1 + S::states> all;
+    all.fill(Info(S::measure(check, input, arguments).state()));
+    all[0] = output;
+    return all;
+  }
+};
+
+// The one-call form. Without a state, it starts from 0.
+template <class Op>
+Tensor<F32> call_recurrent(const ConstView<F32>& input, const std::optional<RecurrentState>& state,
+                           const RecurrentWeights& weights, const typename Op::Options& options) {
+  const TensorInfo<F32> output(Op::output_shape(input.info(), weights, options));
+  const Op plan(input.info(), output, weights, options);
+  Buffer<float> hidden(state ? 0 : plan.hidden_size()), cell(state ? 0 : plan.cell_size());
+  return run_once(plan, output, input,
+                  state.value_or(RecurrentState{{hidden.data(), hidden.size()}, {cell.data(), cell.size()}}));
+}
+
+template <class T>
+concept FloatSequence = TensorLike<T> && std::same_as<InfoOf<T>, TensorInfo<F32>>;
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// Each runs over [batch, steps, inputs] or [steps, batch, inputs], and outputs the hidden state after each step. Going
+/// forward, blocks of steps give the same bits as the whole sequence. They cannot run in place.
+template <std::same_as<F32> D = F32, Architecture Arch = DefaultArch>
+class Rnn : public detail::Recurrent<RnnSpec, detail::RnnCell<Arch>> {
+ public:
+  using Rnn::Recurrent::Recurrent;
+};
+
+template <std::same_as<F32> D = F32, Architecture Arch = DefaultArch>
+class Gru : public detail::Recurrent<GruSpec, detail::GruCell<Arch>> {
+ public:
+  using Gru::Recurrent::Recurrent;
+};
+
+template <std::same_as<F32> D = F32, Architecture Arch = DefaultArch>
+class SequenceLstm : public detail::Recurrent<SequenceLstmSpec, detail::LstmCell<Arch>> {
+ public:
+  using SequenceLstm::Recurrent::Recurrent;
+};
+
+/// The one-call forms. They continue from `state` and update it, if it is given, and otherwise start from 0.
+template <detail::FloatSequence T>
+Tensor<F32> rnn(const T& input, const RecurrentWeights& weights, const RnnOptions& options = {},
+                const std::optional<RecurrentState>& state = {}) {
+  return detail::call_recurrent<Rnn<typename T::Dtype>>(input, state, weights, options);
+}
+
+template <detail::FloatSequence T>
+Tensor<F32> gru(const T& input, const RecurrentWeights& weights, const GruOptions& options = {},
+                const std::optional<RecurrentState>& state = {}) {
+  return detail::call_recurrent<Gru<typename T::Dtype>>(input, state, weights, options);
+}
+
+template <detail::FloatSequence T>
+Tensor<F32> sequence_lstm(const T& input, const RecurrentWeights& weights, const SequenceLstmOptions& options = {},
+                          const std::optional<RecurrentState>& state = {}) {
+  return detail::call_recurrent<SequenceLstm<typename T::Dtype>>(input, state, weights, options);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA
