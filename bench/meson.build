@@ -1,15 +1,22 @@
+suites = get_option('bench_suites')
+if suites == []
+  suites = [
+    'functions.cpp',
+    'image_ops.cpp',
+    'layers.cpp',
+    'model_ops.cpp',
+    'sequences.cpp',
+    'tensor_ops.cpp',
+  ]
+endif
+
 executable(
   'race',
-  'functions.cpp',
-  'image_ops.cpp',
-  'layers.cpp',
+  suites,
   'limits.cpp',
-  'model_ops.cpp',
   'onednn.cpp',
   'race.cpp',
-  'sequences.cpp',
-  'tensor_ops.cpp',
-  cpp_args: native_args,
+  cpp_args: own_args,
   dependencies: [
     lanewise_dep,
     dependency('benchmark', include_type: 'system'),

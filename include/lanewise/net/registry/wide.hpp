@@ -18,7 +18,7 @@ namespace lanewise::inline LANEWISE_ISA {
 
 LANEWISE_REGISTRY_PART void register_wide(Registry& registry) {
   registry.add<ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
-               FullyConnected<QS16>, Pool2d<QS16, NHWC>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
+               FullyConnected<QS16>, Pool2d<QS16, NCHW>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
   registry.add<Conv1d<QS16>, ConvTranspose2d<QS16, NCHW>>();
 }
 
