@@ -72,6 +72,14 @@ inline void check_coefficients(Checker& check, const ActivationOptions& options)
              {"alpha is ", alpha, "; expected a number that celu can divide by"});
 }
 
+// The limits of an activation that only clamps.
+constexpr std::optional<Clamp> clamp_of(const ActivationOptions& options) {
+  if (options.kind == ActivationKind::relu) return Clamp::relu();
+  if (options.kind == ActivationKind::relu6) return Clamp::relu6();
+  if (options.kind == ActivationKind::clamp) return options.clamp;
+  return std::nullopt;
+}
+
 }  // namespace detail
 
 struct ActivationSpec {
@@ -95,6 +103,8 @@ struct ActivationSpec {
     }
   }
 
+  static std::optional<Clamp> as_clamp(const Options& options) { return detail::clamp_of(options); }
+
   static void fields(auto& options, auto visit) {
     visit("kind", options.kind);
     visit("clamp", options.clamp);
@@ -103,17 +113,5 @@ struct ActivationSpec {
     visit("beta", options.beta);
   }
 };
-
-namespace detail {
-
-// The limits of an activation that only clamps.
-constexpr std::optional<Clamp> clamp_of(const ActivationOptions& options) {
-  if (options.kind == ActivationKind::relu) return Clamp::relu();
-  if (options.kind == ActivationKind::relu6) return Clamp::relu6();
-  if (options.kind == ActivationKind::clamp) return options.clamp;
-  return std::nullopt;
-}
-
-}  // namespace detail
 
 }  // namespace lanewise
