@@ -71,6 +71,9 @@ class Builder {
     return ok();
   }
 
+  /// Adds a sentence after the list of what is unsupported, such as where the model could be cut.
+  void advise(detail::Words sentence) { advice_ += detail::text({". ", detail::text(sentence)}); }
+
   /// Gives up on this part, with no message, if the value is the result of an earlier problem.
   bool knows(const Value& value) {
     if (!value.known() && sound()) require(false, {"it reads a tensor that has no value"});
@@ -87,11 +90,11 @@ class Builder {
   /// `wanted`, or if that is taken, the same with a number. Inputs, states and outputs take names from here.
   std::string claim_name(const std::string& wanted) { return names_.claim(wanted.empty() ? "tensor" : wanted); }
 
-  Value input(std::string claimed, const Description& info) {
-    return source(std::move(claimed), NodeKind::input, info);
+  Value input(std::string claimed, const Description& info, std::string alias = {}) {
+    return source({.name = std::move(claimed), .kind = NodeKind::input, .outputs = {info}, .alias = std::move(alias)});
   }
-  Value state(std::string claimed, const Description& info) {
-    return source(std::move(claimed), NodeKind::state, info);
+  Value state(std::string claimed, const Description& info, std::string alias = {}) {
+    return source({.name = std::move(claimed), .kind = NodeKind::state, .outputs = {info}, .alias = std::move(alias)});
   }
 
   /// It becomes a node only if a node reads it.
@@ -101,9 +104,27 @@ class Builder {
     return require(status.ok(), {status.message()}) ? Value(constant) : Value();
   }
 
-  void output(std::string claimed, const Value& value) {
+  void output(std::string claimed, const Value& value, std::string alias = {}) {
     const Port port = port_of(value);
-    append({.name = std::move(claimed), .kind = NodeKind::output, .inputs = {port}, .outputs = {value.info()}});
+    append({.name = std::move(claimed),
+            .kind = NodeKind::output,
+            .inputs = {port},
+            .outputs = {value.info()},
+            .alias = std::move(alias)});
+  }
+
+  /// Makes `value` that of `state` in the next run. It is requantised if their parameters differ.
+  void feed_back(std::string claimed, const Value& value, const Value& state) {
+    const Description &given = value.info(), &wanted = state.info();
+    if (!knows(value) || !knows(state)) return;
+    require(
+        given.dtype == wanted.dtype && given.shape == wanted.shape,
+        {"it is ", given.dtype, " ", given.shape, "; the state that it feeds is ", wanted.dtype, " ", wanted.shape});
+    const Port next = port_of(convert(value, wanted));
+    append({.name = std::move(claimed),
+            .kind = NodeKind::feedback,
+            .inputs = {next, port_of(state)},
+            .recipe = {.any_layout = true}});
   }
 
   /// The elements of a constant value, widened if they were kept quantised. Otherwise an absent constant, and the
@@ -118,7 +139,8 @@ class Builder {
 
   /// The outputs of an operation, or one unknown value. An operation that has no plan for its quantised dtype runs in
   /// F32, between conversions.
-  Values add(Operation operation, const Values& inputs, const NodeTypes& types = {}) {
+  Values add(Operation operation, const Values& inputs, const NodeTypes& types = {},
+             const detail::Implementation* own_plan = nullptr) {
     std::vector<Description> infos;
     for (const Value& input : inputs) {
       knows(input);
@@ -131,12 +153,13 @@ class Builder {
                          .data = {.layout = types.layout},
                          .result = {types.to, types.to_layout},
                          .any_layout = true,
+                         .implementation = own_plan,
                          .registry = registry_}};
     const Status status = detail::infer_operation(node, infos);
     if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return Values(1);
     infos = detail::as_operands(node.recipe, std::move(infos));
     node.recipe.implementation = detail::find_implementation(node, infos);
-    if (node.recipe.implementation == nullptr) return add_in_floats(node, inputs, types);
+    if (node.recipe.implementation == nullptr) return add_in_floats(node, inputs, types, own_plan);
     if (std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Value::is_constant)) && !updates_state(node, inputs) &&
         folding_.spend(folding_cost(node, infos))) {
       return fold(node, inputs, infos);
@@ -152,6 +175,12 @@ class Builder {
     return add(Operation::of<S>(arguments), inputs, types)[0];
   }
 
+  /// The outputs of an operator of your own, as a spec and a plan.
+  template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
+  Values add(const Values& inputs, const ArgumentsOf<S>& arguments = {}, const NodeTypes& types = {}) {
+    return add(Operation::of<S>(arguments), inputs, types, &detail::implementation_for<S, P>);
+  }
+
   /// The same real values with the dtype and parameters of `wanted`.
   Value convert(const Value& x, const Description& wanted) {
     if (x.info().dtype == wanted.dtype && x.info().params == wanted.params) return x;
@@ -164,7 +193,7 @@ class Builder {
     if (unsupported_.empty()) return Network(std::move(nodes_));
     std::string list;
     for (const std::string& feature : unsupported_) list.append(list.empty() ? "" : "; ").append(feature);
-    return detail::error({"the model uses what lanewise does not support: ", list});
+    return detail::error({"the model uses what lanewise does not support: ", list, advice_});
   }
 
  private:
@@ -191,8 +220,7 @@ class Builder {
     return ok();
   }
 
-  Value source(std::string name, NodeKind kind, const Description& info) {
-    Node node{.name = std::move(name), .kind = kind, .outputs = {info}};
+  Value source(Node node) {
     const Status status = detail::check_source(node);
     return require(status.ok(), {status.message()}) && fits(node.outputs) ? append(std::move(node))[0] : Value();
   }
@@ -241,7 +269,8 @@ class Builder {
     return values;
   }
 
-  Values add_in_floats(const Node& node, const Values& inputs, NodeTypes types) {
+  Values add_in_floats(const Node& node, const Values& inputs, NodeTypes types,
+                       const detail::Implementation* own_plan) {
     const Description floats = TensorInfo<F32>();
     const auto quantised = [](const Description& info) { return info.kind() == DtypeKind::affine; };
     const Description& data = inputs[std::min(node.recipe.operation.traits().first_data(), inputs.size() - 1)].info();
@@ -253,7 +282,7 @@ class Builder {
       if (node.recipe.operation.traits().is_data(k)) reals[k] = convert(reals[k], floats);
     }
     if (!converts) types.params.clear();
-    Values results = add(node.recipe.operation, reals, types);
+    Values results = add(node.recipe.operation, reals, types, own_plan);
     for (std::size_t k = 0; k < results.size(); ++k) {
       if (quantised(node.outputs[k])) results[k] = convert(results[k], node.outputs[k]);
     }
@@ -266,7 +295,7 @@ class Builder {
   std::vector<Node> nodes_;
   std::size_t tensors_ = 0;
   detail::Names names_;
-  std::string subject_ = "network", kind_, name_;
+  std::string subject_ = "network", kind_, name_, advice_;
   bool failed_ = false;
   detail::Failure fault_;
   std::set<std::string> unsupported_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -41,6 +42,10 @@ class CompiledNetwork {
   const Node& input(std::size_t index) const { return at("input", program_->inputs, index); }
   const Node& output(std::size_t index) const { return at("output", program_->outputs, index); }
 
+  /// Where `run` takes the input or output of this name or alias.
+  std::optional<std::size_t> find_input(std::string_view name) const { return index_of(program_->inputs, name); }
+  std::optional<std::size_t> find_output(std::string_view name) const { return index_of(program_->outputs, name); }
+
   /// The bytes that a Runner needs for tensors and workspaces, at any alignment.
   std::size_t arena_size() const noexcept { return program_->arena_size; }
 
@@ -53,6 +58,13 @@ class CompiledNetwork {
   const Node& at(const char* what, std::span<const std::size_t> positions, std::size_t index) const {
     if (index >= positions.size()) detail::raise("network", {"no ", what, " ", index, "; it has ", positions.size()});
     return nodes()[positions[index]];
+  }
+
+  std::optional<std::size_t> index_of(std::span<const std::size_t> positions, std::string_view name) const {
+    for (std::size_t index = 0; index < positions.size(); ++index) {
+      if (nodes()[positions[index]].is_called(name)) return index;
+    }
+    return std::nullopt;
   }
 
   std::shared_ptr<const detail::Program> program_;

@@ -47,7 +47,7 @@ struct Vertex {
   bool updates_state() const { return is_operation() && inputs.size() > operation().traits().first_state; }
 
   // Whether it must stay, read or not. The caller counts on the order of the inputs.
-  bool is_pinned() const { return node.kind == NodeKind::input || node.kind == NodeKind::output || updates_state(); }
+  bool is_pinned() const { return node.kind == NodeKind::input || is_sink(node.kind) || updates_state(); }
 
   // Whether it reads a state that changes during a run, so that its work cannot be done at another time.
   bool is_timed() const {
@@ -68,6 +68,7 @@ struct Vertex {
   std::size_t position = 0;              // In the order of running. A new vertex shares that of the one it replaces.
   std::size_t readers = 0;               // Of all its outputs.
   bool changes = false;                  // For a state, whether an operator updates it.
+  bool fed_back = false;                 // For a state, whether a feedback node gives it its next value.
   bool removed = false;
 };
 

@@ -51,6 +51,17 @@ class Network {
     append(std::move(name), NodeKind::state).outputs = {TensorInfo<F32>(shape)};
   }
 
+  /// A state of any dtype, which starts as the real value 0.
+  template <DataType D, Layout L>
+  void add_state(std::string name, const TensorInfo<D, L>& info) {
+    append(std::move(name), NodeKind::state).outputs = {info};
+  }
+
+  /// Makes `source` the value of a state in the next run, with no copy. All of this run still reads the old value.
+  void feed_back(Port source, const std::string& state) {
+    append(state + "/next", NodeKind::feedback).inputs = {std::move(source), state};
+  }
+
   /// A typed operator. `arguments` are its options or, if it has weights, those and its options. The reference lasts
   /// until the next node is added.
   template <NodeOperator Op>

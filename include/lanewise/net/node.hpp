@@ -31,14 +31,18 @@ enum class NodeKind : std::uint8_t {
   state,      ///< A tensor that lasts from one run to the next.
   operation,  ///< An operator.
   output,     ///< A buffer that the caller reads.
+  feedback,   ///< Its first input becomes the value of its second, a state, in the next run.
 };
 
 namespace detail {
 
 constexpr const char* name_of(NodeKind kind) {
-  constexpr const char* names[] = {"input", "constant", "state", "operation", "output"};
-  return kind <= NodeKind::output ? names[static_cast<std::size_t>(kind)] : "unknown";
+  constexpr const char* names[] = {"input", "constant", "state", "operation", "output", "feedback"};
+  return kind <= NodeKind::feedback ? names[static_cast<std::size_t>(kind)] : "unknown";
 }
+
+// Whether a node of this kind takes a tensor out of the run, and feeds no other node.
+constexpr bool is_sink(NodeKind kind) { return kind == NodeKind::output || kind == NodeKind::feedback; }
 
 // A dtype and a layout that are asked for. Null and empty leave them to follow from the data.
 struct TensorType {
@@ -64,6 +68,8 @@ struct Node {
   /// The operator's name, such as "conv2d", or else the name of the kind.
   std::string_view type() const { return recipe.operation ? recipe.operation.name() : detail::name_of(kind); }
 
+  bool is_called(std::string_view wanted) const { return wanted == name || (!alias.empty() && wanted == alias); }
+
   /// The operator's options, or null if they are not of this type.
   template <class Options>
   const Options* options() const {
@@ -84,6 +90,7 @@ struct Node {
   std::vector<AnyParams> params{};  ///< As stated by `with_params`.
   bool aliases_input = false;       ///< A reshape that costs nothing: it shares its input's memory.
   detail::Recipe recipe{};
+  std::string alias{};  ///< Another name of an input, an output or a state, such as that in a TFLite signature.
 };
 
 namespace detail {

@@ -36,6 +36,7 @@ struct Program {
   std::vector<Step> steps;  // One for each node.
   std::vector<Slot> slots;
   std::vector<std::size_t> inputs, outputs;  // Positions of nodes.
+  std::vector<std::size_t> feedbacks;  // Likewise. Each has a second buffer for its state, and they swap after a run.
   std::size_t arena_size = 0, state_size = 0, peak_tensor_bytes = 0, threads = 1;
 };
 
@@ -86,7 +87,7 @@ class ProgramBuilder {
 
   Failure charge_node(Vertex& vertex) {
     Node& node = vertex.node;
-    if (node.kind != NodeKind::output) tensors_ += node.outputs.size();
+    if (!is_sink(node.kind)) tensors_ += node.outputs.size();
     if (tensors_ > limits_.tensors)
       return node_error(node, {"it takes the network beyond the limit of ", limits_.tensors, " tensors"});
     for (const Description& info : node.outputs) {
@@ -124,10 +125,10 @@ class ProgramBuilder {
     switch (vertex.node.kind) {
       case NodeKind::operation: break;
       case NodeKind::constant: return add_slot({MemorySpace::constant, at, size}, at, last);
-      case NodeKind::state:
-        return add_slot({MemorySpace::state,
-                         std::exchange(program_.state_size, program_.state_size + round_up(size, cache_line)), size},
-                        at, last);
+      case NodeKind::state: return add_slot(state_slot(size), at, last);
+      case NodeKind::feedback:
+        program_.feedbacks.push_back(at);
+        return destination(step.inputs[0], state_slot(size), at);
       case NodeKind::input:
         program_.inputs.push_back(at);
         return add_slot({MemorySpace::input, program_.inputs.size() - 1, size}, at, last);
@@ -142,6 +143,12 @@ class ProgramBuilder {
       return step.inputs[k];
     }
     return add_slot({MemorySpace::arena, 0, size}, at, last);
+  }
+
+  Slot state_slot(std::size_t size) {
+    const std::size_t offset = program_.state_size;
+    program_.state_size += round_up(size, cache_line);
+    return {MemorySpace::state, offset, size};
   }
 
   // The first destination that a tensor has is where its operator writes. Any other gets a copy.

@@ -15,16 +15,17 @@ namespace lanewise::detail {
 // A Node's fields are public, so they can hold anything.
 inline Failure check_connections(const Network& network, const Node& node) {
   if (network.find(node.name) != &node) return node_error(node, {"two nodes have this name"});
-  if (node.kind > NodeKind::output) return node_error(node, {"its kind is none of the named values"});
+  if (node.kind > NodeKind::feedback) return node_error(node, {"its kind is none of the named values"});
   if ((node.kind == NodeKind::operation) != static_cast<bool>(node.recipe.operation))
     return node_error(node,
                       {node.recipe.operation ? "it has an operator, but is of another kind" : "it has no operator"});
-  if (node.kind == NodeKind::output && node.inputs.size() != 1)
-    return node_error(node, {"it has ", node.inputs.size(), " inputs; expected 1"});
+  const std::size_t sink_inputs = node.kind == NodeKind::output ? 1 : 2;
+  if (is_sink(node.kind) && node.inputs.size() != sink_inputs)
+    return node_error(node, {"it has ", node.inputs.size(), " inputs; expected ", sink_inputs});
   for (const Port& port : node.inputs) {
     const Node* const source = network.find(port.node);
     if (source == nullptr) return node_error(node, {"it is not connected: no node is named '", port.node, "'"});
-    if (source->kind == NodeKind::output)
+    if (is_sink(source->kind))
       return node_error(node, {"'", port.node, "' is an output, which feeds nothing; connect to its source"});
   }
   return {};
@@ -40,7 +41,7 @@ inline Result<std::vector<const Node*>> running_order(const Network& network) {
   };
   for (int stage = 0; stage < 3; ++stage) {
     for (const Node& node : network.nodes()) {
-      if (stage != (node.kind == NodeKind::input ? 0 : node.kind == NodeKind::output ? 2 : 1)) continue;
+      if (stage != (node.kind == NodeKind::input ? 0 : is_sink(node.kind) ? 2 : 1)) continue;
       position(&node) = staged.size();
       staged.push_back(&node);
     }
@@ -71,6 +72,24 @@ inline Failure check_states(const Node& node, const std::vector<Edge>& inputs) {
   return {};
 }
 
+// Feedback nodes come last, so all the operators that update a state are known by now.
+inline Failure check_feedback(const Node& node, const Description& value, Vertex& state) {
+  const std::string& name = state.node.name;
+  if (state.node.kind != NodeKind::state) return node_error(node, {"'", name, "' is not a state"});
+  if (state.changes || std::exchange(state.fed_back, true))
+    return node_error(node, {"state '", name, "' gets its next value from another node already"});
+  const Description& wanted = state.node.outputs[0];
+  if (value.dtype != wanted.dtype || value.shape != wanted.shape) {
+    return node_error(node, {"its input is ", value.dtype, " ", value.shape, "; state '", name, "' is ", wanted.dtype,
+                             " ", wanted.shape});
+  }
+  if (value.params != wanted.params)
+    return node_error(node, {"its input and state '", name, "' have different quantisation parameters"});
+  if (!node.recipe.any_layout && value.is_image() && wanted.is_image() && value.layout != wanted.layout)
+    return node_error(node, {"its input is ", value.layout, "; state '", name, "' is ", wanted.layout});
+  return {};
+}
+
 inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
   std::vector<Description> infos;
   for (const Edge& input : inputs) {
@@ -79,6 +98,10 @@ inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
       return node_error(
           node, {"it reads output ", input.output, " of '", source.name, "', which has ", source.outputs.size()});
     infos.push_back(input.info());
+  }
+  if (node.kind == NodeKind::feedback) {
+    node.outputs = {infos[1]};
+    return check_feedback(node, infos[0], *inputs[1].from);
   }
   if (node.kind == NodeKind::output) {
     // It keeps the layout that the caller has been told of, even if a pass has given it a source marked with another.

@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -92,8 +93,28 @@ class Runner {
   Runner& operator=(Runner&&) noexcept = default;
   ~Runner() = default;
 
-  /// Sets every state to 0, as at the start.
-  void reset_state() { std::fill(state_.begin(), state_.end(), std::byte{0}); }
+  /// Sets every state to the real value 0, as at the start.
+  void reset_state() {
+    for (const std::size_t position : states_) {
+      const Description& info = node(position).outputs[0];
+      const Bytes bytes = state_at(position);
+      const int zero = info.affine().zero_point;
+      if (zero == 0 || info.element_size == 1) std::ranges::fill(bytes, static_cast<std::byte>(zero));
+      else if (info.element_size == 2) fill_with<std::int16_t>(bytes, zero);
+      else fill_with<std::int32_t>(bytes, zero);
+    }
+  }
+
+  /// A state's elements, to read or to set between runs. The view is valid until the next run.
+  template <DataType D = F32, Layout L = Plain>
+  View<D, L> state(std::string_view name) {
+    const auto found = std::ranges::find_if(states_, [&](std::size_t at) { return node(at).is_called(name); });
+    if (found == states_.end()) detail::raise("network", {"it has no state '", name, "'"});
+    const Description& info = node(*found).outputs[0];
+    if (!info.is<D>()) refuse(node(*found), {"it is ", info.dtype, "; expected ", D::name});
+    return {TensorInfo<D, L>(info.shape, detail::params_of<D>(info)),
+            {reinterpret_cast<typename D::Storage*>(state_at(*found).data()), info.shape.elements()}};
+  }
 
   /// Allocates nothing, and checks every buffer before it writes any. Outputs that one tensor feeds may share a buffer;
   /// no output may overlap anything else. `on_node` is called after each operator.
@@ -110,9 +131,13 @@ class Runner {
       const Node& node = program_->network.nodes()[i];
       const detail::Step& step = program_->steps[i];
       if (node.kind == NodeKind::operation) run_step(node, step, executor, on_node);
-      if (node.kind != NodeKind::output) continue;
+      if (!detail::is_sink(node.kind)) continue;
       const Bytes from = slots_[step.inputs[0]], to = slots_[step.outputs[0]];
       if (from.data() != to.data()) std::copy(from.begin(), from.end(), to.begin());
+    }
+    for (const std::size_t position : program_->feedbacks) {
+      const detail::Step& step = program_->steps[position];
+      std::swap(slots_[step.inputs[1]], slots_[step.outputs[0]]);
     }
   }
 
@@ -145,6 +170,17 @@ class Runner {
     sources_.resize(most);
     targets_.resize(most);
     reported_.resize(most);
+    for (std::size_t position = 0; position < program_->steps.size(); ++position) {
+      if (node(position).kind == NodeKind::state) states_.push_back(position);
+    }
+    reset_state();
+  }
+
+  Bytes state_at(std::size_t position) const { return slots_[program_->steps[position].outputs[0]]; }
+
+  template <class T>
+  static void fill_with(Bytes bytes, int value) {
+    std::fill_n(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T), static_cast<T>(value));
   }
 
   const Node& node(std::size_t position) const { return program_->network.nodes()[position]; }
@@ -225,6 +261,7 @@ class Runner {
   std::vector<const void*> sources_;
   std::vector<void*> targets_;
   const Node* index_fault_ = nullptr;
+  std::vector<std::size_t> states_;    // The positions of their nodes.
   std::vector<std::size_t> borrowed_;  // The slots that are the caller's buffers.
 };
 
