@@ -1,6 +1,7 @@
 # The tests in ops/ plan through the registry, so they are compiled once for all instruction sets.
 operators = [
   'activation',
+  'attention',
   'batch_norm',
   'conv1d',
   'conv2d',
@@ -13,6 +14,7 @@ operators = [
   'lcn',
   'lrn',
   'lstm',
+  'matmul',
   'norms',
   'pool2d',
   'quantise_linear',

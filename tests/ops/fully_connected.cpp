@@ -1,7 +1,10 @@
 #include "lanewise/spec/fully_connected.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "harness/check.hpp"
@@ -130,6 +133,72 @@ TEST_CASE("fully_connected: bad arguments") {
   layer.weights.stored[3] = not_a_number;
   check_throws([&] { plan(layer)({plain({2, 5}, Dtype::qasymm8)}, {plain({2, 3}, Dtype::qasymm8)}); },
                "a weight to be quantised is");
+}
+
+TEST_CASE("fully_connected: the last axis of any rank") {
+  Random random(3);
+  for (const lw::Shape& shape : {lw::Shape{5}, lw::Shape{2, 3, 5}, lw::Shape{2, 1, 2, 3, 5}}) {
+    const Data x = random.data(plain(shape));
+    Layer layer(x, {7, 5}, random);
+    Expected y = reference({plain({shape.elements() / 5, 5}), x.stored}, layer);
+    y.shape = shape;
+    y.shape[shape.rank() - 1] = 7;
+    check({plan(layer, {.last_axis = true}), {x}}, y);
+    check_refused(plan(layer, {.last_axis = true}), {plain({})}, {y}, "expected at least 1");
+    check_refused(plan(layer, {lw::FlattenedFrom::nchw, {}, true}), {x}, {y}, "are both set");
+  }
+}
+
+Planner dynamic_plan(Layer& layer, lw::Clamp clamp = {}) {
+  return layer_planner<lw::DynamicFullyConnectedSpec>(layer.weights_in(lw::WeightOrder::io, {1, 0}), layer.bias(),
+                                                      {.clamp = clamp, .last_axis = true});
+}
+
+TEST_CASE("dynamic_fully_connected: each input moves by at most half a step, and not at all if it is on one") {
+  Random random(4);
+  for (int trial = 0; trial < 100; ++trial) {
+    const std::size_t rows = trial < 2 ? 125 : random.size(0, 14), outputs = trial < 2 ? 270 : random.length();
+    const std::size_t depth = trial < 2 ? 6 : random.length();
+    Layer layer(random.data({outputs, depth}, Layout::plain, random.pick({Dtype::qasymm8, Dtype::qasymm8_signed})));
+    for (std::size_t o = 0; trial % 3 != 0 && o < outputs; ++o) {
+      layer.scales.push_back(random.uniform(0.01, 0.1));
+      layer.float_bias.push_back(random.uniform(-9, 9));
+    }
+    const bool on_steps = trial % 2 == 0 && depth >= 2;
+    Data x = random.data(plain({rows, depth}), 0, 255);
+    std::vector<double> steps(rows);
+    for (std::size_t r = 0; r < rows; ++r) {
+      const std::span<double> row = std::span(x.stored).subspan(r * depth, depth);
+      const double unit = random.pick({0.0, 0x1p-20, 0.125, 64.0}), zero = random.pick({0, 3, 128, 255});
+      double low = 0, high = 0;
+      for (std::size_t k = 0; k < depth; ++k) {
+        if (on_steps) row[k] = k < 2 ? 255.0 * static_cast<double>(k) : std::round(row[k]);
+        row[k] = static_cast<float>((row[k] - zero) * unit);
+        low = std::min(low, row[k]);
+        high = std::max(high, row[k]);
+      }
+      steps[r] = on_steps ? 0 : (high - low) / 255;
+    }
+    const lw::Clamp clamp = random.one_in(3) ? lw::Clamp::relu() : lw::Clamp{};
+    Expected y = reference(x, layer, clamp);
+    const std::vector<double> weights = layer.real_weights(x);
+    for (std::size_t i = 0; i < rows * outputs * depth; ++i)
+      y.sizes[i / depth] += 0.501 * steps[i / weights.size()] * std::abs(weights[i % weights.size()]) / y.tolerance;
+    CAPTURE(trial);
+    check({dynamic_plan(layer, clamp), {x}}, y);
+  }
+}
+
+TEST_CASE("dynamic_fully_connected: a row that is not finite gives NaN, and spoils no other", "[nonfinite]") {
+  Layer layer(filled(2, Dtype::qasymm8_signed, 2));
+  check({dynamic_plan(layer), {Data(plain({3, 2}), {1, not_a_number, 255, 1, -infinity, 0})}},
+        Expected(plain({3, 1}), {not_a_number, 512, not_a_number}));
+}
+
+TEST_CASE("dynamic_fully_connected: bad arguments") {
+  Layer floats(filled(2, Dtype::f32, 2)), bytes(filled(2, Dtype::qasymm8, 2));
+  check_refused(dynamic_plan(floats), {plain({2})}, {plain({1})}, "weights are not 8-bit");
+  check_refused(dynamic_plan(bytes), {plain({2}, Dtype::qasymm8)}, {plain({1})}, "input is QASYMM8; expected F32");
 }
 
 }  // namespace

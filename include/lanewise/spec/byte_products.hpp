@@ -7,7 +7,13 @@
 
 #include "lanewise/core/weights.hpp"
 
-namespace lanewise::detail {
+namespace lanewise {
+
+/// QS8, QASYMM8 or QASYMM8_SIGNED.
+template <class D>
+concept ByteDataType = BuiltInDataType<D> && sizeof(typename D::Storage) == 1;
+
+namespace detail {
 
 inline bool check_bytes(Checker& check, const char* name, const Description& info) {
   return check.that(info.kind() == DtypeKind::affine && info.element_size == 1,
@@ -27,4 +33,5 @@ inline bool check_byte_weights(Checker& check, const WeightsInfo& weights, std::
   return check_byte_depth(check, depth);
 }
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace lanewise

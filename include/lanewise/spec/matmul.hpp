@@ -120,6 +120,12 @@ struct MatMulSpec {
     outputs.add(a.with_shape(shape.output).with_layout(Plain::name), OutputParams::stated);
   }
 
+  // For tensors that `infer` has accepted.
+  static detail::MatMulShape place(const Signature& tensors, const Options& options) {
+    Checker check(name);
+    return detail::place_matmul(check, tensors.inputs[0].shape, tensors.inputs[1].shape, options);
+  }
+
   static void fields(auto& options, auto visit) {
     visit("transpose_a", options.transpose_a);
     visit("transpose_b", options.transpose_b);

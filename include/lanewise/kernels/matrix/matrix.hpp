@@ -27,6 +27,26 @@ template <class Storage>
 struct OutputRows {
   Storage* output;
   std::size_t stride;
+  std::int32_t* sums = nullptr;  // If set, int8 tiles write their sums here instead, in whole vectors.
+};
+
+// A view of columns in the order of a PackedMatrix, wherever they were packed.
+template <class Storage, class Arch>
+struct Panels {
+  using Matrix = PackedMatrix<Storage, Arch>;
+
+  static Panels of(const Matrix& matrix) {
+    return {matrix.weights.data(), matrix.column_size, {matrix.segments.data(), matrix.segments.size()},
+            matrix.initial.data(), &matrix.scaling};
+  }
+
+  const typename Matrix::Weight* column(std::size_t index) const { return weights + index * Matrix::parts * column_size; }
+
+  const typename Matrix::Weight* weights;
+  std::size_t column_size;
+  std::span<const Segment> segments;
+  const typename Matrix::Word* initial;
+  const Scaling* scaling;
 };
 
 template <class Products, std::size_t Rows, std::size_t Columns>
@@ -121,14 +141,14 @@ struct Tile {
 // Covers the rows in `span` with tiles, for Columns columns from `column` on. `count` lanes of the last column are
 // outputs.
 template <std::size_t Rows, std::size_t Columns, class Storage, class Arch, class Input, class Count>
-LANEWISE_NOINLINE void multiply_tiles(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
+LANEWISE_NOINLINE void multiply_tiles(const Panels<Storage, Arch>& matrix, const InputRows<Input> rows,
                                       Interval span, std::size_t column, Count count, OutputRows<Storage> target) {
   using Matrix = PackedMatrix<Storage, Arch>;
   using Sums = Tile<typename Matrix::Products, Rows, Columns * Matrix::parts>;
   using Vector = typename Sums::Vector;
   using Index = std::size_t;
   constexpr std::size_t width = Matrix::width;
-  const auto* const initial = matrix.initial.data() + column * Matrix::parts * width;
+  const auto* const initial = matrix.initial + column * Matrix::parts * width;
   const std::size_t column_size = matrix.column_size;
   for (std::size_t first = span.first; first < span.last; first += Rows) {
     Sums tile(rows, first);
@@ -140,7 +160,7 @@ LANEWISE_NOINLINE void multiply_tiles(const PackedMatrix<Storage, Arch>& matrix,
     if constexpr (Matrix::wide) {
       static_assert(Columns == 1);
       std::fill_n(totals, Rows, LongSum<Ints<Arch>>::unpack(initial));
-      for (const Segment* segment = matrix.segments.begin(); segment != matrix.segments.end();) {
+      for (auto segment = matrix.segments.begin(); segment != matrix.segments.end();) {
         tile.clear();
         for (std::size_t words = 0; segment != matrix.segments.end(); ++segment) {
           words += divide_up(segment->size(), Matrix::step);
@@ -163,9 +183,18 @@ LANEWISE_NOINLINE void multiply_tiles(const PackedMatrix<Storage, Arch>& matrix,
       for (const Segment& segment : matrix.segments) tile.add(segment, weights, column_size);
     }
 
-    const Epilogue<Storage, Arch> epilogue(matrix.scaling);
     const std::size_t left = opaque(rows.count - first);
     std::size_t at = first * target.stride;
+    if constexpr (std::same_as<Storage, std::int8_t>) {
+      if (target.sums != nullptr) {
+        tile.for_each([&](Vector& sum, Index r, Index c) LANEWISE_INLINE_LAMBDA {
+          if (r > 0 && c == 0) at = opaque(at + target.stride);
+          if (r < left) detail::store(target.sums + at + c * width, sum);
+        });
+        continue;
+      }
+    }
+    const Epilogue<Storage, Arch> epilogue(*matrix.scaling);
     LANEWISE_UNROLL
     for (std::size_t r = 0; r < Rows; ++r, at = opaque(at + target.stride)) {
       if (r > 0 && r == left) [[unlikely]]
@@ -187,7 +216,7 @@ constexpr std::size_t tile_columns(std::size_t rows) {
 
 // Computes `outputs` output channels for every row, starting at the first lane of `column`.
 template <class Storage, class Arch, class Input>
-void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
+void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
               std::size_t outputs, OutputRows<Storage> target) {
   constexpr std::size_t width = lane_count<Arch>, tall = Native<Arch>::tile_rows;
   constexpr std::size_t broad = tile_columns<Storage, Arch>(tall), flat = tile_columns<Storage, Arch>(1);
@@ -198,7 +227,8 @@ void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>&
   const auto advance = [&](std::size_t columns) {
     column += columns;
     outputs -= columns * width;
-    target.output += columns * width;
+    if (target.sums != nullptr) target.sums += columns * width;
+    else target.output += columns * width;
   };
   const Interval all{0, rows.count};
   for (; rows.count == 1 && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
@@ -244,6 +274,12 @@ LANEWISE_NOINLINE void sum_zero_point_terms(const PackedMatrix<Storage, Arch>& m
     }
     detail::store(terms + first, fold_each<MeanFold>(sums));
   }
+}
+
+template <class Storage, class Arch, class Input>
+void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
+              std::size_t outputs, OutputRows<Storage> target) {
+  multiply(Panels<Storage, Arch>::of(matrix), rows, column, outputs, target);
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -11,6 +11,7 @@
 #include "lanewise/net/registry/functions.hpp"
 #include "lanewise/net/registry/movers.hpp"
 #include "lanewise/net/registry/norms.hpp"
+#include "lanewise/net/registry/products.hpp"
 #include "lanewise/net/registry/reductions.hpp"
 #endif
 
@@ -23,6 +24,7 @@ void register_float_layers(Registry& registry);
 void register_functions(Registry& registry);
 void register_movers(Registry& registry);
 void register_norms(Registry& registry);
+void register_products(Registry& registry);
 void register_reductions(Registry& registry);
 
 /// Every operator in F32, and the common ones in 8 bits.
@@ -36,6 +38,7 @@ inline const Registry& reader_registry() {
     register_functions(all);
     register_movers(all);
     register_norms(all);
+    register_products(all);
     register_reductions(all);
     return all;
   }();

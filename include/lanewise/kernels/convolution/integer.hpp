@@ -1,0 +1,97 @@
+// Convolution of bytes to int32 sums, with zero points that are known only at run time.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+
+#include "lanewise/kernels/convolution/band.hpp"
+#include "lanewise/kernels/convolution/parts.hpp"
+#include "lanewise/kernels/matrix/byte_sums.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Arch>
+class IntegerConvolution {
+  using Sums = ByteSums<Arch>;
+  using Staged = typename Sums::Staged;
+
+ public:
+  IntegerConvolution(const char* name, const ConvShape& shape, ElementType input, const Filter& filter,
+                     const Weights& weights, std::pmr::memory_resource* memory)
+      : parts_(shape, true, sizeof(Staged), weights.size * sizeof(typename Sums::Weight), Native<Arch>::tile_rows),
+        offsets_(parts_.offsets(memory)),
+        weights_(name, weights, filter, parts_.segments(memory), shape.groups, memory),
+        blocks_{shape.outputs / shape.groups, ProductGrid::most_columns},
+        sums_(scratch_, input, weights.type, std::min(offsets_.size(), ProductGrid::most_rows), filter.depth()),
+        staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::step)),
+        work_{shape.images * parts_.count() * shape.groups * blocks_.count(),
+              offsets_.size() * std::min(blocks_.length, blocks_.chunk) * (1 + filter.depth() / 32), scratch_.bytes()} {}
+
+  // A unit is a block of one group's output channels, over one part of an image.
+  const Work& work() const { return work_; }
+
+  void run(const std::uint8_t* input, ZeroPoints input_zero, ZeroPoints weight_zeros, std::int32_t* output,
+           Interval units, std::byte* scratch) const {
+    const ConvShape& shape = parts_.shape;
+    const std::size_t blocks = blocks_.count(), part_units = shape.groups * blocks;
+    Staged* const staged = staged_.in(scratch);
+    for (std::size_t unit = units.first; unit < units.last; ++unit) {
+      const std::size_t image = unit / part_units / parts_.count(), part = unit / part_units % parts_.count();
+      if (unit == units.first || unit % part_units == 0)
+        stage(input + image * shape.input_pixels() * shape.inputs, part, input_zero[0], staged);
+      const std::size_t group = unit % part_units / blocks;
+      const Interval channels = blocks_[unit % blocks], pixels = parts_.outputs(part);
+      const std::size_t channel = group * blocks_.length + channels.first;
+      for (std::size_t done = 0; done < pixels.size(); done += ProductGrid::most_rows) {
+        sums_.multiply(staged + group * (shape.inputs / shape.groups),
+                       {offsets_.data() + done, std::min(pixels.size() - done, ProductGrid::most_rows)}, input_zero,
+                       weights_.columns(channels, group), weight_zeros.from(channel * weight_zeros.stride), scratch,
+                       [&](const SumBlock& block) {
+                         write(block, output + image * shape.output_pixels() * shape.outputs, pixels.first + done,
+                               channel + block.columns.first);
+                       });
+      }
+    }
+  }
+
+ private:
+  // A recoder that keeps sums as they are.
+  struct Keep : Shift<std::int32_t, std::int32_t, Arch> {
+    template <class Count>
+    LANEWISE_INLINE Ints<Arch> load(const std::int32_t* source, Count count) const {
+      return detail::load<Arch>(source, count);
+    }
+    template <class Count>
+    LANEWISE_INLINE void store(std::int32_t* target, const Ints<Arch> (&values)[1], Count count) const {
+      detail::store(target, values[0], count);
+    }
+  };
+
+  // Padding holds the zero point.
+  void stage(const std::uint8_t* image, std::size_t part, std::uint8_t zero_point, Staged* staged) const {
+    const Flip<Staged, Arch> recoder = sums_.recoder();
+    const auto zero = static_cast<Staged>(zero_point ^ recoder.bits);
+    if (parts_.patches) stage_patch<true>(recoder, image, staged, zero, *parts_.patches, part, parts_.shape);
+    else stage_band<true>(recoder, image, staged, zero, parts_.rows()[part], parts_.shape);
+  }
+
+  void write(const SumBlock& block, std::int32_t* image, std::size_t pixel, std::size_t channel) const {
+    const ConvShape& shape = parts_.shape;
+    if (!shape.planar_output) return store_sums<Arch>(block, image + pixel * shape.outputs + channel, shape.outputs);
+    transpose_rows(Keep{}, block.sums, image + channel * shape.output_pixels() + pixel,
+                   {block.rows, block.columns.size(), ProductGrid::strip, shape.output_pixels()});
+  }
+
+  ConvParts parts_;
+  Buffer<std::size_t> offsets_;  // Of each window in a part.
+  ByteWeights<Arch> weights_;
+  Chunks blocks_;
+  ScratchLayout scratch_;
+  Sums sums_;
+  ScratchLayout::Array<Staged> staged_;
+  Work work_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

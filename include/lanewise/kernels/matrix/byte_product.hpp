@@ -1,0 +1,111 @@
+// Batches of products of 8-bit matrices, which hand their exact sums to the caller a strip at a time.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "lanewise/kernels/matrix/byte_sums.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+struct ByteOperands {
+  const std::uint8_t *a = nullptr, *b = nullptr;
+  const std::uint8_t *a_zeros = nullptr, *b_zeros = nullptr;  // Null stands for 0.
+};
+
+template <class Arch>
+class ByteProduct {
+  using Sums = ByteSums<Arch>;
+  static constexpr std::size_t width = Sums::width;
+
+ public:
+  ByteProduct(const MatMulShape& shape, ProductGrid::Second second, ElementType a, ElementType b,
+              const MatrixStrides& a_zeros = {}, const MatrixStrides& b_zeros = {})
+      : grid_(shape, second, sizeof(typename Sums::Weight), Native<Arch>::tile_rows, a_zeros, b_zeros),
+        sums_(scratch_, a, b, grid_.rows(), grid_.depth),
+        row_size_(round_up(grid_.depth, Sums::step)),
+        offsets_(row_offsets<ProductGrid::most_rows>(row_size_)),
+        band_(scratch_.add<typename Sums::Staged>(grid_.rows(), row_size_)) {
+    if (second == ProductGrid::Second::constant) return;
+    packed_ = scratch_.add<typename Sums::Weight>(round_up(grid_.columns(), width), row_size_);
+    column_sums_ = scratch_.add<std::int32_t>(round_up(grid_.columns(), width));
+    column_ = scratch_.add<std::uint8_t>(grid_.b.column == 1 ? 0 : width, grid_.depth);
+  }
+
+  Work work() const { return grid_.work(scratch_); }
+  Pitch output_pitch() const { return grid_.y; }
+
+  // The second operand is `weights`, if there are any. Calls finish(block, where it starts in the output).
+  LANEWISE_NOINLINE void run(const ByteOperands& operands, const ByteWeights<Arch>* weights, Interval units,
+                             std::byte* scratch, Callback<const SumBlock&, std::size_t> finish) const {
+    const std::size_t depth = grid_.depth;
+    const Segment terms{0, depth};
+    const ZeroPoints a_zeros{operands.a_zeros, grid_.a_zero}, b_zeros{operands.b_zeros, grid_.b_zero};
+    grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
+      const std::size_t count = piece.columns.size();
+      if (piece.new_rows)
+        copy_matrix(sums_.recoder(), operands.a + piece.a, grid_.a, band_.in(scratch), {row_size_}, piece.rows, depth);
+      if (weights == nullptr && piece.new_columns) pack(operands.b + piece.b, count, scratch);
+      const typename Sums::Columns packed{packed_.in(scratch), row_size_ * width, {&terms, depth == 0 ? 0U : 1U},
+                                          column_sums_.in(scratch), count};
+      sums_.multiply(band_.in(scratch), {offsets_.data(), piece.rows}, a_zeros.from(piece.a_zero),
+                     weights == nullptr ? packed : weights->columns(piece.columns), b_zeros.from(piece.b_zero), scratch,
+                     [&](const SumBlock& block) { finish(block, piece.y + block.columns.first * grid_.y.column); });
+    });
+  }
+
+ private:
+  void pack(const std::uint8_t* b, std::size_t columns, std::byte* scratch) const {
+    const Pitch pitch = grid_.b;
+    for (std::size_t i = 0; grid_.depth > 0 && i < columns; i += width) {
+      const std::size_t count = std::min(columns - i, width);
+      auto* const target = packed_.in(scratch) + i * row_size_;
+      if (pitch.column == 1) {
+        sums_.pack(b + i, pitch.row, count, target);
+      } else {
+        copy_matrix(Flip<std::uint8_t, Arch>{}, b + i * pitch.column, pitch, column_.in(scratch), {width}, grid_.depth,
+                    count);
+        sums_.pack(column_.in(scratch), width, count, target);
+      }
+    }
+    Sums::sum_columns(packed_.in(scratch), row_size_ * width, divide_up(columns, width), column_sums_.in(scratch));
+  }
+
+  ProductGrid grid_;
+  ScratchLayout scratch_;
+  Sums sums_;
+  std::size_t row_size_;  // The depth, padded to whole words.
+  std::array<std::size_t, ProductGrid::most_rows> offsets_;
+  ScratchLayout::Array<typename Sums::Staged> band_;
+  ScratchLayout::Array<typename Sums::Weight> packed_;
+  ScratchLayout::Array<std::int32_t> column_sums_;
+  ScratchLayout::Array<std::uint8_t> column_;  // One column of a transposed b, on its way to being packed.
+};
+
+// stored = clamp(sum * multiplier + offset), as signed or unsigned bytes.
+template <class Arch>
+struct SumsToBytes {
+  LANEWISE_NOINLINE void operator()(const SumBlock block, std::uint8_t* target,
+                                    Pitch pitch) const {
+    constexpr std::size_t strip = ProductGrid::strip;
+    std::uint8_t staged[ProductGrid::most_rows * strip];
+    const bool stages = pitch.column != 1;
+    const Floats<Arch> times(multiplier), plus(offset), low(limits.min), high(limits.max);
+    for (std::size_t r = 0; r < block.rows; ++r) {
+      std::uint8_t* const row = stages ? staged + r * strip : target + r * pitch.row;
+      for_each_vector<lane_count<Arch>>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+        const Floats<Arch> real = multiply_add(to_floats(load<Arch>(block.sums + r * strip + i)), times, plus);
+        store_ints(row + i, round_nearest(clamp(real, low, high)) & Ints<Arch>(0xff), count);
+      });
+    }
+    if (stages) copy_matrix(Flip<std::uint8_t, Arch>{}, staged, {strip}, target, pitch, block.rows, block.columns.size());
+  }
+
+  float multiplier = 1, offset = 0;
+  Clamp limits{};
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

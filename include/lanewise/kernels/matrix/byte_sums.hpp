@@ -1,0 +1,244 @@
+// Exact sums of products of bytes, signed or not, whose zero points are known only at run time.
+//
+// Flipping a byte's top bit moves it between the signed and unsigned ranges. So the int8 tiles multiply every kind of
+// byte, and the zero points p and q, flipped alike, are taken off afterwards:
+//
+//   sum of (a - p)(b - q) = sum of ab - p (sum of b - depth q) - q (sum of a)
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "lanewise/kernels/matrix/matrix.hpp"
+#include "lanewise/kernels/matrix/operands.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// A recoder that flips some bits of each byte.
+template <class ToType, class A>
+struct Flip {
+  using Arch = A;
+  using From = std::uint8_t;
+  using To = ToType;
+  static constexpr std::size_t group = 1;
+
+  template <class Count>
+  LANEWISE_INLINE Ints<Arch> load(const From* source, Count count) const {
+    return load_ints<Arch>(source, count) ^ Ints<Arch>(bits);
+  }
+  template <class Count>
+  LANEWISE_INLINE void store(To* target, const Ints<Arch> (&values)[1], Count count) const {
+    store_ints(target, values[0], count);
+  }
+
+  std::uint8_t bits = 0;
+};
+
+// Along a row, bytes need no more than their own width.
+template <class Arch>
+LANEWISE_INLINE void copy_row(Flip<std::uint8_t, Arch> recoder, const std::uint8_t* source, std::uint8_t* target,
+                              std::size_t length) {
+  using Bytes = xsimd::batch<std::uint8_t, Arch>;
+  for_each_vector<Bytes::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    detail::store(target + i, load<Arch>(source + i, count) ^ Bytes(recoder.bits), count);
+  });
+}
+
+// An input of bytes that may have been left out.
+inline const std::uint8_t* bytes_or_null(const Buffers& buffers, std::size_t index) {
+  return index < buffers.inputs.size() ? buffers.input<std::uint8_t>(index) : nullptr;
+}
+
+// Stored bytes that are `stride` apart. A stride of 0 repeats one, and no data stands for zeros.
+struct ZeroPoints {
+  std::uint8_t operator[](std::size_t i) const { return data == nullptr ? 0 : data[i * stride]; }
+  ZeroPoints from(std::size_t offset) const { return {data == nullptr ? nullptr : data + offset, stride}; }
+
+  const std::uint8_t* data = nullptr;
+  std::size_t stride = 0;
+};
+
+// Exact sums, in rows that are ProductGrid::strip apart.
+struct SumBlock {
+  const std::int32_t* sums;
+  std::size_t rows;
+  Interval columns;
+};
+
+// Copies a block's sums to rows that are `stride` apart.
+template <class Arch>
+LANEWISE_NOINLINE void store_sums(const SumBlock block, std::int32_t* target, std::size_t stride) {
+  for (std::size_t r = 0; r < block.rows; ++r) {
+    for_each_vector<lane_count<Arch>>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      detail::store(target + r * stride + i, load<Arch>(block.sums + r * ProductGrid::strip + i), count);
+    });
+  }
+}
+
+template <class Arch>
+class ByteSums {
+ public:
+  using Matrix = PackedMatrix<std::int8_t, Arch>;
+  using Products = typename Matrix::Products;
+  using Input = typename Matrix::Input;
+  using Weight = typename Matrix::Weight;
+  using Staged = std::conditional_t<sizeof(Input) == 1, std::uint8_t, Input>;  // The bits of an Input.
+  static constexpr std::size_t width = Matrix::width, step = Matrix::step, strip = ProductGrid::strip;
+
+  // Packed columns, of which `count` lanes are outputs.
+  struct Columns {
+    const Weight* weights;
+    std::size_t column_size;
+    std::span<const Segment> segments;
+    const std::int32_t* sums;  // From sum_columns.
+    std::size_t count;
+  };
+
+  // For up to `rows` rows at a time.
+  ByteSums(ScratchLayout& scratch, ElementType a, ElementType b, std::size_t rows, std::size_t depth)
+      : a_flip_((a == ElementType::int8) != std::same_as<Input, std::int8_t> ? 0x80 : 0),
+        b_flip_(b == ElementType::int8 ? 0x80 : 0),
+        depth_(static_cast<std::int32_t>(depth)),
+        block_(scratch.add<std::int32_t>(rows, strip)),
+        row_sums_(scratch.add<std::int32_t>(rows)) {}
+
+  // Turns the stored bytes of the first operand into Inputs.
+  Flip<Staged, Arch> recoder() const { return {a_flip_}; }
+
+  // Packs `count` adjacent columns of the second operand, which has `depth` rows that are `stride` apart.
+  LANEWISE_NOINLINE void pack(const std::uint8_t* source, std::size_t stride, std::size_t count, Weight* column) const {
+    constexpr int bits = 32 / step;
+    const auto depth = static_cast<std::size_t>(depth_);
+    const auto pack_lanes = [&](auto lanes) LANEWISE_INLINE_LAMBDA {
+      const Ints<Arch> flip(b_flip_), mask((1 << bits) - 1);
+      for (std::size_t k = 0; k < depth; k += step) {
+        Weight* const target = column + k * width;
+        [[maybe_unused]] Ints<Arch> word(0);
+        LANEWISE_UNROLL
+        for (std::size_t term = 0; term < step; ++term) {
+          const Ints<Arch> weights =
+              k + term < depth ? (load_ints<Arch>(source + (k + term) * stride, lanes) ^ flip) - 128 : Ints<Arch>(0);
+          if constexpr (Products::position(0, 1) == width) store_ints(target + term * width, weights);
+          else word |= (weights & mask) << static_cast<int>(term) * bits;
+        }
+        if constexpr (Products::position(0, 1) != width) detail::store(target, xsimd::bitwise_cast<Weight>(word));
+      }
+    };
+    if (count == width) pack_lanes(Full{});
+    else pack_lanes(count);
+  }
+
+  // The sum of each lane of `columns` packed columns.
+  LANEWISE_NOINLINE static void sum_columns(const Weight* weights, std::size_t column_size, std::size_t columns,
+                                            std::int32_t* sums) {
+    const Ints<Arch> ones(step == 4 ? 0x01010101 : 0x00010001);
+    for (std::size_t c = 0; c < columns; ++c) {
+      Ints<Arch> sum(0);
+      for (std::size_t i = 0; i < column_size; i += width * step)
+        sum = Products::add(sum, ones, xsimd::bitwise_cast<std::int32_t>(load<Arch>(weights + c * column_size + i)));
+      detail::store(sums + c * width, sum);
+    }
+  }
+
+  // Calls `finish` on each strip of the product while it is in cache. The zero points are as they were stored.
+  LANEWISE_NOINLINE void multiply(const Staged* staged, std::span<const std::size_t> offsets, ZeroPoints a_zeros,
+                                  const Columns& columns, ZeroPoints b_zeros, std::byte* scratch,
+                                  Callback<const SumBlock&> finish) const {
+    const InputRows<Input> rows{reinterpret_cast<const Input*>(staged), offsets.data(), offsets.size(), nullptr};
+    std::int32_t *const block = block_.in(scratch), *const row_sums = row_sums_.in(scratch);
+    bool summed = false;
+    for (std::size_t first = 0; first < columns.count; first += strip) {
+      const std::size_t count = std::min(columns.count - first, strip);
+      const Panels<std::int8_t, Arch> panels{columns.weights + first / width * columns.column_size, columns.column_size,
+                                             columns.segments, no_bias<std::int32_t>.data(), nullptr};
+      detail::multiply(panels, rows, 0, count, {nullptr, strip, block});
+
+      Ints<Arch> zeros[strip / width], terms[strip / width];
+      bool symmetric = true;
+      for (std::size_t i = 0; i < count; i += width) {
+        const std::size_t lanes = std::min(count - i, width);
+        const Ints<Arch> stored = b_zeros.stride == 0 ? Ints<Arch>(b_zeros[0]) : load_zeros(b_zeros.data + first + i, lanes);
+        const Ints<Arch> zero = fill_unused((stored ^ Ints<Arch>(b_flip_)) - 128, lanes, Ints<Arch>(0));
+        zeros[i / width] = zero;
+        terms[i / width] = load<Arch>(columns.sums + first + i) - zero * depth_;
+        symmetric = symmetric && xsimd::all(zero == 0);
+      }
+      if (!symmetric && !std::exchange(summed, true)) sum_rows(rows, columns.segments, row_sums);
+      for (std::size_t r = 0; r < rows.count; ++r) {
+        const Ints<Arch> zero(static_cast<Input>(a_zeros[r] ^ a_flip_)), row_sum(symmetric ? 0 : row_sums[r]);
+        for (std::size_t i = 0; i < count; i += width) {
+          Ints<Arch> sum = load<Arch>(block + r * strip + i) - zero * terms[i / width];
+          if (!symmetric) sum -= row_sum * zeros[i / width];
+          detail::store(block + r * strip + i, sum);
+        }
+      }
+      finish({block, rows.count, {first, first + count}});
+    }
+  }
+
+ private:
+  static Ints<Arch> load_zeros(const std::uint8_t* source, std::size_t lanes) {
+    return lanes == width ? load_ints<Arch>(source) : load_ints<Arch>(source, lanes);
+  }
+
+  LANEWISE_NOINLINE static void sum_rows(const InputRows<Input>& rows, std::span<const Segment> segments,
+                                         std::int32_t* sums) {
+    for (std::size_t r = 0; r < rows.count; ++r) {
+      Ints<Arch> sum(0);
+      for (const Segment& segment : segments) {
+        for_each_vector<width>(segment.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+          sum += load_ints<Arch>(rows.input + rows.offsets[r] + segment.first + i, count);
+        });
+      }
+      sums[r] = fold_all<MeanFold>(sum).get(0);
+    }
+  }
+
+  std::uint8_t a_flip_;  // Makes a stored byte an Input.
+  std::uint8_t b_flip_;  // Makes a stored byte unsigned. A Weight is 128 less.
+  std::int32_t depth_;
+  ScratchLayout::Array<std::int32_t> block_, row_sums_;
+};
+
+// Constant weights as they are stored, packed once for ByteSums.
+template <class Arch>
+class ByteWeights {
+  using Sums = ByteSums<Arch>;
+  using Matrix = typename Sums::Matrix;
+
+ public:
+  ByteWeights(const char* name, Weights weights, const Filter& filter, std::span<const Segment> terms,
+              std::size_t groups, std::pmr::memory_resource* memory) {
+    weights.affine = {1, weights.type == ElementType::uint8 ? 128 : 0};
+    weights.channel_scales = {};
+    const Bias none;
+    FilterReader reader(name, {.data = ElementType::int8}, filter, weights, none, memory);
+    matrix_ = Matrix(reader, terms, groups, filter.outputs.extent, memory);
+    sums_ = Buffer<std::int32_t>(matrix_.initial.size(), memory);
+    Sums::sum_columns(matrix_.weights.data(), matrix_.column_size, sums_.size() / Sums::width, sums_.data());
+  }
+
+  // For rows of adjacent terms.
+  ByteWeights(const char* name, const Weights& weights, const Filter& filter, std::pmr::memory_resource* memory)
+      : ByteWeights(name, weights, filter, std::array{Segment{0, filter.depth()}}, 1, memory) {}
+
+  // Some of a group's output channels, from the start of a vector.
+  typename Sums::Columns columns(Interval channels, std::size_t group = 0) const {
+    const std::size_t column = group * matrix_.group_columns + channels.first / Sums::width;
+    return {matrix_.column(column), matrix_.column_size, {matrix_.segments.data(), matrix_.segments.size()},
+            sums_.data() + column * Sums::width, channels.size()};
+  }
+
+ private:
+  Matrix matrix_;
+  Buffer<std::int32_t> sums_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,120 @@
+// Rows of floats times 8-bit weights. Each row is quantised with its own scale and zero point on the way in.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory_resource>
+
+#include "lanewise/kernels/matrix/byte_sums.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Spreads a row's range, widened to hold 0, over 0 to 255. Unless the row is finite, the scale is NaN.
+template <class Arch, class Staged>
+LANEWISE_NOINLINE Affine quantise_row(const float* row, std::size_t length, Flip<Staged, Arch> flip, Staged* target) {
+  using F = Floats<Arch>;
+  constexpr std::size_t width = lane_count<Arch>;
+  F low(0.0F), high(0.0F);
+  Ints<Arch> magnitude(0);
+  for_each_vector<width>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    const F x = load<Arch>(row + i, count);
+    low = xsimd::min(low, x);
+    high = xsimd::max(high, x);
+    magnitude = xsimd::max(magnitude, xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff));
+  });
+  if (xsimd::any(magnitude >= Ints<Arch>(0x7f800000))) {
+    std::fill_n(target, length, Staged{});
+    return {std::bit_cast<float>(0x7fc00000), 0};
+  }
+  low = fold_lanes(low, [](F a, F b) LANEWISE_INLINE_LAMBDA { return xsimd::min(a, b); });
+  high = fold_lanes(high, [](F a, F b) LANEWISE_INLINE_LAMBDA { return xsimd::max(a, b); });
+  const F scale = xsimd::max(opaque(high * (1.0F / 255)) - opaque(low * (1.0F / 255)), F(std::numeric_limits<float>::min()));
+  const F inverse = divide(F(1.0F), scale);
+  const Ints<Arch> zero_point = round_nearest(-low * inverse);
+  const F offset = to_floats(zero_point);
+  for_each_vector<width>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    const F steps = clamp(multiply_add(load<Arch>(row + i, count), inverse, offset), F(0.0F), F(255.0F));
+    store_ints(target + i, round_nearest(steps) ^ Ints<Arch>(flip.bits), count);
+  });
+  return {scale.get(0), zero_point.get(0)};
+}
+
+template <class Arch>
+class DynamicProduct {
+  using Sums = ByteSums<Arch>;
+  static constexpr std::size_t width = Sums::width, most_rows = ProductGrid::most_rows;
+
+ public:
+  DynamicProduct(const char* name, std::size_t rows, const Filter& filter, const Weights& weights, const Bias& bias,
+                 Clamp clamp, std::pmr::memory_resource* memory)
+      : grid_(shape_of(rows, filter), ProductGrid::Second::constant, sizeof(typename Sums::Weight),
+              Native<Arch>::tile_rows),
+        sums_(scratch_, ElementType::uint8, weights.type, grid_.rows(), grid_.depth),
+        weights_(name, weights, filter, memory),
+        weight_zero_(static_cast<std::uint8_t>(weights.affine.zero_point)),
+        scales_(round_up(filter.outputs.extent, width), memory),
+        bias_(scales_),
+        clamp_(clamp),
+        offsets_(row_offsets<most_rows>(round_up(grid_.depth, Sums::step))),
+        band_(scratch_.add<typename Sums::Staged>(grid_.rows(), offsets_[1])) {
+    std::fill(scales_.begin(), scales_.end(), weights.affine.scale);
+    std::copy(weights.channel_scales.begin(), weights.channel_scales.end(), scales_.begin());
+    std::copy_n(static_cast<const float*>(bias.data), bias.size, bias_.begin());
+  }
+
+  Work work() const { return grid_.work(scratch_); }
+
+  void run(const float* input, float* output, Interval units, std::byte* scratch) const {
+    float scales[most_rows];
+    std::uint8_t zeros[most_rows];
+    auto* const band = band_.in(scratch);
+    grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
+      for (std::size_t r = 0; piece.new_rows && r < piece.rows; ++r) {
+        const Affine row = quantise_row(input + piece.a + r * grid_.depth, grid_.depth, sums_.recoder(), band + offsets_[r]);
+        scales[r] = row.scale;
+        zeros[r] = static_cast<std::uint8_t>(row.zero_point);
+      }
+      sums_.multiply(band, {offsets_.data(), piece.rows}, {zeros, 1}, weights_.columns(piece.columns), {&weight_zero_, 0},
+                     scratch, [&](const SumBlock& block) {
+                       finish(block, piece.columns.first + block.columns.first, scales,
+                              output + piece.y + block.columns.first);
+                     });
+    });
+  }
+
+ private:
+  static MatMulShape shape_of(std::size_t rows, const Filter& filter) {
+    const std::size_t depth = filter.depth(), outputs = filter.outputs.extent;
+    return {{}, {}, rows, depth, outputs, {{}, depth, 1}, {}, {{}, outputs, 1}};
+  }
+
+  // y = clamp(sum * the weights' scale * the row's scale + bias)
+  void finish(const SumBlock block, std::size_t channel, const float* row_scales, float* target) const {
+    const Floats<Arch> low(clamp_.min), high(clamp_.max);
+    const float *const scales = scales_.data() + channel, *const bias = bias_.data() + channel;
+    const std::size_t stride = grid_.y.row;
+    for (std::size_t r = 0; r < block.rows; ++r) {
+      const Floats<Arch> scale(row_scales[r]);
+      for_each_vector<width>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+        const Floats<Arch> sum = to_floats(load<Arch>(block.sums + r * Sums::strip + i)) * load<Arch>(scales + i);
+        detail::store(target + r * stride + i, clamp(multiply_add(sum, scale, load<Arch>(bias + i)), low, high), count);
+      });
+    }
+  }
+
+  ProductGrid grid_;
+  ScratchLayout scratch_;
+  Sums sums_;
+  ByteWeights<Arch> weights_;
+  std::uint8_t weight_zero_;
+  Buffer<float> scales_, bias_;
+  Clamp clamp_;
+  std::array<std::size_t, most_rows> offsets_;
+  ScratchLayout::Array<typename Sums::Staged> band_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,126 @@
+// Products of two float activations. The second is packed into scratch memory, a block at a time.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "lanewise/kernels/matrix/matrix.hpp"
+#include "lanewise/kernels/matrix/operands.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// A recoder that multiplies floats.
+template <class A>
+struct Scaled {
+  using Arch = A;
+  using From = float;
+  using To = float;
+  static constexpr std::size_t group = 1;
+
+  template <class Count>
+  LANEWISE_INLINE Floats<Arch> load(const float* source, Count count) const {
+    return detail::load<Arch>(source, count) * Floats<Arch>(scale);
+  }
+  template <class Count>
+  LANEWISE_INLINE void store(float* target, const Floats<Arch> (&values)[1], Count count) const {
+    detail::store(target, values[0], count);
+  }
+
+  float scale = 1;
+};
+
+// Room in scratch memory for a matrix in the order that the tiles read.
+template <class Arch>
+class FloatPanels {
+  static constexpr std::size_t width = lane_count<Arch>;
+
+ public:
+  // A spare vector after each column keeps columns from competing for the same sets of the cache.
+  FloatPanels(ScratchLayout& scratch, std::size_t depth, std::size_t columns, Clamp clamp = {})
+      : column_size_((depth + 1) * width), packed_(scratch.add<float>(divide_up(columns, width), column_size_)) {
+    scaling_.clamp = clamp;
+  }
+
+  // Packs `scale` times a matrix of [depth, columns], which may be smaller than the room.
+  LANEWISE_NOINLINE void pack(const float* source, Pitch pitch, std::size_t depth, std::size_t columns, float scale,
+                              std::byte* scratch) const {
+    float* const packed = packed_.in(scratch);
+    const Scaled<Arch> recoder{scale};
+    if (pitch.column == 1) {
+      const std::size_t column_size = column_size_;
+      for (std::size_t k = 0; k < depth; ++k) {
+        const float* const row = source + k * pitch.row;
+        for_each_vector<width>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+          prefetch(row + i, 8 * pitch.row * sizeof(float));
+          detail::store(packed + i / width * column_size + k * width, recoder.load(row + i, count));
+        });
+      }
+      return;
+    }
+    for (std::size_t i = 0; depth > 0 && i < columns; i += width) {
+      float* const column = packed + i / width * column_size_;
+      if (columns - i < width) std::fill_n(column, depth * width, 0.0F);
+      copy_matrix(recoder, source + i * pitch.column, pitch, column, {width}, depth, std::min(columns - i, width));
+    }
+  }
+
+  // Rows of `depth` terms times the first `columns` of what was packed.
+  LANEWISE_NOINLINE void multiply(const InputRows<float>& rows, std::size_t depth, std::size_t columns,
+                                  OutputRows<float> target, std::byte* scratch) const {
+    const Segment terms{0, depth};
+    for (std::size_t i = 0; i < columns; i += ProductGrid::most_columns) {
+      const Panels<float, Arch> panels{packed_.in(scratch) + i / width * column_size_, column_size_,
+                                       {&terms, depth == 0 ? 0U : 1U}, no_bias<float>.data(), &scaling_};
+      detail::multiply(panels, rows, 0, std::min(columns - i, ProductGrid::most_columns),
+                       {target.output + i, target.stride});
+    }
+  }
+
+ private:
+  std::size_t column_size_;
+  ScratchLayout::Array<float> packed_;
+  Scaling scaling_;
+};
+
+template <class Arch>
+class FloatProduct {
+ public:
+  FloatProduct(const MatMulShape& shape, float scale, Clamp clamp)
+      : grid_(shape, ProductGrid::Second::activation, sizeof(float), Native<Arch>::tile_rows),
+        scale_(scale),
+        panels_(scratch_, grid_.depth, grid_.columns(), clamp),
+        band_(scratch_.add<float>(stages_input() ? grid_.rows() : 0, grid_.depth)),
+        block_(scratch_.add<float>(stages_output() ? grid_.rows() : 0, grid_.columns())),
+        offsets_(row_offsets<ProductGrid::most_rows>(stages_input() ? grid_.depth : grid_.a.row)) {}
+
+  Work work() const { return grid_.work(scratch_); }
+
+  void run(const float* a, const float* b, float* y, Interval units, std::byte* scratch) const {
+    float *const band = band_.in(scratch), *const block = block_.in(scratch);
+    grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
+      const std::size_t depth = grid_.depth, columns = piece.columns.size();
+      if (piece.new_columns) panels_.pack(b + piece.b, grid_.b, depth, columns, scale_, scratch);
+      if (piece.new_rows && stages_input())
+        copy_matrix(Scaled<Arch>{}, a + piece.a, grid_.a, band, {depth}, piece.rows, depth);
+      const InputRows<float> rows{stages_input() ? band : a + piece.a, offsets_.data(), piece.rows, nullptr};
+      if (!stages_output()) return panels_.multiply(rows, depth, columns, {y + piece.y, grid_.y.row}, scratch);
+      panels_.multiply(rows, depth, columns, {block, columns}, scratch);
+      copy_matrix(Scaled<Arch>{}, block, {columns}, y + piece.y, grid_.y, piece.rows, columns);
+    });
+  }
+
+ private:
+  // The tiles read and write rows of adjacent elements.
+  bool stages_input() const { return grid_.a.column != 1; }
+  bool stages_output() const { return grid_.y.column != 1; }
+
+  ProductGrid grid_;
+  float scale_;
+  ScratchLayout scratch_;
+  FloatPanels<Arch> panels_;
+  ScratchLayout::Array<float> band_, block_;
+  std::array<std::size_t, ProductGrid::most_rows> offsets_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,136 @@
+// How a batch of matrix products is cut into pieces, apart from its dtype.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "lanewise/core/executor.hpp"
+#include "lanewise/core/loop_nest.hpp"
+#include "lanewise/spec/matmul.hpp"
+
+namespace lanewise::detail {
+
+// Places arrays one after another in scratch memory, each at the start of a cache line.
+class ScratchLayout {
+ public:
+  template <class T>
+  struct Array {
+    T* in(std::byte* scratch) const { return reinterpret_cast<T*>(scratch + offset); }
+    std::size_t offset = 0;
+  };
+
+  // An impossible size stays impossible.
+  template <class T>
+  constexpr Array<T> add(std::size_t rows, std::size_t columns = 1) {
+    constexpr std::size_t most = ~std::size_t{0} / 2 / cache_line * cache_line;
+    const std::size_t offset = bytes_, size = saturating_product(saturating_product(rows, columns), sizeof(T));
+    bytes_ = std::min(offset + round_up(std::min(size, most), cache_line), most);
+    return {offset};
+  }
+
+  constexpr std::size_t bytes() const { return bytes_; }
+
+ private:
+  std::size_t bytes_ = 0;
+};
+
+// The fewest chunks of up to `most`, as nearly equal as multiples of `step` can be. `most` is such a multiple.
+constexpr Chunks even_chunks(std::size_t length, std::size_t most, std::size_t step) {
+  return {length, length == 0 ? step : round_up(divide_up(length, divide_up(length, most)), step)};
+}
+
+template <std::size_t Rows>
+constexpr std::array<std::size_t, Rows> row_offsets(std::size_t stride) {
+  std::array<std::size_t, Rows> offsets{};
+  for (std::size_t row = 0; row < Rows; ++row) offsets[row] = row * stride;
+  return offsets;
+}
+
+// The distances between neighbours in a matrix.
+struct Pitch {
+  std::size_t row = 0, column = 1;
+};
+
+// A piece is a band of the rows of one product, by a block of its columns.
+class ProductGrid {
+  using Nest = LoopNest<5>;
+
+ public:
+  // Every instruction set's tiles divide a whole band, and a strip of columns.
+  static constexpr std::size_t most_rows = 120, strip = 64, most_columns = 4 * strip;
+
+  // Whether the second operand is packed once, or by each run.
+  enum class Second : bool { constant, activation };
+
+  struct Piece {
+    std::size_t a, b, y, a_zero, b_zero;  // Where it starts in each operand.
+    std::size_t rows;
+    Interval columns;
+    bool new_rows, new_columns;  // Whether it reads another part of a, or of b, than the piece before.
+  };
+
+  // A packed element of b has `element_size` bytes.
+  LANEWISE_NOINLINE ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size, std::size_t tile_rows,
+                                const MatrixStrides& a_zeros = {}, const MatrixStrides& b_zeros = {})
+      : depth(shape.depth), second_(second) {
+    const MatrixStrides first = depth == 0 ? MatrixStrides{} : shape.a, other = depth == 0 ? MatrixStrides{} : shape.b;
+    for (std::size_t i = 0; i < shape.batch.rank(); ++i) {
+      batch_.push(
+          {shape.batch[i], {first.batch[i], other.batch[i], shape.y.batch[i], a_zeros.batch[i], b_zeros.batch[i]}});
+    }
+    // Products that share b become one with more rows, where their strides allow.
+    batch_.push({shape.rows, {first.row, 0, shape.y.row, a_zeros.row, 0}});
+    const Nest::Axis rows = batch_.take([](const Nest::Axis& axis) { return axis.strides[1] + axis.strides[4] == 0; });
+    a = {rows.strides[0], depth > 1 ? first.column : 1};
+    b = {other.row, shape.columns > 1 ? other.column : 1};
+    y = {rows.strides[2], shape.columns > 1 ? shape.y.column : 1};
+    a_zero = rows.strides[3];
+    b_zero = b_zeros.column;
+    bands_ = even_chunks(rows.extent, most_rows, tile_rows);
+    // A packed block should stay in cache while the bands pass over it.
+    const std::size_t strips = 196608 / strip / element_size / std::max<std::size_t>(depth, 1);
+    blocks_ = even_chunks(shape.columns, std::clamp(strips * strip, strip, most_columns), strip);
+  }
+
+  // Of the largest piece.
+  std::size_t rows() const { return std::min(bands_.chunk, bands_.length); }
+  std::size_t columns() const { return std::min(blocks_.chunk, blocks_.length); }
+
+  // A unit is a piece.
+  Work work(const ScratchLayout& scratch) const {
+    return {batch_.iterations() * bands_.count() * blocks_.count(),
+            saturating_product(rows() * round_up(columns(), 16), 1 + depth / 8), scratch.bytes()};
+  }
+
+  // Neighbours share the operand that costs more to prepare.
+  LANEWISE_NOINLINE void for_each(Interval units, Callback<const Piece&> visit) const {
+    const std::size_t bands = bands_.count(), blocks = blocks_.count(), all_bands = batch_.iterations() * bands;
+    const bool by_bands = second_ == Second::constant;
+    Piece last{};
+    for (std::size_t unit = units.first; unit < units.last; ++unit) {
+      const std::size_t band = by_bands ? unit / blocks : unit % all_bands;
+      const Interval span = bands_[band % bands], block = blocks_[by_bands ? unit % blocks : unit / all_bands];
+      const Nest::Cursor at(batch_, band / bands);
+      Piece piece{at[0] + span.first * a.row, at[1] + (depth == 0 ? 0 : block.first * b.column),
+                  at[2] + span.first * y.row + block.first * y.column, at[3] + span.first * a_zero,
+                  at[4] + block.first * b_zero, span.size(), block, true, true};
+      if (unit != units.first) {
+        piece.new_rows = piece.a != last.a || piece.rows != last.rows;
+        piece.new_columns = piece.b != last.b || block.first != last.columns.first;
+      }
+      visit(last = piece);
+    }
+  }
+
+  std::size_t depth;
+  Pitch a, b, y;
+  std::size_t a_zero = 0, b_zero = 0;  // The distance between the zero points of adjacent rows, and columns.
+
+ private:
+  Second second_;
+  Nest batch_;
+  Chunks bands_, blocks_;
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,64 @@
+// The fully connected layer with float data and weights that stay 8-bit.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "lanewise/kernels/convolution/shape.hpp"
+#include "lanewise/kernels/matrix/dynamic_product.hpp"
+#include "lanewise/ops/layer.hpp"
+#include "lanewise/spec/fully_connected.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Arch>
+class DynamicFullyConnectedPlan {
+  using Spec = DynamicFullyConnectedSpec;
+
+ public:
+  DynamicFullyConnectedPlan(const Signature& tensors, const Spec::Arguments& layer)
+      : product_(Spec::name, dense_rows(tensors.inputs[0].shape, layer.options), place(tensors, layer), layer.weights,
+                 layer.bias, layer.options.clamp, tensors.memory) {}
+
+  static std::size_t bytes(const Signature& tensors, const Spec::Arguments& layer) {
+    return layer_bytes(place(tensors, layer), {});
+  }
+
+  std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    share_out(Spec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+      product_.run(buffers.input<float>(), buffers.output<float>(), {first, last}, scratch);
+    });
+  }
+
+ private:
+  static Filter place(const Signature& tensors, const Spec::Arguments& layer) {
+    Checker check(Spec::name);
+    return place_dense(check, tensors.inputs[0], layer.weights, layer.options);
+  }
+
+  DynamicProduct<Arch> product_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// FullyConnected for int8 or uint8 weights, which quantises each row of the input to 8 bits as it runs. It cannot run
+/// in place.
+template <std::same_as<F32> D, Layout L = Plain, Architecture Arch = DefaultArch>
+class DynamicFullyConnected : public detail::Layer<DynamicFullyConnectedSpec, detail::DynamicFullyConnectedPlan<Arch>,
+                                                   TensorInfo<D, L>, TensorInfo<D>> {
+ public:
+  using DynamicFullyConnected::Layer::Layer;
+};
+
+/// The one-call form.
+template <TensorLike T>
+Tensor<F32> dynamic_fully_connected(const T& input, const Weights& weights, const Bias& bias = {},
+                                    const FullyConnectedOptions& options = {}) {
+  return detail::call_layer<DynamicFullyConnected<typename T::Dtype, typename T::Layout>>(input, weights, bias, options, {});
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

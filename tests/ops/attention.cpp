@@ -1,0 +1,161 @@
+#include "lanewise/spec/attention.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "harness/check.hpp"
+
+namespace test {
+namespace {
+
+constexpr auto& attention = planner<lw::AttentionSpec>;
+
+// The scores of one query, which are minus infinity where it sees no key. The inputs are [batch, heads, tokens, depth].
+std::vector<double> scores_of(const std::vector<Data>& inputs, const lw::Index& at, const lw::AttentionOptions& options) {
+  const Data &q = inputs[0], &k = inputs[1];
+  const std::size_t head = at[1] / (q.shape[1] / k.shape[1]), depth = q.shape[3];
+  std::vector<double> scores(k.shape[2]);
+  for (std::size_t key = 0; key < scores.size(); ++key) {
+    double& score = scores[key];
+    for (std::size_t d = 0; d < depth; ++d) {
+      score += q.real(at[0], at[1], at[2], d) * k.real(at[0], head, key, d) *
+               (options.scale == 0 ? 1 / std::sqrt(depth) : options.scale);
+    }
+    if (options.softcap != 0) score = options.softcap * std::tanh(score / options.softcap);
+    if (inputs.size() > 3) {
+      const Data& mask = inputs[3];
+      const lw::Index place{at[0], at[1], at[2], key};
+      std::size_t offset = 0;
+      for (std::size_t axis = 0; axis < mask.shape.rank(); ++axis)
+        offset = offset * mask.shape[axis] + place[axis + 4 - mask.shape.rank()] % mask.shape[axis];
+      if (mask.dtype == Dtype::f32) score += mask.stored[offset];
+      else if (mask.stored[offset] == 0) score = -infinity;
+    }
+    if (options.causal && static_cast<int>(key) > static_cast<int>(at[2]) + options.causal_offset) score = -infinity;
+  }
+  return scores;
+}
+
+Expected reference(const std::vector<Data>& inputs, const lw::AttentionOptions& options) {
+  const Data &q = inputs[0], &v = inputs[2];
+  const lw::Shape queries{q.shape[0], q.shape[1], q.shape[2]};
+  Expected y(plain({q.shape[0], q.shape[1], q.shape[2], v.shape[3]}));
+  for (std::size_t i = 0; i < queries.elements(); ++i) {
+    const lw::Index at = index_of(i, queries);
+    std::vector<double> weights = scores_of(inputs, at, options);
+    double peak = -DBL_MAX, sum = 0;
+    for (const double score : weights) peak = std::max(peak, score);
+    for (double& weight : weights) sum += weight = std::exp(weight - peak);
+    for (std::size_t d = 0; d < v.shape[3]; ++d) {
+      double mean = 0, size = 0;
+      for (std::size_t key = 0; sum > 0 && key < weights.size(); ++key) {
+        const double term = weights[key] / sum * v.real(at[0], at[1] / (q.shape[1] / v.shape[1]), key, d);
+        mean += term;
+        size += std::abs(term);
+      }
+      y.add(mean, size);
+    }
+  }
+  return y;
+}
+
+// In both layouts.
+void check_attention(std::vector<Data> inputs, lw::AttentionOptions options) {
+  Expected y = reference(inputs, options);
+  check({attention(options), inputs}, y);
+  const lw::Index swap{0, 2, 1, 3};
+  for (std::size_t k = 0; k < 3; ++k) inputs[k] = inputs[k].transposed(swap);
+  y.sizes = Data(y, y.sizes).transposed(swap).stored;
+  y.values = Data(y, y.values).transposed(swap).stored;
+  std::swap(y.shape[1], y.shape[2]);
+  options.layout = lw::AttentionLayout::bthd;
+  check({attention(options), inputs}, y);
+}
+
+void sweep(unsigned seed, int trials, double hidden) {
+  Random random(seed);
+  for (int trial = 0; trial < trials; ++trial) {
+    const bool long_keys = trial % 10 == 0;
+    const std::size_t batch = long_keys ? 1 : random.size(1, 2), heads = random.size(1, 2), group = random.size(1, 2);
+    const std::size_t queries = random.one_in(4) ? random.length() : random.size(1, 7);
+    const std::size_t keys = long_keys ? random.size(321, 700) : random.length();
+    const std::size_t depth = long_keys || queries > 7 ? random.size(1, 5) : random.length();
+    const std::size_t value_depth = trial == 1 ? 270 : long_keys || queries > 7 ? random.size(1, 5) : random.length();
+    std::vector inputs{random.data(plain({batch, heads * group, queries, depth}), -2, 2),
+                       random.data(plain({batch, heads, keys, depth}), -2, 2),
+                       random.data(plain({batch, heads, keys, value_depth}))};
+    if (!random.one_in(3)) {
+      const lw::Shape scores{batch, heads * group, queries, keys};
+      lw::Shape shape;
+      for (std::size_t axis = random.pick({0, 0, 1, 2, 3, 4}); axis < 4; ++axis)
+        shape.push_back(random.one_in(4) ? 1 : scores[axis]);
+      const bool boolean = random.one_in(2);
+      Data mask = random.data(plain(shape), -3, 3);
+      const int rarity = random.pick({2, 2, 300});
+      for (double& value : mask.stored) {
+        const bool seen = random.one_in(rarity);
+        value = boolean ? seen : seen ? value : hidden;
+      }
+      if (boolean) mask.dtype = Dtype::boolean;
+      inputs.push_back(mask);
+    }
+    const lw::AttentionOptions options{
+        .causal = random.one_in(2),
+        .causal_offset = random.pick({0, 0, -2, static_cast<int>(keys) - static_cast<int>(queries), 250}),
+        .scale = random.pick({0.0F, 0.0F, 0.05F, -0.2F}),
+        .softcap = random.pick({0.0F, 0.0F, 1.5F})};
+    CAPTURE(trial, options.causal, options.causal_offset, options.scale, options.softcap);
+    check_attention(inputs, options);
+  }
+}
+
+TEST_CASE("attention: sweep") { sweep(1, 100, -FLT_MAX); }
+
+TEST_CASE("attention: sweep with masks of minus infinity", "[nonfinite]") { sweep(2, 40, -infinity); }
+
+Data tokens(const std::vector<double>& values) { return {plain({1, 1, values.size(), 1}), values}; }
+
+TEST_CASE("attention: known values") {
+  const Data q = tokens({1, -1, 0}), k = tokens({1000, 1001, 1002}), v = tokens({1, 10, 100});
+  check({attention({}), {q, k, v}}, Expected(q, {69.061411, 12.115583, 37}));
+  check({attention({.causal = true}), {q, k, v}}, Expected(q, {1, 3.4204728, 37}));
+  check({attention({.causal = true, .causal_offset = -1}), {q, k, v}}, Expected(q, {0, 1, 5.5}));
+  const Data mask(plain({3, 3}, Dtype::boolean), {0, 0, 0, 0, 1, 0, 1, 0, 1});
+  check({attention({}), {q, k, v, mask}}, Expected(q, {0, 10, 50.5}));
+}
+
+TEST_CASE("attention: NaN spreads unless its key is masked", "[nonfinite]") {
+  const Data q = tokens({1, 1, 1}), k = tokens({not_a_number, 0, infinity}), v = tokens({1, 10, 100});
+  const double no = -infinity;
+  check({attention({}), {q, k, v, Data(plain({3, 3}), {no, no, no, no, 0, no, 0, 0, no})}},
+        Expected(q, {0, 10, not_a_number}));
+}
+
+TEST_CASE("attention: ten times the tokens take at most ten times the workspace") {
+  const auto workspace = [](std::size_t length, std::size_t threads) {
+    const Desc x = plain({1, 6, length, 64});
+    return attention({})({x, x, x}, {x}).workspace_size(threads);
+  };
+  for (const std::size_t length : {1, 7, 30, 64, 257, 1500, 15000}) {
+    CAPTURE(length);
+    CHECK(workspace(10 * length, 1) <= 10 * workspace(length, 1));
+    CHECK(workspace(10 * length, 4) <= 10 * workspace(length, 4));
+  }
+}
+
+TEST_CASE("attention: bad arguments") {
+  const Desc x = plain({1, 4, 5, 8});
+  check_refused(attention({}), {x, plain({4, 5, 8}), x}, {x}, "key shape [4, 5, 8] has rank 3");
+  check_refused(attention({}), {x, plain({1, 4, 5, 7}), x}, {x}, "expected the batch and depth");
+  check_refused(attention({}), {x, plain({1, 3, 5, 8}), x}, {x}, "key has 3 heads");
+  check_refused(attention({}), {x, x, plain({1, 4, 6, 8})}, {x}, "value shape is [1, 4, 6, 8]");
+  check_refused(attention({}), {x, x, x, plain({5, 4})}, {x}, "broadcasts to [1, 4, 5, 5]");
+  check_refused(attention({}), {x, x, x, plain({5, 5}, Dtype::i32)}, {x}, "mask is I32");
+  check_refused(attention({.softcap = -1}), {x, x, x}, {x}, "softcap is -1");
+}
+
+}  // namespace
+}  // namespace test
