@@ -15,6 +15,7 @@ executable(
   suites,
   'limits.cpp',
   'onednn.cpp',
+  'products.cpp',
   'race.cpp',
   cpp_args: own_args,
   dependencies: [
