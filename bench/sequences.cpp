@@ -57,7 +57,7 @@ Race conv1d_race(const Causal& c, int steps) {
   const Memory::desc biases = floats({c.channels}, Tag::a);
   const dnnl::convolution_forward::primitive_desc description(
       onednn::engine(), onednn::inference, dnnl::algorithm::convolution_direct, source.get_desc(),
-      floats(filter, Tag::any), biases, result.get_desc(), {1}, {c.dilation - 1}, {0}, {0});
+      floats(filter, Tag::any), biases, result.get_desc(), {1}, {c.dilation - 1}, {0}, Memory::dims{0});
   race.peer = onednn::peer(
       description,
       {{DNNL_ARG_SRC, source},
