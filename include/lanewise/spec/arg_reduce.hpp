@@ -17,6 +17,7 @@ struct ArgReduceOptions {
   ArgReduceKind kind = ArgReduceKind::max;
   int axis = -1;
   bool keep_dims = false;  ///< The axis stays, with extent 1.
+  bool last = false;       ///< Of equal elements, the last wins rather than the first.
 };
 
 struct ArgReduceSpec {
@@ -39,6 +40,7 @@ struct ArgReduceSpec {
     visit("kind", options.kind);
     visit("axis", options.axis, FieldRole::axis);
     visit("keep_dims", options.keep_dims);
+    visit("last", options.last);
   }
 };
 

@@ -26,6 +26,7 @@ struct Pool2dOptions {
   bool ceil = false;           ///< Keep a last window that overhangs the padded input.
   bool count_padding = false;  ///< Padding counts towards the divisor of an average or L2.
   bool global = false;         ///< One window over the whole image. Leave window, stride and padding alone.
+  Size2d dilation{};           ///< The distance between a window's elements.
 };
 
 namespace detail {
@@ -33,9 +34,18 @@ namespace detail {
 // One window that covers the image exactly, which makes the pool a reduction.
 constexpr bool is_global(const Window& window) {
   const auto whole = [](const WindowAxis& axis) {
-    return axis.output == 1 && axis.before == 0 && axis.taps == axis.input;
+    return axis.output == 1 && axis.before == 0 && axis.taps == axis.input && axis.span() == axis.input;
   };
   return whole(window.rows) && whole(window.columns);
+}
+
+// Whether a window's elements all miss the input, which takes a dilation wider than that. The windows' offsets repeat,
+// so one more window than there are inputs settles it.
+constexpr bool has_empty_window(const WindowAxis& axis) {
+  for (std::size_t o = 0; axis.dilation > axis.input && o < std::min(axis.output, axis.input + 1); ++o) {
+    if (axis.inside(o * axis.stride, axis.dilation, axis.taps).size() == 0) return true;
+  }
+  return false;
 }
 
 inline Window place_pool(Checker& check, const Description& input, const Pool2dOptions& options) {
@@ -48,16 +58,16 @@ inline Window place_pool(Checker& check, const Description& input, const Pool2dO
   check.that(
       !options.global || (options.window == Size2d{} && options.stride == Size2d{} && options.padding == Padding{}),
       {"global is set, and so is a window, stride or padding; expected one or the other"});
+  check.that(!options.global || options.dilation == Size2d{}, {"global is set, and so is a dilation; expected one"});
   const Window window = place_window(check, image,
                                      {options.global ? image.height : to_size(options.window.height),
-                                      options.global ? image.width : to_size(options.window.width),
-                                      options.stride,
-                                      {},
-                                      options.padding,
-                                      options.ceil});
+                                      options.global ? image.width : to_size(options.window.width), options.stride,
+                                      options.dilation, options.padding, options.ceil});
   for (const WindowAxis& axis : {window.rows, window.columns}) {
-    check.that(axis.before < axis.taps && axis.after < axis.taps,
-               {"padding is ", axis.before, " and ", axis.after, "; expected less than the window's ", axis.taps});
+    check.that(axis.before < axis.span() && axis.after < axis.span(),
+               {"padding is ", axis.before, " and ", axis.after, "; expected less than the window's ", axis.span()});
+    check.that(!check || !has_empty_window(axis), {"dilation is ", axis.dilation, ", so a window misses all ",
+                                                   axis.input, " inputs and holds only padding"});
   }
   const std::size_t terms = std::min(window.rows.taps, image.height) * std::min(window.columns.taps, image.width);
   check.that(
@@ -88,6 +98,7 @@ struct Pool2dSpec {
     visit("ceil", options.ceil);
     visit("count_padding", options.count_padding);
     visit("global", options.global);
+    visit("dilation", options.dilation);
   }
 };
 

@@ -7,9 +7,21 @@
 
 namespace lanewise {
 
-enum class ReduceKind : std::uint8_t { sum, mean, max, min, product };
+enum class ReduceKind : std::uint8_t {
+  sum,
+  mean,
+  max,
+  min,
+  product,
+  l1,  ///< The sum of magnitudes.
+  l2,  ///< The root of the sum of squares.
+  sum_of_squares,
+  log_sum_exp,
+};
 
-constexpr EnumNames names_of(ReduceKind) { return {"ReduceKind", "sum mean max min product"}; }
+constexpr EnumNames names_of(ReduceKind) {
+  return {"ReduceKind", "sum mean max min product l1 l2 sum_of_squares log_sum_exp"};
+}
 
 struct ReduceOptions {
   ReduceKind kind = ReduceKind::sum;
@@ -37,8 +49,8 @@ struct ReduceSpec {
 
   static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
     const Description x = inputs[0];
-    check.choice("kind", options.kind, ReduceKind::product);
-    const bool grows = options.kind == ReduceKind::sum || options.kind == ReduceKind::product;
+    check.choice("kind", options.kind, ReduceKind::log_sum_exp);
+    const bool grows = options.kind == ReduceKind::sum || options.kind >= ReduceKind::product;
     outputs.add(x.with_shape(
                     detail::reduced_shape(x.shape, detail::axis_bits(check, options.axes, x.shape), options.keep_dims)),
                 grows ? OutputParams::stated : OutputParams::usual);
