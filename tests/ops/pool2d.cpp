@@ -15,17 +15,19 @@ constexpr auto& pool2d = planner<lw::Pool2dSpec>;
 
 using Kind = lw::PoolKind;
 
-// The real elements [first, last) of one window, and its length with declared padding.
+// The real elements of one window, and its length with declared padding.
 struct Span {
-  int first, last, padded;
+  std::vector<std::size_t> inputs;
+  std::size_t padded = 0;
 };
 
 // None, if the arguments are invalid.
-std::vector<Span> windows(std::size_t extent, int size, int stride, int before, int after,
+std::vector<Span> windows(std::size_t extent, int taps, int stride, int dilation, int before, int after,
                           const lw::Pool2dOptions& options) {
   const auto input = static_cast<int>(extent);
-  if (options.global) size = input;
-  if (input < 1 || size < 1 || stride < 1) return {};
+  if (options.global) taps = input;
+  if (input < 1 || taps < 1 || stride < 1 || dilation < 1) return {};
+  const int size = (taps - 1) * dilation + 1;
   if (options.padding.automatic) {
     const int total = std::max(0, (input - 1) / stride * stride + size - input);
     before = (total + (options.padding.lower ? 1 : 0)) / 2;
@@ -36,33 +38,37 @@ std::vector<Span> windows(std::size_t extent, int size, int stride, int before, 
   if ((count - 1) * stride >= input + before) --count;
   std::vector<Span> spans;
   for (int start = -before; count-- > 0; start += stride) {
-    spans.push_back({std::max(start, 0), std::min(start + size, input), std::min(start + size, input + after) - start});
+    Span& span = spans.emplace_back();
+    for (int at = start; at < std::min(start + size, input + after); at += dilation, ++span.padded) {
+      if (at >= 0 && at < input) span.inputs.push_back(static_cast<std::size_t>(at));
+    }
+    if (span.inputs.empty()) return {};
   }
   return spans;
 }
 
 std::optional<Expected> reference(const Data& x, const lw::Pool2dOptions& options) {
-  const auto rows = windows(x.shape[2], options.window.height, options.stride.height, options.padding.top,
-                            options.padding.bottom, options);
-  const auto columns = windows(x.shape[3], options.window.width, options.stride.width, options.padding.left,
-                               options.padding.right, options);
+  const auto rows = windows(x.shape[2], options.window.height, options.stride.height, options.dilation.height,
+                            options.padding.top, options.padding.bottom, options);
+  const auto columns = windows(x.shape[3], options.window.width, options.stride.width, options.dilation.width,
+                               options.padding.left, options.padding.right, options);
   if (rows.empty() || columns.empty()) return std::nullopt;
   Expected y(x.with_shape({x.shape[0], x.shape[1], rows.size(), columns.size()}));
   for (std::size_t i = 0, count = y.shape.elements(); i < count; ++i) {
     const lw::Index at = index_of(i, y.shape);
-    const Span row = rows[at[2]], column = columns[at[3]];
+    const Span &row = rows[at[2]], &column = columns[at[3]];
     double max = -infinity, sum = 0, size = 0, squares = 0;
-    for (int h = row.first; h < row.last; ++h) {
-      for (int w = column.first; w < column.last; ++w) {
-        const double value = x.real(at[0], at[1], static_cast<std::size_t>(h), static_cast<std::size_t>(w));
+    for (const std::size_t h : row.inputs) {
+      for (const std::size_t w : column.inputs) {
+        const double value = x.real(at[0], at[1], h, w);
         max = std::max(max, value);
         sum += value;
         size += std::abs(value);
         squares += value * value;
       }
     }
-    const int divisor =
-        options.count_padding ? row.padded * column.padded : (row.last - row.first) * (column.last - column.first);
+    const auto divisor = static_cast<double>(options.count_padding ? row.padded * column.padded
+                                                                   : row.inputs.size() * column.inputs.size());
     if (options.kind == Kind::max) y.add(max, 0);
     else if (options.kind == Kind::average) y.add(sum / divisor, size / divisor);
     else y.add(std::sqrt(squares / divisor));
@@ -84,6 +90,13 @@ TEST_CASE("pool2d: rounding up adds no empty window, and its overhang is not pad
   check_row(options, {6, 12, 18, 24}, {6, 18, 12});
   options.window.width = 4;
   check_row(options, {1, 2, 3, 4, 5}, {1.5, 3.5, 3});
+}
+
+TEST_CASE("pool2d: dilation, and the odd padding at the start") {
+  check_row({.window = {1, 2}, .dilation = {1, 2}}, {1, 9, 2, 3, 0}, {2, 9, 2});
+  check_row({.kind = Kind::average, .window = {1, 2}, .padding = lw::Padding::same_lower()}, {2, 4, 8}, {2, 3, 6});
+  // As many taps as inputs and one output, but not a global pool.
+  check_row({.window = {1, 2}, .padding = {.right = 1}, .dilation = {1, 2}}, {1, 9}, {1});
 }
 
 TEST_CASE("pool2d: neither padding nor the starting value leaks into a max") {
@@ -149,7 +162,8 @@ TEST_CASE("pool2d: long rows of few channels") {
     const lw::Pool2dOptions options{.kind = static_cast<Kind>(random.between(0, 2)),
                                     .window = {2, 3},
                                     .stride = {1, random.between(1, 2)},
-                                    .padding = lw::Padding::all(random.between(0, 1))};
+                                    .padding = lw::Padding::all(random.between(0, 1)),
+                                    .dilation = {random.between(1, 2), random.between(1, 3)}};
     CAPTURE(trial);
     CHECK(check_or_refused({pool2d(options), {x}}, reference(x, options), random));
   }
@@ -158,7 +172,7 @@ TEST_CASE("pool2d: long rows of few channels") {
 TEST_CASE("pool2d: sweep") {
   Random random(2);
   int accepted = 0;
-  for (int trial = 0; trial < 500; ++trial) {
+  for (int trial = 0; trial < 800; ++trial) {
     lw::Shape shape{random.size(1, 2), random.size(1, 3), random.size(1, 7), random.size(1, 7)};
     shape[random.size(1, 3)] = random.length();
     lw::Pool2dOptions options{.kind = static_cast<Kind>(random.between(0, 2)),
@@ -168,18 +182,21 @@ TEST_CASE("pool2d: sweep") {
     if (!options.global) {
       options.window = {random.between(1, 4), random.one_in(30) ? 0 : random.between(1, 4)};
       options.stride = {random.one_in(30) ? 0 : random.between(1, 3), random.between(1, 4)};
-      const auto pad = [&](int window) {
+      if (trial % 2 == 1) options.dilation = {random.between(1, 2), random.one_in(30) ? 0 : random.between(1, 4)};
+      const auto pad = [&](int taps, int dilation) {
+        const int window = std::max((taps - 1) * dilation + 1, 0);
         return random.one_in(40) ? window : random.between(0, std::max(window - 1, 0));
       };
-      options.padding = {pad(options.window.height), pad(options.window.height), pad(options.window.width),
-                         pad(options.window.width)};
+      options.padding = {
+          pad(options.window.height, options.dilation.height), pad(options.window.height, options.dilation.height),
+          pad(options.window.width, options.dilation.width), pad(options.window.width, options.dilation.width)};
       if (random.one_in(4)) options.padding = {.automatic = true, .lower = options.window.width == 2};
     }
     const Data x = random.data(shape, Layout::nchw, random.dtype());
     CAPTURE(trial);
     if (check_or_refused({pool2d(options), {x}}, reference(x, options), random)) ++accepted;
   }
-  CHECK(accepted > 300);
+  CHECK(accepted > 400);
 }
 
 TEST_CASE("pool2d: bad arguments") {
@@ -187,6 +204,9 @@ TEST_CASE("pool2d: bad arguments") {
                 "pool2d: input shape [2, 3, 4] has rank 3; expected 4");
   const Desc x = image({1, 1, 300, 300}, Dtype::qs16);
   check_refused(pool2d({.window = {2, 2}, .global = true}), {x}, {x}, "global is set");
+  check_refused(pool2d({.global = true, .dilation = {2, 2}}), {x}, {x}, "so is a dilation");
+  check_refused(pool2d({.window = {1, 2}, .padding = {.left = 1, .right = 1}, .dilation = {1, 301}}), {x}, {x},
+                "holds only padding");
   check_refused(pool2d({.padding = {.left = -1}}), {x}, {x}, "padding left is -1");
   check_refused(pool2d({.kind = Kind::average, .window = {299, 299}}), {x}, {x}, "could overflow");
 }

@@ -49,24 +49,31 @@ std::optional<Groups> group(const Data& x, const lw::Axes& axes, bool keep_dims)
 
 std::optional<Expected> reference(const Data& x, const lw::ReduceOptions& options) {
   const std::optional<Groups> groups = group(x, options.axes, options.keep_dims);
-  if (!groups || options.kind > Kind::product) return std::nullopt;
+  if (!groups || options.kind > Kind::log_sum_exp) return std::nullopt;
   Expected y(x.with_shape(groups->shape));
   for (const std::vector<double>& terms : groups->terms) {
-    double sum = 0, size = 0, max = -infinity, min = infinity, mantissa = 1;
+    double sum = 0, size = 0, squares = 0, max = -infinity, min = infinity, mantissa = 1;
     int exponent = 0;
     for (const double term : terms) {
       sum += term;
       size += std::abs(term);
+      squares += term * term;
       max = std::max(max, term);
       min = std::min(min, term);
       int shift = 0;
       mantissa = std::frexp(mantissa * term, &shift);
       exponent += shift;
     }
+    double shares = 0;
+    for (const double term : terms) shares += std::exp(term - max);
     const auto count = static_cast<double>(terms.size());
     if (options.kind == Kind::sum) y.add(sum, size);
     else if (options.kind == Kind::mean) y.add(sum / count, size / count);
     else if (options.kind == Kind::product) y.add(std::ldexp(mantissa, exponent));
+    else if (options.kind == Kind::l1) y.add(size);
+    else if (options.kind == Kind::l2) y.add(std::sqrt(squares));
+    else if (options.kind == Kind::sum_of_squares) y.add(squares);
+    else if (options.kind == Kind::log_sum_exp) y.add(max + std::log(shares), std::abs(max) + shares / (1 + shares));
     else y.add(options.kind == Kind::max ? max : min, 0);
   }
   return y;
@@ -78,11 +85,12 @@ std::optional<Expected> reference(const Data& x, const lw::ArgReduceOptions& opt
   const auto rank = static_cast<int>(x.shape.rank());
   if (x.shape[static_cast<std::size_t>((options.axis + rank) % rank)] == 0) return std::nullopt;
   Expected y(plain(groups->shape, Dtype::i32));
-  for (const std::vector<double>& terms : groups->terms) {
+  for (std::vector<double> terms : groups->terms) {
+    if (options.last) std::ranges::reverse(terms);
     auto best = std::ranges::find_if(terms, [](double term) { return std::isnan(term); });
     if (best == terms.end())
       best = options.kind == lw::ArgReduceKind::max ? std::ranges::max_element(terms) : std::ranges::min_element(terms);
-    y.add(static_cast<double>(best - terms.begin()));
+    y.add(static_cast<double>(options.last ? terms.end() - 1 - best : best - terms.begin()));
   }
   return y.exactly();
 }
@@ -113,8 +121,19 @@ TEST_CASE("reduce: the starting value does not leak") {
   check_line(Kind::min, {7, 3, 5}, 3);
 }
 
+TEST_CASE("reduce: norms, and exponentials that would leave the range of floats") {
+  check_line(Kind::l1, {3, -4}, 7);
+  check_line(Kind::l2, {3, -4}, 5);
+  check_line(Kind::sum_of_squares, {3, -4}, 25);
+  check_line(Kind::log_sum_exp, {1000, 1001, 1002}, 1002.407606);
+  check_line(Kind::log_sum_exp, {-1002, -1001, -1000}, -999.592394);
+  check_line(Kind::log_sum_exp, std::vector(1 << 18, 0.0), 18 * std::log(2.0));
+  check_line(Kind::l2, std::vector(1 << 18, -100.1), 512 * 100.1);
+}
+
 TEST_CASE("reduce: NaN spreads from every lane, and infinities stay", "[nonfinite]") {
-  for (const Kind kind : {Kind::sum, Kind::mean, Kind::max, Kind::min, Kind::product}) {
+  for (const Kind kind : {Kind::sum, Kind::mean, Kind::max, Kind::min, Kind::product, Kind::l1, Kind::l2,
+                          Kind::sum_of_squares, Kind::log_sum_exp}) {
     for (std::size_t position = 0; position < 19; ++position) {
       std::vector<double> x(19);
       std::iota(x.begin(), x.end(), 0);
@@ -127,15 +146,19 @@ TEST_CASE("reduce: NaN spreads from every lane, and infinities stay", "[nonfinit
     check_line(kind, {infinity, infinity}, infinity);
   }
   check_line(Kind::max, {-infinity, -infinity}, -infinity);
+  check_line(Kind::log_sum_exp, {-infinity, -infinity}, -infinity);
+  check_line(Kind::log_sum_exp, {-infinity, 3}, 3);
+  check_line(Kind::log_sum_exp, {3, infinity}, infinity);
   check_line(Kind::product, {1e30, -1e30, 1e30}, -infinity);
   check_line(Kind::product, {0, infinity}, not_a_number);
 }
 
 TEST_CASE("reduce: no elements", "[nonfinite]") {
   for (const Dtype dtype : all_dtypes) {
-    for (int kind = 0; kind <= 4; ++kind) {
+    for (int kind = 0; kind <= 8; ++kind) {
       const Data x(plain({3, 0}, dtype, dtype == Dtype::qasymm8 ? lw::Affine{0.5F, 9} : lw::Affine{}), {});
-      const double y = std::array{0.0, not_a_number, -infinity, infinity, 1.0}[static_cast<std::size_t>(kind)];
+      const double y = std::array{
+          0.0, not_a_number, -infinity, infinity, 1.0, 0.0, 0.0, 0.0, -infinity}[static_cast<std::size_t>(kind)];
       check({reduce({.kind = static_cast<Kind>(kind), .axes = {1}}), {x}},
             Expected(x.with_shape({3}), {y, y, y}).exactly());
     }
@@ -174,7 +197,7 @@ TEST_CASE("reduce: many rows that are narrower than a vector") {
   Random random(5);
   for (std::size_t length = 1; length <= 17; ++length) {
     const Data x = random.data({2, random.pick<std::size_t>({128, 257, 600}), length}, Layout::plain, random.dtype());
-    for (const Kind kind : {Kind::mean, Kind::max, Kind::min}) {
+    for (const Kind kind : {Kind::mean, Kind::max, Kind::min, Kind::log_sum_exp}) {
       for (const lw::Axes& axes : {lw::Axes{1}, {2}}) {
         CAPTURE(length);
         CHECK(check_or_refused({reduce({.kind = kind, .axes = axes}), {x}}, reference(x, {.kind = kind, .axes = axes}),
@@ -189,8 +212,11 @@ TEST_CASE("reduce: rows and strips longer than a block") {
   for (const lw::Shape& shape : {lw::Shape{2, 3, 2100}, {40, 2, 530}, {2, 1500, 3}, {700, 3, 5}, {2, 300, 24}}) {
     const Data x = random.data(shape, Layout::plain, random.pick({Dtype::f32, Dtype::qs16}));
     for (const lw::Axes& axes : {lw::Axes{0}, {1}, {2}, {0, 2}, {0, 1}}) {
-      const lw::ReduceOptions options{.kind = random.pick({Kind::mean, Kind::mean, Kind::min}), .axes = axes};
-      CHECK(check_or_refused({reduce(options), {x}}, reference(x, options), random));
+      for (const Kind kind : {random.pick({Kind::mean, Kind::mean, Kind::min}),
+                              random.pick({Kind::l1, Kind::log_sum_exp, Kind::log_sum_exp})}) {
+        const lw::ReduceOptions options{.kind = kind, .axes = axes};
+        CHECK(check_or_refused({reduce(options), {x}}, reference(x, options), random));
+      }
     }
   }
 }
@@ -198,10 +224,10 @@ TEST_CASE("reduce: rows and strips longer than a block") {
 TEST_CASE("reduce: sweep") {
   Random random(2);
   int accepted = 0;
-  for (int trial = 0; trial < 700; ++trial) {
+  for (int trial = 0; trial < 1000; ++trial) {
     const int rank = random.between(0, 6);
     const Data x = random.data(random.shape(rank), Layout::plain, random.dtype());
-    lw::ReduceOptions options{.kind = static_cast<Kind>(random.one_in(50) ? 5 : random.between(0, 4)),
+    lw::ReduceOptions options{.kind = static_cast<Kind>(random.one_in(50) ? 9 : random.between(0, 8)),
                               .keep_dims = random.one_in(2)};
     for (int count = random.between(0, rank); count > 0; --count)
       options.axes.push_back(random.one_in(50) ? random.pick({rank, -rank - 1}) : random.between(-rank, rank - 1));
@@ -212,7 +238,7 @@ TEST_CASE("reduce: sweep") {
     CAPTURE(trial);
     if (check_or_refused({reduce(options), {x}}, y, random)) ++accepted;
   }
-  CHECK(accepted > 580);
+  CHECK(accepted > 830);
 }
 
 TEST_CASE("reduce: bad arguments") {
@@ -222,14 +248,15 @@ TEST_CASE("reduce: bad arguments") {
   check_refused(arg_reduce({}), {plain({2, 0})}, {plain({2})}, "arg_reduce: axis -1 has extent 0");
 }
 
-TEST_CASE("arg_reduce: the first NaN wins, and the zeros are equal", "[nonfinite]") {
+TEST_CASE("arg_reduce: NaN wins, and the zeros are equal", "[nonfinite]") {
   Random random(3);
   for (int trial = 0; trial < 40; ++trial) {
     Data x(plain({19, 37}), std::vector(19 * 37, random.pick({0.0, -infinity, infinity})));
     for (double& value : x.stored) {
       if (random.one_in(8)) value = random.pick({not_a_number, -not_a_number, infinity, -infinity, -0.0, 1e-42});
     }
-    const lw::ArgReduceOptions options{.kind = static_cast<lw::ArgReduceKind>(trial % 2), .axis = trial / 2 % 2};
+    const lw::ArgReduceOptions options{
+        .kind = static_cast<lw::ArgReduceKind>(trial % 2), .axis = trial / 2 % 2, .last = trial % 8 >= 4};
     check({arg_reduce(options), {x}}, *reference(x, options));
   }
 }
@@ -247,7 +274,8 @@ TEST_CASE("arg_reduce: sweep") {
     const lw::ArgReduceOptions options{
         .kind = static_cast<lw::ArgReduceKind>(random.one_in(50) ? 2 : random.between(0, 1)),
         .axis = rank == 0 || random.one_in(30) ? rank : random.between(-rank, rank - 1),
-        .keep_dims = random.one_in(2)};
+        .keep_dims = random.one_in(2),
+        .last = random.one_in(2)};
     CAPTURE(trial);
     if (check_or_refused({arg_reduce(options), {x}}, reference(x, options), random)) ++accepted;
   }

@@ -16,27 +16,27 @@ class ArgReducePlan {
   ArgReducePlan(const Signature& tensors, const ArgReduceOptions& options)
       : lanes_(lanes_of<Lanes>(tensors.inputs[0])),
         axis_(split_at(tensors.inputs[0].shape, options.axis)),
-        kind_(options.kind) {}
+        order_{options.kind == ArgReduceKind::min ? -1 : 0, options.last ? -1 : 0} {}
 
   void run(const Buffers& buffers, const Context& context) const {
-    share_out(
-        ArgReduceSpec::name, arg_reduce_work(axis_), context, [&](std::size_t first, std::size_t last, std::byte*) {
-          arg_reduce_units<Lanes>({lanes_, buffers.input<typename Lanes::Storage>()}, buffers.output<std::int32_t>(),
-                                  {first, last}, axis_, kind_ == ArgReduceKind::min);
-        });
+    share_out(ArgReduceSpec::name, arg_reduce_work(axis_), context,
+              [&](std::size_t first, std::size_t last, std::byte*) {
+                arg_reduce_units<Lanes>({lanes_, buffers.input<typename Lanes::Storage>()},
+                                        buffers.output<std::int32_t>(), {first, last}, axis_, order_);
+              });
   }
 
  private:
   Lanes lanes_;
   AxisSplit axis_;
-  ArgReduceKind kind_;
+  ArgOrder order_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// The index of the first greatest or least element along an axis, or of the first NaN. It cannot run in place.
+/// The index of the greatest or least element along an axis, where NaN beats any number. It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class ArgReduce : public Operator<ArgReduceSpec, detail::ArgReducePlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>,
                                   TensorInfo<I32, L>> {

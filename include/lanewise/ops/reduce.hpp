@@ -1,10 +1,11 @@
-// Sums, means, extremes and products over any set of axes.
+// Sums, means, extremes, products and norms over any set of axes.
 #pragma once
 
 #include <bit>
 #include <cstddef>
 #include <optional>
 
+#include "lanewise/kernels/reduction/log_sum_exp.hpp"
 #include "lanewise/kernels/reduction/product.hpp"
 #include "lanewise/kernels/reduction/reduce.hpp"
 #include "lanewise/ops/operator.hpp"
@@ -16,7 +17,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // The result of reducing no elements. NaN is written as bits because -ffast-math forbids the constant.
 inline float reduce_nothing(ReduceKind kind, bool quantised) {
   if (kind == ReduceKind::product) return 1;
-  if (kind == ReduceKind::max) return -unbounded;
+  if (kind == ReduceKind::max || kind == ReduceKind::log_sum_exp) return -unbounded;
   if (kind == ReduceKind::min) return unbounded;
   return std::bit_cast<float>(kind == ReduceKind::mean && !quantised ? 0x7fc00000U : 0U);
 }
@@ -40,10 +41,18 @@ class ReducePlan {
       const auto fold = [&]<class Fold>(Fold) {
         reduce_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, geometry_);
       };
-      if (kind_ == ReduceKind::max) fold(MaxFold{});
-      else if (kind_ == ReduceKind::min) fold(MinFold{});
-      else if (kind_ == ReduceKind::product) fold(ProductFold{});
-      else fold(MeanFold{});
+      switch (kind_) {
+        case ReduceKind::sum:
+        case ReduceKind::mean: return fold(MeanFold{});
+        case ReduceKind::max: return fold(MaxFold{});
+        case ReduceKind::min: return fold(MinFold{});
+        case ReduceKind::product: return fold(ProductFold{});
+        case ReduceKind::l1: return fold(MagnitudeFold{});
+        case ReduceKind::l2: return fold(RootMeanSquareFold{});
+        case ReduceKind::sum_of_squares: return fold(SumOfSquaresFold{});
+        case ReduceKind::log_sum_exp:
+          return log_sum_exp_units(lanes_.source(buffers), lanes_.target(buffers), {first, last}, geometry_);
+      }
     });
   }
 
@@ -69,7 +78,7 @@ class Reduce : public Operator<ReduceSpec, detail::ReducePlan<detail::LanesFor<A
 template <DataType D, Layout L>
 Reduce(TensorInfo<D, L>, TensorInfo<D, L>, ReduceOptions = {}) -> Reduce<D, L>;
 
-/// Unless `params` is given, the output keeps the input's. A quantised sum or product needs its own.
+/// Unless `params` is given, the output keeps the input's. Quantised kinds but mean, max and min need their own.
 template <TensorLike T>
 TensorOf<T> reduce(const T& input, const ReduceOptions& options = {},
                    const std::optional<detail::ParamsOf<T>>& params = {}) {

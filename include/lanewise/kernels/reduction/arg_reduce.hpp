@@ -13,13 +13,14 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The greatest key so far in each lane, and the first position that had it.
+// The greatest key so far in each lane, and the first position that had it. To find the last of equals, elements are
+// visited backwards.
 struct BestFold {
   template <class I>
   LANEWISE_INLINE static Pair<I> start() {
     return {I(std::numeric_limits<std::int32_t>::min()), I(0)};
   }
-  // `next` must come from a later position.
+  // `next` must have been visited later.
   template <class I>
   LANEWISE_INLINE static Pair<I> extend(Pair<I> best, Pair<I> next) {
     return {xsimd::max(best.first, next.first), xsimd::select(next.first > best.first, next.second, best.second)};
@@ -29,6 +30,11 @@ struct BestFold {
     a.second = xsimd::select(a.first == b.first, xsimd::min(a.second, b.second), a.second);
     return extend(a, b);
   }
+};
+
+// Each is 0, or -1 to turn an order round by flipping bits.
+struct ArgOrder {
+  std::int32_t keys, positions;
 };
 
 // Integers in the order of the elements, or the reverse if `flip` is -1. Both zeros are 0, and NaN beats everything.
@@ -47,7 +53,7 @@ LANEWISE_INLINE auto load_keys(Source<Lanes> source, std::size_t i, Count count,
 // Along the last axis, for `count` rows. The lanes of several rows are folded together, which shares the shuffles.
 template <class Lanes>
 LANEWISE_NOINLINE void arg_reduce_rows(Source<Lanes> source, std::int32_t* target, std::size_t count,
-                                       std::size_t length, std::int32_t flip) {
+                                       std::size_t length, ArgOrder order) {
   using Arch = typename Lanes::Arch;
   using I = Ints<Arch>;
   constexpr std::size_t width = Lanes::width;
@@ -58,30 +64,32 @@ LANEWISE_NOINLINE void arg_reduce_rows(Source<Lanes> source, std::int32_t* targe
     for (std::size_t row = 0; row < rows; ++row) {
       Pair<I> best = start;
       for_each_vector<width>(length, [&](std::size_t i, auto used) LANEWISE_INLINE_LAMBDA {
-        const I keys = fill_unused(load_keys(source, (first + row) * length + i, used, I(flip)), used, start.first);
-        best = BestFold::extend(best, {keys, I(static_cast<std::int32_t>(i))});
+        const std::size_t at = order.positions == 0 ? i : saturating_sub(length - i, width);
+        const I keys = load_keys(source, (first + row) * length + at, used, I(order.keys));
+        best = BestFold::extend(best, {fill_unused(keys, used, start.first), I(static_cast<std::int32_t>(at))});
       });
-      winners[row] = {best.first, best.second + lane_numbers<std::int32_t, Arch>()};
+      winners[row] = {best.first, (best.second + lane_numbers<std::int32_t, Arch>()) ^ I(order.positions)};
     }
     std::fill(winners + rows, winners + width, start);
-    detail::store(target + first, fold_each<BestFold>(winners).second, rows);
+    detail::store(target + first, fold_each<BestFold>(winners).second ^ I(order.positions), rows);
   }
 }
 
 // Along another axis, for `length` adjacent columns.
 template <class Lanes>
 LANEWISE_NOINLINE void arg_reduce_columns(Source<Lanes> source, std::int32_t* target, std::size_t length,
-                                          AxisSplit axis, std::int32_t flip) {
+                                          AxisSplit axis, ArgOrder order) {
   using I = Ints<typename Lanes::Arch>;
   constexpr std::size_t width = Lanes::width;
   for_each_group<width, 4>(length, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
     Pair<I> best[vectors];
     LANEWISE_UNROLL
     for (std::size_t v = 0; v < vectors.value; ++v) best[v] = BestFold::start<I>();
-    for (std::size_t row = 0; row < axis.extent; ++row) {
+    for (std::size_t k = 0; k < axis.extent; ++k) {
+      const std::size_t row = order.positions == 0 ? k : axis.extent - 1 - k;
       LANEWISE_UNROLL
       for (std::size_t v = 0; v < vectors.value; ++v) {
-        const I keys = load_keys(source, row * axis.inner + i + v * width, count, I(flip));
+        const I keys = load_keys(source, row * axis.inner + i + v * width, count, I(order.keys));
         best[v] = BestFold::extend(best[v], {keys, I(static_cast<std::int32_t>(row))});
       }
     }
@@ -97,16 +105,15 @@ constexpr Work arg_reduce_work(AxisSplit axis) {
 }
 
 template <class Lanes>
-void arg_reduce_units(Source<Lanes> source, std::int32_t* target, Interval units, AxisSplit axis, bool least) {
-  const std::int32_t flip = least ? -1 : 0;
+void arg_reduce_units(Source<Lanes> source, std::int32_t* target, Interval units, AxisSplit axis, ArgOrder order) {
   if (axis.inner == 1)
-    return arg_reduce_rows(source + units.first * axis.extent, target + units.first, units.size(), axis.extent, flip);
+    return arg_reduce_rows(source + units.first * axis.extent, target + units.first, units.size(), axis.extent, order);
   const Chunks strips{axis.inner};
   for (std::size_t unit = units.first; unit < units.last; ++unit) {
     const std::size_t outer = unit / strips.count();
     const Interval columns = strips[unit % strips.count()];
     arg_reduce_columns(source + (outer * axis.extent * axis.inner + columns.first),
-                       target + outer * axis.inner + columns.first, columns.size(), axis, flip);
+                       target + outer * axis.inner + columns.first, columns.size(), axis, order);
   }
 }
 

@@ -47,6 +47,7 @@ struct MeanFold : ExactTerms {
   }
 };
 
+// With a divisor of 1, the L2 norm.
 struct RootMeanSquareFold : MeanFold {
   template <class Lanes, class Count>
   LANEWISE_INLINE static auto load(Source<Lanes> source, std::size_t i, Count count) {
@@ -61,6 +62,20 @@ struct RootMeanSquareFold : MeanFold {
   template <class F>
   LANEWISE_INLINE static F from_mean(F mean) {
     return square_root(mean);
+  }
+};
+
+struct SumOfSquaresFold : RootMeanSquareFold {
+  template <class F>
+  LANEWISE_INLINE static F finish(F total, F /*divisor*/, F scale) {
+    return opaque(total * scale) * scale;
+  }
+};
+
+struct MagnitudeFold : MeanFold {
+  template <class Lanes, class Count>
+  LANEWISE_INLINE static auto load(Source<Lanes> source, std::size_t i, Count count) {
+    return xsimd::abs(to_floats(source.load_exact(i, count)));
   }
 };
 

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <cstring>
 #include <memory_resource>
-#include <utility>
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/core/layout.hpp"
@@ -31,11 +30,11 @@ struct ResizeGeometry {
   bool nearby = true;  // Whether every position is below `lanes`.
   ElementTaps taps[2];
 
-  LANEWISE_NOINLINE ResizeGeometry(Planes planes, Buffer<Sample> row_samples, Buffer<Sample> column_samples,
+  LANEWISE_NOINLINE ResizeGeometry(Planes planes, const ResizeAxis& down, const ResizeAxis& across,
                                    std::size_t vector_lanes, std::pmr::memory_resource* memory)
       : input(planes),
-        rows(std::move(row_samples)),
-        columns(std::move(column_samples)),
+        rows(sample_axis(down, memory)),
+        columns(sample_axis(across, memory)),
         lanes(vector_lanes),
         deep(2 * planes.depth > vector_lanes),
         taps{tabulate(0, memory), tabulate(1, memory)} {}

@@ -1,14 +1,106 @@
-// What one position of a resized axis is made of.
+// Where each position of a resized axis lies in the input, and what it is made of if two pixels will do.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+
+#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/quantisation.hpp"
+#include "lanewise/spec/resize.hpp"
 
 namespace lanewise::detail {
+
+// `fraction` of the way from one pixel to the next. The pixel may be outside the image.
+struct Position {
+  std::int64_t pixel = 0;
+  double fraction = 0;
+};
+
+struct ResizeAxis {
+  std::size_t input, output;
+  float given_scale;  // Or 0.
+  const ResizeOptions& options;
+
+  double scale() const {
+    return given_scale != 0 ? double{given_scale} : static_cast<double>(output) / static_cast<double>(input);
+  }
+
+  std::size_t inside(std::int64_t pixel) const {
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(pixel, 0, static_cast<std::int64_t>(input) - 1));
+  }
+
+  LANEWISE_NOINLINE Position position(std::size_t o) const {
+    using Mode = ResizeCoordinates;
+    Mode mode = options.coordinates;
+    if (mode == Mode::from_flags) mode = options.half_pixel_centers ? Mode::half_pixel : Mode::asymmetric;
+    if (options.align_corners) mode = Mode::align_corners;
+    if (output == 1 && (mode == Mode::align_corners || mode == Mode::pytorch_half_pixel)) return {};
+    if (mode == Mode::align_corners) return exactly(std::uint64_t{o} * (input - 1), output - 1);
+    // The position is (o + before / 2) / scale - after / 2.
+    const unsigned before = mode == Mode::asymmetric ? 0 : 1, after = mode == Mode::tf_half_pixel_for_nn ? 0 : before;
+    if (given_scale == 0) {
+      const Position next = exactly(std::uint64_t{2 * o + before} * input + (2 - after) * output, 2 * output);
+      return {next.pixel - 1, next.fraction};
+    }
+    double x = (static_cast<double>(o) + 0.5 * before) / scale();
+    if (mode == Mode::half_pixel_symmetric)
+      x += (static_cast<double>(input) - static_cast<double>(output) / scale()) / 2;
+    // A scale such as 0.6 is not exact, so rounding to float32 puts a position back on the boundary that was meant.
+    const volatile auto rounded = static_cast<float>(x);
+    if (options.kind == ResizeKind::nearest) x = double{rounded};
+    x -= 0.5 * after;
+    return {static_cast<std::int64_t>(std::floor(x)), x - std::floor(x)};
+  }
+
+  std::size_t nearest(std::size_t o) const {
+    if (options.coordinates == ResizeCoordinates::from_flags) return nearest_by_flags(o);
+    const Position at = position(o);
+    const bool rounds_up[] = {at.fraction > 0.5, at.fraction >= 0.5, false, at.fraction > 0};
+    return inside(at.pixel + (rounds_up[static_cast<std::size_t>(options.rounding)] ? 1 : 0));
+  }
+
+ private:
+  // A half is written out, since -ffast-math may multiply by a reciprocal.
+  static Position exactly(std::uint64_t numerator, std::uint64_t denominator) {
+    const std::uint64_t rest = numerator % denominator;
+    return {static_cast<std::int64_t>(numerator / denominator),
+            2 * rest == denominator ? 0.5 : static_cast<double>(rest) / static_cast<double>(denominator)};
+  }
+
+  // In float32, as TFLite and PyTorch do it, since rounding decides which pixel an exact boundary belongs to.
+  std::size_t nearest_by_flags(std::size_t o) const {
+    const std::size_t corners = options.align_corners && output > 1 ? 1 : 0;
+    const float step = exact_quotient(static_cast<float>(input - corners), static_cast<float>(output - corners));
+    const volatile float x = (static_cast<float>(o) + (options.half_pixel_centers ? 0.5F : 0.0F)) * step;
+    return std::min(static_cast<std::size_t>(x + (corners != 0 ? 0.5 : 0.0)), input - 1);
+  }
+};
 
 // The sum of weights[k] * input[pixels[k]]. The nearest neighbour is pixels[0].
 struct Sample {
   std::size_t pixels[2];
   float weights[2];
 };
+
+inline Sample sample_at(const ResizeAxis& axis, std::size_t o) {
+  if (axis.options.kind == ResizeKind::nearest) {
+    const std::size_t pixel = axis.nearest(o);
+    return {{pixel, pixel}, {1, 0}};
+  }
+  const Position at = axis.position(o);
+  const std::size_t left = axis.inside(at.pixel), right = axis.inside(at.pixel + 1);
+  // Two halves of one pixel, since a weight of 0 would turn an infinity into NaN.
+  if (at.fraction == 0 || left == right) return {{left, left}, {0.5F, 0.5F}};
+  return {{left, right}, {static_cast<float>(1 - at.fraction), static_cast<float>(at.fraction)}};
+}
+
+LANEWISE_NOINLINE inline Buffer<Sample> sample_axis(const ResizeAxis& axis, std::pmr::memory_resource* memory) {
+  Buffer<Sample> samples(axis.output, memory);
+  for (std::size_t o = 0; o < samples.size(); ++o) samples[o] = sample_at(axis, o);
+  return samples;
+}
 
 }  // namespace lanewise::detail

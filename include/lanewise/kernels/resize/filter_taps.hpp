@@ -1,0 +1,76 @@
+// The weights of a cubic or antialiased resize, along one axis.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+
+#include "lanewise/kernels/resize/sample.hpp"
+
+namespace lanewise::detail {
+
+// A triangle, or Keys's cubic in a factored form whose zeros at 1 and 2 are exact.
+inline double filter_weight(double distance, const ResizeOptions& options) {
+  const double x = std::abs(distance), a = double{options.cubic_coefficient};
+  if (options.kind == ResizeKind::bilinear) return std::max(1 - x, 0.0);
+  if (x >= 2) return 0;
+  return x < 1 ? (x - 1) * ((a + 2) * x * x - x - 1) : a * (x - 1) * (x - 2) * (x - 2);
+}
+
+// Output `o` is the sum of weights[o * pitch + k] * input[pixels[o].first + k], for each of pixels[o].
+struct FilterTaps {
+  std::size_t pitch;
+  Buffer<Interval> pixels;
+  Buffer<float> weights;
+
+  LANEWISE_NOINLINE FilterTaps(const ResizeAxis& axis, std::pmr::memory_resource* memory)
+      : pitch(most_taps(axis)), pixels(axis.output, memory), weights(saturating_product(axis.output, pitch), memory) {
+    Buffer<double> exact(pitch, memory);
+    for (std::size_t o = 0; o < axis.output; ++o) weigh(axis, o, exact);
+  }
+
+  static std::size_t most_taps(const ResizeAxis& axis) {
+    return std::min(2 * static_cast<std::size_t>(radius(axis)), axis.input);
+  }
+
+ private:
+  // The filter's units for each input pixel.
+  static double density(const ResizeAxis& axis) { return axis.options.antialias ? std::min(axis.scale(), 1.0) : 1; }
+
+  static std::int64_t radius(const ResizeAxis& axis) {
+    return static_cast<std::int64_t>(std::ceil((axis.options.kind == ResizeKind::bicubic ? 2 : 1) / density(axis)));
+  }
+
+  // A tap outside the image adds its weight to the edge's, or is dropped. The weights are then scaled to sum to 1.
+  void weigh(const ResizeAxis& axis, std::size_t o, Buffer<double>& exact) {
+    const Position at = axis.position(o);
+    const std::int64_t reach = radius(axis);
+    const std::size_t first = axis.inside(at.pixel + 1 - reach);
+    const double step = density(axis);
+    std::fill(exact.begin(), exact.end(), 0.0);
+    double total = 0;
+    for (std::int64_t k = 1 - reach; k <= reach; ++k) {
+      const std::size_t pixel = axis.inside(at.pixel + k);
+      if (axis.options.exclude_outside && static_cast<std::int64_t>(pixel) != at.pixel + k) continue;
+      const double weight = filter_weight((static_cast<double>(k) - at.fraction) * step, axis.options);
+      exact[pixel - first] += weight;
+      total += weight;
+    }
+    // If no weight is left, the nearest pixel stands in.
+    if (std::abs(total) < 1e-9) {
+      std::fill(exact.begin(), exact.end(), 0.0);
+      exact[axis.inside(at.pixel) - first] = total = 1;
+    }
+    // Weights of 0 at the ends are left out, since they would turn an infinity into NaN.
+    Interval used{0, pitch};
+    while (exact[used.first] == 0) ++used.first;
+    while (exact[used.last - 1] == 0) --used.last;
+    pixels[o] = {first + used.first, first + used.last};
+    for (std::size_t k = 0; k < used.size(); ++k)
+      weights[o * pitch + k] = to_finite_float(exact[used.first + k] / total);
+  }
+};
+
+}  // namespace lanewise::detail
