@@ -60,7 +60,7 @@ inline constexpr DtypeInfo dtype_info = [] {
   using Storage = typename D::Storage;
   DtypeInfo info{D::name, kind_of<D>, detail::element_type<Storage>, sizeof(Storage)};
   if constexpr (Quantised<D>) {
-    info.lowest = std::numeric_limits<Storage>::min();
+    info.lowest = +std::numeric_limits<Storage>::min();
     info.highest = std::numeric_limits<Storage>::max();
   }
   if constexpr (detail::StandardParams<typename D::Params>) info.params = AnyParams(typename D::Params{});
@@ -155,6 +155,7 @@ Description describe(const TensorInfo<D, L>& info) {
   return Description(info).with_layout(L::name);
 }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers copy it at once.
 inline const Description& describe(const Description& info) { return info; }
 
 template <DataType D>

@@ -58,7 +58,7 @@ class LANEWISE_POINTER BasicStridedView : public detail::base::Described<D, L> {
     requires std::convertible_to<Dense, BasicView<D, L, Element>>
   BasicStridedView(Dense&& dense)
       : BasicStridedView::Described(dense.info()),
-        values_(dense.values()),
+        values_(dense.data(), dense.values().size()),
         strides_(detail::dense_strides(dense.shape())),
         dense_(true) {}
 

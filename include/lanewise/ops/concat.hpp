@@ -14,7 +14,7 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Mover>
-class ConcatPlan : public Pieces<Mover, Direction::to_whole> {
+class ConcatPlan : public Pieces<Mover, PieceFlow::to_whole> {
  public:
   ConcatPlan(const Signature& tensors, const ConcatOptions& options)
       : ConcatPlan::Pieces(ConcatSpec::name, tensors,

@@ -13,7 +13,7 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Mover>
-class SplitPlan : public Pieces<Mover, Direction::from_whole> {
+class SplitPlan : public Pieces<Mover, PieceFlow::from_whole> {
  public:
   SplitPlan(const Signature& tensors, const SplitOptions& options)
       : SplitPlan::Pieces(SplitSpec::name, tensors,

@@ -10,7 +10,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-enum class Direction : bool { from_whole, to_whole };
+enum class PieceFlow : bool { from_whole, to_whole };
 
 // The number of elements from `axis` inwards, if they fit in a cache line, or else 0.
 inline std::size_t short_row_length(const Description& whole, int axis) {
@@ -20,10 +20,10 @@ inline std::size_t short_row_length(const Description& whole, int axis) {
              : 0;
 }
 
-template <class Mover, Direction Way>
+template <class Mover, PieceFlow Way>
 class Pieces {
   using T = typename Mover::Target;
-  static constexpr bool joins = Way == Direction::to_whole;
+  static constexpr bool joins = Way == PieceFlow::to_whole;
 
   struct Piece {
     Mover mover;
