@@ -1,9 +1,11 @@
 suites = get_option('bench_suites')
 if suites == []
   suites = [
+    'functions.cpp',
     'image_ops.cpp',
     'layers.cpp',
     'model_ops.cpp',
+    'sequences.cpp',
     'tensor_ops.cpp',
   ]
 endif
@@ -13,6 +15,7 @@ executable(
   suites,
   'limits.cpp',
   'onednn.cpp',
+  'products.cpp',
   'race.cpp',
   cpp_args: own_args,
   dependencies: [

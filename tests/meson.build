@@ -1,8 +1,11 @@
 # The tests in ops/ plan through the registry, so they are compiled once for all instruction sets.
 operators = [
   'activation',
+  'attention',
   'batch_norm',
+  'conv1d',
   'conv2d',
+  'conv_transpose2d',
   'convert',
   'depthwise_conv2d',
   'detection',
@@ -11,19 +14,26 @@ operators = [
   'lcn',
   'lrn',
   'lstm',
+  'matmul',
+  'norms',
   'pool2d',
+  'quantise_linear',
+  'recurrent',
   'reduce',
   'resize',
   'shape',
   'softmax',
+  'unary',
 ]
 
 # The typed API, tested for this processor only.
 api_tests = files(
   'api/core.cpp',
+  'api/functions.cpp',
   'api/model_ops.cpp',
   'api/one_call.cpp',
   'api/plans.cpp',
+  'api/sequences.cpp',
   'api/strided.cpp',
   'api/tensor_ops.cpp',
   'api/views.cpp',

@@ -1,10 +1,13 @@
 # The registry, compiled once for the programs and the tests: a source file for each part in net/registry/.
 registry_parts = [
+  'activations',
   'byte_layers',
   'detection',
   'float_layers',
   'functions',
   'movers',
+  'norms',
+  'products',
   'rare',
   'reductions',
   'wide',

@@ -134,8 +134,10 @@ class DepthwiseRows {
 
   // One row of outputs. `source` has `height` rows, and the windows start at row `top`. Rows above the image have
   // numbers that wrap round, so every row of padding is at least `height`.
-  void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch) const {
-    const WindowAxis& columns = window_.columns;
+  void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch,
+           std::size_t most_outputs = max_elements) const {
+    WindowAxis columns = window_.columns;
+    columns.output = std::min(columns.output, most_outputs);
     auto* const table = reinterpret_cast<const Storage**>(scratch);
     auto* const spare = reinterpret_cast<Storage*>(scratch + spare_at());
     const void* const packed = floats_.size() != 0 ? static_cast<const void*>(floats_.data()) : exact_.data();

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "lanewise/net/registry/part.hpp"
-#include "lanewise/ops/activation.hpp"
 #include "lanewise/ops/arg_reduce.hpp"
+#include "lanewise/ops/conv1d.hpp"
 #include "lanewise/ops/conv2d.hpp"
+#include "lanewise/ops/conv_transpose2d.hpp"
 #include "lanewise/ops/depthwise_conv2d.hpp"
 #include "lanewise/ops/elementwise.hpp"
 #include "lanewise/ops/fully_connected.hpp"
@@ -16,8 +17,9 @@
 namespace lanewise::inline LANEWISE_ISA {
 
 LANEWISE_REGISTRY_PART void register_wide(Registry& registry) {
-  registry.add<Activation<QS16>, ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
+  registry.add<ArgReduce<QS16>, Conv2d<QS16, NCHW>, DepthwiseConv2d<QS16, NCHW>, Elementwise<QS16>,
                FullyConnected<QS16>, Pool2d<QS16, NCHW>, Reduce<QS16>, Resize<QS16, NHWC>, Softmax<QS16>>();
+  registry.add<Conv1d<QS16>, ConvTranspose2d<QS16, NCHW>>();
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA
