@@ -113,6 +113,9 @@ if 'native' in get_option('test_variants') and get_option('tests_from') == ''
   test('api', api_exe, timeout: 300)
 endif
 
+# It measures the errors that docs/operators/functions.md states.
+executable('accuracy', 'accuracy.cpp', dependencies: lanewise_dep, build_by_default: false)
+
 # The reader alone guides the fuzzer: counting branches in the kernels would only slow it.
 if is_variable('reader_sources') and cpp.get_id() == 'clang' and 'address' in get_option('b_sanitize')
   executable(

@@ -1,10 +1,8 @@
 #include "lanewise/spec/activation.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <numbers>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -23,34 +21,6 @@ constexpr std::array all_kinds{Kind::relu,     Kind::relu6,       Kind::clamp, K
                                Kind::tanh,     Kind::hard_swish,  Kind::gelu,  Kind::gelu_tanh,  Kind::silu,
                                Kind::mish,     Kind::elu,         Kind::selu,  Kind::celu,       Kind::softplus,
                                Kind::softsign, Kind::hard_sigmoid};
-
-double evaluate(double x, const lw::ActivationOptions& options) {
-  const double alpha = options.alpha.value_or(1), softplus = std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
-  const auto gated = [x](double gate) { return gate == 0 ? std::copysign(0.0, x) : x * gate; };
-  switch (options.kind) {
-    case Kind::relu: return std::max(x, 0.0);
-    case Kind::relu6: return std::clamp(x, 0.0, 6.0);
-    case Kind::clamp: return std::clamp<double>(x, options.clamp.min, options.clamp.max);
-    case Kind::leaky_relu: return x < 0 ? options.slope * x : x;
-    case Kind::sigmoid: return 1 / (1 + std::exp(-x));
-    case Kind::tanh: return std::tanh(x);
-    case Kind::gelu: return gated(std::erfc(-x / std::sqrt(2.0)) / 2);
-    case Kind::gelu_tanh:
-      return gated(1 / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x))));
-    case Kind::silu: return gated(1 / (1 + std::exp(-alpha * x)));
-    case Kind::mish: return gated(std::tanh(softplus));
-    case Kind::elu: return x < 0 ? alpha * std::expm1(x) : x;
-    case Kind::selu:
-      return options.beta.value_or(1.050701F) * (x < 0 ? options.alpha.value_or(1.6732632F) * std::expm1(x) : x);
-    case Kind::celu: return x < 0 ? alpha * std::expm1(x / alpha) : x;
-    case Kind::softplus: return softplus;
-    case Kind::softsign: return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::abs(x));
-    case Kind::hard_sigmoid:
-      return std::clamp(options.alpha.value_or(0.2F) * x + options.beta.value_or(0.5F), 0.0, 1.0);
-    case Kind::hard_swish: break;
-  }
-  return x * std::clamp(x + 3, 0.0, 6.0) / 6;
-}
 
 Expected reference(const Data& x, const lw::ActivationOptions& options) {
   Expected y(x);

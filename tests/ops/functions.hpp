@@ -9,6 +9,7 @@
 #include <limits>
 #include <vector>
 
+#include "formulas.hpp"
 #include "harness/check.hpp"
 
 namespace test {

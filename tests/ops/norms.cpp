@@ -136,6 +136,16 @@ TEST_CASE("norms: sets of one value") {
   }
 }
 
+TEST_CASE("norms: a set of one value gives exactly 0, however large epsilon is") {
+  for (const float value : {1e-4F, -0.3F, 100.1F}) {
+    const Data x(image({1, 2, 3, 37}), std::vector<double>(222, value));
+    for (const Kind kind : {Kind::layer, Kind::group, Kind::instance}) {
+      const Norm norm{.kind = kind, .axis = 0, .epsilon = 0.5F};
+      check({planner_for(norm), {x}}, Expected(x, std::vector(222, 0.0)).exactly());
+    }
+  }
+}
+
 TEST_CASE("norms: long sums do not drift") {
   Random random(4);
   Data x(plain({1, 2, 1 << 16, 1}), std::vector<double>(1 << 17, 100.1F));

@@ -66,8 +66,9 @@ class NormStatistic {
         return true;
       }
     }
-    // The variance is mean_square - mean^2, which may lose two bits.
-    if (kind_ != NormKind::standard || !(mean * mean > 0.75 * (mean_square + added_square(frame)))) return false;
+    // The variance is mean_square - mean^2, which may lose two bits. Epsilon plays no part here, so that a set of one
+    // value gives exactly 0.
+    if (kind_ != NormKind::standard || !(mean * mean > 0.75 * mean_square)) return false;
     const float old = frame.pivot;
     frame.pivot = static_cast<float>(static_cast<double>(old) + mean);
     return frame.pivot != old;
@@ -91,13 +92,13 @@ class NormStatistic {
     using F = Floats<Arch>;
     const F share(static_cast<float>(share_)), epsilon(static_cast<float>(epsilon_)), zero(0.0F);
     const F mean = kind_ == NormKind::standard ? moments.sum * share : zero;
-    const F square = multiply_add(moments.squares, share, kind_ >= NormKind::l2 ? zero : epsilon);
+    const F mean_square = moments.squares * share, square = kind_ >= NormKind::l2 ? mean_square : mean_square + epsilon;
     F divisor = moments.sum;
     if (kind_ != NormKind::l1) divisor = square_root(kind_ == NormKind::l2 ? moments.squares : square - mean * mean);
     const F factor = divide(F(1.0F), kind_ >= NormKind::l2 ? xsimd::max(divisor, epsilon) : divisor);
     const Ints<Arch> size = bits_of(square);  // Bits order as floats do, and show infinity under -ffast-math too.
     const auto in_range = (size > bits_of(F(0x1p-70F))) & (size < bits_of(F(0x1p100F)));
-    const auto precise = xsimd::batch_bool_cast<float>(in_range) & (mean * mean <= square * F(0.75F));
+    const auto precise = xsimd::batch_bool_cast<float>(in_range) & (mean * mean <= mean_square * F(0.75F));
     detail::store(factors, xsimd::select(precise, factor, zero));
     detail::store(shifts, -mean * factor);
   }
