@@ -52,16 +52,23 @@ class RowNorm {
     const FloatTiles::Reals reals = tiles.read(tile);
     const Ints<Arch> bits(problem.statistic.summed_bits());
     F sums[width], squares[width];
-    for (std::size_t k = 0; k < width; ++k) {
-      LaneMoments<Arch> lanes;
+    const auto measure_set = [&](std::size_t k) LANEWISE_INLINE_LAMBDA {
+      if (k >= sets) return LaneMoments<Arch>{};
       // Without `opaque`, GCC loads each vector twice.
-      if (k < sets)
-        lanes = measure(reals.source + k * length, length, bits, [](F x) LANEWISE_INLINE_LAMBDA { return opaque(x); });
-      sums[k] = lanes.sum;
-      squares[k] = lanes.squares;
+      return measure(reals.source + k * length, length, bits, [](F x) LANEWISE_INLINE_LAMBDA { return opaque(x); });
+    };
+    F sum(0.0F);
+    if (problem.statistic.needs_sum()) {
+      for (std::size_t k = 0; k < width; ++k) {
+        const LaneMoments<Arch> lanes = measure_set(k);
+        sums[k] = lanes.sum;
+        squares[k] = lanes.squares;
+      }
+      sum = fold_each<Sum>(sums);
+    } else {
+      for (std::size_t k = 0; k < width; ++k) squares[k] = measure_set(k).squares;
     }
     float factors[width], shifts[width];
-    const F sum = problem.statistic.needs_sum() ? fold_each<Sum>(sums) : F(0.0F);
     problem.statistic.map_each(LaneMoments<Arch>{sum, fold_each<Sum>(squares)}, factors, shifts);
     const float *const scale = problem.scale, *const bias = problem.bias;
     if (std::find(factors, factors + sets, 0.0F) == factors + sets) [[likely]] {
