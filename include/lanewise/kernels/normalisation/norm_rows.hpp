@@ -138,13 +138,14 @@ class RowNorm {
     }
   }
 
-  // With a scale and a bias for each element, unless they are null. It fetches the next tile's input meanwhile.
+  // With a scale and a bias for each element, unless they are null. It fetches later input and output meanwhile.
   template <bool Framed>
   LANEWISE_INLINE static void write_row(const float* source, float* target, std::size_t length, NormMap map,
                                         const float* scale, const float* bias) {
     const F gain(map.frame.gain), pivot(map.frame.pivot), factor(map.factor), shift(map.shift);
     for_each_vector<width>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       prefetch(source + i, FloatTiles::capacity * sizeof(float));
+      prefetch(target + i, 1024);
       const F x = load<Arch>(source + i, count);
       F y = multiply_add(Framed ? in_frame(x, gain, pivot) : x, factor, shift);
       if (scale != nullptr) y = multiply_add(y, load<Arch>(scale + i, count), load<Arch>(bias + i, count));
