@@ -11,7 +11,7 @@
 #include "lanewise/net/runner.hpp"
 #include "lanewise/spec/detection.hpp"
 #include "picture.hpp"
-#include "reader.hpp"
+#include "readers.hpp"
 
 namespace lw = lanewise;
 
@@ -25,7 +25,7 @@ struct Arguments {
 // Pixels as they are for uint8, less 128 for int8, and from -1 to 1 for float, as TensorFlow's detectors take them.
 std::vector<std::byte> model_input(const Picture& picture, const lw::PortInfo& info) {
   if (info.shape.rank() != 4 || info.shape[0] != 1 || info.shape[3] != 3 || info.bytes() == 0 ||
-      info.element > lw::ElementType::uint8)
+      info.element > lw::ElementType::uint8 || info.is<lw::Bool>())
     throw std::runtime_error("the model's input is not one RGB image");
   const auto bytes_of = [](const auto& values) {
     const auto bytes = std::as_bytes(std::span(values));
@@ -68,7 +68,8 @@ std::vector<lw::Detection> detect(const lw::CompiledNetwork& network, const Pict
 }
 
 void run(const Arguments& arguments) {
-  const lw::CompiledNetwork network = lw::compile(read_model(arguments.model).value()).value();
+  const lw::CompiledNetwork network =
+      build_and_compile(tflite_model(arguments.model).value(), {.stored_shapes = true}).value();
   const auto classes = static_cast<std::size_t>(detection_options(network).num_classes);
   std::vector<std::string> labels;
   if (!arguments.labels.empty()) labels = read_labels(arguments.labels, classes);

@@ -1,4 +1,4 @@
-// Runs a TFLite model on raw input files, and times it.
+// Runs an ONNX or TFLite model on input files, and times it.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -9,9 +9,11 @@
 #include <vector>
 
 #include "command_line.hpp"
-#include "lanewise/net/compile.hpp"
+#include "inputs.hpp"
+#include "lanewise/io/format.hpp"
+#include "lanewise/net/print.hpp"
 #include "lanewise/net/runner.hpp"
-#include "reader.hpp"
+#include "readers.hpp"
 
 #ifdef _OPENMP
 #include "lanewise/core/openmp.hpp"
@@ -22,12 +24,11 @@ namespace fs = std::filesystem;
 
 namespace {
 
-using Bytes = std::vector<std::byte>;
 using Clock = std::chrono::steady_clock;
 
 struct Arguments {
-  std::string model, output_dir;
-  std::vector<std::string> inputs;
+  std::string model, output_dir, graph;
+  InputFlags flags;
   int threads = 1, repeat = 0;
   bool profile = false;
 };
@@ -53,14 +54,6 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-std::string describe(const lw::PortInfo& info) {
-  std::string text = std::string(info.dtype) + " [";
-  for (std::size_t axis = 0; axis < info.shape.rank(); ++axis) {
-    text += (axis == 0 ? "" : ", ") + std::to_string(info.shape[axis]);
-  }
-  return text + "]";
-}
-
 void print_tensor(const char* kind, std::size_t index, const lw::Node& node) {
   std::printf("%s %zu: %s  %s", kind, index, node.name.c_str(), describe(node.outputs[0]).c_str());
   if (const auto* affine = std::get_if<lw::Affine>(&node.outputs[0].params)) {
@@ -69,22 +62,14 @@ void print_tensor(const char* kind, std::size_t index, const lw::Node& node) {
   std::printf("\n");
 }
 
-Bytes read_input(const fs::path& path, const lw::Node& node) {
-  Bytes bytes(node.outputs[0].bytes());
-  if (const auto size = fs::file_size(path); size != bytes.size()) {
-    throw std::runtime_error(path.string() + " has " + std::to_string(size) + " bytes; input '" + node.name + "', " +
-                             describe(node.outputs[0]) + ", needs " + std::to_string(bytes.size()));
+// The dtypes that a node reads, each once. Its weights are not among them.
+std::string input_dtypes(const lw::CompiledNetwork& network, const lw::Node& node) {
+  std::string list;
+  for (const lw::Port& port : node.inputs) {
+    const std::string dtype = "," + std::string(network.find(port.node)->outputs[port.output].dtype);
+    if ((list + ",").find(dtype + ",") == std::string::npos) list += dtype;
   }
-  std::ifstream file(path, std::ios::binary);
-  file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
-  if (!file) throw std::runtime_error("cannot read " + path.string());
-  return bytes;
-}
-
-void write_output(const fs::path& path, const Bytes& bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
-  if (!file.flush()) throw std::runtime_error("cannot write " + path.string());
+  return list.empty() ? "-" : list.substr(1);
 }
 
 // The median time of each operator over some runs.
@@ -98,33 +83,57 @@ void print_profile(const lw::CompiledNetwork& network, int runs, const Run& run)
   }
   double total = 0;
   for (const std::vector<double>& each : times) total += each.empty() ? 0 : median(each);
-  std::printf("%9s %6s  %-22s %-34s %s\n", "ms", "%", "operator", "output", "node");
+  std::printf("%9s %6s  %-22s %-34s %-18s %s\n", "ms", "%", "operator", "output", "reads", "node");
   for (std::size_t i = 0; i < times.size(); ++i) {
     if (times[i].empty()) continue;
     const lw::Node& node = network.nodes()[i];
     const double time = median(times[i]);
-    std::printf("%9.4f %6.1f  %-22s %-34s %s\n", time, total > 0 ? 100 * time / total : 0,
-                std::string(node.type()).c_str(), describe(node.outputs[0]).c_str(), node.name.c_str());
+    std::printf("%9.4f %6.1f  %-22s %-34s %-18s %s\n", time, total > 0 ? 100 * time / total : 0,
+                std::string(node.type()).c_str(), describe(node.outputs[0]).c_str(),
+                input_dtypes(network, node).c_str(), node.name.c_str());
   }
+}
+
+void write_graph(const std::string& path, const lw::CompiledNetwork& network) {
+  std::ofstream file(path);
+  lw::write_graphviz(file, network);
+  if (!file.flush()) throw std::runtime_error("cannot write " + path);
+}
+
+struct Loaded {
+  lw::CompiledNetwork network;
+  std::vector<TensorFile> files;
+  Clock::duration time;  // Without that of reading the files.
+};
+
+Loaded load(const Arguments& arguments, std::size_t threads) {
+  const Clock::time_point start = Clock::now();
+  const fs::path path = arguments.model;
+  const bool is_tflite = lw::model_format(path) == lw::ModelFormat::tflite;
+  const lw::Model model = (is_tflite ? tflite_model(path) : onnx_model(path)).value();
+  const Clock::time_point opened = Clock::now();
+  Inputs inputs = choose_inputs(model, arguments.flags, is_tflite);
+  const Clock::time_point chosen = Clock::now();
+  const lw::Result<lw::CompiledNetwork> network = build_and_compile(model, inputs.options, {.threads = threads});
+  if (!network) throw std::runtime_error(arguments.model + ": " + network.message());
+  return {network.value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen)};
 }
 
 void run_model(const Arguments& arguments) {
   Pool pool(arguments.threads);
+  const Loaded loaded = load(arguments, pool.threads());
+  const lw::CompiledNetwork& network = loaded.network;
   const Clock::time_point start = Clock::now();
-  const lw::CompiledNetwork network =
-      lw::compile(read_model(arguments.model).value(), {.threads = pool.threads()}).value();
   lw::Runner runner(network);
-  const double load_time = milliseconds(Clock::now() - start);
+  const double load_time = milliseconds(loaded.time + (Clock::now() - start));
+  if (!arguments.graph.empty()) write_graph(arguments.graph, network);
 
-  if (!arguments.inputs.empty() && arguments.inputs.size() != network.input_count()) {
-    throw std::runtime_error("got " + std::to_string(arguments.inputs.size()) + " --input files; the model has " +
-                             std::to_string(network.input_count()) + " inputs");
-  }
   std::vector<Bytes> inputs, outputs;
   for (std::size_t i = 0; i < network.input_count(); ++i) {
     const lw::Node& node = network.input(i);
     print_tensor("input", i, node);
-    inputs.push_back(arguments.inputs.empty() ? Bytes(node.outputs[0].bytes()) : read_input(arguments.inputs[i], node));
+    const lw::Description& info = node.outputs[0];
+    inputs.push_back(loaded.files.empty() ? Bytes(info.bytes()) : loaded.files.at(i).elements(node.name, info));
   }
   for (std::size_t i = 0; i < network.output_count(); ++i) {
     print_tensor("output", i, network.output(i));
@@ -139,11 +148,13 @@ void run_model(const Arguments& arguments) {
 
   // The files hold the first run's outputs, since later runs carry on from its state.
   run({});
+  if (const lw::Node* node = runner.index_fault())
+    throw std::runtime_error("node '" + node->name + "', a " + std::string(node->type()) +
+                             ", got an index out of range");
   if (!arguments.output_dir.empty()) {
     fs::create_directories(arguments.output_dir);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      write_output(fs::path(arguments.output_dir) / ("output_" + std::to_string(i) + ".bin"), outputs[i]);
-    }
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      write_tensor(arguments.output_dir + "/output_" + std::to_string(i), network.output(i).outputs[0], outputs[i]);
   }
   std::vector<double> times;
   for (int i = 0; i < arguments.repeat; ++i) {
@@ -155,25 +166,38 @@ void run_model(const Arguments& arguments) {
   if (arguments.profile) print_profile(network, std::max(arguments.repeat, 1), run);
 }
 
+Arguments parse_arguments(int argc, char** argv) {
+  Arguments arguments;
+  InputFlags& flags = arguments.flags;
+  const auto list = [](const char* name, const char* value, const char* help, std::vector<std::string>& target) {
+    return Argument{.name = name, .value = value, .help = help, .store = texts_into(target), .repeats = true};
+  };
+  parse_command_line(
+      argc, argv, "Runs an ONNX or TFLite model on .npy files, or raw little-endian ones.",
+      {
+          {"model", "", "An .onnx or a .tflite file", text_into(arguments.model)},
+          list("--input", "FILE", "One for each input that is not fixed or a state, in order; zeros if there are none",
+               flags.inputs),
+          list("--shape", "NAME=1x3x8x8", "The shape of an input, or the value of a named extent", flags.shapes),
+          list("--fix", "NAME=FILE", "Make an input a constant", flags.fixed),
+          list("--cut", "TENSOR", "Take this as an output, in place of the model's own", flags.cuts),
+          list("--state", "OUTPUT=INPUT", "Feed an output back to an input, which starts as zeros", flags.states),
+          {"--keep-int8-weights", "", "Do not widen the int8 weights of a float model",
+           flag_into(flags.keep_int8_weights)},
+          {"--output-dir", "DIR", "Where to write output_K.bin and output_K.npy", text_into(arguments.output_dir)},
+          {"--graph", "FILE.dot", "Where to write the optimised network, for Graphviz", text_into(arguments.graph)},
+          {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
+          {"--repeat", "N", "Print the median time of this many warm runs",
+           integer_into(arguments.repeat, 1, 10'000'000)},
+          {"--profile", "", "Print the time and the dtypes of each node", flag_into(arguments.profile)},
+      });
+  return arguments;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
-  Arguments arguments;
-  parse_command_line(argc, argv, "Runs a TFLite model on raw little-endian files.",
-                     {
-                         {"model", "", "A .tflite file", text_into(arguments.model)},
-                         {.name = "--input",
-                          .value = "FILE",
-                          .help = "One for each input, in the model's order; zeros if there are none",
-                          .store = texts_into(arguments.inputs),
-                          .repeats = true},
-                         {"--output-dir", "DIR", "Where to write output_K.bin", text_into(arguments.output_dir)},
-                         {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
-                         {"--repeat", "N", "Print the median time of this many warm runs",
-                          integer_into(arguments.repeat, 1, 10'000'000)},
-                         {"--profile", "", "Print the time of each node", flag_into(arguments.profile)},
-                     });
-  run_model(arguments);
+  run_model(parse_arguments(argc, argv));
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "run_model: %s\n", error.what());

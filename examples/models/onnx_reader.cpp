@@ -1,0 +1,10 @@
+#include "lanewise/io/onnx.hpp"
+#include "readers.hpp"
+
+namespace lw = lanewise;
+
+lw::Result<lw::Model> onnx_model(const std::filesystem::path& path) { return lw::open_onnx(path); }
+
+lw::Result<lw::Model> onnx_model(std::span<const std::byte> bytes, const lw::SizeLimits& limits) {
+  return lw::open_onnx(bytes, limits);
+}

@@ -1,0 +1,19 @@
+// The slowest things to compile have a source file each, which the programs share: the two readers, and the passes.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+#include "lanewise/net/compile.hpp"
+#include "lanewise/net/model.hpp"
+
+lanewise::Result<lanewise::Model> onnx_model(const std::filesystem::path& path);
+lanewise::Result<lanewise::Model> onnx_model(std::span<const std::byte> bytes, const lanewise::SizeLimits& limits);
+
+lanewise::Result<lanewise::Model> tflite_model(const std::filesystem::path& path);
+lanewise::Result<lanewise::Model> tflite_model(std::span<const std::byte> bytes, const lanewise::SizeLimits& limits);
+
+lanewise::Result<lanewise::CompiledNetwork> build_and_compile(const lanewise::Model& model,
+                                                              const lanewise::BuildOptions& build,
+                                                              const lanewise::CompileOptions& compile = {});

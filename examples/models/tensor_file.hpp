@@ -1,0 +1,43 @@
+// Tensors in files: .npy, or raw little-endian bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "lanewise/core/description.hpp"
+#include "npy.hpp"
+
+using Bytes = std::vector<std::byte>;
+
+// Such as "[1, 3]" and "F32 [1, 3]".
+std::string describe(const lanewise::Shape& shape);
+std::string describe(const lanewise::Description& info);
+
+class TensorFile {
+ public:
+  explicit TensorFile(const std::string& path);
+
+  const std::string& path() const { return path_; }
+
+  // A raw file has none.
+  const std::optional<lanewise::Shape>& shape() const { return shape_; }
+
+  bool fits(const lanewise::Description& info) const;
+
+  // The elements, as the input of this name stores them. A .npy file's are converted, unless that would change more
+  // than the rounding of a real number.
+  Bytes elements(const std::string& input, const lanewise::Description& info) const;
+
+ private:
+  std::string path_;
+  std::uintmax_t size_ = 0;
+  std::optional<lanewise::Shape> shape_;
+  Array array_;
+};
+
+// Writes STEM.bin and STEM.npy.
+void write_tensor(const std::string& stem, const lanewise::Description& info, std::span<const std::byte> bytes);

@@ -1,0 +1,35 @@
+// Reads a model of either format. It needs the FlatBuffers headers; onnx.hpp alone does not.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+#include "lanewise/io/format.hpp"
+#include "lanewise/io/onnx.hpp"
+#include "lanewise/io/tflite.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// From a model's bytes, at any alignment, which need not outlive the call.
+inline Result<Model> open_model(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
+  return model_format(bytes) == ModelFormat::tflite ? open_tflite(bytes, limits) : open_onnx(bytes, limits);
+}
+
+/// From a file, whose path starts any error.
+inline Result<Model> open_model(const std::filesystem::path& path, const SizeLimits& limits = {}) {
+  return model_format(path) == ModelFormat::tflite ? open_tflite(path, limits) : open_onnx(path, limits);
+}
+
+/// Opens a model and builds it once. An open batch is 1, and any other open extent is an error.
+inline Result<Network> read_model(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
+  const Result<Model> model = open_model(bytes, limits);
+  return model ? model.value().build() : Error{model.message()};
+}
+
+inline Result<Network> read_model(const std::filesystem::path& path, const SizeLimits& limits = {}) {
+  const Result<Model> model = open_model(path, limits);
+  return model ? detail::from_path(path, model.value().build()) : Error{model.message()};
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA
