@@ -14,7 +14,6 @@ includes=(-I"$root/include" -isystem "$build_env/include")
 warnings=(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
 link_flags="-L$build_env/lib -Wl,-rpath,$build_env/lib"
 jobs=$(nproc)
-ccache=$(command -v ccache || true)
 shared=${LANEWISE_SHARED:-$root/../shared}
 
 work=$(mktemp -d)
@@ -63,12 +62,31 @@ install_lanewise() {
 # use_prefix PREFIX: lets pkg-config and CMake find what is installed there.
 use_prefix() { export PKG_CONFIG_PATH=$1/share/pkgconfig:$PKG_CONFIG_PATH CMAKE_PREFIX_PATH=$1:$CMAKE_PREFIX_PATH; }
 
-# provide_python: sets $python to one that has LiteRT, ONNX and Pillow.
+# provide_python: sets $python to one that has LiteRT, ONNX, ONNX Runtime and Pillow.
 provide_python() {
   provide python python=3.12 pip
   python=$environments/python/bin/python
-  local wanted=(ai-edge-litert==2.4.1 onnx pillow)
+  local wanted=(ai-edge-litert==2.4.1 onnx==1.24.0 onnxruntime==1.32.0 pillow)
   grep -qsxF "${wanted[*]}" "$environments/python/requested_from_pip" && return
   quietly "$python" -m pip install "${wanted[@]}"
   echo "${wanted[*]}" >"$environments/python/requested_from_pip"
+}
+
+# onnx_cases RUNNER OPTION...: ONNX's own cases. The first call writes them into build/.
+onnx_cases() { "$python" tests/onnx/node_cases.py "$@" --cache "$root/build/onnx_cases"; }
+
+has_shared_models() {
+  [ -f "$shared/check_models.py" ] && return
+  echo "skipped the real models: $shared has none"
+  return 1
+}
+
+# check_shared RUNNER FOLDER...: the cases in those of these folders of $LANEWISE_SHARED that exist.
+check_shared() {
+  local folder checker
+  for folder in "${@:2}"; do
+    checker=check_models.py
+    [ "$folder" != onnx ] || checker=check_onnx.py
+    [ ! -d "$shared/$folder" ] || "$python" "$shared/$checker" "$1" "$shared/$folder"
+  done
 }

@@ -41,25 +41,40 @@ foreach name, libraries : short_examples
 endforeach
 
 if get_option('models')
-  # Nothing here is hot but the registry, so the rest is optimised for size.
   flatbuffers = dependency('flatbuffers', include_type: 'system')
   flatbuffers_headers = flatbuffers.partial_dependency(compile_args: true, includes: true)
-  reader_sources = files('models/reader.cpp')
-  program = {'cpp_args': strict_args, 'override_options': ['optimization=s']}
+  sanitised = 'address' in get_option('b_sanitize')
+  fuzzed = sanitised and cpp.get_id() == 'clang'
 
-  shared_by_programs = static_library(
-    'programs',
-    reader_sources,
+  # Nothing here is hot but the registry, so the rest is optimised for size.
+  program = {'cpp_args': strict_args, 'override_options': ['optimization=s']}
+  # These alone guide the fuzzer: counting branches in the kernels would only slow it.
+  readers_lib = static_library(
+    'readers',
+    'models/onnx_reader.cpp',
+    'models/tflite_reader.cpp',
+    'models/compiler.cpp',
+    cpp_args: [strict_args, fuzzed ? ['-fsanitize=fuzzer-no-link'] : []],
+    dependencies: [registry_headers, flatbuffers_headers],
+    override_options: ['optimization=s'],
+  )
+  plumbing_lib = static_library(
+    'plumbing',
     'models/command_line.cpp',
-    dependencies: [registry_dep, flatbuffers_headers],
-    kwargs: program,
+    'models/inputs.cpp',
+    'models/npy.cpp',
+    'models/tensor_file.cpp',
+    cpp_args: strict_args,
+    dependencies: [registry_headers, dependency('xtensor', include_type: 'system')],
+    override_options: ['optimization=0'],
   )
+  # The linker keeps the first copy of an inline function, so the unoptimised library goes last.
   program_dep = declare_dependency(
-    link_with: shared_by_programs,
+    link_with: [readers_lib, reader_registry_lib, plumbing_lib],
     link_args: cpp.get_supported_link_arguments('-Wl,--gc-sections'),
-    dependencies: registry_dep,
+    dependencies: registry_headers,
   )
-  openmp = dependency('openmp', required: false)
+  openmp = sanitised ? [] : [dependency('openmp', required: false)]
   examples += executable('run_model', 'models/run_model.cpp', dependencies: [program_dep, openmp], kwargs: program)
 
   vips = dependency('vips-cpp', include_type: 'system', required: false)

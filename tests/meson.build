@@ -43,7 +43,7 @@ api_tests = files(
 )
 
 harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp', 'harness/plan.cpp')
-operator_tests = files('onnx/test.cpp')
+operator_tests = []
 foreach operator : operators
   operator_tests += files('ops' / operator + '.cpp')
 endforeach
@@ -91,9 +91,6 @@ foreach variant : get_option('test_variants')
   )
   cpu = variant == 'neon64' ? {'QEMU_CPU': 'cortex-a53'} : {}  # It has no dot product.
   test('operators_' + variant, operators_exe, args: variant == 'fast_math' ? ['~[nonfinite]~[.]'] : [], env: cpu, timeout: 1200)
-  if get_option('onnx_cases') != ''
-    test('onnx_' + variant, operators_exe, args: '[onnx]', env: cpu + {'LANEWISE_ONNX_CASES': get_option('onnx_cases')}, timeout: 1200)
-  endif
   if variant == 'native'
     native_registry = operators_exe.extract_objects('harness/registry.cpp')
   endif
@@ -116,14 +113,6 @@ endif
 # It measures the errors that docs/operators/functions.md states.
 executable('accuracy', 'accuracy.cpp', dependencies: lanewise_dep, build_by_default: false)
 
-# The reader alone guides the fuzzer: counting branches in the kernels would only slow it.
-if is_variable('reader_sources') and cpp.get_id() == 'clang' and 'address' in get_option('b_sanitize')
-  executable(
-    'fuzz',
-    'net/fuzz.cpp',
-    reader_sources,
-    cpp_args: [strict_args, '-fsanitize=fuzzer-no-link'],
-    link_args: '-fsanitize=fuzzer',
-    dependencies: [registry_dep, flatbuffers_headers],
-  )
+if get_variable('fuzzed', false)
+  executable('fuzz', 'net/fuzz.cpp', cpp_args: strict_args, link_args: '-fsanitize=fuzzer', dependencies: program_dep)
 endif

@@ -13,21 +13,25 @@ registry_parts = [
   'wide',
 ]
 
-part_sources = []
+# A program that reads models waits only for the parts that readers.hpp names.
+readers_header = import('fs').read('../../include/lanewise/net/registry/readers.hpp')
+reader_parts = []
+other_parts = []
 foreach part : registry_parts
-  part_sources += configure_file(input: 'part.cpp.in', output: part + '.cpp', configuration: {'part': part})
+  source = configure_file(input: 'part.cpp.in', output: part + '.cpp', configuration: {'part': part})
+  if readers_header.contains(f'register_@part@(')
+    reader_parts += source
+  else
+    other_parts += source
+  endif
 endforeach
 
 # GCC forgets in a precompiled header that xsimd's false warnings were turned off.
 pch_args = cpp.get_id() == 'gcc' ? ['-Wno-uninitialized', '-Wno-maybe-uninitialized'] : ['-fpch-instantiate-templates']
-compiled_args = ['-DLANEWISE_COMPILED_REGISTRY']
 
-registry_lib = static_library(
-  'registry',
-  part_sources,
-  cpp_args: [strict_args, own_args, compiled_args, pch_args],
-  cpp_pch: 'pch/parts.hpp',
-  dependencies: lanewise_dep,
-  build_by_default: false,
-)
-registry_dep = declare_dependency(compile_args: [own_args, compiled_args], link_with: registry_lib, dependencies: lanewise_dep)
+registry_headers = declare_dependency(compile_args: [own_args, '-DLANEWISE_COMPILED_REGISTRY'], dependencies: lanewise_dep)
+parts = {'dependencies': registry_headers, 'build_by_default': false}
+reader_registry_lib = static_library('registry', reader_parts, cpp_args: [strict_args, pch_args], cpp_pch: 'pch/parts.hpp', kwargs: parts)
+# These are too few to repay a precompiled header.
+other_registry_lib = static_library('other_registry', other_parts, cpp_args: strict_args, kwargs: parts)
+registry_dep = declare_dependency(link_with: [reader_registry_lib, other_registry_lib], dependencies: registry_headers)

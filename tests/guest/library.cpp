@@ -21,3 +21,5 @@ float sum_in_a_network(const lw::Tensor<lw::F32>& values) {
   lw::Runner(lw::compile(network).value()).run({values}, {total});
   return total[0];
 }
+
+std::string refusal_of_an_empty_model() { return lw::read_model(std::span<const std::byte>()).message(); }

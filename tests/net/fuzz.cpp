@@ -4,21 +4,24 @@
 #include <cstdlib>
 #include <vector>
 
-#include "../../examples/models/reader.hpp"
-#include "lanewise/net/compile.hpp"
+#include "../../examples/models/readers.hpp"
+#include "lanewise/io/format.hpp"
 #include "lanewise/net/runner.hpp"
 
 namespace lw = lanewise;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  constexpr lw::SizeLimits limits{.tensors = 256, .memory = 1 << 18};
+  constexpr lw::SizeLimits limits{.tensors = 256, .memory = 1 << 18, .folding = 1 << 20};
   const auto refused = [](const auto& result) {
     if (!result && result.message().empty()) std::abort();
     return !result;
   };
-  const auto network = read_model(std::as_bytes(std::span(data, size)), limits);
-  if (refused(network)) return 0;
-  const auto result = lw::compile(network.value(), {.limits = limits});
+  const auto bytes = std::as_bytes(std::span(data, size));
+  const bool is_tflite = lw::model_format(bytes) == lw::ModelFormat::tflite;
+  const auto model = is_tflite ? tflite_model(bytes, limits) : onnx_model(bytes, limits);
+  if (refused(model)) return 0;
+  const lw::BuildOptions options{.keep_int8_weights = size % 8 == 0, .stored_shapes = true};
+  const auto result = build_and_compile(model.value(), options, {.limits = limits});
   if (refused(result)) return 0;
 
   const lw::CompiledNetwork& compiled = result.value();
