@@ -7,7 +7,6 @@
 
 #include "command_line.hpp"
 #include "labels.hpp"
-#include "lanewise/net/compile.hpp"
 #include "lanewise/net/runner.hpp"
 #include "lanewise/spec/detection.hpp"
 #include "picture.hpp"

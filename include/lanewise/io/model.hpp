@@ -21,15 +21,17 @@ inline Result<Model> open_model(const std::filesystem::path& path, const SizeLim
   return model_format(path) == ModelFormat::tflite ? open_tflite(path, limits) : open_onnx(path, limits);
 }
 
-/// Opens a model and builds it once. An open batch is 1, and any other open extent is an error.
-inline Result<Network> read_model(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
+/// Opens a model and builds it once. The error lists all that is unsupported.
+inline Result<Network> read_model(std::span<const std::byte> bytes, const BuildOptions& options = {},
+                                  const SizeLimits& limits = {}) {
   const Result<Model> model = open_model(bytes, limits);
-  return model ? model.value().build() : Error{model.message()};
+  return model ? model.value().build(options) : Error{model.message()};
 }
 
-inline Result<Network> read_model(const std::filesystem::path& path, const SizeLimits& limits = {}) {
+inline Result<Network> read_model(const std::filesystem::path& path, const BuildOptions& options = {},
+                                  const SizeLimits& limits = {}) {
   const Result<Model> model = open_model(path, limits);
-  return model ? detail::from_path(path, model.value().build()) : Error{model.message()};
+  return model ? detail::from_path(path, model.value().build(options)) : Error{model.message()};
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA
