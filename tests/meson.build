@@ -37,8 +37,11 @@ api_tests = files(
   'api/strided.cpp',
   'api/tensor_ops.cpp',
   'api/views.cpp',
+  'net/building.cpp',
+  'net/layout.cpp',
   'net/nodes.cpp',
   'net/passes.cpp',
+  'net/patterns.cpp',
   'net/running.cpp',
 )
 

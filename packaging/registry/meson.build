@@ -7,6 +7,7 @@ registry_parts = [
   'functions',
   'movers',
   'norms',
+  'passes',
   'products',
   'rare',
   'reductions',

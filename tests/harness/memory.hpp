@@ -1,8 +1,10 @@
 // Memory that faults when an operator strays, and a count of allocations.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory_resource>
 #include <span>
 
 namespace test {
@@ -23,6 +25,25 @@ class GuardedBuffer {
  private:
   std::span<std::byte> mapping_, accessible_, bytes_;
   std::byte fill_;
+};
+
+// Counts the bytes that are allocated now, and the most that were at once.
+class CountingResource : public std::pmr::memory_resource {
+ public:
+  std::size_t held = 0, peak = 0;
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    peak = std::max(peak, held += bytes);
+    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  }
+
+  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
+    held -= bytes;
+    std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
+  }
+
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 };
 
 // Calls of operator new on this thread so far.

@@ -4,33 +4,12 @@
 #include <array>
 #include <cmath>
 #include <memory>
-#include <memory_resource>
 
 #include "harness/catch.hpp"
+#include "harness/memory.hpp"
 
 namespace test {
 namespace {
-
-// Keeps the most bytes that were allocated at once.
-class CountingResource : public std::pmr::memory_resource {
- public:
-  std::size_t peak = 0;
-
- private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    peak = std::max(peak, held_ += bytes);
-    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
-  }
-
-  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
-    held_ -= bytes;
-    std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
-  }
-
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  std::size_t held_ = 0;
-};
 
 struct Planned {
   CountingResource memory;

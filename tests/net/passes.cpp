@@ -31,7 +31,7 @@ void check_reduce(const lw::Tensor<F32>& x, const lw::ReduceOptions& options, co
   }
 }
 
-TEST_CASE("network: R1 to R4, as one reduce and as a chain") {
+TEST_CASE("network: a reduce over several axes, as one node and as a chain") {
   const auto a = lw::Tensor<F32>::of(
       {1, 3, 2, 4}, {1, 2, 3, 4, 5, 6, 7, 8, 10, 20, 30, 40, 50, 60, 70, 80, 100, 200, 300, 400, 500, 600, 700, 800});
   const auto b = lw::Tensor<F32>::of({2, 2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8, 10, 20, 30, 40, 50, 60, 70, 80});

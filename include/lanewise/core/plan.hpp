@@ -3,18 +3,18 @@
 
 #include <concepts>
 #include <cstddef>
-#include <memory_resource>
 #include <span>
 
 #include "lanewise/core/description.hpp"
 #include "lanewise/core/executor.hpp"
+#include "lanewise/core/plan_memory.hpp"
 
 namespace lanewise {
 
 /// The tensors that a plan is made for, which its spec has accepted. They last until its constructor returns.
 struct Signature {
   Descriptions inputs{}, outputs{};
-  std::pmr::memory_resource* memory = nullptr;  ///< For what the plan allocates. Null means the default resource.
+  PlanMemory memory{};  ///< For what the plan allocates.
 };
 
 /// The elements of each tensor of the Signature, for one run.

@@ -1,9 +1,14 @@
 // The one switch that turns every pass on for a network built by hand, with the plans of the nodes that they make.
+// net.hpp does not include this header.
 #pragma once
 
 #include <cstddef>
 
-#include "lanewise/net/optimise.hpp"
+#include "lanewise/net/restructure.hpp"
+#include "lanewise/ops/activation.hpp"
+#include "lanewise/ops/attention.hpp"
+#include "lanewise/ops/group_norm.hpp"
+#include "lanewise/ops/layer_norm.hpp"
 #include "lanewise/ops/reshape.hpp"
 #include "lanewise/ops/transpose.hpp"
 
@@ -24,7 +29,8 @@ struct BitTransposePlan : TransposePlan<BitMover<Size, Arch>> {
 
 inline namespace LANEWISE_ISA {
 
-/// The default passes, and those that change a network's nodes and layouts too.
+/// The default passes, and those that change a network's nodes and layouts too. It has no quantised plans, so for
+/// `fuse_quantisation` set `registry` to `&reader_registry()` instead.
 template <Architecture Arch = DefaultArch>
 Passes all_passes() {
   static const Registry registry = [] {
@@ -33,6 +39,9 @@ Passes all_passes() {
     plans.add<TransposeSpec, detail::BitTransposePlan<2, Arch>>();
     plans.add<TransposeSpec, detail::BitTransposePlan<4, Arch>>();
     plans.add<ReshapeSpec, detail::ReshapePlan>();
+    plans.add<Activation<F32, Plain, Arch>, Attention<F32, void, Arch>, GroupNorm<F32, NHWC, Arch>,
+              InstanceNorm<F32, NHWC, Arch>, LayerNorm<F32, Plain, Arch>, RmsNorm<F32, Plain, Arch>>();
+    plans.restructure = detail::restructure;
     return plans;
   }();
   return {.registry = &registry};

@@ -35,8 +35,12 @@ struct NodeTypes {
 class Builder {
  public:
   /// The registry must outlive the network.
-  explicit Builder(const Registry& registry, const SizeLimits& limits = {})
-      : registry_(&registry), limits_(limits), memory_(limits.memory), folding_(limits.folding) {}
+  explicit Builder(const Registry& registry, const SizeLimits& limits = {}, std::shared_ptr<detail::BytePool> pool = {})
+      : registry_(&registry),
+        pool_(std::move(pool)),
+        limits_(limits),
+        memory_(limits.memory),
+        folding_(limits.folding) {}
 
   const SizeLimits& limits() const { return limits_; }
 
@@ -154,7 +158,8 @@ class Builder {
                          .result = {types.to, types.to_layout},
                          .any_layout = true,
                          .implementation = own_plan,
-                         .registry = registry_}};
+                         .registry = registry_,
+                         .pool = pool_}};
     const Status status = detail::infer_operation(node, infos);
     if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return Values(1);
     infos = detail::as_operands(node.recipe, std::move(infos));
@@ -290,6 +295,7 @@ class Builder {
   }
 
   const Registry* registry_;
+  std::shared_ptr<detail::BytePool> pool_;
   SizeLimits limits_;
   detail::Budget memory_, folding_;
   std::vector<Node> nodes_;

@@ -15,6 +15,7 @@
 #include "lanewise/net/builder.hpp"
 #include "lanewise/net/lowering.hpp"
 #include "lanewise/net/model_port.hpp"
+#include "lanewise/net/weight_pool.hpp"
 
 namespace lanewise {
 
@@ -196,7 +197,7 @@ class ModelBuild {
 
 }  // namespace detail
 
-/// It holds the file's weights, and never changes. Copies share them.
+/// It holds the file's weights, and never changes. Copies share them, and its networks share their packed weights.
 class Model {
  public:
   /// Made by a reader. The registry must outlive the model and its networks.
@@ -209,11 +210,12 @@ class Model {
 
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const {
-    return detail::ModelBuild(*source_, options, Builder(*registry_, limits_)).build();
+    return detail::ModelBuild(*source_, options, Builder(*registry_, limits_, pool_)).build();
   }
 
  private:
   std::shared_ptr<const detail::ModelSource> source_;
+  std::shared_ptr<detail::BytePool> pool_ = std::make_shared<detail::WeightPool>();
   const Registry* registry_;
   SizeLimits limits_;
 };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lanewise/lanewise.hpp"
-#include "lanewise/net/all_passes.hpp"
 #include "lanewise/net/compile.hpp"
 #include "lanewise/net/network.hpp"
 #include "lanewise/net/runner.hpp"

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,6 +59,7 @@ struct Recipe {
   bool any_layout = false;      // Whether its data are taken to be in that layout, whichever they are marked with.
   const Implementation* implementation = nullptr;
   const Registry* registry = nullptr;  // Where to look if `implementation` does not serve.
+  std::shared_ptr<BytePool> pool{};    // Through which its plan shares packed weights, if any.
   bool weights_spent = false;          // Whether compiling has let go of its weights.
 };
 

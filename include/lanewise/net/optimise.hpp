@@ -6,7 +6,6 @@
 #include "lanewise/net/network.hpp"
 #include "lanewise/net/passes/batch_norm.hpp"
 #include "lanewise/net/passes/clamps.hpp"
-#include "lanewise/net/passes/layout.hpp"
 #include "lanewise/net/passes/pads.hpp"
 #include "lanewise/net/passes/prune.hpp"
 #include "lanewise/net/passes/split_reductions.hpp"
@@ -23,12 +22,20 @@ struct Passes {
   bool free_reshapes = true;      ///< A reshape shares its input's memory.
   bool split_reductions = false;  ///< An F32 reduce becomes one node for each axis, which is slower.
 
-  /// The passes below make nodes of other kinds, so they run only where there are plans for those. A reader's network
-  /// brings its own. For one built by hand, `all_passes()` sets this.
+  /// The passes below make nodes of other kinds, so they run only with a registry that has them and their plans. A
+  /// reader's network brings its own. For one built by hand, `all_passes()` sets this.
   const Registry* registry = nullptr;
-  bool channels_last = true;  ///< Convolutions run in NHWC, and transposes are moved until they cancel.
+  bool channels_last = true;        ///< Convolutions run in NHWC, and transposes are moved until they cancel.
+  bool recover_activations = true;  ///< SiLU, GELU, hard swish and Mish that are spelt out become one node.
+  bool recover_norms = true;        ///< So do layer, RMS, instance and group norm,
+  bool recover_attention = true;    ///< and two products with a softmax between them.
+  bool fold_biases = true;          ///< A constant added after a layer or a norm goes into its bias.
+  bool fuse_quantisation = true;    ///< A float node between two conversions runs on the quantised values.
+  bool absorb_transposes = true;    ///< Products and attention read through a transpose, with no copy.
 
-  static constexpr Passes none() { return {false, false, false, false, false, false, nullptr, false}; }
+  static constexpr Passes none() {
+    return {false, false, false, false, false, false, nullptr, false, false, false, false, false, false, false};
+  }
 };
 
 namespace detail {
@@ -38,13 +45,9 @@ inline Result<Graph> optimised_graph(const Network& network, const Passes& passe
   if (!resolved) return resolved;
   Graph graph = std::move(resolved).value();
   if (graph.registry == nullptr) graph.registry = passes.registry;
-  const bool restructures = graph.registry != nullptr;
   if (passes.drop_dead_nodes) drop_dead_nodes(graph);
+  if (graph.registry != nullptr && graph.registry->restructure != nullptr) graph.registry->restructure(graph, passes);
   if (passes.fold_pads) graph.rewrite(fold_pad);
-  if (restructures && passes.channels_last) {
-    optimise_layout(graph);
-    if (passes.fold_pads) graph.rewrite(fold_pad);
-  }
   if (passes.fold_batch_norm) graph.rewrite(fold_batch_norm);
   if (passes.fuse_activations) graph.rewrite(fuse_clamp);
   if (passes.free_reshapes) graph.rewrite(free_reshape);

@@ -194,7 +194,9 @@ class ProgramBuilder {
     if (!needs_plan(vertex)) return;
     Recipe& recipe = vertex.node.recipe;
     Step& step = program_.steps[vertex.position];
-    step.plan = recipe.implementation->plan(recipe.operation, {operands(vertex), vertex.node.outputs});
+    PlanMemory memory;
+    memory.pool = recipe.pool.get();
+    step.plan = recipe.implementation->plan(recipe.operation, {operands(vertex), vertex.node.outputs, memory});
     program_.slots[step.workspace].size = lives_[step.workspace].size = step.plan->workspace_size(program_.threads);
     recipe.weights_spent = !std::exchange(recipe.operation.constants, {}).empty();
   }

@@ -11,7 +11,12 @@
 #include "lanewise/net/operation.hpp"
 
 namespace lanewise {
+
+struct Passes;
+
 namespace detail {
+
+class Graph;
 
 // A plan with its type erased.
 class Plan {
@@ -123,6 +128,9 @@ class Registry {
     }
     return nullptr;
   }
+
+  /// The passes that make nodes of other kinds. They come with the plans, so that other programs do not compile them.
+  void (*restructure)(detail::Graph&, const Passes&) = nullptr;
 
  private:
   std::vector<const detail::Implementation*> entries_;

@@ -80,8 +80,7 @@ class RecurrentPlan {
     return Spec::measure(check, tensors.inputs[0], arguments);
   }
 
-  Recurrence<Cell> plan_direction(std::size_t direction, const Arguments& arguments,
-                                  std::pmr::memory_resource* memory) const {
+  Recurrence<Cell> plan_direction(std::size_t direction, const Arguments& arguments, PlanMemory memory) const {
     const auto& [weights, options] = arguments;
     return Recurrence<Cell>(gate_rows(weights, sizes, direction, gate_places(options), lane_count<Arch>, memory),
                             options);

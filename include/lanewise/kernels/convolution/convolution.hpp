@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory_resource>
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
@@ -23,7 +22,7 @@ class Convolution {
  public:
   Convolution() = default;
 
-  Convolution(const ConvShape& shape, FilterReader reader, std::pmr::memory_resource* memory)
+  Convolution(const ConvShape& shape, FilterReader reader, PlanMemory memory)
       : parts_(parts_of(shape)),
         input_shift_(Matrix::input_shift(reader.types().input.zero_point)),
         staged_(parts_.patches || needs_staging(shape)),

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory_resource>
 
 #include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/parts.hpp"
@@ -19,7 +18,7 @@ class IntegerConvolution {
 
  public:
   IntegerConvolution(const char* name, const ConvShape& shape, ElementType input, const Filter& filter,
-                     const Weights& weights, std::pmr::memory_resource* memory)
+                     const Weights& weights, PlanMemory memory)
       : parts_(shape, true, sizeof(Staged), weights.size * sizeof(typename Sums::Weight), Native<Arch>::tile_rows),
         offsets_(parts_.offsets(memory)),
         weights_(name, weights, filter, parts_.segments(memory), shape.groups, memory),
@@ -27,7 +26,8 @@ class IntegerConvolution {
         sums_(scratch_, input, weights.type, std::min(offsets_.size(), ProductGrid::most_rows), filter.depth()),
         staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::step)),
         work_{shape.images * parts_.count() * shape.groups * blocks_.count(),
-              offsets_.size() * std::min(blocks_.length, blocks_.chunk) * (1 + filter.depth() / 32), scratch_.bytes()} {}
+              offsets_.size() * std::min(blocks_.length, blocks_.chunk) * (1 + filter.depth() / 32), scratch_.bytes()} {
+  }
 
   // A unit is a block of one group's output channels, over one part of an image.
   const Work& work() const { return work_; }

@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory_resource>
 #include <optional>
 
 #include "lanewise/kernels/convolution/depthwise.hpp"
@@ -34,7 +33,7 @@ class SequenceConvolution {
   };
 
   SequenceConvolution(const Conv1dLayer& layer, std::size_t groups, bool channels_first, FilterReader reader,
-                      std::pmr::memory_resource* memory)
+                      PlanMemory memory)
       : axis_(layer.steps),
         batch_(layer.batch),
         inputs_(layer.channels),

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory_resource>
 
 #include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/depthwise.hpp"
@@ -22,8 +21,7 @@ class TransposedConvolution {
   static constexpr std::size_t width = lane_count<Arch>;
 
  public:
-  TransposedConvolution(const TransposedLayer& layer, bool planar, FilterReader reader,
-                        std::pmr::memory_resource* memory)
+  TransposedConvolution(const TransposedLayer& layer, bool planar, FilterReader reader, PlanMemory memory)
       : rows_(layer.rows, memory),
         columns_(layer.columns, memory),
         shape_{layer.images, layer.inputs, layer.filter.outputs.extent, layer.groups, {rows_.window, columns_.window}},
@@ -115,7 +113,7 @@ class TransposedConvolution {
   // Rows that fill the matrix kernel's tiles are multiplied one at a time, straight into the output.
   bool by_rows() const { return columns_.window.output >= 14; }
 
-  void pack(const Filter& filter, FilterReader& reader, std::pmr::memory_resource* memory) {
+  void pack(const Filter& filter, FilterReader& reader, PlanMemory memory) {
     const std::size_t breadth = shape_.staged_width();
     Filter part = filter;
     std::size_t index = 0;

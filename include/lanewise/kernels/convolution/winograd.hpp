@@ -30,7 +30,7 @@ inline bool suits_winograd(const ConvShape& shape) {
 
 // GgG' of each filter, as [position, output, input].
 inline Buffer<float> winograd_filters(FilterReader& reader, const ConvShape& shape, Buffer<float>& biases,
-                                      std::pmr::memory_resource* memory) {
+                                      PlanMemory memory) {
   const auto spread = [](double a, double b, double c) { return std::array{a, (a + b + c) / 2, (a - b + c) / 2, c}; };
   const std::size_t inputs = shape.inputs, matrix = shape.outputs * inputs;
   Buffer<float> values(saturating_product(16, matrix), memory);
@@ -60,7 +60,7 @@ class Winograd {
                                line = cache_line / sizeof(float);
 
  public:
-  Winograd(const ConvShape& shape, FilterReader reader, std::pmr::memory_resource* memory)
+  Winograd(const ConvShape& shape, FilterReader reader, PlanMemory memory)
       : shape_(shape), even_(shape), clamp_(reader.types().clamp), biases_(round_up(shape.outputs, width), memory) {
     const Buffer<float> values = winograd_filters(reader, shape, biases_, memory);
     matrix_ = pack_floats<Arch>(values, 16, 16 * shape.outputs, shape.inputs, {}, {}, memory);

@@ -11,7 +11,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <memory_resource>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -164,7 +163,8 @@ class ByteSums {
       bool symmetric = true;
       for (std::size_t i = 0; i < count; i += width) {
         const std::size_t lanes = std::min(count - i, width);
-        const Ints<Arch> stored = b_zeros.stride == 0 ? Ints<Arch>(b_zeros[0]) : load_zeros(b_zeros.data + first + i, lanes);
+        const Ints<Arch> stored =
+            b_zeros.stride == 0 ? Ints<Arch>(b_zeros[0]) : load_zeros(b_zeros.data + first + i, lanes);
         const Ints<Arch> zero = fill_unused((stored ^ Ints<Arch>(b_flip_)) - 128, lanes, Ints<Arch>(0));
         zeros[i / width] = zero;
         terms[i / width] = load<Arch>(columns.sums + first + i) - zero * depth_;
@@ -215,7 +215,7 @@ class ByteWeights {
 
  public:
   ByteWeights(const char* name, Weights weights, const Filter& filter, std::span<const Segment> terms,
-              std::size_t groups, std::pmr::memory_resource* memory) {
+              std::size_t groups, PlanMemory memory) {
     weights.affine = {1, weights.type == ElementType::uint8 ? 128 : 0};
     weights.channel_scales = {};
     const Bias none;
@@ -226,14 +226,17 @@ class ByteWeights {
   }
 
   // For rows of adjacent terms.
-  ByteWeights(const char* name, const Weights& weights, const Filter& filter, std::pmr::memory_resource* memory)
+  ByteWeights(const char* name, const Weights& weights, const Filter& filter, PlanMemory memory)
       : ByteWeights(name, weights, filter, std::array{Segment{0, filter.depth()}}, 1, memory) {}
 
   // Some of a group's output channels, from the start of a vector.
   typename Sums::Columns columns(Interval channels, std::size_t group = 0) const {
     const std::size_t column = group * matrix_.group_columns + channels.first / Sums::width;
-    return {matrix_.column(column), matrix_.column_size, {matrix_.segments.data(), matrix_.segments.size()},
-            sums_.data() + column * Sums::width, channels.size()};
+    return {matrix_.column(column),
+            matrix_.column_size,
+            {matrix_.segments.data(), matrix_.segments.size()},
+            sums_.data() + column * Sums::width,
+            channels.size()};
   }
 
  private:

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory_resource>
 
 #include "lanewise/kernels/matrix/byte_sums.hpp"
 
@@ -32,7 +31,8 @@ LANEWISE_NOINLINE Affine quantise_row(const float* row, std::size_t length, Flip
   }
   low = fold_lanes(low, [](F a, F b) LANEWISE_INLINE_LAMBDA { return xsimd::min(a, b); });
   high = fold_lanes(high, [](F a, F b) LANEWISE_INLINE_LAMBDA { return xsimd::max(a, b); });
-  const F scale = xsimd::max(opaque(high * (1.0F / 255)) - opaque(low * (1.0F / 255)), F(std::numeric_limits<float>::min()));
+  const F scale =
+      xsimd::max(opaque(high * (1.0F / 255)) - opaque(low * (1.0F / 255)), F(std::numeric_limits<float>::min()));
   const F inverse = divide(F(1.0F), scale);
   const Ints<Arch> zero_point = round_nearest(-low * inverse);
   const F offset = to_floats(zero_point);
@@ -50,7 +50,7 @@ class DynamicProduct {
 
  public:
   DynamicProduct(const char* name, std::size_t rows, const Filter& filter, const Weights& weights, const Bias& bias,
-                 Clamp clamp, std::pmr::memory_resource* memory)
+                 Clamp clamp, PlanMemory memory)
       : grid_(shape_of(rows, filter), ProductGrid::Second::constant, sizeof(typename Sums::Weight),
               Native<Arch>::tile_rows),
         sums_(scratch_, ElementType::uint8, weights.type, grid_.rows(), grid_.depth),
@@ -74,12 +74,13 @@ class DynamicProduct {
     auto* const band = band_.in(scratch);
     grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
       for (std::size_t r = 0; piece.new_rows && r < piece.rows; ++r) {
-        const Affine row = quantise_row(input + piece.a + r * grid_.depth, grid_.depth, sums_.recoder(), band + offsets_[r]);
+        const Affine row =
+            quantise_row(input + piece.a + r * grid_.depth, grid_.depth, sums_.recoder(), band + offsets_[r]);
         scales[r] = row.scale;
         zeros[r] = static_cast<std::uint8_t>(row.zero_point);
       }
-      sums_.multiply(band, {offsets_.data(), piece.rows}, {zeros, 1}, weights_.columns(piece.columns), {&weight_zero_, 0},
-                     scratch, [&](const SumBlock& block) {
+      sums_.multiply(band, {offsets_.data(), piece.rows}, {zeros, 1}, weights_.columns(piece.columns),
+                     {&weight_zero_, 0}, scratch, [&](const SumBlock& block) {
                        finish(block, piece.columns.first + block.columns.first, scales,
                               output + piece.y + block.columns.first);
                      });

@@ -11,10 +11,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <memory_resource>
 #include <span>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/plan_memory.hpp"
 #include "lanewise/kernels/matrix/requantise.hpp"
 #include "lanewise/simd/long_sum.hpp"
 #include "lanewise/simd/products.hpp"
@@ -49,7 +48,7 @@ struct PackedMatrix {
 
   // `terms` says where each of an output's taps finds its input, in the order of the taps.
   PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups, std::size_t outputs,
-               std::pmr::memory_resource* memory)
+               PlanMemory memory)
       : group_outputs(outputs / groups),
         group_columns(divide_up(group_outputs, width)),
         scaling(reader.types(), groups * group_columns * width, memory) {
@@ -58,11 +57,12 @@ struct PackedMatrix {
     weight_zero = step == 4 ? reader.signed_zero_point() : 0;
     split(terms, memory);
     const std::size_t columns = groups * group_columns;
-    weights = Buffer<Weight>(saturating_product(columns * parts, column_size), memory);
+    weights = PackedBuffer<Weight>(saturating_product(columns * parts, column_size), memory);
     initial = Buffer<Word>(columns * parts * width, memory);
     for (std::size_t output = 0; output < outputs; ++output) {
       pack(reader.read(output), output / group_outputs * group_columns * width + output % group_outputs);
     }
+    weights.share(memory);
   }
 
   const Weight* column(std::size_t index) const { return weights.data() + index * parts * column_size; }
@@ -71,13 +71,13 @@ struct PackedMatrix {
   std::size_t column_size = 0;          // In Weights.
   int input_zero = 0, weight_zero = 0;  // Real 0, as an Input and as a Weight.
   Buffer<Segment> segments;
-  Buffer<Weight> weights;
+  PackedBuffer<Weight> weights;
   Buffer<Word> initial;  // What each sum starts from.
   Scaling scaling;
 
  private:
   // Cuts segments that are too long for a 32-bit sum, and works out the size of a column.
-  void split(std::span<const Segment> terms, std::pmr::memory_resource* memory) {
+  void split(std::span<const Segment> terms, PlanMemory memory) {
     constexpr std::size_t longest = most_words * step;
     std::size_t count = 0;
     for (const Segment& whole : terms) count += divide_up(whole.size(), longest);
@@ -93,7 +93,7 @@ struct PackedMatrix {
 
   template <class Visit>
   void for_each_tap(std::size_t index, std::size_t lane, Visit visit) {
-    Weight* words = weights.data() + index * parts * column_size;
+    Weight* words = weights.writable() + index * parts * column_size;
     for (const Segment& segment : segments) {
       for (std::size_t i = 0; i < segment.size(); ++i)
         visit(words + i / step * step * width + Products::position(lane, i % step));
@@ -125,8 +125,7 @@ struct PackedMatrix {
 // From `values`, which is [outputs, depth], for rows of adjacent floats.
 template <class Arch>
 PackedMatrix<float, Arch> pack_floats(std::span<const float> values, std::size_t groups, std::size_t outputs,
-                                      std::size_t depth, const Bias& bias, Clamp clamp,
-                                      std::pmr::memory_resource* memory) {
+                                      std::size_t depth, const Bias& bias, Clamp clamp, PlanMemory memory) {
   const Weights weights(ConstView<F32>(TensorInfo<F32>({outputs, depth}), values), WeightOrder::oi);
   FilterReader reader("pack", {.clamp = clamp}, {{outputs, depth}, {}, {}, {depth, 1}}, weights, bias, memory);
   const Segment whole{0, depth};

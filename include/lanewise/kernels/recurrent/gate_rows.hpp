@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <memory_resource>
 
 #include "lanewise/kernels/recurrent/gates.hpp"
 #include "lanewise/spec/recurrent.hpp"
@@ -12,7 +11,7 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 inline GateRows gate_rows(const LstmArguments& arguments, const LstmSizes& sizes, float input_scale, std::size_t width,
-                          std::pmr::memory_resource* memory) {
+                          PlanMemory memory) {
   const auto& [weights, options] = arguments;
   GateRows rows(options.cifg ? 3 : 4, sizes, width, memory);
   rows.peepholes = Buffer<float>(options.peephole ? rows.rows() : 0, memory);
@@ -50,7 +49,7 @@ constexpr LstmSizes cell_sizes(const RecurrentSizes& of) {
 }
 
 inline GateRows gate_rows(const RecurrentWeights& weights, const RecurrentSizes& sizes, std::size_t direction,
-                          const GatePlaces& places, std::size_t width, std::pmr::memory_resource* memory) {
+                          const GatePlaces& places, std::size_t width, PlanMemory memory) {
   const std::size_t cells = sizes.hidden, stacked = sizes.gates * cells;
   GateRows rows(sizes.gates, cell_sizes(sizes), width, memory);
   // Calls visit(row, place) for each cell of each gate, with its row here and among this direction's stacked weights.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <memory_resource>
 #include <span>
 
 #include "lanewise/core/executor.hpp"
@@ -15,7 +14,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 // One direction's weights. Each gate has `pitch` rows: its cells', and then zeros up to a whole number of vectors.
 struct GateRows {
-  GateRows(std::size_t gate_count, const LstmSizes& of, std::size_t width, std::pmr::memory_resource* resource)
+  GateRows(std::size_t gate_count, const LstmSizes& of, std::size_t width, PlanMemory resource)
       : sizes(of),
         gates(gate_count),
         pitch(round_up(of.cells, width)),
@@ -34,7 +33,7 @@ struct GateRows {
 
   LstmSizes sizes;
   std::size_t gates, pitch;
-  std::pmr::memory_resource* memory;
+  PlanMemory memory;
   Buffer<float> input, recurrent;  // [rows, inputs] and [rows, outputs]
   Buffer<float> bias;
   Buffer<float> recurrent_bias, peepholes, gains;  // One for each row, or none.
@@ -51,7 +50,7 @@ class RowProduct {
 
   // `values` is [outputs, depth], and `bias` is [outputs] or null.
   RowProduct(const float* values, std::size_t outputs, std::size_t depth, const float* bias, Clamp clamp,
-             std::pmr::memory_resource* memory)
+             PlanMemory memory)
       : matrix_(pack_floats<Arch>(std::span(values, outputs * depth), 1, outputs, depth,
                                   bias != nullptr ? Bias(std::span(bias, outputs)) : Bias(), clamp, memory)),
         offsets_(most_recurrent_rows, memory) {

@@ -13,37 +13,9 @@
 #include <utility>
 #include <vector>
 
-#include "lanewise/net/graph.hpp"
-#include "lanewise/net/passes/permutation.hpp"
-#include "lanewise/spec/reshape.hpp"
+#include "lanewise/net/passes/moving.hpp"
 
 namespace lanewise::detail {
-
-// A tensor that is `source`, transposed.
-struct Transposed {
-  Edge source;
-  Axes order;
-};
-
-// Nothing unless `edge` comes from a transpose that keeps its parameters.
-inline std::optional<Transposed> as_transposed(Edge edge) {
-  const Vertex* const transpose = producer<TransposeSpec>(edge);
-  if (transpose == nullptr || transpose->inputs[0].info().params != edge.info().params) return std::nullopt;
-  return Transposed{transpose->inputs[0],
-                    full_order(transpose->node.options<TransposeOptions>()->order, edge.shape().rank())};
-}
-
-// What a reshape reads, through any number of them, or else `edge` itself.
-inline Edge before_reshapes(Edge edge) {
-  while (const Vertex* const reshape = producer<ReshapeSpec>(edge)) edge = reshape->inputs[0];
-  return edge;
-}
-
-inline Edge reshaped(Graph& graph, const std::string& name, Edge x, const Shape& shape) {
-  if (x && x.shape() != shape) x = before_reshapes(x);
-  if (!x || x.shape() == shape) return x;
-  return graph.add(name + "/reshape", Operation::of<ReshapeSpec>({Extents(shape)}), {x});
-}
 
 class LayoutPass {
  public:
@@ -63,8 +35,6 @@ class LayoutPass {
   }
 
  private:
-  static constexpr Axes to_planar{0, 3, 1, 2};
-
   // An operator with weights that is no mere function of each element: it is faster in NHWC, transposes and all.
   static bool is_layer(const Vertex& vertex) {
     return !vertex.operation().constants.empty() && !vertex.operation().traits().in_place;
@@ -82,13 +52,6 @@ class LayoutPass {
   static bool follows_axes(const Vertex& vertex, std::size_t k) {
     const Traits& traits = vertex.operation().traits();
     return traits.axes == AxisRule::named || traits.is_data(k);
-  }
-
-  static Shape with_rank(const Shape& shape, std::size_t rank) {
-    Shape result;
-    while (result.rank() + shape.rank() < rank) result.push_back(1);
-    for (const std::size_t extent : shape) result.push_back(extent);
-    return result;
   }
 
   // The order of the largest transposed input, if going round such transposes saves as much as the other inputs cost.
@@ -127,10 +90,7 @@ class LayoutPass {
     }
     if (!x || is_identity(order)) return x;
     Edge& made = known({x, order});
-    if (!made || made.from->removed || x.from->changes) {
-      const Recipe recipe{.operation = Operation::of<TransposeSpec>({order}), .result = {.layout = layout}};
-      made = {graph_->add({.name = name_ + "/transpose", .recipe = recipe}, {x})};
-    }
+    if (!made || made.from->removed || x.from->changes) made = detail::transposed(*graph_, name_, x, order, layout);
     return made;
   }
 

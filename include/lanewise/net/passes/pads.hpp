@@ -35,8 +35,8 @@ inline void fold_pad(Graph& graph, Vertex& layer) {
   if (border == nullptr) return;
   const PadOptions& pad = *border->node.options<PadOptions>();
   const Edge inner = border->inputs[0];
-  if (magnitude_bits(pad.value) != 0 || inner.info().params != layer.inputs[0].info().params ||
-      inner.shape().elements() == 0)
+  if (!is_constant_border(pad) || magnitude_bits(pad.value) != 0 ||
+      inner.info().params != layer.inputs[0].info().params || inner.shape().elements() == 0)
     return;
   if (absorb_pad<Conv2dSpec>(layer, pad) || absorb_pad<DepthwiseConv2dSpec>(layer, pad))
     graph.reconnect(layer, 0, inner);

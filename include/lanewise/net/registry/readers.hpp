@@ -11,6 +11,7 @@
 #include "lanewise/net/registry/functions.hpp"
 #include "lanewise/net/registry/movers.hpp"
 #include "lanewise/net/registry/norms.hpp"
+#include "lanewise/net/registry/passes.hpp"
 #include "lanewise/net/registry/products.hpp"
 #include "lanewise/net/registry/reductions.hpp"
 #endif
@@ -24,6 +25,7 @@ void register_float_layers(Registry& registry);
 void register_functions(Registry& registry);
 void register_movers(Registry& registry);
 void register_norms(Registry& registry);
+void register_passes(Registry& registry);
 void register_products(Registry& registry);
 void register_reductions(Registry& registry);
 
@@ -38,6 +40,7 @@ inline const Registry& reader_registry() {
     register_functions(all);
     register_movers(all);
     register_norms(all);
+    register_passes(all);
     register_products(all);
     register_reductions(all);
     return all;
