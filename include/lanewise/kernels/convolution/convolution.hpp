@@ -9,7 +9,7 @@
 #include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/parts.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
-#include "lanewise/kernels/matrix/matrix.hpp"
+#include "lanewise/kernels/matrix/finished_product.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -48,7 +48,7 @@ class Convolution {
 
   // Without `Planar`, the transposing kernels are not compiled.
   template <bool Planar>
-  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch) const {
+  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, const Finish& finish = {}) const {
     const ConvShape& shape = parts_.shape;
     const std::size_t group_blocks = blocks_.count(), part_units = shape.groups * group_blocks, parts = parts_.count();
     for (std::size_t unit = units.first; unit < units.last;) {
@@ -58,7 +58,7 @@ class Convolution {
       do {
         const std::size_t block = unit % group_blocks, count = std::min(group_blocks - block, units.last - unit);
         run_group<Planar>(inputs, output + image * shape.output_pixels() * shape.outputs, pixels,
-                          unit % part_units / group_blocks, blocks_.elements(block, block + count), scratch);
+                          unit % part_units / group_blocks, blocks_.elements(block, block + count), scratch, finish);
         unit += count;
       } while (unit < units.last && unit % part_units != 0);
     }
@@ -95,7 +95,7 @@ class Convolution {
 
   template <bool Planar>
   void run_group(const Input* inputs, Storage* image, Interval pixels, std::size_t group, Interval channels,
-                 [[maybe_unused]] std::byte* scratch) const {
+                 [[maybe_unused]] std::byte* scratch, const Finish& finish) const {
     const ConvShape& shape = parts_.shape;
     const std::size_t first_output = group * matrix_.group_outputs;
     InputRows<Input> rows{inputs + group * (shape.inputs / shape.groups), offsets_.data(), pixels.size(), nullptr};
@@ -113,15 +113,18 @@ class Convolution {
         for (std::size_t channel = channels.first; channel < channels.last; channel += blocks_.chunk) {
           const std::size_t count = std::min(blocks_.chunk, channels.last - channel);
           multiply(matrix_, rows, column(channel), count, {block, blocks_.chunk});
-          transpose_rows(Shift<Storage, Storage, Arch>{}, block,
-                         image + (first_output + channel) * shape.output_pixels() + pixels.first,
+          Storage* const planes = image + (first_output + channel) * shape.output_pixels() + pixels.first;
+          transpose_rows(Shift<Storage, Storage, Arch>{}, block, planes,
                          {rows.count, count, blocks_.chunk, shape.output_pixels()});
+          if (finish) (*finish)({planes, count, rows.count, shape.output_pixels()});
         }
         return;
       }
     }
-    multiply(matrix_, rows, column(channels.first), channels.size(),
-             {image + pixels.first * shape.outputs + first_output + channels.first, shape.outputs});
+    Storage* const target = image + pixels.first * shape.outputs + first_output + channels.first;
+    if (finish)
+      multiply_and_finish(matrix_, rows, column(channels.first), channels.size(), target, shape.outputs, finish);
+    else multiply(matrix_, rows, column(channels.first), channels.size(), {target, shape.outputs});
   }
 
   ConvParts parts_;

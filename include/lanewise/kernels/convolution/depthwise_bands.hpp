@@ -11,6 +11,7 @@
 #include "lanewise/kernels/convolution/depthwise.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
+#include "lanewise/kernels/matrix/finish.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -55,8 +56,8 @@ class DepthwiseBands {
   // A unit is one band of one group of channels, or one patch.
   const Work& work() const { return work_; }
 
-  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch) const {
-    if (patches_) return run_patches(input, output, units, scratch);
+  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, const Finish& finish = {}) const {
+    if (patches_) return run_patches(input, output, units, scratch, finish);
     const WindowAxis &rows = shape_.window.rows, &columns = shape_.window.columns;
     const Shift<Storage, Storage, Arch> keep;
     const auto area = [&](std::size_t offset) { return reinterpret_cast<Storage*>(scratch + offset); };
@@ -91,6 +92,7 @@ class DepthwiseBands {
       }
       if (shape_.planar_output)
         transpose_rows(keep, results, target, {band.size() * columns.output, outputs, outputs, shape_.output_pixels()});
+      if (finish) (*finish)(shape_.output_block(target, {0, band.size() * columns.output}, {0, outputs}));
     }
   }
 
@@ -145,7 +147,8 @@ class DepthwiseBands {
     return repeated;
   }
 
-  LANEWISE_NOINLINE void run_patches(const Storage* input, Storage* output, Interval units, std::byte* scratch) const {
+  LANEWISE_NOINLINE void run_patches(const Storage* input, Storage* output, Interval units, std::byte* scratch,
+                                     const Finish& finish) const {
     const WindowAxis &rows = patches_->window().rows, &columns = patches_->window().columns;
     const Shift<Storage, Storage, Arch> keep;
     const std::size_t outputs = shape_.outputs;
@@ -163,6 +166,7 @@ class DepthwiseBands {
       if (shape_.planar_output)
         transpose_rows(keep, results, target + pixels.first, {pixels.size(), outputs, outputs, shape_.output_pixels()});
       else std::copy_n(results, pixels.size() * outputs, target + pixels.first * outputs);
+      if (finish) (*finish)(shape_.output_block(target, pixels, {0, outputs}));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "lanewise/kernels/matrix/finish.hpp"
 #include "lanewise/spec/filter.hpp"
 #include "lanewise/spec/window.hpp"
 
@@ -49,6 +50,14 @@ struct ConvShape {
   constexpr std::size_t input_pixels() const { return window.rows.input * window.columns.input; }
   constexpr std::size_t output_pixels() const { return window.rows.output * window.columns.output; }
   constexpr bool reads_padding() const { return window.rows.reads_padding() || window.columns.reads_padding(); }
+
+  // Some channels of some pixels of an output image.
+  template <class Storage>
+  OutputBlock output_block(Storage* image, Interval pixels, Interval channels) const {
+    const std::size_t plane = output_pixels();
+    if (planar_output) return {image + channels.first * plane + pixels.first, channels.size(), pixels.size(), plane};
+    return {image + pixels.first * outputs + channels.first, pixels.size(), channels.size(), outputs};
+  }
 
   // The pixels of an input row, with the padding that is read.
   constexpr std::size_t staged_width() const {

@@ -12,6 +12,7 @@
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
+#include "lanewise/kernels/matrix/finish.hpp"
 #include "lanewise/kernels/matrix/matrix.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -94,7 +95,7 @@ class Winograd {
   const Work& work() const { return work_; }
 
   template <bool Planar>
-  void run(const float* input, float* output, Interval units, std::byte* memory) const {
+  void run(const float* input, float* output, Interval units, std::byte* memory, const Finish& finish = {}) const {
     auto* const scratch = reinterpret_cast<float*>(memory);
     const std::size_t count = blocks().count(), columns = shape_.window.columns.output, outputs = shape_.outputs;
     for (std::size_t unit = units.first; unit < units.last;) {
@@ -115,6 +116,7 @@ class Winograd {
                          {height * columns, channels.size(), outputs, shape_.output_pixels()});
         }
       }
+      if (finish) (*finish)(shape_.output_block(target, {pixel, pixel + height * columns}, channels));
     }
   }
 

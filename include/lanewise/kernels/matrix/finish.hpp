@@ -1,0 +1,20 @@
+// How a layer hands each block of its output to whatever follows it, while the block is in cache.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "lanewise/core/executor.hpp"
+
+namespace lanewise::detail {
+
+// Rows of adjacent elements of the output tensor, which start `pitch` elements apart.
+struct OutputBlock {
+  void* data;
+  std::size_t rows, columns, pitch;
+};
+
+// If there is one, a kernel gives it every element of the output exactly once, and does not write the element again.
+using Finish = std::optional<Callback<const OutputBlock&>>;
+
+}  // namespace lanewise::detail
