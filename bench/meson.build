@@ -5,6 +5,7 @@ if suites == []
     'image_ops.cpp',
     'layers.cpp',
     'model_ops.cpp',
+    'products.cpp',
     'sequences.cpp',
     'tensor_ops.cpp',
   ]
@@ -15,7 +16,6 @@ executable(
   suites,
   'limits.cpp',
   'onednn.cpp',
-  'products.cpp',
   'race.cpp',
   cpp_args: own_args,
   dependencies: [

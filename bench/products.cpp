@@ -24,7 +24,8 @@ struct Product {
 
   std::string label() const {
     using std::to_string;
-    return network + ("_" + to_string(batch)) + "x" + to_string(rows) + "x" + to_string(depth) + "x" + to_string(columns);
+    return network + ("_" + to_string(batch)) + "x" + to_string(rows) + "x" + to_string(depth) + "x" +
+           to_string(columns);
   }
 };
 
@@ -54,7 +55,8 @@ Peer matmul_peer(const Memory& a, const Memory& b, const Memory& y) {
 
 Race matmul(const Product& p) {
   const auto a = random_tensor<F32>({p.batch, p.rows, p.depth}), y = random_tensor<F32>({p.batch, p.rows, p.columns});
-  const auto b = random_tensor<F32>(p.transposed ? lw::Shape{p.batch, p.columns, p.depth} : lw::Shape{p.batch, p.depth, p.columns});
+  const auto b = random_tensor<F32>(p.transposed ? lw::Shape{p.batch, p.columns, p.depth}
+                                                 : lw::Shape{p.batch, p.depth, p.columns});
   return {job_of(lw::MatMul<F32>(a->info(), b->info(), y->info(), {.transpose_b = p.transposed}), a, b, y),
           matmul_peer(matrices(*a), matrices(*b, p.transposed), matrices(*y)),
           arithmetic_limit(p.multiply_adds(), sizeof(float))};
@@ -67,10 +69,12 @@ Race fully_connected(const Product& p) {
   const Memory input = matrices(*x), weights = matrices(*w), output = matrices(*y);
   const Memory::desc any(weights.get_desc().get_dims(), onednn::Type::f32, onednn::Tag::any);
   const dnnl::matmul::primitive_desc description(onednn::engine(), input.get_desc(), any, output.get_desc());
-  return {job_of(lw::FullyConnected<F32>(x->info(), y->info(), {*w, lw::WeightOrder::io}, {}, {.last_axis = true}), x, y),
-          onednn::peer(description,
-                       {{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, onednn::reordered(weights, description.weights_desc())}}, output),
-          arithmetic_limit(p.multiply_adds(), sizeof(float))};
+  return {
+      job_of(lw::FullyConnected<F32>(x->info(), y->info(), {*w, lw::WeightOrder::io}, {}, {.last_axis = true}), x, y),
+      onednn::peer(description,
+                   {{DNNL_ARG_SRC, input}, {DNNL_ARG_WEIGHTS, onednn::reordered(weights, description.weights_desc())}},
+                   output),
+      arithmetic_limit(p.multiply_adds(), sizeof(float))};
 }
 
 // The peer is two products and a softmax. Its queries are scaled beforehand.

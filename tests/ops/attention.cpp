@@ -14,7 +14,8 @@ namespace {
 constexpr auto& attention = planner<lw::AttentionSpec>;
 
 // The scores of one query, which are minus infinity where it sees no key. The inputs are [batch, heads, tokens, depth].
-std::vector<double> scores_of(const std::vector<Data>& inputs, const lw::Index& at, const lw::AttentionOptions& options) {
+std::vector<double> scores_of(const std::vector<Data>& inputs, const lw::Index& at,
+                              const lw::AttentionOptions& options) {
   const Data &q = inputs[0], &k = inputs[1];
   const std::size_t head = at[1] / (q.shape[1] / k.shape[1]), depth = q.shape[3];
   std::vector<double> scores(k.shape[2]);

@@ -114,6 +114,8 @@ TEST_CASE("conv_transpose2d: several bands and slices") {
   for (const Dtype dtype : {Dtype::f32, Dtype::qs16, Dtype::qasymm8, Dtype::qasymm8_signed}) {
     CHECK(check_random({1, 3, 37, 30}, {2, 3, 4, 4}, doubling, dtype, random));
     CHECK(check_random({2, 5, 3, 4}, {70, 5, 3, 3}, doubling, dtype, random));
+    CHECK(check_random({2, 6, 5, 15}, {37, 6, 2, 2}, {.stride = {2, 2}}, dtype, random));
+    CHECK(check_random({1, 6, 2, 3}, {3, 6, 2, 4}, {.stride = {3, 4}}, dtype, random));
     CHECK(check_random({1, 2, 1, 700}, {3, 2, 1, 7}, {.stride = {1, 3}}, dtype, random));
     CHECK(check_random({1, 3, 30, 20}, {3, 1, 4, 4}, {.stride = {2, 2}, .groups = 3}, dtype, random));
     CHECK(check_random({1, 10, 2, 3}, {135, 2, 2, 1}, {.stride = {3, 2}, .groups = 5}, dtype, random));

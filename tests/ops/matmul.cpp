@@ -129,7 +129,8 @@ TEST_CASE("matmul: sweep") {
   for (int trial = 0; trial < 400; ++trial) {
     CAPTURE(trial);
     const auto [a, b] = draw_shapes(random);
-    check_matmul(a, b, random.pick({Dtype::f32, Dtype::f32, Dtype::qasymm8, Dtype::qasymm8_signed, Dtype::qs8}), random);
+    check_matmul(a, b, random.pick({Dtype::f32, Dtype::f32, Dtype::qasymm8, Dtype::qasymm8_signed, Dtype::qs8}),
+                 random);
   }
 }
 
@@ -195,8 +196,8 @@ TEST_CASE("integer_matmul: sweep, with b as an input and as weights") {
     const Data a = draw_bytes(first, random), b = draw_bytes(second, random);
     std::vector inputs{a, b, draw_zeros(a, first.rank() - 1, random), draw_zeros(b, second.rank() - 2, random)};
     const std::size_t given = random.pick({2, 3, 4, 4, 4});
-    const Expected y =
-        as_sums(reference(less(a, given > 2 ? inputs[2] : no_zero_point()), less(b, given > 3 ? inputs[3] : no_zero_point())));
+    const Expected y = as_sums(
+        reference(less(a, given > 2 ? inputs[2] : no_zero_point()), less(b, given > 3 ? inputs[3] : no_zero_point())));
     for (Data* zeros : {&inputs[2], &inputs[3]}) {
       if (zeros->shape.rank() == 2 && random.one_in(2)) zeros->shape = {zeros->stored.size()};
     }
@@ -213,7 +214,8 @@ TEST_CASE("integer_matmul: sweep, with b as an input and as weights") {
 TEST_CASE("integer_matmul: the deepest sums neither saturate nor wrap") {
   for (const Dtype dtype : {Dtype::qasymm8, Dtype::qasymm8_signed}) {
     const Desc line = plain({33025}, dtype), one = plain({}, dtype);
-    const Data high(line, std::vector<double>(33025, line.highest())), low(line, std::vector<double>(33025, line.lowest()));
+    const Data high(line, std::vector<double>(33025, line.highest())),
+        low(line, std::vector<double>(33025, line.lowest()));
     const Data top(one, {high.stored[0]}), bottom(one, {low.stored[0]});
     check({integer_matmul({}), {high, high, bottom, bottom}}, as_sums({plain({}), {2147450625}}));
     check({integer_matmul({}), {low, high, top, bottom}}, as_sums({plain({}), {-2147450625}}));
@@ -226,7 +228,8 @@ TEST_CASE("integer_matmul: bad arguments") {
   const Descs y{plain({2, 4}, Dtype::i32)};
   check_refused(integer_matmul({}), {a, plain({3, 4})}, y, "b is F32; expected an 8-bit");
   check_refused(integer_matmul({}), {a, b, a.with_shape({3})}, y, "a_zero_point shape is [3]");
-  check_refused(integer_matmul({}), {a, b, a.with_shape({}), a.with_shape({})}, y, "b_zero_point is uint8; expected int8");
+  check_refused(integer_matmul({}), {a, b, a.with_shape({}), a.with_shape({})}, y,
+                "b_zero_point is uint8; expected int8");
   const Constant floats(Data(plain({3, 4}), std::vector(12, 0.0)));
   check_refused(integer_fully_connected({floats.weights(lw::WeightOrder::io)}), {a}, y, "weights are not 8-bit");
 }
@@ -242,9 +245,11 @@ TEST_CASE("integer_conv2d: sweep") {
     const auto groups = static_cast<std::size_t>(sliding.groups);
     const std::size_t depth = random.pick({1, 3, 4, 17}), outputs = groups * random.pick({1, 2, 5, 17, 70});
     const std::size_t side = trial % 25 == 0 && depth * outputs < 60 ? 45 : random.size(1, 7);
-    const Data x = draw_bytes({random.size(1, 2), groups * depth, side, side + random.size(0, 2)}, random, Layout::nchw);
+    const Data x =
+        draw_bytes({random.size(1, 2), groups * depth, side, side + random.size(0, 2)}, random, Layout::nchw);
     const Data w = draw_bytes({outputs, depth, random.size(1, 3), random.size(1, 3)}, random);
-    std::vector inputs{x, random.data(plain({}, x.dtype)), random.data(plain({random.one_in(2) ? outputs : 1}, w.dtype))};
+    std::vector inputs{x, random.data(plain({}, x.dtype)),
+                       random.data(plain({random.one_in(2) ? outputs : 1}, w.dtype))};
     const std::size_t given = random.pick({1, 2, 3, 3, 3});
     const Data w_zeros(plain({inputs[2].shape[0], 1, 1, 1}), inputs[2].stored);
     const auto y = convolve(less(x, given > 1 ? inputs[1] : no_zero_point()),

@@ -22,7 +22,9 @@ class AttentionPlan {
     const AttentionOperands operands{buffers.input<float>(0), buffers.input<float>(1), buffers.input<float>(2),
                                      buffers.inputs.size() > 3 ? buffers.inputs[3] : nullptr, buffers.output<float>()};
     share_out(AttentionSpec::name, kernel_.work(), context,
-              [&](std::size_t first, std::size_t last, std::byte* scratch) { kernel_.run(operands, {first, last}, scratch); });
+              [&](std::size_t first, std::size_t last, std::byte* scratch) {
+                kernel_.run(operands, {first, last}, scratch);
+              });
   }
 
  private:
@@ -81,7 +83,8 @@ TensorOf<Q> attention(const Q& query, const K& key, const V& value, const Attent
 }
 
 template <TensorLike Q, TensorLike K, TensorLike V, TensorLike M>
-TensorOf<Q> attention(const Q& query, const K& key, const V& value, const M& mask, const AttentionOptions& options = {}) {
+TensorOf<Q> attention(const Q& query, const K& key, const V& value, const M& mask,
+                      const AttentionOptions& options = {}) {
   return detail::call<Attention<typename Q::Dtype, typename M::Dtype>>(options, {}, query, key, value, mask);
 }
 

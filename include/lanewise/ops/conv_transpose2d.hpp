@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <utility>
 
 #include "lanewise/kernels/convolution/transposed.hpp"
 #include "lanewise/ops/layer.hpp"
@@ -18,15 +17,14 @@ class ConvTranspose2dPlan {
   using Kernel = TransposedConvolution<Storage, Arch>;
 
  public:
-  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments)
-      : ConvTranspose2dPlan(tensors, arguments, place(tensors, arguments)) {}
+  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments) : kernel_(plan(tensors, arguments)) {}
 
   static bool serves(const Signature& tensors, const Spec::Arguments& /*arguments*/) {
-    return Planar || tensors.inputs[0].layout != NCHW::name;
+    return Planar || !is_planar(tensors);
   }
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
-    return Kernel::bytes(place(tensors, arguments));
+    return Kernel::bytes(simplified(place(tensors, arguments), is_planar(tensors)));
   }
 
   std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
@@ -38,21 +36,20 @@ class ConvTranspose2dPlan {
   }
 
  private:
-  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments, const TransposedLayer& layer)
-      : kernel_(layer, tensors.inputs[0].layout == NCHW::name,
-                {Spec::name, Spec::types(tensors, arguments), layer.filter, arguments.weights, arguments.bias,
-                 tensors.memory},
-                tensors.memory) {}
+  static bool is_planar(const Signature& tensors) { return tensors.inputs[0].layout == NCHW::name; }
 
   static TransposedLayer place(const Signature& tensors, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
-    TransposedLayer layer = Spec::place(check, tensors.inputs[0], arguments);
-    // One row is laid out as one column is, and a column can be cut into bands.
-    if (layer.rows.input == 1 && layer.rows.output == 1) {
-      std::swap(layer.rows, layer.columns);
-      std::swap(layer.filter.height, layer.filter.width);
-    }
-    return layer;
+    return Spec::place(check, tensors.inputs[0], arguments);
+  }
+
+  static Kernel plan(const Signature& tensors, const Spec::Arguments& arguments) {
+    const TransposedLayer layer = place(tensors, arguments);
+    return {
+        simplified(layer, is_planar(tensors)),
+        is_planar(tensors),
+        {Spec::name, Spec::types(tensors, arguments), layer.filter, arguments.weights, arguments.bias, tensors.memory},
+        tensors.memory};
   }
 
   Kernel kernel_;

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstddef>
 
-#include "lanewise/kernels/convolution/shape.hpp"
 #include "lanewise/kernels/matrix/dynamic_product.hpp"
 #include "lanewise/ops/layer.hpp"
 #include "lanewise/spec/fully_connected.hpp"
@@ -21,7 +20,7 @@ class DynamicFullyConnectedPlan {
                  layer.bias, layer.options.clamp, tensors.memory) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& layer) {
-    return layer_bytes(place(tensors, layer), {});
+    return DynamicProduct<Arch>::bytes(place(tensors, layer));
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
@@ -58,7 +57,8 @@ class DynamicFullyConnected : public detail::Layer<DynamicFullyConnectedSpec, de
 template <TensorLike T>
 Tensor<F32> dynamic_fully_connected(const T& input, const Weights& weights, const Bias& bias = {},
                                     const FullyConnectedOptions& options = {}) {
-  return detail::call_layer<DynamicFullyConnected<typename T::Dtype, typename T::Layout>>(input, weights, bias, options, {});
+  return detail::call_layer<DynamicFullyConnected<typename T::Dtype, typename T::Layout>>(input, weights, bias, options,
+                                                                                          {});
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -22,7 +22,7 @@ class IntegerConv2dPlan {
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& layer) {
     const auto [filter, shape] = place(tensors, layer);
-    return layer_bytes(filter, shape);
+    return IntegerConvolution<Arch>::bytes(filter, shape.flattened());
   }
 
   std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
@@ -30,13 +30,15 @@ class IntegerConv2dPlan {
   void run(const Buffers& buffers, const Context& context) const {
     share_out(Spec::name, kernel_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       kernel_.run(buffers.input<std::uint8_t>(), {bytes_or_null(buffers, 1)},
-                  {bytes_or_null(buffers, 2), per_channel_ ? 1U : 0U}, buffers.output<std::int32_t>(), {first, last}, scratch);
+                  {bytes_or_null(buffers, 2), per_channel_ ? 1U : 0U}, buffers.output<std::int32_t>(), {first, last},
+                  scratch);
     });
   }
 
  private:
   IntegerConv2dPlan(const Signature& tensors, const Weights& weights, const Placed& placed)
-      : kernel_(Spec::name, placed.second.flattened(), tensors.inputs[0].element, placed.first, weights, tensors.memory),
+      : kernel_(Spec::name, placed.second.flattened(), tensors.inputs[0].element, placed.first, weights,
+                tensors.memory),
         per_channel_(tensors.inputs.size() > 2 && tensors.inputs[2].shape.elements() > 1) {}
 
   static Placed place(const Signature& tensors, const Spec::Arguments& arguments) {
@@ -58,8 +60,9 @@ namespace lanewise::inline LANEWISE_ISA {
 /// Conv2d of stored values less their zero points, with constant weights of dtype W. The inputs are the image, its zero
 /// point and the weights' zero points. It cannot run in place.
 template <ByteDataType D, ImageLayout L, ByteDataType W = D, Architecture Arch = DefaultArch>
-class IntegerConv2d : public Operator<IntegerConv2dSpec, detail::IntegerConv2dPlan<Arch>,
-                                      Tensors<TensorInfo<D, L>, TensorInfo<D>, TensorInfo<W>>, Tensors<TensorInfo<I32, L>>> {
+class IntegerConv2d
+    : public Operator<IntegerConv2dSpec, detail::IntegerConv2dPlan<Arch>,
+                      Tensors<TensorInfo<D, L>, TensorInfo<D>, TensorInfo<W>>, Tensors<TensorInfo<I32, L>>> {
  public:
   using IntegerConv2d::Operator::Operator;
 };
@@ -67,7 +70,8 @@ class IntegerConv2d : public Operator<IntegerConv2dSpec, detail::IntegerConv2dPl
 /// The one-call form.
 template <ImageLike T, TensorLike Zero, TensorLike WeightZero>
 Tensor<I32, typename T::Layout> integer_conv2d(const T& input, const Weights& weights, const Zero& input_zero_point,
-                                               const WeightZero& weight_zero_point, const IntegerConv2dOptions& options = {}) {
+                                               const WeightZero& weight_zero_point,
+                                               const IntegerConv2dOptions& options = {}) {
   return detail::call<IntegerConv2d<typename T::Dtype, typename T::Layout, typename WeightZero::Dtype>>(
       {weights, options}, {}, input, input_zero_point, weight_zero_point);
 }

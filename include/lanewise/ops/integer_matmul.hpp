@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lanewise/kernels/convolution/shape.hpp"
 #include "lanewise/kernels/matrix/byte_product.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/integer_products.hpp"
@@ -33,7 +32,8 @@ class IntegerProduct {
   }
 
  private:
-  static MatrixStrides zero_points(Descriptions inputs, std::size_t index, ElementType element, const MatMulShape& shape) {
+  static MatrixStrides zero_points(Descriptions inputs, std::size_t index, ElementType element,
+                                   const MatMulShape& shape) {
     Checker check(Spec::name);
     return place_zero_points(check, Spec::traits, inputs, index, element, shape, index == Zeros);
   }
@@ -45,8 +45,8 @@ template <class Arch>
 class IntegerMatMulPlan : public IntegerProduct<IntegerMatMulSpec, 2, Arch> {
  public:
   IntegerMatMulPlan(const Signature& tensors, const IntegerMatMulOptions& /*options*/)
-      : IntegerMatMulPlan::IntegerProduct(tensors.inputs, MatMulSpec::place(tensors, {}), ProductGrid::Second::activation,
-                                          tensors.inputs[1].element) {}
+      : IntegerMatMulPlan::IntegerProduct(tensors.inputs, MatMulSpec::place(tensors, {}),
+                                          ProductGrid::Second::activation, tensors.inputs[1].element) {}
 
   void run(const Buffers& buffers, const Context& context) const { this->multiply(buffers, nullptr, context); }
 };
@@ -61,7 +61,7 @@ class IntegerFullyConnectedPlan : public IntegerProduct<IntegerFullyConnectedSpe
 
   static std::size_t bytes(const Signature& /*tensors*/, const Spec::Arguments& layer) {
     Checker check(Spec::name);
-    return layer_bytes(filter_of(check, layer.weights, 2), {});
+    return ByteWeights<Arch>::bytes(filter_of(check, layer.weights, 2));
   }
 
   void run(const Buffers& buffers, const Context& context) const { this->multiply(buffers, &weights_, context); }

@@ -42,8 +42,9 @@ class ByteMatMulPlan {
     const Affine a = types.input, b = tensors.inputs[1].affine();
     a_zero_ = static_cast<std::uint8_t>(a.zero_point);
     b_zero_ = static_cast<std::uint8_t>(b.zero_point);
-    requantise_ = {to_finite_float(double{options.scale} * double{a.scale} * double{b.scale} / double{types.output.scale}),
-                   static_cast<float>(types.output.zero_point), types.stored_clamp()};
+    requantise_ = {
+        to_finite_float(double{options.scale} * double{a.scale} * double{b.scale} / double{types.output.scale}),
+        static_cast<float>(types.output.zero_point), types.stored_clamp()};
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }

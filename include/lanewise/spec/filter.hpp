@@ -168,7 +168,8 @@ class FilterReader {
   int signed_zero_point() const { return weights_.affine.zero_point - (weights_.type == ElementType::uint8 ? 128 : 0); }
 
   // From now on it reads `part` of each output's taps, which starts `offset` elements in. Float weights are still
-  // quantised as the whole filter's would be.
+  // quantised as the whole filter's would be. If the part has more outputs, they repeat the channels' scales and
+  // biases.
   void select(const Filter& part, std::size_t offset, std::pmr::memory_resource* memory) {
     if (quantises() && scales_.size() == 0) {
       scales_ = Buffer<double>(filter_.outputs.extent, memory);
@@ -186,6 +187,7 @@ class FilterReader {
   // Its taps last until the next call.
   Channel read(std::size_t output) {
     gather(output);
+    output %= channels_;
     double scale = weights_.channel_scales.empty() ? weights_.affine.scale : weights_.channel_scales[output];
     if (!types_.quantised()) {
       for (float& tap : taps_) tap *= static_cast<float>(scale);
@@ -254,7 +256,7 @@ class FilterReader {
   const Bias& bias_;
   Buffer<float> taps_;
   double shared_scale_ = 1;
-  std::size_t offset_ = 0;
+  std::size_t channels_ = filter_.outputs.extent, offset_ = 0;
   Buffer<double> scales_;  // Of each whole output, once a part is selected.
 };
 

@@ -46,13 +46,14 @@ class BlockedAttention {
         group_units_(shape.query.heads / shape.key.heads * bands_.count()),
         keys_(scratch_, shape.key.depth, blocks_.chunk),
         values_(scratch_, blocks_.chunk, shape.value.depth),
-        scores_(scratch_.add<float>(bands_.chunk, blocks_.chunk)),
+        scores_(scratch_.add<float>(most_queries, blocks_.chunk)),
         totals_(scratch_.add<float>(bands_.chunk, shape.value.depth)),
         running_(scratch_.add<Running>(group_units_)),
         query_offsets_(row_offsets<most_queries>(shape.query.token_stride)),
         score_offsets_(row_offsets<most_queries>(blocks_.chunk)) {
     if (options.scale == 0)
-      options_.scale = static_cast<float>(1 / std::sqrt(static_cast<double>(std::max<std::size_t>(shape.key.depth, 1))));
+      options_.scale =
+          static_cast<float>(1 / std::sqrt(static_cast<double>(std::max<std::size_t>(shape.key.depth, 1))));
   }
 
   // A unit is a band of one head's queries.
@@ -66,7 +67,8 @@ class BlockedAttention {
     const FlushSubnormals<Arch> flush;
     for (std::size_t group = units.first / group_units_; group * group_units_ < units.last; ++group) {
       const std::size_t start = group * group_units_;
-      run_group(operands, group, {saturating_sub(units.first, start), std::min(units.last - start, group_units_)}, scratch);
+      run_group(operands, group, {saturating_sub(units.first, start), std::min(units.last - start, group_units_)},
+                scratch);
     }
   }
 
@@ -133,7 +135,8 @@ class BlockedAttention {
       block.sums[r] = weigh_scores<Arch>(scores + r * stride, length(r), keys, block.peaks[r]);
 
     const std::size_t depth = shape_.value.depth;
-    values_.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, {totals_.in(scratch), depth}, scratch);
+    values_.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, {totals_.in(scratch), depth},
+                     scratch);
     merge(running, block, totals_.in(scratch), piece, operands.output);
   }
 
@@ -145,7 +148,8 @@ class BlockedAttention {
       if (options_.softcap != 0) cap_scores<Arch>(row, keys, options_.softcap);
       const std::size_t at =
           piece.item * strides[0] + piece.head * strides[1] + query * strides[2] + piece.keys.first * strides[3];
-      if (shape_.mask == MaskKind::additive) mask_scores<Arch>(row, keys, static_cast<const float*>(mask) + at, strides[3]);
+      if (shape_.mask == MaskKind::additive)
+        mask_scores<Arch>(row, keys, static_cast<const float*>(mask) + at, strides[3]);
       else if (shape_.mask == MaskKind::boolean)
         mask_scores<Arch>(row, keys, static_cast<const std::uint8_t*>(mask) + at, strides[3]);
     }

@@ -19,7 +19,7 @@ class IntegerConvolution {
  public:
   IntegerConvolution(const char* name, const ConvShape& shape, ElementType input, const Filter& filter,
                      const Weights& weights, PlanMemory memory)
-      : parts_(shape, true, sizeof(Staged), weights.size * sizeof(typename Sums::Weight), Native<Arch>::tile_rows),
+      : parts_(parts_of(filter, shape)),
         offsets_(parts_.offsets(memory)),
         weights_(name, weights, filter, parts_.segments(memory), shape.groups, memory),
         blocks_{shape.outputs / shape.groups, ProductGrid::most_columns},
@@ -27,6 +27,10 @@ class IntegerConvolution {
         staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::step)),
         work_{shape.images * parts_.count() * shape.groups * blocks_.count(),
               offsets_.size() * std::min(blocks_.length, blocks_.chunk) * (1 + filter.depth() / 32), scratch_.bytes()} {
+  }
+
+  static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
+    return ByteWeights<Arch>::bytes(filter, shape) + parts_of(filter, shape).pixels() * sizeof(std::size_t);
   }
 
   // A unit is a block of one group's output channels, over one part of an image.
@@ -68,6 +72,11 @@ class IntegerConvolution {
       detail::store(target, values[0], count);
     }
   };
+
+  static ConvParts parts_of(const Filter& filter, const ConvShape& shape) {
+    const std::size_t weight_bytes = saturating_product(filter.depth() * shape.outputs, sizeof(typename Sums::Weight));
+    return {shape, true, sizeof(Staged), weight_bytes, Native<Arch>::tile_rows};
+  }
 
   // Padding holds the zero point.
   void stage(const std::uint8_t* image, std::size_t part, std::uint8_t zero_point, Staged* staged) const {

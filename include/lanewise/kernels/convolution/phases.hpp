@@ -6,11 +6,32 @@
 #include <cstddef>
 #include <memory_resource>
 #include <numeric>
+#include <utility>
 
 #include "lanewise/core/buffer.hpp"
 #include "lanewise/spec/conv_transpose2d.hpp"
 
 namespace lanewise::detail {
+
+// A layer that writes the same memory, and suits the kernel better.
+inline TransposedLayer simplified(TransposedLayer layer, bool planar) {
+  Filter& filter = layer.filter;
+  TransposedAxis& x = layer.columns;
+  // If windows just tile a row, the pixels of each are like one pixel with more channels, which fill more lanes.
+  if (!planar && layer.groups == 1 && x.taps == x.stride && x.dilation == 1 && x.before == 0 &&
+      x.output == x.input * x.stride) {
+    filter.group = {filter.outputs.extent, filter.width.stride};
+    filter.outputs.extent *= x.taps;
+    filter.width = {};
+    x = {.input = x.input, .output = x.input};
+  }
+  // One row is laid out as one column is, and a column can be cut into bands.
+  if (layer.rows.input == 1 && layer.rows.output == 1) {
+    std::swap(layer.rows, layer.columns);
+    std::swap(filter.height, filter.width);
+  }
+  return layer;
+}
 
 // Along one axis. Output first + q * stride is the sum, for j below `taps`, of tap last_tap - j * tap_step times the
 // padded input at origin + q + j * spacing.

@@ -49,8 +49,8 @@ class ByteProduct {
       if (piece.new_rows)
         copy_matrix(sums_.recoder(), operands.a + piece.a, grid_.a, band_.in(scratch), {row_size_}, piece.rows, depth);
       if (weights == nullptr && piece.new_columns) pack(operands.b + piece.b, count, scratch);
-      const typename Sums::Columns packed{packed_.in(scratch), row_size_ * width, {&terms, depth == 0 ? 0U : 1U},
-                                          column_sums_.in(scratch), count};
+      const typename Sums::Columns packed{
+          packed_.in(scratch), row_size_ * width, {&terms, depth == 0 ? 0U : 1U}, column_sums_.in(scratch), count};
       sums_.multiply(band_.in(scratch), {offsets_.data(), piece.rows}, a_zeros.from(piece.a_zero),
                      weights == nullptr ? packed : weights->columns(piece.columns), b_zeros.from(piece.b_zero), scratch,
                      [&](const SumBlock& block) { finish(block, piece.y + block.columns.first * grid_.y.column); });
@@ -88,8 +88,7 @@ class ByteProduct {
 // stored = clamp(sum * multiplier + offset), as signed or unsigned bytes.
 template <class Arch>
 struct SumsToBytes {
-  LANEWISE_NOINLINE void operator()(const SumBlock block, std::uint8_t* target,
-                                    Pitch pitch) const {
+  LANEWISE_NOINLINE void operator()(const SumBlock block, std::uint8_t* target, Pitch pitch) const {
     constexpr std::size_t strip = ProductGrid::strip;
     std::uint8_t staged[ProductGrid::most_rows * strip];
     const bool stages = pitch.column != 1;
@@ -101,7 +100,8 @@ struct SumsToBytes {
         store_ints(row + i, round_nearest(clamp(real, low, high)) & Ints<Arch>(0xff), count);
       });
     }
-    if (stages) copy_matrix(Flip<std::uint8_t, Arch>{}, staged, {strip}, target, pitch, block.rows, block.columns.size());
+    if (stages)
+      copy_matrix(Flip<std::uint8_t, Arch>{}, staged, {strip}, target, pitch, block.rows, block.columns.size());
   }
 
   float multiplier = 1, offset = 0;

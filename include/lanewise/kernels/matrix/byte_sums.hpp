@@ -15,6 +15,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lanewise/kernels/convolution/shape.hpp"
 #include "lanewise/kernels/matrix/matrix.hpp"
 #include "lanewise/kernels/matrix/operands.hpp"
 
@@ -228,6 +229,10 @@ class ByteWeights {
   // For rows of adjacent terms.
   ByteWeights(const char* name, const Weights& weights, const Filter& filter, PlanMemory memory)
       : ByteWeights(name, weights, filter, std::array{Segment{0, filter.depth()}}, 1, memory) {}
+
+  static std::size_t bytes(const Filter& filter, const ConvShape& shape = {}) {
+    return layer_bytes(filter, shape, sizeof(typename Sums::Weight));
+  }
 
   // Some of a group's output channels, from the start of a vector.
   typename Sums::Columns columns(Interval channels, std::size_t group = 0) const {

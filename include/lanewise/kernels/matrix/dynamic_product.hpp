@@ -66,6 +66,10 @@ class DynamicProduct {
     std::copy_n(static_cast<const float*>(bias.data), bias.size, bias_.begin());
   }
 
+  static std::size_t bytes(const Filter& filter) {
+    return ByteWeights<Arch>::bytes(filter) + 2 * round_up(filter.outputs.extent, width) * sizeof(float);
+  }
+
   Work work() const { return grid_.work(scratch_); }
 
   void run(const float* input, float* output, Interval units, std::byte* scratch) const {

@@ -70,8 +70,11 @@ class FloatPanels {
                                   OutputRows<float> target, std::byte* scratch) const {
     const Segment terms{0, depth};
     for (std::size_t i = 0; i < columns; i += ProductGrid::most_columns) {
-      const Panels<float, Arch> panels{packed_.in(scratch) + i / width * column_size_, column_size_,
-                                       {&terms, depth == 0 ? 0U : 1U}, no_bias<float>.data(), &scaling_};
+      const Panels<float, Arch> panels{packed_.in(scratch) + i / width * column_size_,
+                                       column_size_,
+                                       {&terms, depth == 0 ? 0U : 1U},
+                                       no_bias<float>.data(),
+                                       &scaling_};
       detail::multiply(panels, rows, 0, std::min(columns - i, ProductGrid::most_columns),
                        {target.output + i, target.stride});
     }

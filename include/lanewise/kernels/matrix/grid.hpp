@@ -71,8 +71,9 @@ class ProductGrid {
   };
 
   // A packed element of b has `element_size` bytes.
-  LANEWISE_NOINLINE ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size, std::size_t tile_rows,
-                                const MatrixStrides& a_zeros = {}, const MatrixStrides& b_zeros = {})
+  LANEWISE_NOINLINE ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size,
+                                std::size_t tile_rows, const MatrixStrides& a_zeros = {},
+                                const MatrixStrides& b_zeros = {})
       : depth(shape.depth), second_(second) {
     const MatrixStrides first = depth == 0 ? MatrixStrides{} : shape.a, other = depth == 0 ? MatrixStrides{} : shape.b;
     for (std::size_t i = 0; i < shape.batch.rank(); ++i) {
@@ -112,9 +113,15 @@ class ProductGrid {
       const std::size_t band = by_bands ? unit / blocks : unit % all_bands;
       const Interval span = bands_[band % bands], block = blocks_[by_bands ? unit % blocks : unit / all_bands];
       const Nest::Cursor at(batch_, band / bands);
-      Piece piece{at[0] + span.first * a.row, at[1] + (depth == 0 ? 0 : block.first * b.column),
-                  at[2] + span.first * y.row + block.first * y.column, at[3] + span.first * a_zero,
-                  at[4] + block.first * b_zero, span.size(), block, true, true};
+      Piece piece{at[0] + span.first * a.row,
+                  at[1] + (depth == 0 ? 0 : block.first * b.column),
+                  at[2] + span.first * y.row + block.first * y.column,
+                  at[3] + span.first * a_zero,
+                  at[4] + block.first * b_zero,
+                  span.size(),
+                  block,
+                  true,
+                  true};
       if (unit != units.first) {
         piece.new_rows = piece.a != last.a || piece.rows != last.rows;
         piece.new_columns = piece.b != last.b || block.first != last.columns.first;

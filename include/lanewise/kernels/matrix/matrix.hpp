@@ -36,11 +36,16 @@ struct Panels {
   using Matrix = PackedMatrix<Storage, Arch>;
 
   static Panels of(const Matrix& matrix) {
-    return {matrix.weights.data(), matrix.column_size, {matrix.segments.data(), matrix.segments.size()},
-            matrix.initial.data(), &matrix.scaling};
+    return {matrix.weights.data(),
+            matrix.column_size,
+            {matrix.segments.data(), matrix.segments.size()},
+            matrix.initial.data(),
+            &matrix.scaling};
   }
 
-  const typename Matrix::Weight* column(std::size_t index) const { return weights + index * Matrix::parts * column_size; }
+  const typename Matrix::Weight* column(std::size_t index) const {
+    return weights + index * Matrix::parts * column_size;
+  }
 
   const typename Matrix::Weight* weights;
   std::size_t column_size;
@@ -141,8 +146,8 @@ struct Tile {
 // Covers the rows in `span` with tiles, for Columns columns from `column` on. `count` lanes of the last column are
 // outputs.
 template <std::size_t Rows, std::size_t Columns, class Storage, class Arch, class Input, class Count>
-LANEWISE_NOINLINE void multiply_tiles(const Panels<Storage, Arch>& matrix, const InputRows<Input> rows,
-                                      Interval span, std::size_t column, Count count, OutputRows<Storage> target) {
+LANEWISE_NOINLINE void multiply_tiles(const Panels<Storage, Arch>& matrix, const InputRows<Input> rows, Interval span,
+                                      std::size_t column, Count count, OutputRows<Storage> target) {
   using Matrix = PackedMatrix<Storage, Arch>;
   using Sums = Tile<typename Matrix::Products, Rows, Columns * Matrix::parts>;
   using Vector = typename Sums::Vector;
@@ -232,6 +237,14 @@ void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows,
   };
   const Interval all{0, rows.count};
   for (; rows.count == 1 && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
+  if constexpr (std::floating_point<Storage>) {
+    // A stream that is run a step at a time has nothing but single rows.
+    for (; rows.count == 1 && outputs > width; advance(2)) {
+      tiles(Fixed<1>{}, Fixed<2>{}, all, std::min(outputs - width, width));
+      if (outputs <= 2 * width) return;
+    }
+    if (rows.count == 1 && outputs > 0) return tiles(Fixed<1>{}, Fixed<1>{}, all, outputs);
+  }
   // Some tiles are a row shorter, so that none computes a row twice.
   const std::size_t split = tall * saturating_sub(rows.count, (tall - 1) * divide_up(rows.count, tall));
   while (outputs >= broad * width) {
