@@ -135,15 +135,28 @@ TEST_CASE("attention: NaN spreads unless its key is masked", "[nonfinite]") {
         Expected(q, {0, 10, not_a_number}));
 }
 
+TEST_CASE("attention: the mean of many equal values does not drift") {
+  for (const std::size_t length : {320U, 5000U, 100000U}) {
+    const Data q = tokens({0, 1, -1}), v = tokens(std::vector(length, double{100.1F}));
+    Data k = v;
+    check({attention({}), {q, k, v}}, Expected(q, {100.1, 100.1, 100.1}));
+    // Each block of keys has a new highest score for one query, and none for another.
+    for (std::size_t i = 0; i < length; ++i) k.stored[i] = static_cast<double>(i) / 4096;
+    check({attention({}), {q, k, v}}, Expected(q, {100.1, 100.1, 100.1}));
+  }
+}
+
 TEST_CASE("attention: ten times the tokens take at most ten times the workspace") {
-  const auto workspace = [](std::size_t length, std::size_t threads) {
-    const Desc x = plain({1, 6, length, 64});
-    return attention({})({x, x, x}, {x}).workspace_size(threads);
-  };
-  for (const std::size_t length : {1, 7, 30, 64, 257, 1500, 15000}) {
-    CAPTURE(length);
-    CHECK(workspace(10 * length, 1) <= 10 * workspace(length, 1));
-    CHECK(workspace(10 * length, 4) <= 10 * workspace(length, 4));
+  for (const std::size_t depth : {1U, 8U, 64U}) {
+    const auto workspace = [&](std::size_t length, std::size_t threads) {
+      const Desc x = plain({1, 6, length, depth});
+      return attention({})({x, x, x}, {x}).workspace_size(threads);
+    };
+    for (const std::size_t length : {1U, 7U, 16U, 32U, 64U, 257U, 1500U, 15000U}) {
+      CAPTURE(depth, length);
+      CHECK(workspace(10 * length, 1) <= 10 * workspace(length, 1));
+      CHECK(workspace(10 * length, 4) <= 10 * workspace(length, 4));
+    }
   }
 }
 

@@ -143,6 +143,16 @@ TEST_CASE("matmul: several bands and blocks, and an empty batch") {
   }
 }
 
+TEST_CASE("matmul: a deep sum of equal terms keeps to the bound for its depth") {
+  for (const std::size_t depth : {160U, 1000U, 25088U}) {
+    const Data a(plain({2, depth}), std::vector(2 * depth, double{0.1F}));
+    const Data b(plain({depth, 3}), std::vector(3 * depth, double{0.3F}));
+    Expected y = reference(a, b);
+    y.tolerance = product_tolerance(depth);
+    check({matmul({}), {a, b}}, y);
+  }
+}
+
 TEST_CASE("matmul: bad arguments") {
   const Descs y{plain({2, 2})};
   check_refused(matmul({}), {plain({2, 3}), plain({4, 2})}, y, "has 3 columns, and b of shape [4, 2] has 4 rows");

@@ -129,15 +129,20 @@ class BlockedAttention {
     }
     Running block = running;
     const auto length = [&](std::size_t r) { return visible(piece.queries.first + r, piece.keys); };
-    for (std::size_t r = 0; r < rows; ++r)
-      block.peaks[r] = highest_score<Arch>(scores + r * stride, length(r), running.peaks[r]);
-    for (std::size_t r = 0; r < rows; ++r)
-      block.sums[r] = weigh_scores<Arch>(scores + r * stride, length(r), keys, block.peaks[r]);
+    // Each peak is found a row early, so that the exponentials never wait for it.
+    for (std::size_t r = 0; r <= rows; ++r) {
+      if (r < rows) block.peaks[r] = highest_score<Arch>(scores + r * stride, length(r), running.peaks[r]);
+      if (r > 0)
+        block.sums[r - 1] = weigh_scores<Arch>(scores + (r - 1) * stride, length(r - 1), keys, block.peaks[r - 1]);
+    }
 
+    // The first block's totals go straight to the output.
+    float* const output = operands.output + shape_.output.offset(piece.item, piece.head, piece.queries.first);
     const std::size_t depth = shape_.value.depth;
-    values_.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, {totals_.in(scratch), depth},
-                     scratch);
-    merge(running, block, totals_.in(scratch), piece, operands.output);
+    const OutputRows<float> totals = piece.keys.first == 0 ? OutputRows<float>{output, shape_.output.token_stride}
+                                                           : OutputRows<float>{totals_.in(scratch), depth};
+    values_.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, totals, scratch);
+    merge(running, block, totals, piece, output);
   }
 
   LANEWISE_NOINLINE void adjust(const void* mask, const Piece& piece, float* scores) const {
@@ -156,7 +161,8 @@ class BlockedAttention {
   }
 
   // Brings one block's weighted totals of values into the outputs. A query that has seen no key gets zeros.
-  void merge(Running& running, const Running& block, const float* totals, const Piece& piece, float* output) const {
+  void merge(Running& running, const Running& block, OutputRows<float> totals, const Piece& piece,
+             float* output) const {
     const std::size_t rows = piece.queries.size(), depth = shape_.value.depth, stride = shape_.output.token_stride;
     float old_shares[most_queries], new_shares[most_queries];
     for (std::size_t r = 0; r < rows; r += width) {
@@ -170,13 +176,12 @@ class BlockedAttention {
       detail::store(old_shares + r, old * inverse);
       detail::store(new_shares + r, inverse);
     }
-    output += shape_.output.offset(piece.item, piece.head, piece.queries.first);
     const bool first = piece.keys.first == 0;
     for (std::size_t r = 0; r < rows; ++r) {
       const F old_share(old_shares[r]), new_share(new_shares[r]);
       for_each_vector<width>(depth, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
         float* const mean = output + r * stride + i;
-        const F added = load<Arch>(totals + r * depth + i, count) * new_share;
+        const F added = load<Arch>(totals.output + r * totals.stride + i, count) * new_share;
         detail::store(mean, first ? added : multiply_add(load<Arch>(mean, count), old_share, added), count);
       });
     }

@@ -60,6 +60,7 @@ class FloatPanels {
     }
     for (std::size_t i = 0; depth > 0 && i < columns; i += width) {
       float* const column = packed + i / width * column_size_;
+      if (pitch.row == 1 && depth <= 256) prefetch_rows(source + i * pitch.column, pitch.column, depth);
       if (columns - i < width) std::fill_n(column, depth * width, 0.0F);
       copy_matrix(recoder, source + i * pitch.column, pitch, column, {width}, depth, std::min(columns - i, width));
     }
@@ -81,6 +82,14 @@ class FloatPanels {
   }
 
  private:
+  // Transposing reads short rows in an order that no processor predicts. This asks for the next column's.
+  static void prefetch_rows(const float* first, std::size_t stride, std::size_t length) {
+    for (std::size_t row = width; row < 2 * width; ++row) {
+      for (std::size_t k = 0; k < length; k += cache_line / sizeof(float))
+        prefetch(first, (row * stride + k) * sizeof(float));
+    }
+  }
+
   std::size_t column_size_;
   ScratchLayout::Array<float> packed_;
   Scaling scaling_;

@@ -110,6 +110,9 @@ struct Tile {
         if constexpr (sizeof(Vector) == cache_line && Products::step != 2)
           prefetch(weights + c * column_size, 8 * cache_line);
       }
+      // A narrow tile soon uses up its rows. If they are adjacent, this passes over the next tile's.
+      if constexpr (sizeof(Vector) == cache_line && Products::step == 1 && Rows > 1 && Columns == 2)
+        prefetch(inputs[Rows - 1] + segment.last, i * Rows * sizeof(Input));
       LANEWISE_UNROLL
       for (std::size_t r = 0; r < Rows; ++r) {
         const Vector x = load_inputs<Word, Arch>(inputs[r] + i);
