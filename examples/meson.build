@@ -21,6 +21,7 @@ short_examples = {
   'quantised_conv': [],
   'streaming_effect': [],
   'thread_pool': dependency('threads'),
+  'transformer_block': [],
 }
 
 eigen = dependency('eigen3', include_type: 'system', required: false)

@@ -43,6 +43,7 @@ api_tests = files(
   'net/passes.cpp',
   'net/patterns.cpp',
   'net/running.cpp',
+  'net/streaming.cpp',
 )
 
 harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp', 'harness/plan.cpp')

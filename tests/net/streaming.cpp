@@ -1,0 +1,85 @@
+// A stream cut into blocks gives the same samples as the whole signal.
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "harness/memory.hpp"
+#include "helpers.hpp"
+
+namespace test {
+namespace {
+
+using lw::F32;
+
+constexpr std::size_t length = 48, channels = 5;
+
+// Runs `signal` through a network that takes `steps` at a time, twice, with a reset in between.
+template <class T>
+void check_stream(const lw::Network& network, std::size_t steps, const std::vector<T>& signal,
+                  const std::vector<T>& whole) {
+  CAPTURE(steps);
+  const lw::CompiledNetwork compiled = lw::compile(network).value();
+  lw::Runner runner(compiled);
+  const std::size_t blocks = length / steps, in = signal.size() / blocks, out = whole.size() / blocks;
+  for (int pass = 0; pass < 2; ++pass) {
+    std::vector<T> pieces(whole.size());
+    const std::size_t before = allocations();
+    for (std::size_t i = 0; i < blocks; ++i)
+      runner.run({std::span(signal).subspan(i * in, in)}, {std::span(pieces).subspan(i * out, out)});
+    CHECK(allocations() == before);
+    CHECK(pieces == whole);
+    runner.reset_state();
+  }
+}
+
+// Two causal layers, of which the second halves the rate.
+template <class D>
+void check_convolutions(const typename D::Params& params) {
+  using Info = lw::TensorInfo<D>;
+  Random random(1);
+  const auto first = random_floats({channels, channels, 3}, random), second = random_floats({2, channels, 4}, random);
+  const auto signal = lw::convert<D>(random_floats({1, length, channels}, random), params);
+  lw::Conv1dOptions dilated{.dilation = 5, .padding = lw::Padding1d::causal()};
+  lw::Conv1dOptions strided{.stride = 2, .padding = lw::Padding1d::causal()};
+  const auto hidden = lw::conv1d(signal, {first, lw::WeightOrder::oiw}, {}, dilated, params);
+  const auto whole = lw::conv1d(hidden, {second, lw::WeightOrder::oiw}, {}, strided, params);
+
+  dilated.streaming = strided.streaming = true;
+  for (const std::size_t steps : {2U, 6U, 16U, 48U}) {
+    lw::Network network;
+    network.add_input("x", Info({1, steps, channels}, params));
+    network.add_state("past x", Info({1, 10, channels}, params));
+    network.add_state("past hidden", Info({1, 3, channels}, params));
+    network.add<lw::Conv1d<D>>("hidden", {"x", "past x"}, {{first, lw::WeightOrder::oiw}, {}, dilated})
+        .with_params(params);
+    network.add<lw::Conv1d<D>>("half", {"hidden", "past hidden"}, {{second, lw::WeightOrder::oiw}, {}, strided})
+        .with_params(params);
+    network.add_output("y", "half");
+    check_stream(network, steps, values_of(signal), values_of(whole));
+  }
+}
+
+TEST_CASE("streaming: conv1d keeps its history in a network's state") {
+  check_convolutions<F32>({});
+  check_convolutions<lw::QASYMM8>({0.05F, 100});
+}
+
+TEST_CASE("streaming: a GRU's final state is fed back") {
+  Random random(2);
+  const auto input = random_floats({3 * 7, channels}, random), recurrent = random_floats({3 * 7, 7}, random);
+  const lw::RecurrentWeights weights{{input, lw::WeightOrder::oi}, {recurrent, lw::WeightOrder::oi}};
+  const auto signal = random_floats({1, length, channels}, random);
+  for (const std::size_t steps : {1U, 3U, 16U}) {
+    lw::Network network;
+    network.add_input("x", lw::TensorInfo<F32>({1, steps, channels}));
+    network.add_state("hidden", {1, 1, 7});
+    network.add<lw::Gru<F32>>("gru", {"x", "hidden"}, {weights});
+    network.feed_back({"gru", 1}, "hidden");
+    network.add_output("y", "gru");
+    check_stream(network, steps, values_of(signal), values_of(lw::gru(signal, weights)));
+  }
+}
+
+}  // namespace
+}  // namespace test
