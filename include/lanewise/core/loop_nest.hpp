@@ -10,7 +10,7 @@
 namespace lanewise::detail {
 
 // Axes of extent 1 are dropped and adjacent ones merged, which leaves kernels few and long loops.
-template <std::size_t Operands>
+template <std::size_t Operands, std::size_t Depth = max_rank>
 class LoopNest {
  public:
   using Offsets = std::array<std::size_t, Operands>;
@@ -80,12 +80,12 @@ class LoopNest {
 
    private:
     const LoopNest& nest_;
-    std::array<std::size_t, max_rank> index_{};
+    std::array<std::size_t, Depth> index_{};
     Offsets offsets_{};
   };
 
  private:
-  std::array<Axis, max_rank> axes_{};
+  std::array<Axis, Depth> axes_{};
   std::size_t rank_ = 0;
 };
 

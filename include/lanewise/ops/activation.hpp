@@ -5,6 +5,8 @@
 
 #include "lanewise/kernels/elementwise/activation.hpp"
 #include "lanewise/kernels/elementwise/function_plan.hpp"
+#include "lanewise/kernels/integer/functions.hpp"
+#include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/ops/operator.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -22,7 +24,8 @@ namespace lanewise::inline LANEWISE_ISA {
 /// A function of each element. It may run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Activation
-    : public Operator<ActivationSpec, detail::ActivationPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+    : public Operator<ActivationSpec, detail::PlanByKind<D, Arch, detail::ActivationPlan, detail::IntegerFunctionPlan>,
+                      TensorInfo<D, L>> {
  public:
   using Activation::Operator::Operator;
 };

@@ -1,13 +1,13 @@
 // Arithmetic between two tensors, with NumPy's broadcasting.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
-#include <type_traits>
 
-#include "lanewise/kernels/elementwise/broadcast.hpp"
 #include "lanewise/kernels/elementwise/elementwise.hpp"
-#include "lanewise/ops/operator.hpp"
+#include "lanewise/kernels/elementwise/pairs.hpp"
+#include "lanewise/kernels/integer/arithmetic.hpp"
+#include "lanewise/kernels/integer/plan_by_kind.hpp"
+#include "lanewise/ops/operands.hpp"
 #include "lanewise/spec/elementwise.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -19,17 +19,14 @@ class ElementwisePlan {
 
  public:
   ElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
-      : geometry_(tensors.inputs[0].shape, tensors.inputs[1].shape, tensors.outputs[0].shape),
+      : pairs_(ElementwiseSpec::name, tensors),
         lanes_{lanes_of<Lanes>(tensors.inputs[0]), lanes_of<Lanes>(tensors.inputs[1]),
                lanes_of<Lanes>(tensors.outputs[0]).within(options.clamp, options.kind == ElementwiseKind::pow)},
         kernel_(kernel_for(options.kind)) {}
 
   void run(const Buffers& buffers, const Context& context) const {
-    share_out(ElementwiseSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
-      for_each_run<typename Lanes::Arch, T>(
-          geometry_, buffers.input<T>(0), buffers.input<T>(1), buffers.output<T>(), {first, last},
-          [this](Run<T> x, Run<T> y, T* target, std::size_t length) { kernel_(lanes_, x, y, target, length); });
-    });
+    pairs_.run(buffers, context,
+               [this](Run<T> x, Run<T> y, T* target, std::size_t length) { kernel_(lanes_, x, y, target, length); });
   }
 
  private:
@@ -47,7 +44,7 @@ class ElementwisePlan {
     return combine_rows<ParametricRelu, Lanes>;
   }
 
-  BroadcastGeometry geometry_;
+  PairPlan<typename Lanes::Arch, T> pairs_;
   BinaryLanes<Lanes> lanes_;
   Kernel kernel_;
 };
@@ -56,17 +53,13 @@ class ElementwisePlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Two TensorLikes of one dtype. They have one layout too, unless one of them is Plain.
-template <class A, class B>
-concept Operands = TensorLike<A> && TensorLike<B> && std::same_as<typename A::Dtype, typename B::Dtype> &&
-                   (std::same_as<typename A::Layout, typename B::Layout> || std::same_as<typename A::Layout, Plain> ||
-                    std::same_as<typename B::Layout, Plain>);
-
 /// clamp(a op b). Shapes are aligned at their last axes, and an extent of 1 repeats. It may run in place, over either
 /// input that has the output's shape.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Elementwise : public Operator<ElementwiseSpec, detail::ElementwisePlan<detail::LanesFor<Arch, D>>,
-                                    Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>> {
+class Elementwise
+    : public Operator<ElementwiseSpec,
+                      detail::PlanByKind<D, Arch, detail::ElementwisePlan, detail::IntegerElementwisePlan>,
+                      Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>> {
  public:
   using Elementwise::Operator::Operator;
 };
@@ -79,8 +72,7 @@ template <class A, class B>
   requires Operands<A, B>
 auto elementwise(const A& a, const B& b, const ElementwiseOptions& options,
                  const detail::ParamsOf<A>& params = detail::unstated_params<typename A::Dtype>()) {
-  using L = std::conditional_t<std::same_as<typename A::Layout, Plain>, typename B::Layout, typename A::Layout>;
-  using Op = Elementwise<typename A::Dtype, L>;
+  using Op = Elementwise<typename A::Dtype, detail::SharedLayout<A, B>>;
   const typename Op::Info left(a.shape(), a.params()), right(b.shape(), b.params());
   const typename Op::Info output(Op::output_shape(left, right, options), params);
   return detail::run_once(Op(left, right, output, options), output, view(left, a.values()), view(right, b.values()));

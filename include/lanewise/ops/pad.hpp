@@ -1,67 +1,59 @@
-// Padding with a constant.
+// Padding, with a constant or with the input's own elements.
 #pragma once
 
 #include <cstddef>
 #include <optional>
 
-#include "lanewise/kernels/copy/strided_copy.hpp"
+#include "lanewise/kernels/copy/borders.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/pad.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Calls visit(box, offset) for boxes that together make the border around `inner`, which lies at `origin` in `outer`.
-// Each axis in turn cuts its two borders off what is left.
-inline void for_each_border(const Shape& inner, const Index& origin, const Shape& outer,
-                            Callback<const StridedCopy&, std::size_t> visit) {
-  const Strides strides = dense_strides(outer);
-  Shape box = outer;
-  std::size_t corner = 0;
-  for (std::size_t axis = 0; axis < box.rank(); ++axis) {
-    for (const Interval side : {Interval{0, origin[axis]}, Interval{origin[axis] + inner[axis], outer[axis]}}) {
-      box[axis] = side.size();
-      if (box.elements() != 0) visit(StridedCopy(box, strides, strides), corner + side.first * strides[axis]);
-    }
-    box[axis] = inner[axis];
-    corner += origin[axis] * strides[axis];
-  }
-}
-
 template <class Mover>
 class PadPlan {
+  using Arch = typename Mover::Arch;
   using Element = typename Mover::Target;
 
  public:
   PadPlan(const Signature& tensors, const PadOptions& options)
       : mover_(tensors.inputs[0], tensors.outputs[0]),
-        inner_(tensors.inputs[0].shape),
-        outer_(tensors.outputs[0].shape),
-        origin_(options.before),
-        copy_(inner_, dense_strides(inner_), dense_strides(outer_)),
-        value_(mover_.encode(options.value)) {}
+        frame_{tensors.inputs[0].shape, options.before, tensors.outputs[0].shape},
+        mode_(options.mode),
+        value_(mover_.encode(options.value)) {
+    const Strides strides = dense_strides(frame_.inner);
+    for (std::size_t axis = 0; axis < strides.rank(); ++axis)
+      frame_.inner[axis] -= options.crop_before[axis] + options.crop_after[axis];
+    first_kept_ = offset_of(options.crop_before, strides);
+    copy_ = StridedCopy(frame_.inner, strides, dense_strides(frame_.outer));
+  }
 
   void run(const Buffers& buffers, const Context& context) const {
     Element* const output = buffers.output<Element>();
-    for_each_border(inner_, origin_, outer_, [&](const StridedCopy& border, std::size_t offset) {
-      border.fill<typename Mover::Arch>(PadSpec::name, value_, output + offset, context);
+    if (frame_.inner.elements() != 0) {
+      copy_.run(PadSpec::name, mover_, buffers.input<Element>() + first_kept_,
+                output + offset_of(frame_.origin, dense_strides(frame_.outer)), context);
+    }
+    if (mode_ != PadMode::constant) return extend_borders<Arch>(frame_, mode_, sizeof(Element), output, context);
+    for_each_border(frame_, [&](const StridedCopy& border, std::size_t offset) {
+      border.fill<Arch>(PadSpec::name, value_, output + offset, context);
     });
-    if (inner_.elements() != 0)
-      copy_.run(PadSpec::name, mover_, buffers.inputs[0], output + offset_of(origin_, dense_strides(outer_)), context);
   }
 
  private:
   Mover mover_;
-  Shape inner_, outer_;
-  Index origin_;
-  StridedCopy copy_;
+  Frame frame_;
+  PadMode mode_;
   Element value_;
+  std::size_t first_kept_;
+  StridedCopy copy_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// The input inside a border of one value. It cannot run in place.
+/// The input inside a border. It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Pad : public Operator<PadSpec, detail::PadPlan<detail::MoverFor<Arch, D>>, TensorInfo<D, L>> {
  public:

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <optional>
 
+#include "lanewise/kernels/integer/plan_by_kind.hpp"
+#include "lanewise/kernels/integer/reduce.hpp"
 #include "lanewise/kernels/reduction/log_sum_exp.hpp"
 #include "lanewise/kernels/reduction/product.hpp"
 #include "lanewise/kernels/reduction/reduce.hpp"
@@ -70,7 +72,8 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// One value from all the elements that share their position on the other axes. It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Reduce : public Operator<ReduceSpec, detail::ReducePlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+class Reduce : public Operator<ReduceSpec, detail::PlanByKind<D, Arch, detail::ReducePlan, detail::IntegerReducePlan>,
+                               TensorInfo<D, L>> {
  public:
   using Reduce::Operator::Operator;
 };

@@ -5,6 +5,8 @@
 
 #include "lanewise/kernels/elementwise/function_plan.hpp"
 #include "lanewise/kernels/elementwise/unary.hpp"
+#include "lanewise/kernels/integer/functions.hpp"
+#include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/ops/operator.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -21,7 +23,8 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// A mathematical function of each element, such as exp or sqrt. It may run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Unary : public Operator<UnarySpec, detail::UnaryPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
+class Unary : public Operator<UnarySpec, detail::PlanByKind<D, Arch, detail::UnaryPlan, detail::IntegerFunctionPlan>,
+                              TensorInfo<D, L>> {
  public:
   using Unary::Operator::Operator;
 };

@@ -50,6 +50,17 @@ LANEWISE_INLINE xsimd::batch<T, Arch> load_strided(const T* source, std::size_t 
   return xsimd::batch<T, Arch>::gather(source, lane_numbers<std::int32_t, Arch>() * static_cast<std::int32_t>(stride));
 }
 
+struct ReversedOrder {
+  static constexpr std::uint32_t get(std::size_t lane, std::size_t lanes) {
+    return static_cast<std::uint32_t>(lanes - 1 - lane);
+  }
+};
+
+template <class Arch>
+LANEWISE_INLINE Floats<Arch> reverse_lanes(Floats<Arch> values) {
+  return xsimd::swizzle(values, xsimd::make_batch_constant<std::uint32_t, ReversedOrder, Arch>());
+}
+
 // Any function from bytes to bytes.
 template <class Arch>
 class ByteTable {

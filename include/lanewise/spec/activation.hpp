@@ -94,6 +94,7 @@ struct ActivationSpec {
                {"clamp is [", options.clamp.min, ", ", options.clamp.max, "]; expected none unless kind is clamp"});
     check.finite("slope", options.slope);
     detail::check_coefficients(check, options);
+    if (!as_clamp(options) || inputs[0].kind() != DtypeKind::integer) check.real("input", inputs[0]);
     switch (options.kind) {
       case ActivationKind::sigmoid:
       case ActivationKind::hard_sigmoid: outputs.add(detail::covering(inputs[0], 0, 1)); break;

@@ -41,6 +41,7 @@ struct ElementwiseSpec {
   static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
     check.choice("kind", options.kind, ElementwiseKind::pow);
     detail::check_clamp(check, options.clamp);
+    check.that(inputs[0].kind() != DtypeKind::boolean, {"input is ", inputs[0].dtype, "; expected a dtype of numbers"});
     outputs.add(inputs[0].with_shape(detail::broadcast_shape(check, inputs[0].shape, inputs[1].shape)),
                 OutputParams::stated);
   }

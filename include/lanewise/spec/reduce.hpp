@@ -50,6 +50,8 @@ struct ReduceSpec {
   static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
     const Description x = inputs[0];
     check.choice("kind", options.kind, ReduceKind::log_sum_exp);
+    const bool orders = options.kind == ReduceKind::max || options.kind == ReduceKind::min;
+    if (!orders && (x.kind() != DtypeKind::integer || options.kind > ReduceKind::product)) check.real("input", x);
     const bool grows = options.kind == ReduceKind::sum || options.kind >= ReduceKind::product;
     outputs.add(x.with_shape(
                     detail::reduced_shape(x.shape, detail::axis_bits(check, options.axes, x.shape), options.keep_dims)),

@@ -40,7 +40,10 @@ struct UnarySpec {
 
   static void infer(Checker& check, Descriptions inputs, const Options& options, OutputList& outputs) {
     check.choice("kind", options.kind, UnaryKind::round);
-    check.real("input", inputs[0]);
+    using enum UnaryKind;
+    const bool keeps_integers =
+        options.kind <= square || options.kind == floor || options.kind == ceil || options.kind == round;
+    if (!keeps_integers || inputs[0].kind() != DtypeKind::integer) check.real("input", inputs[0]);
     if (options.kind == UnaryKind::erf || options.kind == UnaryKind::sin || options.kind == UnaryKind::cos)
       outputs.add(detail::covering(inputs[0], -1, 1));
     else outputs.add(inputs[0], OutputParams::stated);

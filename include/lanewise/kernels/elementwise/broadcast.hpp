@@ -21,41 +21,64 @@ struct Run {
   std::size_t mask = ~std::size_t{0};
 };
 
+inline constexpr std::size_t broadcast_block = 1024;
+
 // The output as loops around a matrix, which is cut into blocks: several short rows, or part of a long one.
+template <std::size_t Inputs>
 struct BroadcastGeometry {
-  using Nest = LoopNest<2>;
-  static constexpr std::size_t block = 1024;
+  using Nest = LoopNest<Inputs>;
+  static constexpr std::size_t block = broadcast_block;
 
   Nest outer;
-  Nest::Axis rows, columns;
+  typename Nest::Axis rows, columns;
   Chunks row_chunks, column_chunks;
 
-  BroadcastGeometry() = default;
-
-  LANEWISE_NOINLINE BroadcastGeometry(const Shape& a, const Shape& b, const Shape& output) {
+  LANEWISE_NOINLINE BroadcastGeometry(const Shape (&inputs)[Inputs], const Shape& output) {
     for (std::size_t axis = 0; axis < output.rank(); ++axis) {
       const auto stride = [&](const Shape& operand) -> std::size_t {
         const std::size_t missing = output.rank() - operand.rank();
         if (axis < missing || operand[axis - missing] == 1) return 0;
         return product(operand, axis - missing + 1, operand.rank());
       };
-      outer.push({output[axis], {stride(a), stride(b)}});
+      typename Nest::Offsets strides;
+      std::transform(inputs, inputs + Inputs, strides.begin(), stride);
+      outer.push({output[axis], strides});
     }
     columns = outer.take_innermost();
     rows = outer.take_innermost();
     // A long row of one value needs no buffer, so its blocks may be long too.
-    const bool constant = columns.extent >= 128 && (columns.strides[0] == 0 || columns.strides[1] == 0);
+    const bool constant = columns.extent >= 128 && repeats_columns();
     const std::size_t fit = constant ? 1 : std::max<std::size_t>(block / std::max<std::size_t>(columns.extent, 1), 1);
     row_chunks = {rows.extent, fit < 64 ? fit : fit / 64 * 64};  // Whole vectors, where that costs little.
     column_chunks = {columns.extent, fit == 1 ? 8 * block : block};
   }
 
-  bool is_flat() const { return rows.extent == 1 && columns.strides == Nest::Offsets{1, 1}; }
+  bool repeats_columns() const { return std::count(columns.strides.begin(), columns.strides.end(), 0U) != 0; }
+  bool is_flat() const { return rows.extent == 1 && !repeats_columns(); }
   std::size_t blocks() const { return row_chunks.count() * column_chunks.count(); }
 
   Work work() const {
     return {outer.iterations() * blocks(),
             2 * std::min(rows.extent, row_chunks.chunk) * std::min(columns.extent, column_chunks.chunk)};
+  }
+
+  // Calls visit(cursor, rows, columns, elements of the output) for each block of `units`.
+  template <class Visit>
+  LANEWISE_INLINE void for_each_block(Interval units, Visit visit) const {
+    const std::size_t across = column_chunks.count(), down = row_chunks.count(), matrix = units.first / across / down;
+    std::size_t row = units.first / across % down, column = units.first % across;
+    typename Nest::Cursor cursor(outer, matrix);
+    std::size_t start = (matrix * rows.extent + row_chunks[row].first) * columns.extent + column_chunks[column].first;
+    for (std::size_t unit = units.first; unit < units.last; ++unit) {
+      const Interval part{start, start + row_chunks[row].size() * column_chunks[column].size()};
+      visit(cursor, row_chunks[row], column_chunks[column], part);
+      start = part.last;
+      if (++column < across) continue;
+      column = 0;
+      if (++row < down) continue;
+      row = 0;
+      cursor.advance();
+    }
   }
 };
 
@@ -65,7 +88,8 @@ class BroadcastOperand {
   static constexpr std::size_t width = std::max<std::size_t>(sizeof(Floats<Arch>) / sizeof(T), 1);
 
  public:
-  BroadcastOperand(const T* data, const BroadcastGeometry& geometry, std::size_t side)
+  template <std::size_t Inputs>
+  BroadcastOperand(const T* data, const BroadcastGeometry<Inputs>& geometry, std::size_t side)
       : data_(data), row_stride_(geometry.rows.strides[side]), column_stride_(geometry.columns.strides[side]) {}
 
   LANEWISE_INLINE Run<T> block(std::size_t offset, Interval rows, Interval columns) {
@@ -96,7 +120,7 @@ class BroadcastOperand {
     }
   }
 
-  alignas(cache_line) T buffer_[BroadcastGeometry::block + width];
+  alignas(cache_line) T buffer_[broadcast_block + width];
   const T* data_;
   std::size_t row_stride_, column_stride_;
   const T* expanded_ = nullptr;
@@ -105,31 +129,19 @@ class BroadcastOperand {
 };
 
 // Calls combine(a, b, output, length) on runs that cover `units` of the geometry's work.
-template <class Arch, class T>
-LANEWISE_NOINLINE void for_each_run(const BroadcastGeometry& geometry, const T* a, const T* b, T* output,
-                                    Interval units, Callback<Run<T>, Run<T>, T*, std::size_t> combine) {
+template <class Arch, class T, class Out>
+LANEWISE_NOINLINE void for_each_run(const BroadcastGeometry<2>& geometry, const T* a, const T* b, Out* output,
+                                    Interval units, Callback<Run<T>, Run<T>, Out*, std::size_t> combine) {
   if (geometry.is_flat()) {
     const Interval part = geometry.column_chunks.elements(units.first, units.last);
     return combine({a + part.first}, {b + part.first}, output + part.first, part.size());
   }
   BroadcastOperand<T, Arch> left(a, geometry, 0), right(b, geometry, 1);
-  const std::size_t across = geometry.column_chunks.count(), down = geometry.row_chunks.count();
-  const std::size_t matrix = units.first / across / down;
-  std::size_t row = units.first / across % down, column = units.first % across;
-  BroadcastGeometry::Nest::Cursor cursor(geometry.outer, matrix);
-  output += (matrix * geometry.rows.extent + geometry.row_chunks[row].first) * geometry.columns.extent +
-            geometry.column_chunks[column].first;
-  for (std::size_t unit = units.first; unit < units.last; ++unit) {
-    const Interval rows = geometry.row_chunks[row], columns = geometry.column_chunks[column];
-    const std::size_t length = rows.size() * columns.size();
-    combine(left.block(cursor[0], rows, columns), right.block(cursor[1], rows, columns), output, length);
-    output += length;
-    if (++column < across) continue;
-    column = 0;
-    if (++row < down) continue;
-    row = 0;
-    cursor.advance();
-  }
+  geometry.for_each_block(
+      units, [&](const auto& cursor, Interval rows, Interval columns, Interval part) LANEWISE_INLINE_LAMBDA {
+        combine(left.block(cursor[0], rows, columns), right.block(cursor[1], rows, columns), output + part.first,
+                part.size());
+      });
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

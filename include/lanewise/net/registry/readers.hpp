@@ -9,6 +9,9 @@
 #include "lanewise/net/registry/detection.hpp"
 #include "lanewise/net/registry/float_layers.hpp"
 #include "lanewise/net/registry/functions.hpp"
+#include "lanewise/net/registry/indexing.hpp"
+#include "lanewise/net/registry/integers.hpp"
+#include "lanewise/net/registry/logic.hpp"
 #include "lanewise/net/registry/movers.hpp"
 #include "lanewise/net/registry/norms.hpp"
 #include "lanewise/net/registry/passes.hpp"
@@ -23,6 +26,9 @@ void register_byte_layers(Registry& registry);
 void register_detection(Registry& registry);
 void register_float_layers(Registry& registry);
 void register_functions(Registry& registry);
+void register_indexing(Registry& registry);
+void register_integers(Registry& registry);
+void register_logic(Registry& registry);
 void register_movers(Registry& registry);
 void register_norms(Registry& registry);
 void register_passes(Registry& registry);
@@ -38,6 +44,9 @@ inline const Registry& reader_registry() {
     register_detection(all);
     register_float_layers(all);
     register_functions(all);
+    register_indexing(all);
+    register_integers(all);
+    register_logic(all);
     register_movers(all);
     register_norms(all);
     register_passes(all);

@@ -1,0 +1,66 @@
+// Moves elements whose size is known only at run time, so that one copy of the code serves every dtype.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "lanewise/kernels/copy/copy.hpp"
+#include "lanewise/simd/fill.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Arch>
+LANEWISE_INLINE void copy_bytes(const std::byte* source, std::byte* target, std::size_t size) {
+  using Byte = std::uint8_t;
+  copy_row(Shift<Byte, Byte, Arch>{}, reinterpret_cast<const Byte*>(source), reinterpret_cast<Byte*>(target), size);
+}
+
+// From Size to twice as many bytes, as a first and a last piece that may overlap.
+template <std::size_t Size>
+struct MoveTwoPieces {
+  LANEWISE_INLINE void operator()(const std::byte* from, std::byte* to) const {
+    MoveBytes<Size>{}(from, to);
+    MoveBytes<Size>{}(from + size - Size, to + size - Size);
+  }
+
+  std::size_t size;
+};
+
+// Calls body(move), where move(from, to) is the quickest way to copy `size` bytes, which is not 0.
+template <class Arch, class Body>
+LANEWISE_INLINE void with_move(std::size_t size, Body body) {
+  if (size == 1) body(MoveBytes<1>{});
+  else if (size < 4) body(MoveTwoPieces<2>{size});
+  else if (size == 4) body(MoveBytes<4>{});
+  else if (size <= 8) body(MoveTwoPieces<4>{size});
+  else if (size <= 16) body(MoveTwoPieces<8>{size});
+  else if (size <= 32) body(MoveTwoPieces<16>{size});
+  else body([size](const std::byte* from, std::byte* to) LANEWISE_INLINE_LAMBDA { copy_bytes<Arch>(from, to, size); });
+}
+
+// Writes `count` copies of an element, side by side.
+template <class Arch>
+LANEWISE_NOINLINE void repeat_element(const std::byte* element, std::size_t size, std::byte* target,
+                                      std::size_t count) {
+  using Bytes = xsimd::batch<std::uint8_t, Arch>;
+  const std::size_t total = size * count;
+  if (total == 0) return;
+  if (size == 1 || size == 2 || size == 4) {
+    auto word = static_cast<std::uint32_t>(load_short_word(reinterpret_cast<const unsigned char*>(element), size));
+    for (std::size_t filled = size; filled < 4; filled *= 2) word |= word << (8 * filled);
+    const Bytes values = xsimd::bitwise_cast<std::uint8_t>(Ints<Arch>(static_cast<std::int32_t>(word)));
+    return for_each_vector<Bytes::size>(total, [&](std::size_t i, auto lanes) LANEWISE_INLINE_LAMBDA {
+      detail::store(reinterpret_cast<std::uint8_t*>(target + i), values, lanes);
+    });
+  }
+  // What is written doubles, until it would no longer stay in the nearest cache.
+  std::memcpy(target, element, size);
+  for (std::size_t done = size, piece = size; done < total; done += piece) {
+    if (done <= 8192) piece = done;
+    std::memcpy(target + done, target, std::min(piece, total - done));
+  }
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

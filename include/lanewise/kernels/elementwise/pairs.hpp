@@ -1,0 +1,96 @@
+// Functions of two stored values, which arithmetic, reductions and scatters share.
+//
+// Each has `of(a, b)` for elements, and for vectors too where instruction sets have the operation.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+
+#include "lanewise/kernels/elementwise/broadcast.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Most instruction sets cannot multiply or order 64-bit lanes, so those are left to the compiler.
+template <class T>
+concept HasLanes = sizeof(T) <= 4;
+
+template <class V>
+inline constexpr bool is_scalar = std::is_arithmetic_v<V>;
+
+// Integers wrap around, which C++ promises only for unsigned ones.
+template <class Operation>
+struct Wrapping {
+  template <class V>
+  LANEWISE_INLINE static V of(V a, V b) {
+    if constexpr (std::integral<V>) {
+      using Unsigned = std::make_unsigned_t<V>;
+      return static_cast<V>(Operation{}(static_cast<Unsigned>(a), static_cast<Unsigned>(b)));
+    } else if constexpr (requires { requires std::same_as<typename V::value_type, std::int32_t>; }) {
+      return xsimd::bitwise_cast<std::int32_t>(
+          Operation{}(xsimd::bitwise_cast<std::uint32_t>(a), xsimd::bitwise_cast<std::uint32_t>(b)));
+    } else {
+      return Operation{}(a, b);
+    }
+  }
+};
+
+using Plus = Wrapping<std::plus<>>;
+using Minus = Wrapping<std::minus<>>;
+using Times = Wrapping<std::multiplies<>>;
+
+// NaN if either is.
+template <bool Highest>
+struct Extreme {
+  template <class V>
+  LANEWISE_INLINE static V of(V a, V b) {
+    if constexpr (!is_scalar<V>) return Highest ? maximum(a, b) : minimum(a, b);
+    else if constexpr (std::integral<V>) return Highest ? std::max(a, b) : std::min(a, b);
+    else return is_nan(b) ? b : Highest ? std::max(a, b) : std::min(a, b);
+  }
+};
+
+using Least = Extreme<false>;
+using Greatest = Extreme<true>;
+
+template <class T, class Out = T>
+using PairKernel = void (*)(Run<T>, Run<T>, Out*, std::size_t);
+
+// target[i] = Function::of(a[i], b[i])
+template <class Function, class Arch, class T>
+LANEWISE_NOINLINE void combine_pairs(Run<T> a, Run<T> b, T* target, std::size_t length) {
+  if constexpr (requires(xsimd::batch<T, Arch> values) {
+                  requires HasLanes<T>;
+                  Function::of(values, values);
+                }) {
+    for_each_vector<xsimd::batch<T, Arch>::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      detail::store(target + i, Function::of(load<Arch>(a.at(i), count), load<Arch>(b.at(i), count)), count);
+    });
+  } else {
+    for (std::size_t i = 0; i < length; ++i) target[i] = Function::of(*a.at(i), *b.at(i));
+  }
+}
+
+// The part of a plan that broadcasts two inputs.
+template <class Arch, class T, class Out = T>
+class PairPlan {
+ public:
+  PairPlan(const char* name, const Signature& tensors)
+      : name_(name), geometry_({tensors.inputs[0].shape, tensors.inputs[1].shape}, tensors.outputs[0].shape) {}
+
+  void run(const Buffers& buffers, const Context& context, Callback<Run<T>, Run<T>, Out*, std::size_t> combine) const {
+    share_out(name_, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
+      for_each_run<Arch, T, Out>(geometry_, buffers.input<T>(0), buffers.input<T>(1), buffers.output<Out>(),
+                                 {first, last}, combine);
+    });
+  }
+
+ private:
+  const char* name_;
+  BroadcastGeometry<2> geometry_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

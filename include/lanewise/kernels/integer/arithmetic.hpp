@@ -1,0 +1,66 @@
+// The integer form of arithmetic between two tensors.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+
+#include "lanewise/kernels/integer/division.hpp"
+#include "lanewise/kernels/integer/functions.hpp"
+#include "lanewise/spec/elementwise.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// By squaring. A negative exponent gives a fraction, and so 0, unless the base is 1 or -1.
+struct IntegerPower {
+  template <std::integral T>
+  static T of(T base, T exponent) {
+    if (exponent < 0 && base != 1 && base != -1) return 0;
+    T power = 1;
+    for (; exponent != 0; exponent /= 2, base = Times::of(base, base)) {
+      if (exponent % 2 != 0) power = Times::of(power, base);
+    }
+    return power;
+  }
+};
+
+struct IntegerPrelu {
+  template <class V>
+  LANEWISE_INLINE static V of(V x, V slope) {
+    return Plus::of(Greatest::of(x, V(0)), Times::of(Least::of(x, V(0)), slope));
+  }
+};
+
+template <class T, class Arch>
+class IntegerElementwisePlan {
+ public:
+  IntegerElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
+      : pairs_(ElementwiseSpec::name, tensors), kernel_(kernel_for(options.kind)), clamp_(options.clamp) {}
+
+  void run(const Buffers& buffers, const Context& context) const {
+    pairs_.run(buffers, context, [this](Run<T> a, Run<T> b, T* target, std::size_t length) {
+      kernel_(a, b, target, length);
+      clamp_(target, target, length);
+    });
+  }
+
+ private:
+  static PairKernel<T> kernel_for(ElementwiseKind kind) {
+    switch (kind) {
+      case ElementwiseKind::add: return combine_pairs<Plus, Arch, T>;
+      case ElementwiseKind::subtract: return combine_pairs<Minus, Arch, T>;
+      case ElementwiseKind::multiply: return combine_pairs<Times, Arch, T>;
+      case ElementwiseKind::divide: return combine_pairs<Quotient, Arch, T>;
+      case ElementwiseKind::minimum: return combine_pairs<Least, Arch, T>;
+      case ElementwiseKind::maximum: return combine_pairs<Greatest, Arch, T>;
+      case ElementwiseKind::pow: return combine_pairs<IntegerPower, Arch, T>;
+      case ElementwiseKind::prelu: break;
+    }
+    return combine_pairs<IntegerPrelu, Arch, T>;
+  }
+
+  PairPlan<Arch, T> pairs_;
+  PairKernel<T> kernel_;
+  IntegerClamp<T, Arch> clamp_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

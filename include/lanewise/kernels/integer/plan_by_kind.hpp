@@ -1,0 +1,20 @@
+// Chooses between an operator's plan for real values and its plan for integers and truth values.
+#pragma once
+
+#include "lanewise/simd/lanes.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class D>
+concept Discrete = kind_of<D> == DtypeKind::integer || kind_of<D> == DtypeKind::boolean;
+
+template <class D, class Arch, template <class> class RealPlan, template <class, class> class IntegerPlan>
+constexpr auto choose_plan() {
+  if constexpr (Discrete<D>) return std::type_identity<IntegerPlan<typename D::Storage, Arch>>{};
+  else return std::type_identity<RealPlan<LanesFor<Arch, D>>>{};
+}
+
+template <class D, class Arch, template <class> class RealPlan, template <class, class> class IntegerPlan>
+using PlanByKind = typename decltype(choose_plan<D, Arch, RealPlan, IntegerPlan>())::type;
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,42 @@
+// Casts of stored values. To keep the real values of a quantised tensor, use Convert.
+#pragma once
+
+#include "lanewise/kernels/elementwise/cast.hpp"
+#include "lanewise/ops/operands.hpp"
+#include "lanewise/spec/cast.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class From, class To, class Arch>
+struct CastPlan : MapPlan {
+  CastPlan(const Signature& tensors, const CastOptions& /*options*/)
+      : MapPlan(CastSpec::name, tensors, cast_elements<From, To, Arch>) {}
+};
+
+// One plan for every pair of dtypes.
+template <class Arch>
+struct AnyCastPlan : MapPlan {
+  AnyCastPlan(const Signature& tensors, const CastOptions& /*options*/)
+      : MapPlan(CastSpec::name, tensors, cast_kernel<Arch>(tensors.inputs[0], tensors.outputs[0])) {}
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// As static_cast, except that floats saturate and NaN gives the integer 0. It may run in place between elements of
+/// one size.
+template <StandardDataType From, StandardDataType To, Layout L = Plain, Architecture Arch = DefaultArch>
+class Cast : public Operator<CastSpec, detail::CastPlan<typename From::Storage, detail::CastType<To>, Arch>,
+                             TensorInfo<From, L>, TensorInfo<To, L>> {
+ public:
+  using Cast::Operator::Operator;
+};
+
+/// `params` describe the output, and do not affect its stored values.
+template <StandardDataType To, TensorLike T>
+Tensor<To, typename T::Layout> cast(const T& input, const typename To::Params& params = {}) {
+  return detail::call<Cast<typename T::Dtype, To, typename T::Layout>>({}, params, input);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,130 @@
+// Comparisons, with NumPy's broadcasting, and tests for NaN and infinity.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <utility>
+
+#include "lanewise/kernels/elementwise/map_plan.hpp"
+#include "lanewise/kernels/elementwise/pairs.hpp"
+#include "lanewise/kernels/elementwise/truth.hpp"
+#include "lanewise/ops/operands.hpp"
+#include "lanewise/spec/compare.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Every comparison is ==, < or <=, with its operands swapped or its result inverted.
+template <class T, class Arch>
+class ComparePlan {
+ public:
+  ComparePlan(const Signature& tensors, const CompareOptions& options)
+      : pairs_(CompareSpec::name, tensors),
+        left_(tensors.inputs[0].affine()),
+        right_(tensors.inputs[1].affine()),
+        kind_(options.kind) {}
+
+  void run(const Buffers& buffers, const Context& context) const {
+    pairs_.run(buffers, context, [this](Run<T> x, Run<T> y, std::uint8_t* target, std::size_t length) {
+      using enum CompareKind;
+      Side a{x, left_}, b{y, right_};
+      if (kind_ == greater || kind_ == greater_equal) std::swap(a, b);
+      if (kind_ == less || kind_ == greater) compare_row<std::less<>>(a, b, target, length, 0);
+      else if (kind_ == less_equal || kind_ == greater_equal) compare_row<std::less_equal<>>(a, b, target, length, 0);
+      else compare_row<std::equal_to<>>(a, b, target, length, kind_ == not_equal ? 1 : 0);
+    });
+  }
+
+ private:
+  // Narrow integers are compared as the real values that they stand for.
+  struct Side {
+    template <class Count>
+    LANEWISE_INLINE auto values(std::size_t i, std::size_t offset, Count count) const {
+      const T* const source = run.at(i) + offset;
+      if constexpr (sizeof(T) == 4) return load<Arch>(source, count);
+      else return to_floats(load_ints<Arch>(source, count) - affine.zero_point) * affine.scale;
+    }
+
+    Run<T> run;
+    Affine affine;
+  };
+
+  template <class Relation>
+  LANEWISE_NOINLINE static void compare_row(Side a, Side b, std::uint8_t* target, std::size_t length, int invert) {
+    if constexpr (HasLanes<T>) {
+      generate_truths<Arch>(target, length, [=](std::size_t i, std::size_t offset, auto count) LANEWISE_INLINE_LAMBDA {
+        return ones_where(Relation{}(a.values(i, offset, count), b.values(i, offset, count))) ^ Ints<Arch>(invert);
+      });
+    } else {
+      for (std::size_t i = 0; i < length; ++i) target[i] = Relation{}(*a.run.at(i), *b.run.at(i)) != (invert != 0);
+    }
+  }
+
+  PairPlan<Arch, T, std::uint8_t> pairs_;
+  Affine left_, right_;
+  CompareKind kind_;
+};
+
+// It reads the bits, so that it works under -ffast-math too.
+template <class Arch>
+class ClassifyPlan : public MapPlan {
+ public:
+  ClassifyPlan(const Signature& tensors, const ClassifyOptions& options)
+      : MapPlan(ClassifySpec::name, tensors, kernel_for(options.kind)) {}
+
+ private:
+  static constexpr std::int32_t magnitude = 0x7fffffff, all = -1, infinity = 0x7f800000;
+
+  template <std::int32_t Mask, class Relation, std::int32_t Pattern>
+  static void test_bits(const Buffers& buffers, Interval part) {
+    const float* const source = buffers.input<float>() + part.first;
+    generate_truths<Arch>(buffers.output<std::uint8_t>() + part.first, part.size(),
+                          [=](std::size_t i, std::size_t offset, auto count) LANEWISE_INLINE_LAMBDA {
+                            const auto bits = xsimd::bitwise_cast<std::int32_t>(load<Arch>(source + i + offset, count));
+                            return ones_where(Relation{}(bits & Ints<Arch>(Mask), Ints<Arch>(Pattern)));
+                          });
+  }
+
+  static Kernel kernel_for(ClassifyKind kind) {
+    switch (kind) {
+      case ClassifyKind::nan: return test_bits<magnitude, std::greater<>, infinity>;
+      case ClassifyKind::infinite: return test_bits<magnitude, std::equal_to<>, infinity>;
+      case ClassifyKind::positive_infinity: return test_bits<all, std::equal_to<>, infinity>;
+      case ClassifyKind::negative_infinity: return test_bits<all, std::equal_to<>, (infinity | ~magnitude)>;
+      case ClassifyKind::finite: break;
+    }
+    return test_bits<magnitude, std::less<>, infinity>;
+  }
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// Whether a relation holds between real values. With NaN, only `not_equal` does. It cannot run in place.
+template <StandardDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
+class Compare : public detail::BinaryOperator<CompareSpec, detail::ComparePlan<typename D::Storage, Arch>, D, L, Bool> {
+ public:
+  using Compare::Operator::Operator;
+};
+
+/// Whether each float is NaN, infinite or finite. It cannot run in place.
+template <Layout L = Plain, Architecture Arch = DefaultArch>
+class Classify : public Operator<ClassifySpec, detail::ClassifyPlan<Arch>, TensorInfo<F32, L>, TensorInfo<Bool, L>> {
+ public:
+  using Classify::Operator::Operator;
+};
+
+template <class A, class B>
+  requires Operands<A, B>
+auto compare(const A& a, const B& b, const CompareOptions& options = {}) {
+  return detail::call_on_operands<Compare<typename A::Dtype, detail::SharedLayout<A, B>>>(options, a, b);
+}
+
+template <TensorLikeOf<F32> T>
+Tensor<Bool, typename T::Layout> classify(const T& input, const ClassifyOptions& options = {}) {
+  return detail::call<Classify<typename T::Layout>>(options, {}, input);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,46 @@
+// Floor division and remainders, with NumPy's broadcasting.
+#pragma once
+
+#include "lanewise/kernels/integer/division.hpp"
+#include "lanewise/ops/operands.hpp"
+#include "lanewise/spec/division.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class T, class Arch>
+class DivisionPlan {
+ public:
+  DivisionPlan(const Signature& tensors, const DivisionOptions& options)
+      : pairs_(DivisionSpec::name, tensors), kernel_(kernel_for(options.kind)) {}
+
+  void run(const Buffers& buffers, const Context& context) const { pairs_.run(buffers, context, kernel_); }
+
+ private:
+  static PairKernel<T> kernel_for(DivisionKind kind) {
+    if (kind == DivisionKind::floor_divide) return combine_pairs<FloorQuotient, Arch, T>;
+    if (kind == DivisionKind::floor_modulo) return combine_pairs<FloorRemainder, Arch, T>;
+    return combine_pairs<Remainder, Arch, T>;
+  }
+
+  PairPlan<Arch, T> pairs_;
+  PairKernel<T> kernel_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// A whole quotient, or what it leaves. An integer divisor of 0 gives 0. It may run in place.
+template <NumberDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
+class Division : public detail::BinaryOperator<DivisionSpec, detail::DivisionPlan<typename D::Storage, Arch>, D, L> {
+ public:
+  using Division::Operator::Operator;
+};
+
+template <class A, class B>
+  requires Operands<A, B> && NumberDataType<typename A::Dtype>
+auto division(const A& a, const B& b, const DivisionOptions& options = {}) {
+  return detail::call_on_operands<Division<typename A::Dtype, detail::SharedLayout<A, B>>>(options, a, b);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA
