@@ -65,7 +65,7 @@ LANEWISE_INLINE void copy_row(Recoder recoder, const typename Recoder::From* sou
                               std::size_t length) {
   constexpr std::size_t width = lane_count<typename Recoder::Arch>;
   for_each_group<width, Recoder::group>(length, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
-    Floats<typename Recoder::Arch> values[vectors];
+    decltype(recoder.load(source, count)) values[vectors];
     LANEWISE_UNROLL
     for (std::size_t v = 0; v < vectors.value; ++v) values[v] = recoder.load(source + i + v * width, count);
     recoder.store(target + i, values, count);
