@@ -99,7 +99,7 @@ inline std::optional<ActivationOptions> gated_activation(Edge x, const Linear& g
     }
     if (argument(inside_tanh, softplus) == x) return {{mish}};
   }
-  return is_hard_gate(x, gate) ? std::optional<ActivationOptions>({hard_swish}) : std::nullopt;
+  return is_hard_gate(x, gate) ? std::optional(ActivationOptions{hard_swish}) : std::nullopt;
 }
 
 inline void recover_activation(Graph& graph, Vertex& vertex) {
