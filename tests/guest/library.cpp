@@ -11,6 +11,16 @@ template class lw::Lcn<lw::QS16, lw::NHWC>;
 template class lw::Copy<lw::F32>;
 template class lw::DecodeBoxes<>;
 template class lw::Nms<>;
+template class lw::Broadcast<lw::Bool>;
+template class lw::Cast<lw::F32, lw::I64>;
+template class lw::Gather<lw::F32, lw::I64>;
+template class lw::GatherElements<lw::QS8>;
+template class lw::GatherNd<lw::I32>;
+template class lw::IntegerMatMul<lw::QASYMM8>;
+template class lw::OneHot<lw::F32>;
+template class lw::Slice<lw::QS16>;
+template class lw::Tile<lw::I64>;
+template class lw::Triangle<lw::F32>;
 
 float sum_in_a_network(const lw::Tensor<lw::F32>& values) {
   lw::Network network;
