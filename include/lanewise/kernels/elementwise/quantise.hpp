@@ -107,7 +107,8 @@ LANEWISE_NOINLINE RangeWithZero range_with_zero(const float* source, std::size_t
 // ONNX's recipe for bytes, in float32 throughout. `lowest` is the least stored value.
 inline Affine dynamic_affine(RangeWithZero range, int lowest) {
   if (range.min == range.max) return {1, lowest};
-  const float scale = exact_quotient(range.max - range.min, 255), zero = exact_quotient(-range.min, scale);
+  const float scale = exact_quotient(range.max - range.min, 255);
+  const float zero = range.min == 0 ? 0 : exact_quotient(-range.min, scale);
   return {scale, lowest + (is_nan(zero) ? 0 : static_cast<int>(std::nearbyint(std::min(zero, 255.0F))))};
 }
 

@@ -60,7 +60,8 @@ class NormStatistic {
   LANEWISE_INLINE bool refine(NormFrame& frame, Moments moments) const {
     const double mean = moments.sum * share_, mean_square = moments.squares * share_;
     if (frame.gain == 1 && frame.pivot == 0) {
-      const bool large = !is_finite(static_cast<float>(moments.squares));
+      // Under -ffast-math, Clang takes a computed float to be finite, but it cannot know that its bits are this small.
+      const bool large = magnitude_bits(static_cast<float>(moments.squares)) > magnitude_bits(0x1p120F);
       if (large || mean_square + (kind_ >= NormKind::l2 ? epsilon_ * epsilon_ : epsilon_) < 0x1p-70) {
         frame.gain = large ? 0x1p-80F : 0x1p80F;
         return true;
