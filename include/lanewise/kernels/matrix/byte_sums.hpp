@@ -41,13 +41,15 @@ struct Flip {
   std::uint8_t bits = 0;
 };
 
-// Along a row, bytes need no more than their own width.
-template <class Arch>
-LANEWISE_INLINE void copy_row(Flip<std::uint8_t, Arch> recoder, const std::uint8_t* source, std::uint8_t* target,
-                              std::size_t length) {
-  using Bytes = xsimd::batch<std::uint8_t, Arch>;
-  for_each_vector<Bytes::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-    detail::store(target + i, load<Arch>(source + i, count) ^ Bytes(recoder.bits), count);
+// Along a row, values need no more than the target's width.
+template <class To, class Arch>
+LANEWISE_INLINE void copy_row(Flip<To, Arch> recoder, const std::uint8_t* source, To* target, std::size_t length) {
+  using Vector = xsimd::batch<To, Arch>;
+  for_each_vector<Vector::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    Vector values;
+    if constexpr (sizeof(To) == 1) values = load<Arch>(source + i, count);
+    else values = load_shorts<Arch>(source + i, count);
+    detail::store(target + i, values ^ Vector(recoder.bits), count);
   });
 }
 
