@@ -18,6 +18,10 @@ struct SizeLimits {
   /// About the most operations on single elements that reading a model spends on folding constants. Beyond it, nodes
   /// whose inputs are constant are left to be run.
   std::size_t folding = std::size_t{1} << 30;
+  /// The most subgraphs and functions within one another.
+  std::size_t nesting = 32;
+  /// About the most operators that reading a model takes from subgraphs and functions, counting each trip of a loop.
+  std::size_t unrolling = std::size_t{1} << 18;
 };
 
 namespace detail {

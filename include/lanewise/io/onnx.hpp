@@ -1,0 +1,42 @@
+// Reads an ONNX model. It needs xsimd alone, and instantiates nearly every operator, so include it in one source file.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+#include "lanewise/io/onnx/open.hpp"
+#include "lanewise/net/registry/readers.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// From a model's bytes, which need not outlive the call. Its weights must be among them.
+inline Result<Model> open_onnx(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
+  const Result<detail::FileBytes> file = detail::copy_file(bytes, limits);
+  if (!file) return Error{file.message()};
+  return detail::onnx::open(file.value(), {}, reader_registry(), limits);
+}
+
+/// From a file, whose path starts any error. Its weights may be in other files within its folder.
+inline Result<Model> open_onnx(const std::filesystem::path& path, const SizeLimits& limits = {}) {
+  const Result<detail::FileBytes> file = detail::read_file(path, limits);
+  if (!file) return detail::from_path<Model>(path, Error{file.message()});
+  return detail::from_path(path, detail::onnx::open(file.value(), path, reader_registry(), limits));
+}
+
+/// Opens a model and builds it once. The error lists all that is unsupported.
+inline Result<Network> read_onnx(std::span<const std::byte> bytes, const BuildOptions& options = {},
+                                 const SizeLimits& limits = {}) {
+  const Result<Model> model = open_onnx(bytes, limits);
+  if (!model) return Error{model.message()};
+  return model.value().build(options);
+}
+
+inline Result<Network> read_onnx(const std::filesystem::path& path, const BuildOptions& options = {},
+                                 const SizeLimits& limits = {}) {
+  const Result<Model> model = open_onnx(path, limits);
+  if (!model) return Error{model.message()};
+  return detail::from_path(path, model.value().build(options));
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

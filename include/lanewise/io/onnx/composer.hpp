@@ -1,0 +1,156 @@
+// The small operations from which lowerings are composed. None is a template, so each is compiled once.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "lanewise/net/shaping.hpp"
+#include "lanewise/spec/activation.hpp"
+#include "lanewise/spec/cast.hpp"
+#include "lanewise/spec/compare.hpp"
+#include "lanewise/spec/concat.hpp"
+#include "lanewise/spec/elementwise.hpp"
+#include "lanewise/spec/gather.hpp"
+#include "lanewise/spec/logic.hpp"
+#include "lanewise/spec/matmul.hpp"
+#include "lanewise/spec/pad.hpp"
+#include "lanewise/spec/reduce.hpp"
+#include "lanewise/spec/slice.hpp"
+#include "lanewise/spec/tile.hpp"
+#include "lanewise/spec/unary.hpp"
+
+namespace lanewise::detail::onnx {
+
+inline std::int64_t extent_of(const Value& x, std::size_t axis) { return static_cast<std::int64_t>(x.shape()[axis]); }
+inline std::int64_t rank_of(const Value& x) { return static_cast<std::int64_t>(x.rank()); }
+inline std::int64_t size_of(const Value& x) { return static_cast<std::int64_t>(x.shape().elements()); }
+inline bool is_byte(const Value& x) { return x.info().kind() == DtypeKind::affine; }
+
+// The integers from `first` to before `last`.
+inline Integers count_from(std::int64_t first, std::int64_t last) {
+  Integers values(static_cast<std::size_t>(std::max<std::int64_t>(last - first, 0)));
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+class Composer {
+ public:
+  explicit Composer(Builder& target) : builder(target) {}
+
+  bool ok() const { return builder.ok(); }
+  bool require(bool condition, Words otherwise) { return builder.require(condition, otherwise); }
+  bool supports(bool condition, Words feature) { return builder.supports(condition, feature); }
+
+  // An axis of x, counted from the start.
+  std::size_t axis(std::int64_t number, const Value& x) { return axis_of(builder, number, x.rank()); }
+
+  // Constants.
+  Value number(float value) { return scalar(builder, value); }
+  Value number_like(const Value& x, float value) { return cast(number(value), *x.info().type); }
+  Value whole(std::int64_t value) { return constant_from<I64>(builder, {}, {&value, 1}); }
+  Value list(const Integers& values) { return constant_from<I64>(builder, {values.size()}, values); }
+  Value list(const std::vector<float>& values) { return constant_from<F32>(builder, {values.size()}, values); }
+
+  // Whether a table of `size` numbers may be made. Ask before making one.
+  bool affords(std::size_t size) { return builder.spend(saturating_product(size, sizeof(std::int64_t))); }
+
+  // The integers from 0 to before `end`.
+  Value count(std::int64_t end) { return affords(static_cast<std::size_t>(end)) ? list(count_from(0, end)) : Value(); }
+
+  // The elements of a constant, as floats.
+  std::vector<float> reals_of(const Value& x, const char* role) {
+    const std::span values = builder.constant_of(cast(x, dtype_info<F32>), role).values<float>();
+    return {values.begin(), values.end()};
+  }
+
+  Value cast(const Value& x, const DtypeInfo& to) {
+    return x.info().dtype == to.name ? x : builder.add<CastSpec>({x}, {}, {.to = &to});
+  }
+
+  // The same bytes with another scale and zero point. With the default ones they are plain integers.
+  Value relabel(const Value& x, const Affine& params = {}) {
+    if (!is_byte(x) || x.info().affine() == params) return x;
+    return builder.add<CastSpec>({x}, {}, {.params = {params}, .to = x.info().type});
+  }
+
+  Value binary(ElementwiseKind kind, const Value& a, const Value& b) {
+    return builder.add<ElementwiseSpec>({a, b}, {kind});
+  }
+  Value add(const Value& a, const Value& b) { return binary(ElementwiseKind::add, a, b); }
+  Value subtract(const Value& a, const Value& b) { return binary(ElementwiseKind::subtract, a, b); }
+  Value multiply(const Value& a, const Value& b) { return binary(ElementwiseKind::multiply, a, b); }
+  Value divide(const Value& a, const Value& b) { return binary(ElementwiseKind::divide, a, b); }
+  Value scaled(const Value& x, float factor) { return factor == 1 ? x : multiply(x, number(factor)); }
+  Value unary(UnaryKind kind, const Value& x) { return builder.add<UnarySpec>({x}, {kind}); }
+  Value activation(const Value& x, const ActivationOptions& options) {
+    return builder.add<ActivationSpec>({x}, options);
+  }
+  Value clamp(const Value& x, const Clamp& limits) { return activation(x, {ActivationKind::clamp, limits}); }
+  Value compare(CompareKind kind, const Value& a, const Value& b) { return builder.add<CompareSpec>({a, b}, {kind}); }
+  Value logic(LogicKind kind, const Value& a, const Value& b) { return builder.add<LogicSpec>({a, b}, {kind}); }
+  Value where(const Value& test, const Value& yes, const Value& no) { return builder.add<WhereSpec>({test, yes, no}); }
+  Value matmul(const Value& a, const Value& b, const MatMulOptions& options = {}) {
+    return builder.add<MatMulSpec>({a, b}, options);
+  }
+
+  // No axes is no reduction.
+  Value reduce(ReduceKind kind, const Value& x, const Integers& axes, bool keep_dims) {
+    return axes.empty() ? x : builder.add<ReduceSpec>({x}, {kind, axes_of(builder, axes), keep_dims});
+  }
+
+  Value reshape(const Value& x, const Integers& extents) { return lanewise::reshape(builder, x, extents); }
+  Value reshape_like(const Value& x, const Value& other) { return reshape(x, integers_of(other.shape())); }
+
+  // A vector, shaped to broadcast along one axis of a tensor of this rank.
+  Value along(const Value& vector, std::size_t axis, std::size_t rank) {
+    Integers extents(std::max<std::size_t>(saturating_sub(rank, axis), 1), 1);
+    extents[0] = size_of(vector);
+    return reshape(vector, extents);
+  }
+
+  Value transpose(const Value& x, const Integers& order) {
+    return order == count_from(0, rank_of(x)) ? x : lanewise::transpose(builder, x, axes_of(builder, order));
+  }
+
+  Value broadcast(const Value& x, const Integers& extents) {
+    const Shape shape = shape_of(builder, extents);
+    if (broadcasts_to(shape, x.shape())) return x;
+    return builder.add<BroadcastSpec>({x}, {shape});
+  }
+
+  Value concat(const Values& parts, std::size_t axis) {
+    return parts.size() == 1 ? parts[0] : builder.add<ConcatSpec>(parts, {static_cast<int>(axis)});
+  }
+
+  // Joins them along a new axis.
+  Value stack(Values parts, std::int64_t axis) {
+    if (!supports(!parts.empty(), {"no tensors to join"})) return {};
+    const std::size_t at = axis_of(builder, axis, parts[0].rank() + 1);
+    for (Value& part : parts) part = with_axis(builder, relabel(part), axis);
+    return concat(parts, at);
+  }
+
+  Value gather(const Value& x, const Value& indices, std::size_t axis) {
+    return builder.add<GatherSpec>({x, indices}, {static_cast<int>(axis)});
+  }
+
+  // Amounts for each axis. Negative ones crop.
+  Value pad(const Value& x, const Integers& before, const Integers& after, float value = 0,
+            PadMode mode = PadMode::constant) {
+    constexpr std::int64_t far = std::int64_t{1} << 40;
+    const auto part = [&](Integers amounts, int sign) {
+      for (std::int64_t& amount : amounts) amount = std::max<std::int64_t>(std::clamp(amount, -far, far) * sign, 0);
+      return shape_of(builder, amounts);
+    };
+    if (before == after && before == Integers(x.rank(), 0)) return x;
+    return builder.add<PadSpec>({x}, {part(before, 1), part(after, 1), value, mode, part(before, -1), part(after, -1)});
+  }
+
+  Builder& builder;
+};
+
+}  // namespace lanewise::detail::onnx

@@ -1,0 +1,206 @@
+// What a lowering sees of its node. An input or attribute that it does not ask for makes the node unsupported, so
+// that none is ever dropped.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/io/onnx/composer.hpp"
+#include "lanewise/io/onnx/graph.hpp"
+
+namespace lanewise::detail::onnx {
+
+// What a name in a graph stands for: a tensor, a sequence of them, or nothing known.
+struct Item {
+  bool known() const { return value.known() || sequence != nullptr; }
+
+  Value value{};
+  const StoredType* narrow = nullptr;  // Set if the value's dtype is wider than the file's integers.
+  std::shared_ptr<const Values> sequence{};
+  bool absent = false;  // An optional input that is left out.
+};
+
+using Items = std::vector<Item>;
+
+inline Item item_of(Builder& builder, const StoredTensor& tensor) {
+  if (!builder.supports(tensor.unsupported.empty(), {tensor.unsupported})) return {};
+  return {builder.constant(tensor.constant), tensor.type->narrow() ? tensor.type : nullptr};
+}
+
+// An attribute under its name in a node. In a function, its value may be the caller's.
+struct BoundAttribute {
+  std::string_view name;
+  const AttributeProto* value;
+  bool read = false;
+};
+
+class Context : public Composer {
+ public:
+  Context(Builder& target, std::int64_t version) : Composer(target), opset(version) {}
+
+  // Inputs.
+
+  bool has(std::size_t k) const { return k < inputs.size() && !inputs[k].absent; }
+
+  Item item(std::size_t k) {
+    if (!require(has(k), {"input ", k, " is missing"})) return {};
+    read_.resize(inputs.size());
+    read_[k] = true;
+    return inputs[k];
+  }
+
+  // A tensor of any type, of which only the shape or the stored values matter.
+  Value any_input(std::size_t k) {
+    const Item given = item(k);
+    supports(given.sequence == nullptr, {"a sequence"});
+    return given.value;
+  }
+
+  // For an operator that only moves values: 8-bit ones keep the scale and zero point that they came with.
+  Value stored(std::size_t k) {
+    if (const StoredType* narrow = item(k).narrow) supports(false, {narrow->name, " tensors"});
+    return any_input(k);
+  }
+
+  // 8-bit values are plain integers.
+  Value input(std::size_t k) { return relabel(stored(k)); }
+
+  // 8-bit values come as I32, in which their arithmetic is exact. `like_input` wraps the result.
+  Value numbers(std::size_t k) { return is_byte(stored(k)) ? cast(stored(k), dtype_info<I32>) : stored(k); }
+  Value like_input(const Value& y) { return cast(y, *stored(0).info().type); }
+
+  Value floats(std::size_t k) {
+    const Value x = stored(k);
+    supports(x.info().is<F32>(), {x.info().dtype, " tensors"});
+    return x;
+  }
+
+  // Unknown if it is left out.
+  Value optional_floats(std::size_t k) { return has(k) ? floats(k) : Value(); }
+
+  // A value that decides a shape, or which nodes run.
+  Value settled(const Value& x, const char* role) {
+    needs_data = needs_data || (ok() && x.known() && !x.is_constant());
+    builder.constant_of(x, role);
+    return x;
+  }
+
+  Integers integers_at(std::size_t k, const char* role) {
+    return integers_of(builder, cast(settled(stored(k), role), dtype_info<I64>), role);
+  }
+
+  std::int64_t integer_at(std::size_t k, const char* role) { return single(integers_at(k, role), role); }
+  std::vector<float> reals_at(std::size_t k, const char* role) { return reals_of(settled(stored(k), role), role); }
+
+  bool truth(const Value& x, const char* role) {
+    return single(integers_of(builder, cast(settled(x, role), dtype_info<I64>), role), role) != 0;
+  }
+
+  // An optional list that is input k from opset `since` on, and an attribute before.
+  Integers moved_list(const char* name, std::size_t k, std::int64_t since) {
+    if (opset < since) return integers(name);
+    return has(k) ? integers_at(k, name) : Integers();
+  }
+
+  // Attributes.
+
+  const AttributeProto* attribute(std::string_view name) {
+    const auto found = std::ranges::find(attributes, name, &BoundAttribute::name);
+    if (found == attributes.end()) return nullptr;
+    found->read = true;
+    return found->value;
+  }
+
+  // For attributes that make no difference to inference in F32.
+  void ignore(std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) attribute(name);
+  }
+
+  Integers integers(const char* name, const Integers& otherwise = {}) {
+    const AttributeProto* const found = attribute(name);
+    if (found == nullptr) return otherwise;
+    typed(found->reals.empty() && found->texts.empty() && !found->tensor, name, "integers");
+    return found->integers;
+  }
+
+  std::int64_t integer(const char* name, std::int64_t otherwise) { return single(integers(name, {otherwise}), name); }
+  std::int64_t integer(const char* name) { return single(integers(name), name); }
+  bool flag(const char* name, bool otherwise = false) { return integer(name, otherwise ? 1 : 0) != 0; }
+
+  // A count or a size, which is 1 after a problem.
+  int positive(std::int64_t value, const char* name) {
+    return require(value > 0 && std::in_range<int>(value), {name, " is ", value}) ? static_cast<int>(value) : 1;
+  }
+
+  float real(const char* name, float otherwise) {
+    const AttributeProto* const found = attribute(name);
+    return found != nullptr && typed(found->reals.size() == 1, name, "a float") ? found->reals[0] : otherwise;
+  }
+
+  std::string_view string(const char* name, std::string_view otherwise = {}) {
+    const AttributeProto* const found = attribute(name);
+    return found != nullptr && typed(found->texts.size() == 1, name, "a string") ? found->texts[0] : otherwise;
+  }
+
+  // The position of a string attribute among its possible values. The default is the first.
+  std::size_t choice(const char* name, std::initializer_list<std::string_view> values) {
+    const std::string_view value = string(name, *values.begin());
+    const auto* const found = std::ranges::find(values, value);
+    return supports(found != values.end(), {name, " '", value, "'"}) ? static_cast<std::size_t>(found - values.begin())
+                                                                     : 0;
+  }
+
+  // Outputs.
+
+  bool wants(std::size_t k) const { return k < wanted.size() && wanted[k]; }
+
+  // For a result that is no plain tensor. The lowering then returns no values.
+  Values give(Item result) {
+    results.push_back(std::move(result));
+    return {};
+  }
+
+  void refuse_what_is_unread() {
+    for (const BoundAttribute& each : attributes)
+      supports(each.read || each.name == "consumed_inputs", {"the attribute ", each.name});
+    read_.resize(inputs.size());
+    for (std::size_t k = 0; k < inputs.size(); ++k) supports(read_[k] || !has(k), {"input ", k});
+  }
+
+  std::int64_t opset;
+  std::uint8_t variant = 0;  // From the operator's rule.
+  Items inputs, results;
+  std::vector<BoundAttribute> attributes;
+  std::vector<bool> wanted;  // For each output.
+  bool needs_data = false;   // Whether it was refused because a shape or a branch depends on data.
+
+ private:
+  bool typed(bool condition, const char* name, const char* expected) {
+    return require(condition, {"the attribute ", name, " is not ", expected});
+  }
+
+  std::int64_t single(const Integers& values, const char* name) {
+    return require(values.size() == 1, {name, " has ", values.size(), " values; expected 1"}) ? values[0] : 0;
+  }
+
+  std::vector<bool> read_;  // For each input.
+};
+
+// How one operator is lowered. Operators that share a function are told apart by a value of any enumeration.
+struct Rule {
+  constexpr Rule(std::string_view type, Values (*function)(Context&)) : name(type), lower(function) {}
+  constexpr Rule(std::string_view type, Values (*function)(Context&), auto kind)
+      : name(type), lower(function), variant(static_cast<std::uint8_t>(kind)) {}
+
+  std::string_view name;
+  Values (*lower)(Context&);
+  std::uint8_t variant = 0;
+};
+
+}  // namespace lanewise::detail::onnx

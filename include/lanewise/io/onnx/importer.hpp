@@ -1,0 +1,271 @@
+// Walks a model's graphs and lowers their nodes. Functions are inlined, an If takes its branch, and a Loop unrolls.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/io/onnx/custom.hpp"
+#include "lanewise/io/onnx/rules.hpp"
+
+namespace lanewise::detail::onnx {
+
+// The tensors of the main graph, or of one call of a function.
+struct Frame {
+  explicit Frame(const Body& of) : body(of), items(of.names.size()), needed(of.names.size()) {}
+
+  bool needs(std::size_t tensor) const { return tensor != omitted && needed[tensor]; }
+  bool needs(const NodeProto& node) const {
+    return std::ranges::any_of(node.outputs, [this](std::size_t output) { return needs(output); });
+  }
+
+  // The attributes of a node, where a reference takes the value of the caller's attribute or is left out.
+  std::vector<BoundAttribute> bind(const NodeProto& node) const {
+    std::vector<BoundAttribute> bound;
+    for (const AttributeProto& each : node.attributes) {
+      const auto given = each.reference.empty() ? arguments.end()
+                                                : std::ranges::find(arguments, each.reference, &BoundAttribute::name);
+      if (each.reference.empty()) bound.push_back({each.name, &each});
+      else if (given != arguments.end() && !given->value->graph) bound.push_back({each.name, given->value});
+    }
+    return bound;
+  }
+
+  const Body& body;
+  Items items;
+  std::vector<bool> needed;
+  std::vector<BoundAttribute> arguments;
+};
+
+class Importer {
+ public:
+  Importer(const ModelProto& model, Builder& builder, const Lowerings& custom)
+      : model_(model), builder_(builder), custom_(custom), work_(builder.limits().unrolling) {}
+
+  Values lower(const Values& given, std::span<const std::size_t> wanted) && {
+    Frame frame(model_.main);
+    for (const std::size_t tensor : wanted) frame.needed[tensor] = true;
+    for (std::size_t k = 0; k < given.size(); ++k) {
+      builder_.begin("", "an input", "");
+      const std::string& problem = model_.unsupported_inputs[k];
+      if (builder_.supports(problem.empty(), {problem})) frame.items[model_.inputs[k].tensor].value = given[k];
+    }
+    lower_nodes(frame, model_.main.graph);
+    if (!builder_.sound()) advise_cut(frame, wanted);
+    Values results;
+    for (const std::size_t tensor : wanted) {
+      const std::string& name = model_.main.names[tensor];
+      builder_.begin(text({"output '", name, "'"}), "an output", name);
+      Context output(builder_, model_.main.opset);
+      output.inputs = {frame.items[tensor]};
+      results.push_back(output.input(0));
+    }
+    return results;
+  }
+
+ private:
+  void begin(const NodeProto& node) { builder_.begin(text({node.type, " '", node.name, "'"}), node.type, node.name); }
+
+  // Once it has refused, it refuses all.
+  bool spend(std::size_t work) {
+    exhausted_ = exhausted_ || !work_.spend(work);
+    return builder_.require(!exhausted_,
+                            {"unrolling goes beyond the limit of ", builder_.limits().unrolling, " operators"});
+  }
+
+  void lower_nodes(Frame& frame, const GraphProto& graph) {
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+      if (!frame.needs(*node)) continue;
+      for (const std::size_t read : node->reads) frame.needed[read] = true;
+    }
+    for (const auto& [tensor, stored] : graph.initialisers) {
+      if (!frame.needs(tensor) || frame.items[tensor].known()) continue;
+      builder_.begin(text({"initialiser '", frame.body.names[tensor], "'"}), "an initialiser", "");
+      frame.items[tensor] = item_of(builder_, *stored);
+    }
+    for (const NodeProto& node : graph.nodes) {
+      if (frame.needs(node) && !exhausted_) lower_node(frame, node);
+    }
+  }
+
+  // Gives the outputs of a subgraph or a function. Those that are not wanted may be unknown.
+  Items lower_graph(Frame& frame, const NodeProto& caller, const GraphProto& graph, const Items& inputs,
+                    const std::vector<bool>& wanted) {
+    const std::size_t limit = builder_.limits().nesting;
+    std::size_t work = 1 + graph.nodes.size(), names = graph.initialisers.size() + inputs.size() + graph.outputs.size();
+    for (const NodeProto& node : graph.nodes) names += node.reads.size() + node.outputs.size() + node.attributes.size();
+    if (!builder_.require(depth_ < limit, {"it is nested beyond the limit of ", limit}) || !spend(work + names / 8)) {
+      exhausted_ = true;
+      return {};
+    }
+    for (std::size_t k = 0; k < graph.inputs.size(); ++k) {
+      if (graph.inputs[k] != omitted)
+        frame.items[graph.inputs[k]] = k < inputs.size() ? inputs[k] : Item{.absent = true};
+    }
+    for (std::size_t k = 0; k < graph.outputs.size() && k < wanted.size(); ++k) {
+      if (wanted[k]) frame.needed[graph.outputs[k]] = true;
+    }
+    ++depth_;
+    lower_nodes(frame, graph);
+    --depth_;
+    begin(caller);
+    Items outputs;
+    for (const std::size_t output : graph.outputs) outputs.push_back(frame.items[output]);
+    return outputs;
+  }
+
+  const Body* find_function(const NodeProto& node) const {
+    const auto found = model_.functions.find({node.type, node.overload});
+    return found == model_.functions.end() ? nullptr : &found->second;
+  }
+
+  bool is_known(const NodeProto& node) const {
+    return node.type == "If" || node.type == "Loop" || find_rule(node.type) != nullptr ||
+           find_function(node) != nullptr || custom_.contains(node.type);
+  }
+
+  // A node that cannot be lowered is still listed if its operator is unknown, as are those of its subgraphs.
+  void list_unknown(const NodeProto& node) {
+    if (!listed_.insert(&node).second) return;
+    begin(node);
+    builder_.supports(is_known(node));
+    if (has_shape_from_data(node.type) && !is_known(node)) advise_data(node);
+    for (const AttributeProto& attribute : node.attributes) {
+      if (!attribute.graph) continue;
+      for (const NodeProto& inner : attribute.graph->nodes) list_unknown(inner);
+    }
+  }
+
+  void lower_node(Frame& frame, const NodeProto& node) {
+    begin(node);
+    Context c(builder_, frame.body.opset);
+    c.attributes = frame.bind(node);
+    for (const std::size_t input : node.inputs)
+      c.inputs.push_back(input == omitted ? Item{.absent = true} : frame.items[input]);
+    for (const std::size_t output : node.outputs) c.wanted.push_back(frame.needs(output));
+    const bool ready = std::ranges::all_of(c.inputs, [](const Item& each) { return each.absent || each.known(); });
+    const auto own = custom_.find(node.type);
+    const Body* const function = own == custom_.end() ? find_function(node) : nullptr;
+    if (function != nullptr) {
+      call(c, node, *function);
+    } else if (!ready || !is_known(node)) {
+      list_unknown(node);
+      builder_.knows({});
+    } else if (own != custom_.end()) {
+      lower_custom(c, own->second);
+    } else {
+      lower_standard(frame, node, c);
+    }
+    for (std::size_t k = 0; k < node.outputs.size(); ++k)
+      c.supports(k < c.results.size() || !c.wants(k), {"output ", k});
+    c.results.resize(c.ok() ? node.outputs.size() : 0);
+    for (std::size_t k = 0; k < node.outputs.size(); ++k) {
+      if (node.outputs[k] != omitted) frame.items[node.outputs[k]] = c.results.empty() ? Item() : c.results[k];
+    }
+    if (!c.needs_data) return;
+    advise_data(node);
+    list_unknown(node);
+  }
+
+  void lower_standard(Frame& frame, const NodeProto& node, Context& c) {
+    if (!c.require(c.opset > 0, {"the model does not say which opset it has; the file may be cut short"})) return;
+    if (node.type == "If") {
+      const GraphProto *const yes = subgraph(c, "then_branch", 0), *const no = subgraph(c, "else_branch", 0);
+      const bool taken = c.truth(c.stored(0), "a condition");
+      if (c.ok()) c.results = lower_graph(frame, node, taken ? *yes : *no, {}, c.wanted);
+    } else if (node.type == "Loop") {
+      unroll(frame, node, c);
+    } else {
+      const Rule& rule = *find_rule(node.type);
+      c.variant = rule.variant;
+      for (const Value& value : rule.lower(c)) c.results.push_back({value});
+      if (!c.results.empty() && c.results[0].sequence) spend(c.results[0].sequence->size() / 64);
+    }
+    c.refuse_what_is_unread();
+  }
+
+  static const GraphProto* subgraph(Context& c, const char* name, std::size_t inputs) {
+    const AttributeProto* const found = c.attribute(name);
+    const GraphProto* const graph = found != nullptr ? found->graph.get() : nullptr;
+    c.require(graph != nullptr && graph->inputs.size() == inputs, {name, " is not a graph with ", inputs, " inputs"});
+    return graph;
+  }
+
+  void call(Context& c, const NodeProto& node, const Body& function) {
+    const std::size_t most = function.graph.inputs.size();
+    c.require(c.inputs.size() <= most, {"it has ", c.inputs.size(), " inputs; its function has ", most});
+    if (!spend((function.names.size() + function.defaults.size()) / 8)) return;
+    Frame frame(function);
+    frame.arguments = c.attributes;
+    for (const AttributeProto& each : function.defaults) frame.arguments.push_back({each.name, &each});
+    c.results = lower_graph(frame, node, function.graph, c.inputs, c.wanted);
+  }
+
+  // The body takes the count, the condition and the carried values. It gives the last two, and then rows to stack.
+  void unroll(Frame& frame, const NodeProto& node, Context& c) {
+    const std::size_t carried = saturating_sub(c.inputs.size(), 2);
+    const GraphProto* const body = subgraph(c, "body", 2 + carried);
+    const std::int64_t trips = c.has(0) ? c.integer_at(0, "a trip count") : std::numeric_limits<std::int64_t>::max();
+    Items state{{c.has(1) ? c.stored(1) : c.cast(c.whole(1), dtype_info<Bool>)}};
+    for (std::size_t k = 0; k < carried; ++k) state.push_back(c.item(2 + k));
+    if (!c.ok() || !c.require(body->outputs.size() > carried, {"its body has too few outputs"})) return;
+    std::vector<Values> rows(body->outputs.size() - state.size());
+    for (std::int64_t trip = 0; trip < trips && c.truth(state[0].value, "a condition"); ++trip) {
+      state.insert(state.begin(), {c.whole(trip)});
+      state = lower_graph(frame, node, *body, state, std::vector<bool>(body->outputs.size(), true));
+      if (!std::ranges::all_of(state, &Item::known)) builder_.knows({});
+      if (!spend(0)) return;
+      for (std::size_t k = 0; k < rows.size(); ++k) {
+        const Item& row = state[1 + carried + k];
+        c.supports(row.value.known() && row.narrow == nullptr, {"rows of this type"});
+        rows[k].push_back(row.value);
+      }
+      state.resize(1 + carried);
+    }
+    c.results.assign(state.begin() + 1, state.end());
+    for (const Values& each : rows) c.results.push_back({c.wants(c.results.size()) ? c.stack(each, 0) : Value()});
+  }
+
+  void advise_data(const NodeProto& node) {
+    if (std::exchange(advised_, true)) return;
+    builder_.advise({"What ", node.type, " '", node.name, "' gives depends on data, and networks are static; ",
+                     "if an input decides it, fix that input"});
+  }
+
+  // The cut is all that was lowered and that something else still needs.
+  void advise_cut(const Frame& frame, std::span<const std::size_t> wanted) {
+    constexpr std::size_t most_listed = 12;
+    const GraphProto& graph = model_.main.graph;
+    std::set<std::size_t> cut(wanted.begin(), wanted.end());
+    const auto failed = [&](std::size_t output) { return frame.needs(output) && !frame.items[output].known(); };
+    for (const NodeProto& node : graph.nodes) {
+      if (std::ranges::any_of(node.outputs, failed)) cut.insert(node.reads.begin(), node.reads.end());
+    }
+    for (const std::size_t input : graph.inputs) cut.erase(input);
+    std::erase_if(cut,
+                  [&](std::size_t k) { return !frame.items[k].value.known() || frame.items[k].value.is_constant(); });
+    std::string names;
+    for (const std::size_t k : cut) names += text({names.empty() ? "'" : ", '", frame.body.names[k], "'"});
+    if (!cut.empty() && cut.size() <= most_listed) builder_.advise({"The model could be cut at ", names});
+    else if (!cut.empty())
+      builder_.advise(
+          {"The model could be cut at ", cut.size(), " tensors, from '", frame.body.names[*cut.begin()], "' on"});
+  }
+
+  const ModelProto& model_;
+  Builder& builder_;
+  const Lowerings& custom_;
+  Budget work_;
+  std::size_t depth_ = 0;
+  bool exhausted_ = false, advised_ = false;
+  std::set<const NodeProto*> listed_;
+};
+
+}  // namespace lanewise::detail::onnx

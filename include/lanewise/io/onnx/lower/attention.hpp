@@ -1,0 +1,124 @@
+// Attention, with its caches, windows and masks.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "lanewise/io/onnx/context.hpp"
+#include "lanewise/spec/attention.hpp"
+#include "lanewise/spec/softmax.hpp"
+
+namespace lanewise::detail::onnx {
+
+// From its bits, which -ffast-math leaves alone.
+inline float masked_score() { return std::bit_cast<float>(0xff800000U); }
+
+// Which keys a query may see, besides its mask.
+struct Visibility {
+  std::int64_t queries = 0, keys = 0;
+  std::int64_t past = 0;  // The keys before the first query.
+  Value lengths{};        // Or, for each item of the batch, the keys that are not padding.
+  bool causal = false;
+  std::int64_t left = -1, right = -1;
+};
+
+// `mask` may be unknown, and so may the result.
+inline Value restrict_mask(Context& c, Value mask, const Visibility& sees) {
+  const auto restrict_to = [&](CompareKind kind, const Value& a, const Value& b) {
+    const Value visible = c.compare(kind, a, b);
+    if (!mask.known()) mask = visible;
+    else if (mask.info().is<Bool>()) mask = c.logic(LogicKind::logical_and, mask, visible);
+    else mask = c.where(visible, mask, c.number(masked_score()));
+  };
+  const bool windowed = sees.causal || sees.left >= 0 || sees.right >= 0;
+  if (sees.lengths.known()) restrict_to(CompareKind::less, c.count(sees.keys), sees.lengths);
+  if (!windowed) return mask;
+  const Value offset = sees.lengths.known() ? c.subtract(sees.lengths, c.whole(sees.queries)) : c.whole(sees.past);
+  const Value positions = c.add(c.along(c.count(sees.queries), 0, 2), offset);
+  const Value ahead = c.subtract(c.count(sees.keys), positions);
+  if (sees.causal || sees.right >= 0)
+    restrict_to(CompareKind::less_equal, ahead, c.whole(sees.causal ? 0 : sees.right));
+  if (sees.left >= 0) restrict_to(CompareKind::greater_equal, ahead, c.whole(-sees.left));
+  return mask;
+}
+
+// A mask that is too short hides the last keys.
+inline Value given_mask(Context& c, std::int64_t keys) {
+  if (!c.has(3)) return {};
+  Value mask = c.input(3);
+  if (!mask.info().is<Bool>()) mask = c.cast(mask, dtype_info<F32>);
+  if (mask.rank() == 0) return mask;
+  Integers after(mask.rank(), 0);
+  after.back() = std::max<std::int64_t>(keys - extent_of(mask, mask.rank() - 1), 0);
+  return c.pad(mask, Integers(mask.rank(), 0), after, mask.info().is<Bool>() ? 0 : masked_score());
+}
+
+// The last output, which the fused operator never forms: the scores after scaling, capping, masking or softmax.
+inline Value attention_scores(Context& c, const Value& query, const Value& key, const Value& mask,
+                              const AttentionOptions& options, std::int64_t stage) {
+  if (!c.require(stage >= 0 && stage <= 3, {"qk_matmul_output_mode is ", stage})) return {};
+  const Value heads = c.divide(c.count(extent_of(query, 1)), c.whole(extent_of(query, 1) / extent_of(key, 1)));
+  const float scale = options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(extent_of(query, 3)));
+  Value scores = c.matmul(query, c.gather(key, heads, 1), {.transpose_b = true, .scale = scale});
+  if (stage >= 1 && options.softcap > 0)
+    scores = c.scaled(c.activation(c.scaled(scores, 1 / options.softcap), {ActivationKind::tanh}), options.softcap);
+  const Value hidden = c.number(masked_score());
+  if (stage >= 2 && mask.known()) scores = mask.info().is<Bool>() ? c.where(mask, scores, hidden) : c.add(scores, mask);
+  if (stage < 3) return scores;
+  const Value blind = c.compare(CompareKind::equal, c.reduce(ReduceKind::max, scores, {3}, true), hidden);
+  return c.where(blind, c.number(0), c.builder.add<SoftmaxSpec>({scores}));
+}
+
+// At rank 3 the inputs are [batch, tokens, heads * depth]. They stay in that order unless something needs the other.
+inline Values lower_attention(Context& c) {
+  const bool packed = c.floats(0).rank() == 3;
+  const bool by_token = packed && !c.has(4) && !c.wants(1) && !c.wants(2) && !c.wants(3);
+  const auto heads_of = [&](std::size_t k, const char* count) {
+    Value x = c.floats(k);
+    c.require(x.rank() == (packed ? 3 : 4),
+              {"input ", k, " has shape ", x.shape(), "; expected rank 3 or 4, as the others"});
+    const std::int64_t heads = packed ? c.integer(count) : c.integer(count, extent_of(x, 1));
+    c.require(packed ? heads > 0 : heads == extent_of(x, 1), {count, " is ", heads});
+    if (!packed) return x;
+    x = c.reshape(x, {extent_of(x, 0), extent_of(x, 1), heads, -1});
+    return by_token ? x : c.transpose(x, {0, 2, 1, 3});
+  };
+  Values inputs{heads_of(0, "q_num_heads"), heads_of(1, "kv_num_heads"), heads_of(2, "kv_num_heads")};
+  if (c.has(4) || c.has(5)) {
+    inputs[1] = c.concat({c.floats(4), inputs[1]}, 2);
+    inputs[2] = c.concat({c.floats(5), inputs[2]}, 2);
+  }
+  const std::size_t tokens = by_token ? 1 : 2;
+  Visibility sees{.queries = extent_of(inputs[0], tokens),
+                  .keys = extent_of(inputs[1], tokens),
+                  .past = c.has(4) ? extent_of(c.floats(4), 2) : 0,
+                  .lengths = c.has(6) && !c.has(4) ? c.along(c.input(6), 0, 4) : Value(),
+                  .causal = c.flag("is_causal"),
+                  .left = c.integer("left_window_size", -1),
+                  .right = c.integer("right_window_size", -1)};
+  AttentionOptions options{.layout = by_token ? AttentionLayout::bthd : AttentionLayout::bhtd,
+                           .scale = c.real("scale", 0),
+                           .softcap = std::max(c.real("softcap", 0), 0.0F)};
+  c.supports(c.real("scale", 1) != 0, {"a scale of 0"});
+  c.ignore({"softmax_precision"});
+  if (sees.causal && !sees.lengths.known() && !c.wants(3) && std::in_range<int>(sees.past)) {
+    options.causal = std::exchange(sees.causal, false);
+    options.causal_offset = static_cast<int>(sees.past);
+  }
+  const Value mask = restrict_mask(c, given_mask(c, sees.keys), sees);
+  if (mask.known()) inputs.push_back(mask);
+  Value y = c.builder.add<AttentionSpec>(inputs, options);
+  if (packed && !by_token) y = c.transpose(y, {0, 2, 1, 3});
+  if (packed) y = c.reshape(y, {extent_of(y, 0), extent_of(y, 1), extent_of(y, 2) * extent_of(y, 3)});
+  const std::int64_t stage = c.integer("qk_matmul_output_mode", 0);
+  return {y, inputs[1], inputs[2],
+          c.wants(3) ? attention_scores(c, inputs[0], inputs[1], mask, options, stage) : Value()};
+}
+
+inline constexpr Rule attention_rules[] = {{"Attention", lower_attention}};
+
+}  // namespace lanewise::detail::onnx

@@ -1,0 +1,143 @@
+// Convolutions.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lanewise/io/onnx/lower/weights.hpp"
+#include "lanewise/io/onnx/lower/windows.hpp"
+#include "lanewise/spec/conv1d.hpp"
+#include "lanewise/spec/conv2d.hpp"
+#include "lanewise/spec/conv_transpose2d.hpp"
+#include "lanewise/spec/depthwise_conv2d.hpp"
+
+namespace lanewise::detail::onnx {
+
+inline Conv2dOptions convolution_options(Context& c, const Value& x, const Value& w) {
+  const WindowAttributes window(c, x);
+  c.require(w.rank() == x.rank(), {"its weights have shape ", w.shape(), "; expected rank ", x.rank()});
+  const Integers extents = integers_of(w.shape()), kernel = c.integers("kernel_shape");
+  if (c.ok() && !kernel.empty())
+    c.require(kernel == Integers(extents.begin() + 2, extents.end()),
+              {"kernel_shape is not that of weights ", w.shape()});
+  return {window.stride, window.dilation, window.padding, c.positive(c.integer("group", 1), "group")};
+}
+
+// Weights with one spatial axis get a height of 1.
+inline Constant as_filter(const Constant& weights, WeightOrder order) {
+  const Shape& shape = weights.shape();
+  if (shape.rank() != 3) return weights;
+  const std::span<const float> scales = weights.weights().channel_scales;
+  return weights.described_as(weights.info().with_shape({shape[0], shape[1], 1, shape[2]}))
+      .as_weights(order, {scales.begin(), scales.end()});
+}
+
+// A bias that is no constant is added afterwards.
+inline Value with_late_bias(Context& c, const Value& y, const Value& bias) {
+  return !bias.known() || bias.is_constant() ? y : c.add(y, c.along(bias, 1, y.rank()));
+}
+
+// For weights that are computed: the windows are gathered, as [N, groups, taps, pixels], and multiplied.
+inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, const Conv2dOptions& options) {
+  Value x = as_image(c, given);
+  const Shape filter = as_image(c, w).shape();
+  Checker check("conv2d");
+  const Window window = place_window(check, image_extents(x.shape(), NCHW::axes),
+                                     {filter[2], filter[3], options.stride, options.dilation, options.padding});
+  const std::size_t batch = x.shape()[0], groups = to_size(options.groups), depth = product(filter, 1, 4);
+  c.require(check.status().ok(), {check.status().message()});
+  if (!c.require(x.shape()[1] == saturating_product(filter[1], groups) && filter[0] % groups == 0,
+                 {"weights ", w.shape(), " do not suit input ", given.shape(), " in ", groups, " groups"}))
+    return {};
+  const WindowAxis &rows = window.rows, &columns = window.columns;
+  const auto positions = [&](const WindowAxis& axis) {
+    const auto multiples = [&](std::size_t count, std::size_t step) {
+      return c.multiply(c.count(static_cast<std::int64_t>(count)), c.whole(static_cast<std::int64_t>(step)));
+    };
+    const Value taps = c.along(multiples(axis.taps, axis.dilation), 0, 2);
+    return c.add(taps, multiples(axis.output, axis.stride));
+  };
+  x = c.pad(x, integers_of({0, 0, rows.before, columns.before}), integers_of({0, 0, rows.after, columns.after}));
+  x = c.gather(x, positions(columns), 3);
+  x = c.transpose(c.gather(x, positions(rows), 2), {0, 1, 2, 4, 3, 5});
+  x = c.reshape(x, integers_of({batch, groups, depth, rows.output * columns.output}));
+  const Value y = c.matmul(c.reshape(w, integers_of({groups, filter[0] / groups, depth})), x);
+  return c.reshape(y, given.rank() == 3 ? integers_of({batch, filter[0], columns.output})
+                                        : integers_of({batch, filter[0], rows.output, columns.output}));
+}
+
+// `bias` may be unknown. `types` has the parameters of a quantised output.
+inline Value convolve(Context& c, const Value& x, const Value& w, const Value& bias, const NodeTypes& types = {}) {
+  const Conv2dOptions options = convolution_options(c, x, w);
+  const Padding& padding = options.padding;
+  if (!c.ok()) return {};
+  if (!w.is_constant()) {
+    const Value y = convolve_by_matmul(c, x, w, options);
+    return bias.known() ? c.add(y, c.along(bias, 1, y.rank())) : y;
+  }
+  std::vector<Constant> constants{weights_of(c, w, x.rank() == 3 ? WeightOrder::oiw : WeightOrder::oihw, 0),
+                                  constant_if_any(c, bias)};
+  if (x.rank() == 3) {
+    const Padding1d ends = !padding.automatic ? Padding1d{padding.left, padding.right}
+                           : padding.lower    ? Padding1d::same_lower()
+                                              : Padding1d::same();
+    const Conv1dOptions flat{options.stride.width, options.dilation.width, ends, options.groups};
+    const Value y =
+        c.builder.add(Operation::of<Conv1dSpec>(flat, std::move(constants)), {c.transpose(x, {0, 2, 1})}, types)[0];
+    return with_late_bias(c, c.transpose(y, {0, 2, 1}), bias);
+  }
+  const bool depthwise = options.groups > 1 && extent_of(x, 1) == options.groups;
+  Operation layer =
+      depthwise ? Operation::of<DepthwiseConv2dSpec>({options.stride, options.dilation, padding}, std::move(constants))
+                : Operation::of<Conv2dSpec>(options, std::move(constants));
+  return with_late_bias(c, add_planar(c.builder, std::move(layer), {x}, types), bias);
+}
+
+inline Values lower_conv(Context& c) {
+  const Values inputs{c.floats(0), c.floats(1), c.optional_floats(2)};
+  return {convolve(c, inputs[0], inputs[1], inputs[2])};
+}
+
+// What to cut off each end to leave the given output_shape. What is missing is added at the end.
+inline Padding padding_for_shape(Context& c, const Value& x, const Value& w, const ConvTranspose2dOptions& options,
+                                 const Integers& shape) {
+  const bool upper = options.padding == Padding::same();
+  const auto cut = [&](std::size_t from_end, int stride, int dilation, int extra) {
+    if (from_end > x.rank() - 2) return std::pair(0, 0);
+    const std::size_t axis = x.rank() - from_end;
+    const double total = static_cast<double>(extent_of(x, axis) - 1) * stride + extra + 1 +
+                         static_cast<double>(extent_of(w, axis) - 1) * dilation -
+                         static_cast<double>(shape[shape.size() - from_end]);
+    const int both =
+        c.require(std::abs(total) < 0x1p31, {"output_shape is out of range"}) ? static_cast<int>(total) : 0;
+    const int before = std::max(upper ? both / 2 : both - both / 2, 0);
+    return std::pair(before, both - before);
+  };
+  if (!c.require(shape.size() == x.rank() - 2 || shape.size() == x.rank(),
+                 {"output_shape has ", shape.size(), " values"}))
+    return {};
+  const auto rows = cut(2, options.stride.height, options.dilation.height, options.output_padding.height);
+  const auto columns = cut(1, options.stride.width, options.dilation.width, options.output_padding.width);
+  return {rows.first, rows.second, columns.first, columns.second};
+}
+
+inline Values lower_conv_transpose(Context& c) {
+  const Value x = c.floats(0), w = c.floats(1), bias = c.optional_floats(2);
+  const Conv2dOptions plain = convolution_options(c, x, w);
+  ConvTranspose2dOptions options{plain.stride, plain.dilation, plain.padding,
+                                 window_size(c, "output_padding", spatial_axes(c, x), 0), plain.groups};
+  if (const Integers shape = c.integers("output_shape"); !shape.empty())
+    options.padding = padding_for_shape(c, x, w, options, shape);
+  const Constant weights = as_filter(weights_of(c, w, WeightOrder::iohw, 1, options.groups), WeightOrder::iohw);
+  const Value y = add_window(c, Operation::of<ConvTranspose2dSpec>(options, {weights, constant_if_any(c, bias)}), {x});
+  return {with_late_bias(c, y, bias)};
+}
+
+inline constexpr Rule convolution_rules[] = {{"Conv", lower_conv}, {"ConvTranspose", lower_conv_transpose}};
+
+}  // namespace lanewise::detail::onnx

@@ -1,0 +1,142 @@
+// Einsum of one or two operands, as sums, transposes and one matrix product.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lanewise/io/onnx/lower/products.hpp"
+
+namespace lanewise::detail::onnx {
+
+// A tensor with a letter for each axis. The axes of an ellipsis have digits, which count down to 0 at its end.
+struct Term {
+  std::int64_t extent(char label) const { return extent_of(value, labels.find(label)); }
+
+  Integers axes(std::string_view some) const {
+    Integers positions;
+    for (const char label : some) positions.push_back(static_cast<std::int64_t>(labels.find(label)));
+    return positions;
+  }
+
+  Value value;
+  std::string labels;
+};
+
+inline std::string spell_out(Context& c, std::string_view subscripts, std::size_t ellipsis_axes) {
+  constexpr std::string_view digits = "543210";
+  std::string labels(subscripts);
+  const std::size_t dots = labels.find("...");
+  if (dots != std::string::npos) labels.erase(dots, 3);
+  const auto is_letter = [](char label) { return (label | 32) >= 'a' && (label | 32) <= 'z'; };
+  c.require(std::ranges::all_of(labels, is_letter), {"'", subscripts, "' is not a list of subscripts"});
+  if (dots != std::string::npos) labels.insert(dots, digits.substr(digits.size() - ellipsis_axes));
+  return labels;
+}
+
+// The labels of a term that are, or are not, among others.
+inline std::string filtered(std::string labels, std::string_view others, bool among) {
+  std::erase_if(labels, [&](char label) { return (others.find(label) != std::string_view::npos) != among; });
+  return labels;
+}
+
+// A label that comes twice takes a diagonal.
+inline void take_diagonals(Context& c, Term& term) {
+  for (std::size_t first = 0; first < term.labels.size() && c.ok();) {
+    const char label = term.labels[first];
+    const std::size_t second = term.labels.rfind(label);
+    if (second == first) {
+      ++first;
+      continue;
+    }
+    const std::int64_t extent = extent_of(term.value, first);
+    c.require(extent_of(term.value, second) == extent, {"a repeated subscript has two extents"});
+    Integers order = count_from(0, rank_of(term.value)), extents = integers_of(term.value.shape());
+    const auto to = static_cast<std::ptrdiff_t>(first + 1), from = static_cast<std::ptrdiff_t>(second);
+    std::rotate(order.begin() + to, order.begin() + from, order.begin() + from + 1);
+    extents.erase(extents.begin() + from);
+    if (c.ok()) extents[first] = extent * extent;
+    const Value merged = c.reshape(c.transpose(term.value, order), extents);
+    term.value = c.gather(merged, c.multiply(c.count(extent), c.whole(extent + 1)), first);
+    term.labels.erase(second, 1);
+  }
+}
+
+inline void sum_all_but(Context& c, Term& term, std::string_view kept) {
+  term.value = c.reduce(ReduceKind::sum, term.value, term.axes(filtered(term.labels, kept, false)), false);
+  term.labels = filtered(term.labels, kept, true);
+}
+
+// [batch..., rows, depth] by [batch..., depth, columns], where each of the last two may stand for several labels.
+inline Term contract(Context& c, const Term& a, const Term& b, const std::string& output) {
+  const std::string shared = filtered(a.labels, b.labels, true);
+  const std::string batch = filtered(output, shared, true), depth = filtered(shared, output, false);
+  const std::string rows = filtered(a.labels, shared, false), columns = filtered(b.labels, shared, false);
+  const auto as_matrices = [&](const Term& term, const Term& other, const std::string& first,
+                               const std::string& second) {
+    Integers stretched = integers_of(term.value.shape()), extents;
+    for (const char label : depth) {
+      if (term.extent(label) == 1) stretched[term.labels.find(label)] = other.extent(label);
+    }
+    const Term whole{c.broadcast(term.value, stretched), term.labels};
+    for (const char label : batch) extents.push_back(whole.extent(label));
+    for (const std::string* group : {&first, &second}) {
+      extents.push_back(1);
+      for (const char label : *group) extents.back() *= whole.extent(label);
+    }
+    return c.reshape(c.transpose(whole.value, whole.axes(batch + first + second)), extents);
+  };
+  const Value left = as_matrices(a, b, rows, depth), right = as_matrices(b, a, depth, columns);
+  c.supports(depth.empty() || left.info().is<F32>(), {left.info().dtype, " tensors"});
+  const Value product = depth.empty() ? c.multiply(left, right) : multiply_matrices(c, left, right);
+  Integers extents = integers_of(product.shape());
+  extents.resize(batch.size());
+  for (const char label : rows) extents.push_back(a.extent(label));
+  for (const char label : columns) extents.push_back(b.extent(label));
+  return {c.reshape(product, extents), batch + rows + columns};
+}
+
+inline Values lower_einsum(Context& c) {
+  std::string equation(c.string("equation"));
+  std::erase(equation, ' ');
+  const std::size_t arrow = equation.find("->"), comma = equation.find(',');
+  const std::string left = equation.substr(0, arrow);
+  c.supports(c.inputs.size() <= 2, {"more than two operands"});
+  if (!c.require(c.inputs.size() == (comma < left.size() ? 2 : 1),
+                 {"equation '", equation, "' does not suit its inputs"}))
+    return {};
+  std::vector<Term> terms;
+  std::string all;
+  std::size_t ellipsis_axes = 0;
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    const std::string subscripts = k == 0 ? left.substr(0, comma) : left.substr(comma + 1);
+    const Value x = c.numbers(k);
+    const std::size_t unnamed = saturating_sub(x.rank(), spell_out(c, subscripts, 0).size());
+    ellipsis_axes = std::max(ellipsis_axes, unnamed);
+    Term& term = terms.emplace_back(Term{x, spell_out(c, subscripts, unnamed)});
+    if (!c.require(term.labels.size() == x.rank(), {"'", subscripts, "' does not suit shape ", x.shape()})) return {};
+    all += term.labels;
+    take_diagonals(c, term);
+  }
+  // Without an arrow, the output has the ellipsis and then the letters that come once, in order.
+  std::string implied = all;
+  std::erase_if(implied, [&](char label) { return label <= '9' || std::ranges::count(all, label) != 1; });
+  std::ranges::sort(implied);
+  const std::string output =
+      spell_out(c, arrow == std::string::npos ? "..." + implied : equation.substr(arrow + 2), ellipsis_axes);
+  for (std::size_t i = 0; i < output.size() && c.ok(); ++i)
+    c.require(all.find(output[i]) != std::string::npos && output.find(output[i]) == i,
+              {"equation '", equation, "' has a wrong output"});
+  if (!c.ok()) return {};
+  sum_all_but(c, terms[0], terms.size() == 2 ? output + terms[1].labels : output);
+  if (terms.size() == 2) sum_all_but(c, terms[1], output + terms[0].labels);
+  const Term result = terms.size() == 2 ? contract(c, terms[0], terms[1], output) : terms[0];
+  return {c.like_input(c.transpose(result.value, result.axes(output)))};
+}
+
+inline constexpr Rule einsum_rules[] = {{"Einsum", lower_einsum}};
+
+}  // namespace lanewise::detail::onnx

@@ -1,0 +1,175 @@
+// Operators that select, join or place parts of tensors.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "lanewise/io/onnx/context.hpp"
+#include "lanewise/spec/one_hot.hpp"
+#include "lanewise/spec/scatter.hpp"
+#include "lanewise/spec/split.hpp"
+#include "lanewise/spec/triangle.hpp"
+
+namespace lanewise::detail::onnx {
+
+inline int axis_attribute(Context& c, const Value& x, std::int64_t otherwise) {
+  return static_cast<int>(c.axis(c.integer("axis", otherwise), x));
+}
+
+// Exporters join empty vectors to tensors of any rank.
+inline Values lower_concat(Context& c) {
+  Values parts;
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    if (c.stored(k).shape() != Shape{0}) parts.push_back(c.input(k));
+  }
+  if (parts.empty()) parts.push_back(c.input(0));
+  return {c.concat(parts, c.axis(c.opset < 4 ? c.integer("axis", 1) : c.integer("axis"), parts[0]))};
+}
+
+// Pieces of this size, and a smaller last one if it does not divide the extent.
+inline Integers piece_sizes(Context& c, std::int64_t extent, std::int64_t size, std::int64_t count) {
+  const std::size_t limit = c.builder.limits().tensors;
+  Integers sizes;
+  c.require(std::cmp_less_equal(count, limit), {"its ", count, " pieces are beyond the limit of ", limit, " tensors"});
+  for (; c.ok() && std::ssize(sizes) < count; extent -= sizes.back()) sizes.push_back(std::min(size, extent));
+  return sizes;
+}
+
+inline Values split(Context& c, const Value& x, int axis, const Integers& sizes) {
+  SplitOptions options{axis};
+  for (const std::int64_t size : sizes) {
+    c.require(size >= 0 && std::in_range<std::size_t>(size), {"a piece has size ", size});
+    options.sizes.push_back(static_cast<std::size_t>(size));
+  }
+  c.require(sizes.size() <= c.builder.limits().tensors,
+            {"its ", sizes.size(), " pieces are beyond the limit on tensors"});
+  return c.builder.add(Operation::of<SplitSpec>(options), {x});
+}
+
+inline Values lower_split(Context& c) {
+  const Value x = c.stored(0);
+  const int axis = axis_attribute(c, x, 0);
+  const std::int64_t extent = extent_of(x, to_size(axis)), count = std::ssize(c.wanted);
+  Integers sizes = c.moved_list("split", 1, 13);
+  c.require(c.integer("num_outputs", count) == count, {"num_outputs is not its number of outputs"});
+  if (sizes.empty()) {
+    c.require(c.opset >= 18 || extent % count == 0,
+              {"extent ", extent, " does not split into ", count, " equal pieces"});
+    sizes = piece_sizes(c, extent, (extent + count - 1) / count, count);
+  }
+  c.require(std::ssize(sizes) == count, {"it has ", sizes.size(), " sizes for ", count, " outputs"});
+  return split(c, x, axis, sizes);
+}
+
+inline Values lower_slice(Context& c) {
+  const Value x = c.stored(0);
+  const Integers starts = c.moved_list("starts", 1, 10), ends = c.moved_list("ends", 2, 10);
+  Integers axes = c.moved_list("axes", 3, 10),
+           steps = c.has(4) ? c.integers_at(4, "steps") : Integers(starts.size(), 1);
+  if (axes.empty()) axes = count_from(0, std::ssize(starts));
+  c.require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+            {"its starts, ends, axes and steps differ in length"});
+  const Integers zeros(x.rank(), 0), ones(x.rank(), 1);
+  SliceOptions options{Extents(zeros), Extents(x.shape()), Extents(ones)};
+  bool whole = true;
+  for (std::size_t i = 0; i < starts.size() && c.ok(); ++i) {
+    const std::size_t axis = c.axis(axes[i], x);
+    const std::int64_t far = extent_of(x, axis) + 1;
+    const auto near = [far](std::int64_t value) { return static_cast<std::ptrdiff_t>(std::clamp(value, -far, far)); };
+    options.start[axis] = near(starts[i]);
+    options.stop[axis] = near(ends[i]);
+    options.step[axis] = near(steps[i]);
+    whole = whole && starts[i] == 0 && ends[i] >= far - 1 && steps[i] == 1;
+  }
+  return {whole ? x : c.builder.add<SliceSpec>({x}, options)};
+}
+
+inline Values lower_pad(Context& c) {
+  constexpr PadMode modes[] = {PadMode::constant, PadMode::reflect, PadMode::edge, PadMode::wrap};
+  const Value x = c.input(0);
+  const PadMode mode = modes[c.choice("mode", {"constant", "reflect", "edge", "wrap"})];
+  const Integers pads = c.moved_list(c.opset < 2 ? "paddings" : "pads", 1, 11);
+  const Integers axes = c.has(3) ? c.integers_at(3, "axes") : count_from(0, rank_of(x));
+  c.require(pads.size() == 2 * axes.size(), {"it has ", pads.size(), " pads for ", axes.size(), " axes"});
+  Integers before(x.rank()), after(x.rank());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::size_t axis = c.axis(axes[i], x);
+    if (!c.ok()) return {};
+    before[axis] = pads[i];
+    after[axis] = pads[axes.size() + i];
+  }
+  const Value fill = c.has(2) ? c.input(2) : c.number(c.real("value", 0));
+  if (mode != PadMode::constant || size_of(fill) == 0) return {c.pad(x, before, after, 0, mode)};
+  if (fill.is_constant()) {
+    const std::vector<float> value = c.reals_of(c.reshape(fill, {}), "a value");
+    if (c.ok() && (x.info().is<F32>() || std::abs(value[0]) < 0x1p24F)) return {c.pad(x, before, after, value[0])};
+  }
+  // The value is computed, or is an integer that no float holds.
+  const Value inside = c.broadcast(c.cast(c.whole(1), dtype_info<Bool>), integers_of(x.shape()));
+  const Value mask = c.pad(inside, before, after);
+  return {c.where(mask, c.pad(x, before, after), c.reshape(fill, {}))};
+}
+
+inline Values lower_gather(Context& c) {
+  const Value x = c.stored(0), indices = c.input(1);
+  return {c.gather(x, indices, c.axis(c.integer("axis", 0), x))};
+}
+
+inline Values lower_gather_elements(Context& c) {
+  const Value x = c.stored(0), indices = c.input(1);
+  return {c.builder.add<GatherElementsSpec>({x, indices}, {axis_attribute(c, x, 0)})};
+}
+
+inline Values lower_gather_nd(Context& c) {
+  const Value x = c.stored(0), indices = c.input(1);
+  return {c.builder.add<GatherNdSpec>({x, indices}, {static_cast<int>(c.axis(c.integer("batch_dims", 0), x))})};
+}
+
+// Scatter is the old name of ScatterElements. The variant is whether it is ScatterND.
+inline Values lower_scatter(Context& c) {
+  const auto reduction = static_cast<ScatterReduction>(c.choice("reduction", {"none", "add", "mul", "min", "max"}));
+  const auto data = [&](std::size_t k) { return reduction == ScatterReduction::none ? c.input(k) : c.numbers(k); };
+  const Values inputs{data(0), c.input(1), data(2)};
+  if (c.variant != 0) return {c.like_input(c.builder.add<ScatterNdSpec>(inputs, {reduction}))};
+  return {c.like_input(c.builder.add<ScatterElementsSpec>(inputs, {axis_attribute(c, inputs[0], 0), reduction}))};
+}
+
+inline Values lower_one_hot(Context& c) {
+  const Value given = c.input(0), indices = given.info().is<I32>() ? given : c.cast(given, dtype_info<I64>);
+  const std::size_t depth = to_size(c.positive(c.integer_at(1, "a depth"), "depth"));
+  const auto axis = static_cast<int>(axis_of(c.builder, c.integer("axis", -1), indices.rank() + 1));
+  return {c.builder.add<OneHotSpec>({indices, c.input(2)}, {depth, axis, c.opset >= 11})};
+}
+
+inline Values lower_trilu(Context& c) {
+  const Value x = c.input(0);
+  const bool upper = c.flag("upper", true);
+  if (!c.has(1) || c.input(1).is_constant())
+    return {c.builder.add<TriangleSpec>({x}, {upper, c.has(1) ? c.integer_at(1, "a diagonal") : 0})};
+  if (!c.require(x.rank() >= 2, {"its input has shape ", x.shape(), "; expected at least rank 2"})) return {};
+  const Value rows = c.along(c.count(extent_of(x, x.rank() - 2)), 0, 2);
+  const Value diagonals = c.subtract(c.count(extent_of(x, x.rank() - 1)), rows);
+  const Value kept =
+      c.compare(upper ? CompareKind::greater_equal : CompareKind::less_equal, diagonals, c.reshape(c.input(1), {}));
+  return {c.where(kept, x, c.number_like(x, 0))};
+}
+
+inline constexpr Rule indexing_rules[] = {
+    {"Concat", lower_concat},
+    {"Gather", lower_gather},
+    {"GatherElements", lower_gather_elements},
+    {"GatherND", lower_gather_nd},
+    {"OneHot", lower_one_hot},
+    {"Pad", lower_pad},
+    {"Scatter", lower_scatter, false},
+    {"ScatterElements", lower_scatter, false},
+    {"ScatterND", lower_scatter, true},
+    {"Slice", lower_slice},
+    {"Split", lower_split},
+    {"Trilu", lower_trilu},
+};
+
+}  // namespace lanewise::detail::onnx

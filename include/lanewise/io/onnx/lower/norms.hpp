@@ -1,0 +1,154 @@
+// Normalisations. A scale or a bias that a layer cannot hold is applied after it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "lanewise/io/onnx/lower/indexing.hpp"
+#include "lanewise/io/onnx/lower/weights.hpp"
+#include "lanewise/spec/batch_norm.hpp"
+#include "lanewise/spec/group_norm.hpp"
+#include "lanewise/spec/layer_norm.hpp"
+#include "lanewise/spec/lp_norm.hpp"
+#include "lanewise/spec/lrn.hpp"
+
+namespace lanewise::detail::onnx {
+
+inline float epsilon_of(Context& c) {
+  c.ignore({"stash_type"});
+  return c.real("epsilon", 1e-5F);
+}
+
+inline Value inverse_deviation(Context& c, const Value& variance, float epsilon) {
+  return c.unary(UnaryKind::rsqrt, c.add(variance, c.number(epsilon)));
+}
+
+// Inputs 1 to `last`, each with a value for each channel.
+inline Values channel_inputs(Context& c, const Value& x, std::size_t last, std::int64_t channels) {
+  c.require(x.rank() >= 2, {"its input has shape ", x.shape(), "; expected at least rank 2"});
+  Values values;
+  for (std::size_t k = 1; k <= last; ++k) {
+    values.push_back(c.floats(k));
+    c.require(integers_of(values.back().shape()) == Integers{channels},
+              {"input ", k, " has shape ", values.back().shape(), "; expected [", channels, "]"});
+  }
+  return values;
+}
+
+inline bool is_constant_image_layer(const Value& x, const Values& weights) {
+  return x.rank() == 4 && std::ranges::all_of(weights, &Value::is_constant);
+}
+
+// x * scale + bias along the channels, without the steps that would change nothing.
+inline Value scale_channels(Context& c, Value x, const Value& scale, const Value& bias) {
+  const auto is_all = [&](const Value& values, float value) {
+    return values.is_constant() && std::ranges::count(c.reals_of(values, "weights"), value) == size_of(values);
+  };
+  if (!is_all(scale, 1)) x = c.multiply(x, c.along(scale, 1, x.rank()));
+  return is_all(bias, 0) ? x : c.add(x, c.along(bias, 1, x.rank()));
+}
+
+inline Values lower_batch_norm(Context& c) {
+  const Value x = c.floats(0);
+  const float epsilon = epsilon_of(c);
+  c.ignore({"momentum", "is_test"});
+  c.supports(!c.flag("training_mode") && (c.opset >= 14 || c.wanted.size() == 1), {"training mode"});
+  c.supports(c.flag("spatial", true), {"statistics for each pixel"});
+  const Values given = channel_inputs(c, x, 4, extent_of(x, 1));
+  const Value &scale = given[0], &bias = given[1], &mean = given[2], &variance = given[3];
+  if (is_constant_image_layer(x, given)) {
+    std::vector<Constant> weights;
+    for (const Value& each : {mean, variance, bias, scale}) weights.push_back(constant_if_any(c, each));
+    return {add_planar(c.builder, Operation::of<BatchNormSpec>({epsilon}, weights), {x})};
+  }
+  const Value gain = c.multiply(scale, inverse_deviation(c, variance, epsilon));
+  return {scale_channels(c, c.subtract(x, c.along(mean, 1, x.rank())), gain, bias)};
+}
+
+// Outside images, each group is one row of a layer norm.
+inline Value normalise_groups(Context& c, const Value& x, int groups, const Values& weights) {
+  const float epsilon = epsilon_of(c);
+  if (!c.require(extent_of(x, 1) % groups == 0, {groups, " groups do not divide the channels of ", x.shape()}))
+    return {};
+  if (is_constant_image_layer(x, weights)) {
+    const std::vector<Constant> constants{constant_if_any(c, weights[0]), constant_if_any(c, weights[1])};
+    return add_planar(c.builder, Operation::of<GroupNormSpec>({groups, epsilon}, constants), {x});
+  }
+  const Value rows =
+      c.reshape(x, integers_of({x.shape()[0], groups, product(x.shape(), 1, x.rank()) / to_size(groups)}));
+  const Value normal = c.builder.add(Operation::of<LayerNormSpec>({-1, epsilon}, {}), {rows})[0];
+  return scale_channels(c, c.reshape_like(normal, x), weights[0], weights[1]);
+}
+
+inline Values lower_instance_norm(Context& c) {
+  const Value x = c.floats(0);
+  const Values weights = channel_inputs(c, x, 2, extent_of(x, 1));
+  return {normalise_groups(c, x, c.positive(extent_of(x, 1), "the number of channels"), weights)};
+}
+
+// Before opset 21, the weights have a value for each group.
+inline Values lower_group_norm(Context& c) {
+  const Value x = c.floats(0);
+  const int groups = c.positive(c.integer("num_groups"), "num_groups");
+  const std::int64_t channels = extent_of(x, 1);
+  const bool per_group = c.opset < 21 && size_of(c.floats(1)) == groups;
+  Values weights = channel_inputs(c, x, 2, per_group ? groups : channels);
+  for (Value& each : weights) {
+    if (per_group) each = c.reshape(c.broadcast(c.along(each, 0, 2), {groups, channels / groups}), {-1});
+  }
+  return {normalise_groups(c, x, groups, weights)};
+}
+
+// The variant is whether it is RMSNormalization.
+inline Values lower_layer_norm(Context& c) {
+  const Value x = c.floats(0);
+  const bool rms = c.variant != 0;
+  const LayerNormOptions options{axis_attribute(c, x, -1), epsilon_of(c)};
+  const Value scale = c.floats(1), bias = rms ? Value() : c.optional_floats(2);
+  const Integers axes = count_from(options.axis, rank_of(x));
+  const Shape trailing = reduced_shape(x.shape(), (1U << options.axis) - 1, false);
+  c.require(broadcasts_to(scale.shape(), x.shape()) && broadcasts_to(bias.shape(), x.shape()),
+            {"its scale or bias does not broadcast to shape ", x.shape()});
+  const auto held = [&](const Value& values) {
+    if (!values.is_constant() || !broadcasts_to(values.shape(), trailing)) return Constant();
+    return constant_if_any(c, c.reshape(c.broadcast(values, integers_of(trailing)), {-1}));
+  };
+  std::vector<Constant> weights{held(scale)};
+  weights.push_back(weights[0].present() ? held(bias) : Constant());
+  Value y = c.builder.add(
+      rms ? Operation::of<RmsNormSpec>(options, weights) : Operation::of<LayerNormSpec>(options, weights), {x})[0];
+  if (!weights[0].present()) y = c.multiply(y, scale);
+  if (!weights[1].present() && bias.known()) y = c.add(y, bias);
+  if (rms || (!c.wants(1) && !c.wants(2))) return {y};
+  const Value mean = c.reduce(ReduceKind::mean, x, axes, true);
+  const Value variance = c.reduce(ReduceKind::mean, c.unary(UnaryKind::square, c.subtract(x, mean)), axes, true);
+  return {y, mean, inverse_deviation(c, variance, options.epsilon)};
+}
+
+inline Values lower_lp_norm(Context& c) {
+  const Value x = c.floats(0);
+  return {c.builder.add<LpNormSpec>({x}, {axis_attribute(c, x, -1), c.positive(c.integer("p", 2), "p"), 0})};
+}
+
+inline Values lower_lrn(Context& c) {
+  const Value x = c.floats(0);
+  const LrnOptions options{.size = c.positive(c.integer("size"), "size"),
+                           .alpha = c.real("alpha", 1e-4F),
+                           .beta = c.real("beta", 0.75F),
+                           .k = c.real("bias", 1),
+                           .divide_alpha = true};
+  c.supports(options.size % 2 == 1, {"an even size"});
+  const Value image = x.rank() == 4 ? x : c.reshape(x, {extent_of(x, 0), extent_of(x, 1), 1, -1});
+  return {c.reshape_like(add_planar(c.builder, Operation::of<LrnSpec>(options), {image}), x)};
+}
+
+inline constexpr Rule norm_rules[] = {
+    {"BatchNormalization", lower_batch_norm},        {"GroupNormalization", lower_group_norm},
+    {"InstanceNormalization", lower_instance_norm},  {"LRN", lower_lrn},
+    {"LayerNormalization", lower_layer_norm, false}, {"LpNormalization", lower_lp_norm},
+    {"RMSNormalization", lower_layer_norm, true},
+};
+
+}  // namespace lanewise::detail::onnx

@@ -1,0 +1,57 @@
+// Matrix products.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "lanewise/io/onnx/lower/weights.hpp"
+#include "lanewise/spec/fully_connected.hpp"
+
+namespace lanewise::detail::onnx {
+
+inline bool is_constant_matrix(const Value& b) { return b.is_constant() && b.rank() == 2; }
+
+// The product with a constant matrix, which is [outputs, inputs] if `transposed`.
+inline Value dense(Context& c, const Value& a, const Value& b, bool transposed, const Constant& bias = {},
+                   const NodeTypes& types = {}) {
+  const Constant weights = weights_of(c, b, transposed ? WeightOrder::oi : WeightOrder::io, transposed ? 0 : 1);
+  return c.builder.add(Operation::of<FullyConnectedSpec>({.last_axis = true}, {weights, bias}), {a}, types)[0];
+}
+
+inline Value multiply_matrices(Context& c, const Value& a, const Value& b) {
+  return is_constant_matrix(b) ? dense(c, a, b, false) : c.matmul(a, b);
+}
+
+inline Values lower_matmul(Context& c) {
+  const Value a = c.floats(0), b = c.floats(1);
+  return {multiply_matrices(c, a, b)};
+}
+
+// alpha * A B + beta * C
+inline Values lower_gemm(Context& c) {
+  const Value a = c.floats(0), b = c.floats(1);
+  const bool transpose_a = c.flag("transA"), transpose_b = c.flag("transB");
+  const float alpha = c.real("alpha", 1), beta = c.real("beta", 1);
+  c.ignore({"broadcast"});
+  c.require(a.rank() == 2 && b.rank() == 2,
+            {"its inputs have shapes ", a.shape(), " and ", b.shape(), "; expected matrices"});
+  const Shape result{a.shape()[transpose_a ? 1 : 0], b.shape()[transpose_b ? 0 : 1]};
+  Value addend = c.optional_floats(2);
+  c.require(broadcasts_to(addend.shape(), result),
+            {"C has shape ", addend.shape(), "; expected one that broadcasts to ", result});
+  addend = addend.known() && beta != 0 ? c.scaled(addend, beta) : Value();
+  Value y;
+  if (b.is_constant()) {
+    const bool is_bias = alpha == 1 && addend.is_constant() && broadcasts_to(addend.shape(), {1, result[1]});
+    const Value bias =
+        is_bias ? c.broadcast(c.reshape(std::exchange(addend, {}), {-1}), integers_of({result[1]})) : Value();
+    y = c.scaled(dense(c, transpose_a ? c.transpose(a, {1, 0}) : a, b, transpose_b, constant_if_any(c, bias)), alpha);
+  } else {
+    y = c.matmul(a, b, {transpose_a, transpose_b, alpha});
+  }
+  return {addend.known() ? c.add(y, addend) : y};
+}
+
+inline constexpr Rule product_rules[] = {{"Gemm", lower_gemm}, {"MatMul", lower_matmul}};
+
+}  // namespace lanewise::detail::onnx

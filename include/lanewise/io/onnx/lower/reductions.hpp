@@ -1,0 +1,94 @@
+// Operators that combine or rank the elements along axes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/io/onnx/lower/indexing.hpp"
+#include "lanewise/io/onnx/lower/shapes.hpp"
+#include "lanewise/spec/arg_reduce.hpp"
+#include "lanewise/spec/cumulative_sum.hpp"
+#include "lanewise/spec/softmax.hpp"
+#include "lanewise/spec/top_k.hpp"
+
+namespace lanewise::detail::onnx {
+
+// With `noop_with_empty_axes`, each element is reduced alone: its square or magnitude is still taken.
+inline Value reduced(Context& c, ReduceKind kind, bool is_reduce_sum) {
+  Value x = c.numbers(0);
+  if (x.info().is<Bool>()) x = c.cast(x, dtype_info<I32>);
+  Integers axes = c.moved_list("axes", 1, is_reduce_sum ? 13 : 18);
+  const bool keep_dims = c.flag("keepdims", true), alone = c.flag("noop_with_empty_axes") || x.rank() == 0;
+  if (!x.info().is<F32>() && (kind == ReduceKind::l1 || kind == ReduceKind::sum_of_squares)) {
+    x = kind == ReduceKind::l1 ? c.binary(ElementwiseKind::maximum, x, c.subtract(c.number_like(x, 0), x))
+                               : c.multiply(x, x);
+    kind = ReduceKind::sum;
+  }
+  if (axes.empty() && !alone) axes = count_from(0, rank_of(x));
+  if (!axes.empty()) return c.reduce(kind, x, axes, keep_dims);
+  if (kind == ReduceKind::l1 || kind == ReduceKind::l2) return c.unary(UnaryKind::abs, x);
+  return kind == ReduceKind::sum_of_squares ? c.unary(UnaryKind::square, x) : x;
+}
+
+inline Values lower_reduce(Context& c) {
+  const ReduceKind kind{c.variant};
+  const Value y = reduced(c, kind, kind == ReduceKind::sum);
+  // The greatest of no truth values is false.
+  if (c.stored(0).info().is<Bool>()) return {c.compare(CompareKind::greater, y, c.number_like(y, 0))};
+  return {c.like_input(y)};
+}
+
+inline Values lower_reduce_log_sum(Context& c) { return {c.unary(UnaryKind::log, reduced(c, ReduceKind::sum, false))}; }
+
+inline Values lower_arg_reduce(Context& c) {
+  const Value x = c.input(0);
+  const ArgReduceOptions options{ArgReduceKind{c.variant}, axis_attribute(c, x, 0), c.flag("keepdims", true),
+                                 c.flag("select_last_index")};
+  return {c.cast(c.builder.add<ArgReduceSpec>({x}, options), dtype_info<I64>)};
+}
+
+// The results are always sorted.
+inline Values lower_top_k(Context& c) {
+  const Value x = c.input(0);
+  const Shape k = shape_of(c.builder, {c.opset < 10 ? c.integer("k") : c.integer_at(1, "k")});
+  c.ignore({"sorted"});
+  const Values best =
+      c.builder.add(Operation::of<TopKSpec>({k[0], axis_attribute(c, x, -1), c.flag("largest", true)}), {x});
+  return {best[0], c.wants(1) ? c.cast(best.back(), dtype_info<I64>) : Value()};
+}
+
+inline Values lower_cumulative_sum(Context& c) {
+  const Value x = c.numbers(0);
+  const auto axis = static_cast<int>(c.axis(c.integer_at(1, "an axis"), x));
+  return {c.like_input(c.builder.add<CumulativeSumSpec>({x}, {axis, c.flag("exclusive"), c.flag("reverse")}))};
+}
+
+// Before opset 13 it is over the axis and all that follow. The variant is whether to take the logarithm.
+inline Values lower_softmax(Context& c) {
+  const Value x = c.floats(0);
+  const std::size_t axis = c.axis(c.integer("axis", c.opset < 13 ? 1 : -1), x);
+  const bool flattens = c.opset < 13 && product(x.shape(), axis + 1, x.rank()) != 1;
+  const SoftmaxOptions options{.axis = flattens ? 1 : static_cast<int>(axis), .log = c.variant != 0};
+  return {c.reshape_like(c.builder.add<SoftmaxSpec>({flattens ? flattened(c, x, axis) : x}, options), x)};
+}
+
+inline constexpr Rule reduction_rules[] = {
+    {"ArgMax", lower_arg_reduce, ArgReduceKind::max},
+    {"ArgMin", lower_arg_reduce, ArgReduceKind::min},
+    {"CumSum", lower_cumulative_sum},
+    {"LogSoftmax", lower_softmax, true},
+    {"ReduceL1", lower_reduce, ReduceKind::l1},
+    {"ReduceL2", lower_reduce, ReduceKind::l2},
+    {"ReduceLogSum", lower_reduce_log_sum},
+    {"ReduceLogSumExp", lower_reduce, ReduceKind::log_sum_exp},
+    {"ReduceMax", lower_reduce, ReduceKind::max},
+    {"ReduceMean", lower_reduce, ReduceKind::mean},
+    {"ReduceMin", lower_reduce, ReduceKind::min},
+    {"ReduceProd", lower_reduce, ReduceKind::product},
+    {"ReduceSum", lower_reduce, ReduceKind::sum},
+    {"ReduceSumSquare", lower_reduce, ReduceKind::sum_of_squares},
+    {"Softmax", lower_softmax, false},
+    {"TopK", lower_top_k},
+};
+
+}  // namespace lanewise::detail::onnx

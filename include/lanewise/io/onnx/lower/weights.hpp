@@ -1,0 +1,49 @@
+// Constant values as a layer's weights, which stay 8-bit if the file has them so.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lanewise/io/onnx/context.hpp"
+
+namespace lanewise::detail::onnx {
+
+inline bool is_usable_scale(const float& scale) {
+  return is_finite(scale) && scale >= std::numeric_limits<float>::min();
+}
+
+// A layer takes 8-bit weights that have one zero point, and one scale or one for each output channel. The channels
+// along `output_axis` serve each of `groups`.
+inline std::optional<Constant> byte_weights(const Value& w, WeightOrder order, std::size_t output_axis,
+                                            int groups = 1) {
+  const QuantisedConstant* const given = w.quantised();
+  if (given == nullptr || given->stored.info().kind() != DtypeKind::affine) return std::nullopt;
+  const std::vector<std::int64_t>& zeros = given->zero_points;
+  const Description& info = given->stored.info();
+  if (std::ranges::count(zeros, zeros[0]) != std::ssize(zeros) ||
+      !std::ranges::all_of(given->scales, is_usable_scale) ||
+      (given->scales.size() > 1 && (given->axis != output_axis || to_size(groups) > info.shape.elements())))
+    return std::nullopt;
+  std::vector<float> scales;
+  for (int group = 0; given->scales.size() > 1 && group < groups; ++group)
+    scales.insert(scales.end(), given->scales.begin(), given->scales.end());
+  const Affine params{scales.empty() ? given->scales[0] : 1, static_cast<int>(zeros[0])};
+  return given->stored.described_as(info.with_params(params)).as_weights(order, std::move(scales));
+}
+
+inline Constant weights_of(Context& c, const Value& w, WeightOrder order, std::size_t output_axis, int groups = 1) {
+  const std::optional<Constant> bytes = byte_weights(w, order, output_axis, groups);
+  return bytes ? *bytes : c.builder.constant_of(w, "weights").as_weights(order);
+}
+
+// Absent unless the value is a constant.
+inline Constant constant_if_any(Context& c, const Value& x) {
+  return x.is_constant() ? c.builder.constant_of(x, "a constant") : Constant();
+}
+
+}  // namespace lanewise::detail::onnx

@@ -1,0 +1,50 @@
+// An ONNX file as a Model, for any registry. It includes no operator.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lanewise/io/onnx/importer.hpp"
+#include "lanewise/io/onnx/parser.hpp"
+#include "lanewise/net/model.hpp"
+
+namespace lanewise::detail::onnx {
+
+class Source final : public ModelSource {
+ public:
+  explicit Source(ModelProto model) : model_(std::move(model)) {
+    inputs = model_.inputs;
+    outputs = model_.outputs;
+  }
+
+  std::optional<std::size_t> find_tensor(std::string_view name) const override {
+    const auto found = model_.tensors.find(std::string(name));
+    return found == model_.tensors.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  Values lower(Builder& builder, const Values& given, std::span<const std::size_t> wanted,
+               const BuildOptions& options) const override {
+    return Importer(model_, builder, options.lowerings).lower(given, wanted);
+  }
+
+ private:
+  ModelProto model_;
+};
+
+// `path` is the file's own, beside which its weights may be. It is empty for a model that came as bytes.
+inline Result<Model> open(const FileBytes& file, const std::filesystem::path& path, const Registry& registry,
+                          const SizeLimits& limits) {
+  if (Failure failure = other_format(bytes_of(file))) return *failure;
+  if (is_tflite(bytes_of(file))) return error({"this is a TFLite model, not an ONNX one"});
+  Result<ModelProto> model = Parser(file, path, limits).parse();
+  if (!model) return Error{model.message()};
+  return Model(std::make_shared<const Source>(std::move(model).value()), registry, limits);
+}
+
+}  // namespace lanewise::detail::onnx

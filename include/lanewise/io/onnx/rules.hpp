@@ -1,0 +1,45 @@
+// The operators that the reader knows, from each family's file.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include "lanewise/io/onnx/lower/arithmetic.hpp"
+#include "lanewise/io/onnx/lower/attention.hpp"
+#include "lanewise/io/onnx/lower/convolution.hpp"
+#include "lanewise/io/onnx/lower/einsum.hpp"
+#include "lanewise/io/onnx/lower/indexing.hpp"
+#include "lanewise/io/onnx/lower/norms.hpp"
+#include "lanewise/io/onnx/lower/pooling.hpp"
+#include "lanewise/io/onnx/lower/products.hpp"
+#include "lanewise/io/onnx/lower/quantised.hpp"
+#include "lanewise/io/onnx/lower/recurrent.hpp"
+#include "lanewise/io/onnx/lower/reductions.hpp"
+#include "lanewise/io/onnx/lower/resize.hpp"
+#include "lanewise/io/onnx/lower/sequences.hpp"
+#include "lanewise/io/onnx/lower/shapes.hpp"
+
+namespace lanewise::detail::onnx {
+
+// Null if there is none. If and Loop are the importer's own.
+inline const Rule* find_rule(std::string_view type) {
+  static constexpr std::span<const Rule> families[] = {
+      shape_rules,     arithmetic_rules, indexing_rules, convolution_rules, product_rules,
+      norm_rules,      pooling_rules,    einsum_rules,   quantised_rules,   recurrent_rules,
+      reduction_rules, resize_rules,     sequence_rules, attention_rules};
+  for (const std::span<const Rule> family : families) {
+    for (const Rule& rule : family) {
+      if (rule.name == type) return &rule;
+    }
+  }
+  return nullptr;
+}
+
+// Operators that no static network can have.
+inline bool has_shape_from_data(std::string_view type) {
+  return type == "NonZero" || type == "NonMaxSuppression" || type == "Compress" || type == "Unique";
+}
+
+}  // namespace lanewise::detail::onnx

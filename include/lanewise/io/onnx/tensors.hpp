@@ -1,0 +1,186 @@
+// A file's tensors as constants, however it stores them.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lanewise/io/onnx/external.hpp"
+#include "lanewise/net/constant.hpp"
+
+namespace lanewise::detail::onnx {
+
+struct StoredTensor {
+  const StoredType* type = nullptr;
+  Constant constant{};
+  std::string unsupported{};  // Why there is no constant. It matters only if the tensor is used.
+};
+
+using SharedTensor = std::shared_ptr<const StoredTensor>;
+
+inline float real_from(std::uint64_t bits, const StoredType& type) {
+  if (type.bits == 64) {
+    const auto wide = std::bit_cast<double>(bits);
+    return (bits >> 52 & 0x7ff) == 0x7ff ? static_cast<float>(wide) : to_finite_float(wide);
+  }
+  const auto half = static_cast<std::uint32_t>(bits);
+  if (type.encoding == Encoding::bfloat) return std::bit_cast<float>(half << 16);
+  const std::uint32_t sign = half >> 15 << 31, exponent = half >> 10 & 31, fraction = half & 1023;
+  const std::uint32_t magnitude = exponent == 0 ? std::bit_cast<std::uint32_t>(static_cast<float>(fraction) * 0x1p-24F)
+                                                : (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
+  return std::bit_cast<float>(sign | magnitude);
+}
+
+// From little-endian elements, of which several may share a byte, to the dtype that holds them.
+inline Constant widen(Bytes raw, const StoredType& type, const Description& info) {
+  Buffer<std::byte> memory(info.bytes());
+  const std::uint64_t top = std::uint64_t{1} << (type.bits - 1);
+  for (std::size_t i = 0, count = info.shape.elements(); i < count; ++i) {
+    const std::uint64_t position = std::uint64_t{i} * type.bits;
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, raw.data() + position / 8, divide_up(type.bits, 8));
+    bits = bits >> position % 8 & (2 * top - 1);
+    if (type.encoding == Encoding::signed_integer) bits = (bits ^ top) - top;
+    else if (type.encoding == Encoding::boolean) bits = bits != 0 ? 1 : 0;
+    else if (info.is<F32>()) bits = std::bit_cast<std::uint32_t>(real_from(bits, type));
+    std::memcpy(memory.data() + i * info.element_size, &bits, info.element_size);
+  }
+  return {info, std::move(memory)};
+}
+
+class TensorReader {
+ public:
+  TensorReader(FileBytes file, const std::filesystem::path& path, const SizeLimits& limits)
+      : file_(std::move(file)), external_(path), limit_(limits.memory), memory_(limits.memory) {}
+
+  // The first problem. Tensors that are read after it have no constant.
+  const Failure& failure() const { return failure_; }
+
+  SharedTensor dense(const Proto& proto) {
+    const auto tensor = std::make_shared<StoredTensor>();
+    const std::optional<Description> info = describe(proto, proto, field::tensor::dims, *tensor);
+    if (!info) return tensor;
+    const StoredType& type = *tensor->type;
+    const auto size = static_cast<std::size_t>((std::uint64_t{info->shape.elements()} * type.bits + 7) / 8);
+    Bytes raw = proto[field::tensor::raw_data].bytes();
+    std::optional<Buffer<std::byte>> own;
+    if (proto[field::tensor::data_location].integer() == 1) {
+      Result<Buffer<std::byte>> read = external_.read(proto, size);
+      if (read) own = std::move(read).value();
+      else fail({read.message()});
+    } else if (raw.empty()) {
+      own = listed_values(proto, type, size);
+    }
+    if (own) raw = {own->data(), own->size()};
+    if (raw.size() != size) fail({"it has ", raw.size(), " bytes; shape ", info->shape, " needs ", size});
+    if (failure_) return tensor;
+    if (type.bits != 8 * info->element_size || info->is<Bool>()) {
+      tensor->constant = widen(raw, type, *info);
+    } else if (own) {
+      tensor->constant = {*info, std::move(*own)};
+    } else if (reinterpret_cast<std::uintptr_t>(raw.data()) % info->element_size != 0) {
+      tensor->constant = {*info, raw};
+    } else {
+      tensor->constant = {*info, raw, file_};
+      sharing_.push_back(tensor);
+    }
+    return tensor;
+  }
+
+  // Each index is a position in memory order, or a row of coordinates.
+  SharedTensor sparse(const Proto& proto) {
+    const auto tensor = std::make_shared<StoredTensor>();
+    const Constant indices = dense(proto[field::sparse::indices])->constant;
+    const Constant values = dense(proto[field::sparse::values])->constant;
+    const std::optional<Description> info = describe(proto[field::sparse::values], proto, field::sparse::dims, *tensor);
+    if (!info) return tensor;
+    const std::size_t count = values.shape()[0], size = info->element_size;
+    const Shape extents = indices.shape().rank() == 2 ? info->shape : Shape{info->shape.elements()};
+    if (values.shape().rank() != 1 || !indices.info().is<I64>() || indices.shape().elements() != count * extents.rank())
+      fail({"its indices do not match its values"});
+    Buffer<std::byte> memory(info->bytes());
+    std::fill(memory.begin(), memory.end(), std::byte{0});
+    for (std::size_t i = 0; i < count && !failure_; ++i) {
+      std::size_t position = 0;
+      for (std::size_t axis = 0; axis < extents.rank(); ++axis) {
+        const std::int64_t index = indices.values<std::int64_t>()[i * extents.rank() + axis];
+        if (index < 0 || std::cmp_greater_equal(index, extents[axis])) fail({"index ", index, " is out of range"});
+        position = position * extents[axis] + static_cast<std::size_t>(index);
+      }
+      if (!failure_) std::memcpy(memory.data() + position * size, values.bytes().data() + i * size, size);
+    }
+    tensor->constant = {*info, std::move(memory)};
+    return tensor;
+  }
+
+  // Protobuf aligns nothing. Unless the tensors that happen to be aligned are nearly all of the file, they are copied
+  // like the others, so that the file can go.
+  void release_file() {
+    std::size_t shared = 0;
+    for (const auto& tensor : sharing_) shared += tensor->constant.bytes().size();
+    if (shared >= file_->size() - file_->size() / 8) return;
+    for (const auto& tensor : sharing_) tensor->constant = {tensor->constant.info(), tensor->constant.bytes()};
+  }
+
+ private:
+  void fail(Words why) {
+    if (!failure_) failure_ = error({"tensor '", name_, "': ", text(why)});
+  }
+
+  // Counts the tensor against the memory limit.
+  std::optional<Description> describe(const Proto& typed, const Proto& shaped, std::uint32_t dims,
+                                      StoredTensor& tensor) {
+    name_ = typed[field::tensor::name].text();
+    tensor.type = &stored_type(typed[field::tensor::data_type].integer());
+    if (tensor.type->dtype == nullptr) tensor.unsupported = text({tensor.type->name, " tensors"});
+    Shape shape;
+    shaped.numbers(dims, Wire::varint, [&](std::uint64_t extent) {
+      if (extent > max_elements) fail({"an extent is ", static_cast<std::int64_t>(extent)});
+      else if (shape.rank() == max_rank) tensor.unsupported = "a tensor of too high a rank";
+      else shape.push_back(extent);
+    });
+    if (failure_ || !tensor.unsupported.empty()) return std::nullopt;
+    const DtypeInfo& dtype = *tensor.type->dtype;
+    if (!is_addressable(shape) || !memory_.spend(shape.elements() * dtype.size))
+      fail({"shape ", shape, " takes the model beyond the memory limit of ", limit_, " bytes"});
+    return failure_ ? std::nullopt : std::optional(Description(dtype, shape, dtype.params));
+  }
+
+  // The field for the type, as raw data would have it. Its size is checked before anything is allocated.
+  std::optional<Buffer<std::byte>> listed_values(const Proto& proto, const StoredType& type, std::size_t size) {
+    const bool real = type.encoding == Encoding::ieee && type.bits > 16, wide = type.bits == 64;
+    const std::uint32_t number = real   ? (wide ? field::tensor::double_data : field::tensor::float_data)
+                                 : wide ? field::tensor::int64_data
+                                 : type.bits == 32 && type.narrow() ? field::tensor::uint64_data
+                                                                    : field::tensor::int32_data;
+    const Wire wire = !real ? Wire::varint : wide ? Wire::fixed64 : Wire::fixed32;
+    const std::size_t width = divide_up(type.bits, 8);
+    std::size_t count = 0;
+    proto.numbers(number, wire, [&](std::uint64_t) { ++count; });
+    if (count != size / width) fail({"it has ", count, " values; its shape needs ", size / width});
+    if (failure_) return std::nullopt;
+    Buffer<std::byte> raw(size);
+    count = 0;
+    proto.numbers(number, wire, [&](std::uint64_t bits) { std::memcpy(raw.data() + width * count++, &bits, width); });
+    return raw;
+  }
+
+  FileBytes file_;
+  ExternalData external_;
+  std::size_t limit_;
+  Budget memory_;
+  std::string name_;  // Of the tensor that is being read.
+  Failure failure_;
+  std::vector<std::shared_ptr<StoredTensor>> sharing_;
+};
+
+}  // namespace lanewise::detail::onnx
