@@ -3,6 +3,7 @@ if suites == []
   suites = [
     'functions.cpp',
     'image_ops.cpp',
+    'indexing.cpp',
     'layers.cpp',
     'model_ops.cpp',
     'products.cpp',

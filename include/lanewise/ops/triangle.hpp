@@ -29,7 +29,8 @@ class TrianglePlan {
     share_out(TriangleSpec::name, work, context, [&](std::size_t first, std::size_t last, std::byte*) {
       for (std::size_t row = first; row < last; ++row) {
         const std::int64_t edge = static_cast<std::int64_t>(row % rows_.extent) + diagonal_ + (upper_ ? 0 : 1);
-        const auto cut = static_cast<std::size_t>(std::clamp<std::int64_t>(edge, 0, static_cast<std::int64_t>(columns)));
+        const auto cut =
+            static_cast<std::size_t>(std::clamp<std::int64_t>(edge, 0, static_cast<std::int64_t>(columns)));
         const Interval left{row * columns, row * columns + cut}, right{left.last, (row + 1) * columns};
         const Interval kept = upper_ ? right : left, cleared = upper_ ? left : right;
         copy_bytes<Arch>(buffers.input<std::byte>() + kept.first * size_,

@@ -51,7 +51,8 @@ struct ReduceSpec {
     const Description x = inputs[0];
     check.choice("kind", options.kind, ReduceKind::log_sum_exp);
     const bool orders = options.kind == ReduceKind::max || options.kind == ReduceKind::min;
-    if (!orders && (x.kind() != DtypeKind::integer || options.kind > ReduceKind::product)) check.real("input", x);
+    const bool keeps_integers = options.kind <= ReduceKind::l1 || options.kind == ReduceKind::sum_of_squares;
+    if (!orders && (!keeps_integers || x.kind() != DtypeKind::integer)) check.real("input", x);
     const bool grows = options.kind == ReduceKind::sum || options.kind >= ReduceKind::product;
     outputs.add(x.with_shape(
                     detail::reduced_shape(x.shape, detail::axis_bits(check, options.axes, x.shape), options.keep_dims)),

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 
 #include "lanewise/kernels/elementwise/pairs.hpp"
 #include "lanewise/kernels/reduction/reduce_geometry.hpp"
@@ -41,7 +42,7 @@ class IntegerReducePlan {
   IntegerReducePlan(const Signature& tensors, const ReduceOptions& options)
       : outputs_(tensors.outputs[0].shape.elements()),
         empty_(tensors.inputs[0].shape.elements() == 0),
-        averages_(options.kind == ReduceKind::mean) {
+        kind_(options.kind) {
     Checker check(ReduceSpec::name);
     const Shape shape = tensors.inputs[0].shape;
     geometry_ = {shape, axis_bits(check, options.axes, shape)};
@@ -57,12 +58,12 @@ class IntegerReducePlan {
     T* const target = buffers.output<T>();
     if (empty_) return void(std::fill_n(target, outputs_, identity_));
     const auto reduce_batch = [&](const ReduceBatch& batch, float*) {
-      const T* const source = buffers.input<T>() + batch.start;
-      if (!geometry_.folds_rows && !averages_)
+      const T* const source = buffers.input<T>() + (geometry_.folds_rows ? 0 : batch.start);
+      if (!geometry_.folds_rows && fold_ != nullptr)
         return fold_columns(source, target + batch.outputs.first, batch.outputs.size());
       for (std::size_t i = batch.outputs.first; i < batch.outputs.last; ++i) {
         const T* const terms = source + (geometry_.folds_rows ? Cursor(geometry_.kept, i)[0] : i - batch.outputs.first);
-        target[i] = averages_ ? mean(terms) : fold_rows(terms);
+        target[i] = fold_ != nullptr ? fold_rows(terms) : wide_total(terms);
       }
     };
     share_out(ReduceSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
@@ -98,19 +99,23 @@ class IntegerReducePlan {
     for_each_row(source, [&](const T* row) { combine_({target}, {row}, target, columns); });
   }
 
-  // The sum has 64 bits, and the quotient is rounded towards 0.
-  T mean(const T* source) const {
+  // The rarer kinds, as a sum of 64 bits. A mean is rounded towards 0.
+  T wide_total(const T* source) const {
     const std::size_t length = geometry_.folds_rows ? geometry_.row_length : 1;
     std::int64_t sum = 0;
     for_each_row(source, [&](const T* row) {
-      for (std::size_t i = 0; i < length; ++i) sum = Plus::of<std::int64_t>(sum, row[i]);
+      for (const std::int64_t x : std::span(row, length)) {
+        const std::int64_t factor = kind_ == ReduceKind::sum_of_squares ? x : kind_ == ReduceKind::l1 && x < 0 ? -1 : 1;
+        sum = Plus::of(sum, Times::of(x, factor));
+      }
     });
-    return static_cast<T>(sum / static_cast<std::int64_t>(geometry_.terms()));
+    return static_cast<T>(kind_ == ReduceKind::mean ? sum / static_cast<std::int64_t>(geometry_.terms()) : sum);
   }
 
   ReduceGeometry geometry_;
   std::size_t outputs_;
-  bool empty_, averages_;
+  bool empty_;
+  ReduceKind kind_;
   T identity_ = 0;
   T (*fold_)(T, const T*, std::size_t) = nullptr;
   PairKernel<T> combine_ = nullptr;

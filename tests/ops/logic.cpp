@@ -1,0 +1,136 @@
+#include "lanewise/spec/logic.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "discrete.hpp"
+#include "lanewise/spec/cast.hpp"
+#include "lanewise/spec/compare.hpp"
+
+namespace test {
+namespace {
+
+constexpr auto& cast = planner<lw::CastSpec>;
+constexpr auto& where = planner<lw::WhereSpec>;
+
+Desc truths(const lw::Shape& shape) { return plain(shape, Dtype::boolean); }
+
+// Quantised values are compared as the floats that they convert to.
+void check_comparisons(const std::vector<Data>& x) {
+  for (std::size_t kind = 0; kind < 6; ++kind) {
+    CAPTURE(kind);
+    check({planner<lw::CompareSpec>({static_cast<lw::CompareKind>(kind)}), x},
+          tabulate(truths(joint_shape(x)), [&](const lw::Index& i) {
+            const auto value = [&](const Data& side) {
+              return side.quantised() ? static_cast<float>(at(side, i)) : at(side, i);
+            };
+            const double a = value(x[0]), b = value(x[1]);
+            return std::array{a == b, a != b, (a < b), a <= b, (a > b), a >= b}[kind];
+          }));
+  }
+}
+
+TEST_CASE("compare: sweep") {
+  Random random(1);
+  for (int trial = 0; trial < 120; ++trial) {
+    const lw::Shape whole = any_shape(random);
+    const Desc first = any_desc(random, part_of(random, whole), any_dtype(random));
+    const Desc second = random.one_in(2) ? first : any_desc(random, {}, first.dtype);
+    std::vector x{draw(random, first), draw(random, second.with_shape(part_of(random, whole)))};
+    for (std::size_t i = 0; i < std::min(x[0].stored.size(), x[1].stored.size()); i += 3)
+      x[1].stored[i] = x[0].stored[i];
+    CAPTURE(trial);
+    check_comparisons(x);
+  }
+}
+
+TEST_CASE("compare and classify: NaN, infinities and zeros", "[nonfinite]") {
+  std::vector<double> values;
+  while (values.size() < 70)
+    values.insert(values.end(), {not_a_number, -not_a_number, infinity, -infinity, 0.0, -0.0, FLT_MAX, -FLT_MAX, 1});
+  const Data x(plain({values.size()}), values);
+  check_comparisons({x, Data(plain({values.size(), 1}), values)});
+  for (std::size_t kind = 0; kind < 5; ++kind) {
+    check({planner<lw::ClassifySpec>({static_cast<lw::ClassifyKind>(kind)}), {x}},
+          tabulate(truths(x.shape), [&](const lw::Index& i) {
+            const double v = at(x, i);
+            return std::array{std::isnan(v), std::isinf(v), v == infinity, v == -infinity, std::isfinite(v)}[kind];
+          }));
+  }
+}
+
+TEST_CASE("logic: sweep") {
+  Random random(2);
+  for (std::size_t trial = 0; trial < 120; ++trial) {
+    const lw::Shape whole = any_shape(random);
+    std::vector x{draw(random, truths(part_of(random, whole))), draw(random, truths(part_of(random, whole)))};
+    for (double& value : x[0].stored) value *= random.pick({1, 2, 255});
+    const Expected y = tabulate(truths(joint_shape(x)), [&](const lw::Index& i) {
+      const bool a = at(x[0], i) != 0, b = at(x[1], i) != 0;
+      return std::array{a && b, a || b, a != b}[trial % 3];
+    });
+    CAPTURE(trial);
+    check({planner<lw::LogicSpec>({static_cast<lw::LogicKind>(trial % 3)}), x, x[0].shape == y.shape}, y);
+    check({planner<lw::LogicalNotSpec>({}), {x[0]}, true},
+          tabulate(x[0], [&](const lw::Index& i) { return at(x[0], i) == 0; }));
+  }
+}
+
+TEST_CASE("where: sweep") {
+  Random random(3);
+  for (int trial = 0; trial < 400; ++trial) {
+    const Desc whole = any_desc(random, any_shape(random), any_dtype(random));
+    const auto part = [&](const Desc& desc) { return draw(random, desc.with_shape(part_of(random, whole.shape))); };
+    const std::vector x{part(truths({})), part(whole), part(whole)};
+    CAPTURE(trial);
+    check({where({}), x}, tabulate(whole.with_shape(joint_shape(x)),
+                                   [&](const lw::Index& i) { return at(x[at(x[0], i) != 0 ? 1 : 2], i); }));
+  }
+}
+
+double cast_of(double value, Dtype from, const Desc& to) {
+  if (to.dtype == Dtype::f32) return value;
+  if (to.dtype == Dtype::boolean) return value != 0 ? 1 : 0;
+  const double span = std::ldexp(1, 8 * static_cast<int>(to.element_size()));
+  const double lowest = to.dtype == Dtype::qasymm8 ? 0 : -span / 2;
+  if (from == Dtype::f32) return std::isnan(value) ? 0 : std::clamp(std::trunc(value), lowest, lowest + span - 1);
+  const double rest = std::fmod(value, span);
+  return rest < lowest ? rest + span : rest >= lowest + span ? rest - span : rest;
+}
+
+void check_casts(const Data& x) {
+  for (int dtype = 0; dtype < 8; ++dtype) {
+    const Desc y = plain(x.shape, static_cast<Dtype>(dtype));
+    check({cast({}), {x}, x.element_size() == y.element_size()},
+          tabulate(y, [&](const lw::Index& i) { return cast_of(x.stored[offset_of(i, x.shape)], x.dtype, y); }));
+  }
+}
+
+TEST_CASE("cast: every pair of dtypes") {
+  Random random(4);
+  for (int trial = 0; trial < 48; ++trial)
+    check_casts(draw(random, any_desc(random, any_shape(random), static_cast<Dtype>(trial % 8))));
+  check_casts(
+      Data(plain({12}), {-0.0, 0.9, -0.9, 127.9, 255.5, -129, 40000, 0x1.fffffep30, 0x1p31, -0x1p31, 1e19, -1e30}));
+}
+
+TEST_CASE("cast: NaN and infinities", "[nonfinite]") {
+  check_casts(Data(plain({3}), {not_a_number, infinity, -infinity}));
+}
+
+TEST_CASE("logic: refusals") {
+  const Desc x = plain({2}), mask = truths({2}), bytes = plain({2}, Dtype::qasymm8);
+  check_refused(where({}), {x, x, x}, {x}, "where: condition is F32; expected Bool");
+  check_refused(where({}), {truths({3}), x, x}, {x}, "do not broadcast");
+  check_refused(where({}), {mask, bytes, plain({2}, Dtype::qasymm8, {2, 0})}, {bytes}, "parameters differ");
+  check_refused(planner<lw::CompareSpec>({}), {x, bytes}, {mask}, "an input is QASYMM8; expected F32");
+  check_refused(planner<lw::LogicSpec>({}), {x, x}, {x}, "logic: input is F32; expected Bool");
+  check_refused(planner<lw::ClassifySpec>({}), {bytes}, {mask}, "expected F32");
+}
+
+}  // namespace
+}  // namespace test
