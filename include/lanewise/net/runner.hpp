@@ -19,6 +19,7 @@
 #include "lanewise/core/lists.hpp"
 #include "lanewise/core/view_checks.hpp"
 #include "lanewise/net/compile.hpp"
+#include "lanewise/spec/detection.hpp"  // Programs that read a detector's results in a callback rely on this.
 
 namespace lanewise {
 
