@@ -17,6 +17,7 @@ short_examples = {
   'detection_alone': [],
   'network': [],
   'one_call': [],
+  'own_operator': [],
   'plan_once': [],
   'quantised_conv': [],
   'streaming_effect': [],
