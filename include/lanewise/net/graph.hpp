@@ -91,7 +91,7 @@ Vertex* producer(Edge edge) {
 // Hands out names that differ from one another.
 class Names {
  public:
-  void reserve(std::size_t count) { uses_.reserve(count); }
+  bool empty() const { return uses_.empty(); }
   bool has(const std::string& name) const { return uses_.contains(name); }
 
   // `wanted`, or if that is taken, the same with a number.
@@ -116,16 +116,17 @@ class Graph {
   Graph& operator=(const Graph&) = delete;
   ~Graph() = default;
 
-  // Adds a node whose outputs are known, after those that it reads.
+  // Adds a node whose outputs are known, after those that it reads. Those that a pass adds get names that are new.
   Vertex& insert(Node node, std::vector<Edge> inputs) {
+    if (rewriting_) node.name = names().claim(node.name);
     Vertex& vertex =
         vertices_.emplace_back(Vertex{.node = std::move(node), .inputs = std::move(inputs), .position = position_});
-    vertex.node.name = names_.claim(vertex.node.name);
     vertex.uses.resize(vertex.node.outputs.size());
     vertex.places.resize(vertex.inputs.size());
     for (std::size_t k = 0; k < vertex.inputs.size(); ++k) attach(vertex, k);
     order_.push_back(&vertex);
-    if (!rewriting_) ++position_;
+    if (rewriting_) sorted_ = false;
+    else ++position_;
     return vertex;
   }
 
@@ -168,6 +169,7 @@ class Graph {
   // Makes one input of `reader` read `source`, and removes what is then unread.
   void reconnect(Vertex& reader, std::size_t input, Edge source) {
     const Edge old = reader.inputs[input];
+    sorted_ = false;
     if (old.info().layout != source.info().layout) reader.node.recipe.any_layout = true;
     detach(reader, input);
     reader.inputs[input] = source;
@@ -197,6 +199,7 @@ class Graph {
       waiting.pop_back();
       if (vertex.removed || vertex.readers != 0 || vertex.is_pinned()) continue;
       vertex.removed = true;
+      sorted_ = false;
       vertex.node.recipe = {};
       for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
         detach(vertex, k);
@@ -228,6 +231,7 @@ class Graph {
 
   // Puts the vertices back in the order of running: by position, except that a vertex's sources come in front of it.
   void sort() {
+    if (std::exchange(sorted_, true)) return;
     std::erase_if(order_, [](const Vertex* vertex) { return vertex->removed; });
     const auto earlier = [](const Vertex* a, const Vertex* b) { return a->position < b->position; };
     if (!std::is_sorted(order_.begin(), order_.end(), earlier)) std::stable_sort(order_.begin(), order_.end(), earlier);
@@ -243,17 +247,23 @@ class Graph {
 
   // The nodes in the order of running, connected by name.
   std::vector<Node> nodes() && {
-    for (Vertex* const vertex : order_) {
-      vertex->node.inputs.clear();
-      for (const Edge& input : vertex->inputs) vertex->node.inputs.emplace_back(input.from->node.name, input.output);
-    }
     std::vector<Node> all;
     all.reserve(order_.size());
-    for (Vertex* const vertex : order_) all.push_back(std::move(vertex->node));
+    for (Vertex* const vertex : order_) {
+      Node& node = all.emplace_back(std::move(vertex->node));
+      node.inputs.clear();
+      for (const Edge& input : vertex->inputs) node.inputs.emplace_back(all[input.from->position].name, input.output);
+    }
     return all;
   }
 
-  Names& names() { return names_; }
+  // They are collected when a pass first needs them.
+  Names& names() {
+    if (names_.empty()) {
+      for (const Vertex& vertex : vertices_) names_.claim(vertex.node.name);
+    }
+    return names_;
+  }
 
   const Registry* registry = nullptr;  // Where the plans of new nodes come from.
 
@@ -280,7 +290,7 @@ class Graph {
   std::vector<Vertex*> order_;
   Names names_;
   std::size_t position_ = 0;  // Of the next vertex.
-  bool rewriting_ = false;
+  bool rewriting_ = false, sorted_ = true;
 };
 
 }  // namespace lanewise::detail

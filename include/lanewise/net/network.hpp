@@ -1,13 +1,13 @@
 // A network under construction: named nodes, connected by name.
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <functional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -21,10 +21,7 @@ class Network {
  public:
   Network() = default;
 
-  explicit Network(std::vector<Node> nodes) : nodes_(std::move(nodes)) {
-    positions_.reserve(nodes_.size());
-    for (std::size_t i = 0; i + 1 < nodes_.size(); ++i) index(i);
-  }
+  explicit Network(std::vector<Node> nodes) : nodes_(std::move(nodes)) { rebuild_index(); }
 
   /// `run` takes the inputs in the order of these calls.
   void add_input(std::string name, const PortInfo& info) { append(std::move(name), NodeKind::input).outputs = {info}; }
@@ -84,15 +81,19 @@ class Network {
 
   /// Null if no node has the name.
   const Node* find(std::string_view name) const noexcept {
-    const Node* first = !nodes_.empty() && nodes_.back().name == name ? &nodes_.back() : nullptr;
-    for (auto [at, end] = positions_.equal_range(hash(name)); at != end; ++at) {
-      const Node* const node = &nodes_[at->second];
-      if (node->name == name && (first == nullptr || node < first)) first = node;
-    }
-    return first;
+    if (nodes_.empty()) return nullptr;
+    const std::size_t position = index_[probe(name, hash(name))].position;
+    if (position != vacant) return &nodes_[position];
+    return nodes_.back().name == name ? &nodes_.back() : nullptr;
   }
 
  private:
+  static constexpr std::size_t vacant = ~std::size_t{0};
+
+  struct Entry {
+    std::size_t hash = 0, position = vacant;
+  };
+
   static std::size_t hash(std::string_view name) noexcept { return std::hash<std::string_view>()(name); }
 
   template <class Info>
@@ -102,11 +103,31 @@ class Network {
     return {&dtype_info<typename Info::Dtype>, Info::Layout::name};
   }
 
-  void index(std::size_t position) { positions_.emplace(hash(nodes_[position].name), position); }
+  // The entry that has this name, or else the vacant one where it would go.
+  std::size_t probe(std::string_view name, std::size_t code) const noexcept {
+    for (std::size_t at = code;; ++at) {
+      const Entry& entry = index_[at &= index_.size() - 1];
+      if (entry.position == vacant || (entry.hash == code && nodes_[entry.position].name == name)) return at;
+    }
+  }
+
+  // Of two nodes with one name, the first is found.
+  void add_to_index(std::size_t position) {
+    const std::size_t code = hash(nodes_[position].name);
+    Entry& entry = index_[probe(nodes_[position].name, code)];
+    if (entry.position == vacant) entry = {code, position};
+  }
+
+  void rebuild_index() {
+    index_.assign(std::bit_ceil(2 * nodes_.size() + 1), {});
+    for (std::size_t position = 0; position + 1 < nodes_.size(); ++position) add_to_index(position);
+  }
 
   LANEWISE_NOINLINE Node& append(std::string name, NodeKind kind) {
-    if (!nodes_.empty()) index(nodes_.size() - 1);
-    return nodes_.emplace_back(Node{.name = std::move(name), .kind = kind});
+    nodes_.push_back({.name = std::move(name), .kind = kind});
+    if (nodes_.size() == 1 || 2 * nodes_.size() > index_.size()) rebuild_index();
+    else add_to_index(nodes_.size() - 2);
+    return nodes_.back();
   }
 
   LANEWISE_NOINLINE Node& append(std::string name, std::vector<Port> inputs, Operation operation,
@@ -119,8 +140,8 @@ class Network {
   }
 
   std::vector<Node> nodes_;
-  // By the hash of the name. The last node is left out, since the caller can still rename it.
-  std::unordered_multimap<std::size_t, std::size_t> positions_;
+  // A hash table of the names, at most half full. The last node is left out, since the caller can still rename it.
+  std::vector<Entry> index_;
 };
 
 }  // namespace lanewise

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -12,8 +13,17 @@
 
 namespace lanewise::detail {
 
+// The positions of the nodes that each node reads, all in one list.
+struct Sources {
+  std::span<const std::size_t> of(std::size_t node) const {
+    return std::span(all).subspan(starts[node], starts[node + 1] - starts[node]);
+  }
+
+  std::vector<std::size_t> all, starts{0};
+};
+
 // A Node's fields are public, so they can hold anything.
-inline Failure check_connections(const Network& network, const Node& node) {
+inline Failure check_connections(const Network& network, const Node& node, Sources& sources) {
   if (network.find(node.name) != &node) return node_error(node, {"two nodes have this name"});
   if (node.kind > NodeKind::feedback) return node_error(node, {"its kind is none of the named values"});
   if ((node.kind == NodeKind::operation) != static_cast<bool>(node.recipe.operation))
@@ -27,36 +37,30 @@ inline Failure check_connections(const Network& network, const Node& node) {
     if (source == nullptr) return node_error(node, {"it is not connected: no node is named '", port.node, "'"});
     if (is_sink(source->kind))
       return node_error(node, {"'", port.node, "' is an output, which feeds nothing; connect to its source"});
+    sources.all.push_back(static_cast<std::size_t>(source - network.nodes().data()));
   }
+  sources.starts.push_back(sources.all.size());
   return {};
 }
 
 // Inputs first and outputs last, each in the order added. The rest keep that order too, except that a node's sources
 // are brought in front of it.
-inline Result<std::vector<const Node*>> running_order(const Network& network) {
-  std::vector<const Node*> staged;
-  std::vector<std::size_t> positions(network.nodes().size());
-  const auto position = [&](const Node* node) -> std::size_t& {
-    return positions[static_cast<std::size_t>(node - network.nodes().data())];
-  };
-  for (int stage = 0; stage < 3; ++stage) {
-    for (const Node& node : network.nodes()) {
-      if (stage != (node.kind == NodeKind::input ? 0 : is_sink(node.kind) ? 2 : 1)) continue;
-      position(&node) = staged.size();
-      staged.push_back(&node);
-    }
-  }
-  const Order sorted = sources_first(staged.size(), [&](std::size_t at, std::size_t k) -> std::optional<std::size_t> {
-    const std::vector<Port>& inputs = staged[at]->inputs;
-    return k < inputs.size() ? std::optional(position(network.find(inputs[k].node))) : std::nullopt;
+inline Result<std::vector<std::size_t>> running_order(std::span<const Node> nodes, const Sources& sources) {
+  std::vector<std::size_t> stages[3], staged, places(nodes.size());
+  for (std::size_t at = 0; at < nodes.size(); ++at)
+    stages[nodes[at].kind == NodeKind::input ? 0 : is_sink(nodes[at].kind) ? 2 : 1].push_back(at);
+  for (const std::vector<std::size_t>& stage : stages) staged.insert(staged.end(), stage.begin(), stage.end());
+  for (std::size_t place = 0; place < staged.size(); ++place) places[staged[place]] = place;
+  Order sorted = sources_first(staged.size(), [&](std::size_t place, std::size_t k) -> std::optional<std::size_t> {
+    const std::span<const std::size_t> inputs = sources.of(staged[place]);
+    return k < inputs.size() ? std::optional(places[inputs[k]]) : std::nullopt;
   });
-  if (const std::optional<Visit>& cycle = sorted.cycle)
-    return node_error(*staged[cycle->node],
-                      {"it is in a cycle, through '", staged[cycle->node]->inputs[cycle->next_input].node, "'"});
-  std::vector<const Node*> order;
-  order.reserve(staged.size());
-  for (const std::size_t at : sorted.order) order.push_back(staged[at]);
-  return order;
+  if (const std::optional<Visit>& cycle = sorted.cycle) {
+    const Node& node = nodes[staged[cycle->node]];
+    return node_error(node, {"it is in a cycle, through '", node.inputs[cycle->next_input].node, "'"});
+  }
+  for (std::size_t& place : sorted.order) place = staged[place];
+  return std::move(sorted.order);
 }
 
 // Marks the states that the node updates.
@@ -118,30 +122,28 @@ inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
 
 inline Result<Graph> resolve(const Network& network) {
   const std::span<const Node> nodes = network.nodes();
+  Sources sources;
   std::size_t inputs = 0, outputs = 0;
   for (const Node& node : nodes) {
-    if (Failure failure = check_connections(network, node)) return *failure;
+    if (Failure failure = check_connections(network, node, sources)) return *failure;
     inputs += node.kind == NodeKind::input ? 1 : 0;
     outputs += node.kind == NodeKind::output ? 1 : 0;
   }
   if (outputs == 0) return error({"network: it has ", inputs, " inputs and 0 outputs; expected at least one output"});
-  const Result<std::vector<const Node*>> order = running_order(network);
+  const Result<std::vector<std::size_t>> order = running_order(nodes, sources);
   if (!order) return Error{order.message()};
 
   Graph graph;
-  graph.names().reserve(nodes.size());
   std::vector<Vertex*> vertices(nodes.size());
-  const auto vertex = [&](const Node* node) -> Vertex*& {
-    return vertices[static_cast<std::size_t>(node - nodes.data())];
-  };
-  for (const Node* const original : order.value()) {
-    Node node = *original;
-    std::vector<Edge> sources;
-    for (const Port& port : node.inputs) sources.push_back({vertex(network.find(port.node)), port.output});
-    if (Failure failure = infer_node(node, sources)) return *failure;
+  for (const std::size_t at : order.value()) {
+    Node node = nodes[at];
+    std::vector<Edge> edges;
+    for (const std::size_t source : sources.of(at))
+      edges.push_back({vertices[source], node.inputs[edges.size()].output});
+    if (Failure failure = infer_node(node, edges)) return *failure;
     node.aliases_input = false;
     if (graph.registry == nullptr) graph.registry = node.recipe.registry;
-    vertex(original) = &graph.insert(std::move(node), std::move(sources));
+    vertices[at] = &graph.insert(std::move(node), std::move(edges));
   }
   return graph;
 }
