@@ -49,6 +49,7 @@ api_tests = files(
   'net/patterns.cpp',
   'net/running.cpp',
   'net/streaming.cpp',
+  'onnx/model.cpp',
 )
 
 harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp', 'harness/plan.cpp')

@@ -11,7 +11,7 @@
 namespace lw = lanewise;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  constexpr lw::SizeLimits limits{.tensors = 256, .memory = 1 << 18, .folding = 1 << 20};
+  constexpr lw::SizeLimits limits{.tensors = 256, .memory = 1 << 18, .folding = 1 << 20, .unrolling = 2048};
   const auto refused = [](const auto& result) {
     if (!result && result.message().empty()) std::abort();
     return !result;

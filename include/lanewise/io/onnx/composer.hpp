@@ -141,9 +141,10 @@ class Composer {
   // Amounts for each axis. Negative ones crop.
   Value pad(const Value& x, const Integers& before, const Integers& after, float value = 0,
             PadMode mode = PadMode::constant) {
-    constexpr std::int64_t far = std::int64_t{1} << 40;
+    constexpr std::int64_t beyond = std::int64_t{1} << 40;
     const auto part = [&](Integers amounts, int sign) {
-      for (std::int64_t& amount : amounts) amount = std::max<std::int64_t>(std::clamp(amount, -far, far) * sign, 0);
+      for (std::int64_t& amount : amounts)
+        amount = std::max<std::int64_t>(std::clamp(amount, -beyond, beyond) * sign, 0);
       return shape_of(builder, amounts);
     };
     if (before == after && before == Integers(x.rank(), 0)) return x;

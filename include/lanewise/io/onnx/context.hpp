@@ -166,11 +166,15 @@ class Context : public Composer {
     return {};
   }
 
+  void refuse_unread_inputs() {
+    read_.resize(inputs.size());
+    for (std::size_t k = 0; k < inputs.size(); ++k) supports(read_[k] || !has(k), {"input ", k});
+  }
+
   void refuse_what_is_unread() {
     for (const BoundAttribute& each : attributes)
       supports(each.read || each.name == "consumed_inputs", {"the attribute ", each.name});
-    read_.resize(inputs.size());
-    for (std::size_t k = 0; k < inputs.size(); ++k) supports(read_[k] || !has(k), {"input ", k});
+    refuse_unread_inputs();
   }
 
   std::int64_t opset;

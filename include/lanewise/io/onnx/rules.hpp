@@ -11,6 +11,7 @@
 #include "lanewise/io/onnx/lower/convolution.hpp"
 #include "lanewise/io/onnx/lower/einsum.hpp"
 #include "lanewise/io/onnx/lower/indexing.hpp"
+#include "lanewise/io/onnx/lower/microsoft.hpp"
 #include "lanewise/io/onnx/lower/norms.hpp"
 #include "lanewise/io/onnx/lower/pooling.hpp"
 #include "lanewise/io/onnx/lower/products.hpp"
@@ -28,7 +29,7 @@ inline const Rule* find_rule(std::string_view type) {
   static constexpr std::span<const Rule> families[] = {
       shape_rules,     arithmetic_rules, indexing_rules, convolution_rules, product_rules,
       norm_rules,      pooling_rules,    einsum_rules,   quantised_rules,   recurrent_rules,
-      reduction_rules, resize_rules,     sequence_rules, attention_rules};
+      reduction_rules, resize_rules,     sequence_rules, attention_rules,   microsoft_rules};
   for (const std::span<const Rule> family : families) {
     for (const Rule& rule : family) {
       if (rule.name == type) return &rule;

@@ -14,16 +14,7 @@ namespace lanewise::detail::onnx {
 inline Values lower_function(Context& c) { return {c.unary(UnaryKind{c.variant}, c.floats(0))}; }
 
 // Abs, Neg and Sign, which take integers too.
-inline Values lower_signed_function(Context& c) {
-  using enum ElementwiseKind;
-  const Value x = c.numbers(0);
-  const UnaryKind kind{c.variant};
-  if (x.info().is<F32>()) return {c.unary(kind, x)};
-  if (kind == UnaryKind::sign)
-    return {c.like_input(c.binary(minimum, c.binary(maximum, x, c.number_like(x, -1)), c.number_like(x, 1)))};
-  const Value negated = c.subtract(c.number_like(x, 0), x);
-  return {c.like_input(kind == UnaryKind::neg ? negated : c.binary(maximum, x, negated))};
-}
+inline Values lower_signed_function(Context& c) { return {c.like_input(c.unary(UnaryKind{c.variant}, c.numbers(0)))}; }
 
 inline Values lower_activation(Context& c) {
   using enum ActivationKind;
@@ -38,11 +29,7 @@ inline Values lower_activation(Context& c) {
   return {c.activation(c.floats(0), options)};
 }
 
-inline Values lower_relu(Context& c) {
-  const Value x = c.numbers(0);
-  if (x.info().is<F32>()) return {c.activation(x, {ActivationKind::relu})};
-  return {c.like_input(c.binary(ElementwiseKind::maximum, x, c.number_like(x, 0)))};
-}
+inline Values lower_relu(Context& c) { return {c.like_input(c.activation(c.numbers(0), {ActivationKind::relu}))}; }
 
 // Where the bounds cross, the upper one wins.
 inline Values lower_clip(Context& c) {

@@ -77,12 +77,14 @@ inline Values lower_slice(Context& c) {
   bool whole = true;
   for (std::size_t i = 0; i < starts.size() && c.ok(); ++i) {
     const std::size_t axis = c.axis(axes[i], x);
-    const std::int64_t far = extent_of(x, axis) + 1;
-    const auto near = [far](std::int64_t value) { return static_cast<std::ptrdiff_t>(std::clamp(value, -far, far)); };
-    options.start[axis] = near(starts[i]);
-    options.stop[axis] = near(ends[i]);
-    options.step[axis] = near(steps[i]);
-    whole = whole && starts[i] == 0 && ends[i] >= far - 1 && steps[i] == 1;
+    const std::int64_t beyond = extent_of(x, axis) + 1;
+    const auto bounded = [beyond](std::int64_t value) {
+      return static_cast<std::ptrdiff_t>(std::clamp(value, -beyond, beyond));
+    };
+    options.start[axis] = bounded(starts[i]);
+    options.stop[axis] = bounded(ends[i]);
+    options.step[axis] = bounded(steps[i]);
+    whole = whole && starts[i] == 0 && ends[i] >= beyond - 1 && steps[i] == 1;
   }
   return {whole ? x : c.builder.add<SliceSpec>({x}, options)};
 }

@@ -16,12 +16,10 @@ namespace lanewise::detail::onnx {
 // With `noop_with_empty_axes`, each element is reduced alone: its square or magnitude is still taken.
 inline Value reduced(Context& c, ReduceKind kind, bool is_reduce_sum) {
   Value x = c.numbers(0);
-  if (x.info().is<Bool>()) x = c.cast(x, dtype_info<I32>);
   Integers axes = c.moved_list("axes", 1, is_reduce_sum ? 13 : 18);
   const bool keep_dims = c.flag("keepdims", true), alone = c.flag("noop_with_empty_axes") || x.rank() == 0;
   if (!x.info().is<F32>() && (kind == ReduceKind::l1 || kind == ReduceKind::sum_of_squares)) {
-    x = kind == ReduceKind::l1 ? c.binary(ElementwiseKind::maximum, x, c.subtract(c.number_like(x, 0), x))
-                               : c.multiply(x, x);
+    x = c.unary(kind == ReduceKind::l1 ? UnaryKind::abs : UnaryKind::square, x);
     kind = ReduceKind::sum;
   }
   if (axes.empty() && !alone) axes = count_from(0, rank_of(x));
@@ -32,10 +30,7 @@ inline Value reduced(Context& c, ReduceKind kind, bool is_reduce_sum) {
 
 inline Values lower_reduce(Context& c) {
   const ReduceKind kind{c.variant};
-  const Value y = reduced(c, kind, kind == ReduceKind::sum);
-  // The greatest of no truth values is false.
-  if (c.stored(0).info().is<Bool>()) return {c.compare(CompareKind::greater, y, c.number_like(y, 0))};
-  return {c.like_input(y)};
+  return {c.like_input(reduced(c, kind, kind == ReduceKind::sum))};
 }
 
 inline Values lower_reduce_log_sum(Context& c) { return {c.unary(UnaryKind::log, reduced(c, ReduceKind::sum, false))}; }

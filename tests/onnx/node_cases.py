@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+"""Runs ONNX's own node cases through run_model. None may be wrong, and at least 90% must pass.
+
+The cases are those that use only the operators below, on float32, 8-bit, int32, int64 and bool tensors. Inputs that
+decide shapes are fixed. Each case then runs again with every input but the first fixed, as weights are in a real model;
+that run must not be wrong either.
+"""
+
+import argparse
+import os
+import pickle
+import re
+import shlex
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+from runner import Refused, Wrong, compare, run
+
+OPERATORS = """
+Abs Add And ArgMax ArgMin Attention AveragePool BatchNormalization Cast CastLike Ceil Celu Clip Concat
+ConcatFromSequence Constant ConstantOfShape Conv ConvInteger ConvTranspose Cos CumSum DepthToSpace DequantizeLinear Div
+Dropout DynamicQuantizeLinear Einsum Elu Equal Erf Exp Expand Flatten Floor GRU Gather GatherElements GatherND Gelu Gemm
+GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity If
+InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax Loop
+LpNormalization MatMul MatMulInteger Max MaxPool Mean Min Mish Mod Mul Neg Not OneHot Or PRelu Pad Pow QLinearConv
+QLinearMatMul QuantizeLinear RMSNormalization RNN Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp
+ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize Round ScatterElements ScatterND
+Selu SequenceAt SequenceConstruct SequenceEmpty SequenceInsert Shape Sigmoid Sign Sin Size Slice Softmax Softplus
+Softsign SpaceToDepth Split SplitToSequence Sqrt Squeeze Sub Sum Swish Tanh Tile TopK Transpose Trilu Unsqueeze Upsample
+Where Xor
+"""
+TYPES = {getattr(onnx.TensorProto, name) for name in ("FLOAT", "INT8", "UINT8", "INT32", "INT64", "BOOL")}
+
+# The inputs of each operator that decide a shape, or which nodes run.
+DECIDING = {
+    **{name: [1] for name in OPERATORS.split() if name.startswith("Reduce")},
+    **{name: [1] for name in ("CumSum", "Expand", "OneHot", "Reshape", "SequenceAt", "Split", "SplitToSequence")},
+    **{name: [1] for name in ("Squeeze", "Tile", "TopK", "Unsqueeze", "Upsample")},
+    **{name: [4] for name in ("GRU", "LSTM", "RNN")},
+    "ConstantOfShape": [0],
+    "Dropout": [1, 2],
+    "If": [0],
+    "Loop": [0, 1],
+    "Pad": [1, 3],
+    "Range": [0, 1, 2],
+    "Resize": [1, 2, 3],
+    "SequenceInsert": [2],
+    "Slice": [1, 2, 3, 4],
+}
+# ONNX's own absolute tolerance is 1e-7, less than one rounding of a sum whose terms are near 1.
+ABSOLUTE_TOLERANCE = 1e-6
+
+
+def nodes_of(graph):
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.type == attribute.GRAPH:
+                yield from nodes_of(attribute.g)
+        yield node
+
+
+def is_selected(graph):
+    ports = [*graph.input, *graph.output]
+    return all(port.type.tensor_type.elem_type in TYPES for port in ports) and all(
+        node.op_type in OPERATORS.split() and node.domain in ("", "ai.onnx") for node in nodes_of(graph)
+    )
+
+
+def deciding_tensors(graph):
+    names = set()
+    for node in reversed(list(nodes_of(graph))):
+        names.update(name for k, name in enumerate(node.input) if k in DECIDING.get(node.op_type, []))
+        if node.op_type not in ("Shape", "Size") and names.intersection(node.output):
+            names.update(node.input[:1] if node.op_type == "CastLike" else node.input)
+        names.discard("")
+    return names
+
+
+def as_array(value):
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+
+
+def generate():
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = collect_testcases(None)
+    return [
+        {
+            "name": case.name,
+            "model": case.model.SerializeToString(),
+            "inputs": {port.name: as_array(value) for port, value in zip(case.model.graph.input, inputs, strict=True)},
+            "outputs": [as_array(value) for value in outputs],
+            "fixed": deciding_tensors(case.model.graph),
+            "rtol": case.rtol,
+        }
+        for case in cases
+        if is_selected(case.model.graph)
+        for inputs, outputs in case.data_sets
+    ]
+
+
+def load(cache):
+    if cache is None:
+        return generate()
+    path = cache / f"onnx-{onnx.__version__}.pickle"
+    if not path.exists() or path.stat().st_mtime < Path(__file__).stat().st_mtime:
+        cache.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(generate()))
+    return pickle.loads(path.read_bytes())
+
+
+def judge(runner, case, fixed):
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as model:
+        model.write(case["model"])
+        model.flush()
+        try:
+            compare(run(runner, model.name, case["inputs"], fixed), case["outputs"], case["rtol"], ABSOLUTE_TOLERANCE)
+        except (Refused, Wrong) as error:
+            return type(error).__name__.lower(), str(error)
+    return "passed", ""
+
+
+def check(runner, case):
+    """The verdict, and that with the weights fixed too."""
+    fixed = case["fixed"].intersection(case["inputs"])
+    weights = fixed.union(list(case["inputs"])[1:])
+    first = judge(runner, case, fixed)
+    return first, first if weights == fixed else judge(runner, case, weights)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("runner", type=shlex.split, help="the run_model command, with any emulator before it")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the generated cases")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--match", default="", help="only the cases whose names have this regular expression")
+    parser.add_argument("--every", type=int, default=1, metavar="K", help="only each Kth case")
+    arguments = parser.parse_args()
+    cases = [case for case in load(arguments.cache) if re.search(arguments.match, case["name"])][:: arguments.every]
+    counts = Counter(), Counter()
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for case, verdicts in zip(cases, pool.map(lambda case: check(arguments.runner, case), cases), strict=True):
+            for count, (verdict, _) in zip(counts, verdicts, strict=True):
+                count[verdict] += 1
+            for verdict, message in dict.fromkeys(verdicts):
+                if verdict != "passed":
+                    print(f"{verdict}: {case['name']}: {message}", flush=True)
+    for title, count in zip(("shapes fixed", "weights fixed too"), counts, strict=True):
+        print(f"{title}: {count['passed']} of {len(cases)} passed, {count['refused']} refused, {count['wrong']} wrong")
+    enough = cases and all(count["passed"] >= 0.9 * len(cases) and count["wrong"] == 0 for count in counts)
+    return 0 if enough else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
