@@ -11,13 +11,17 @@ operators = [
   'detection',
   'elementwise',
   'fully_connected',
+  'indexing',
+  'integers',
   'lcn',
+  'logic',
   'lrn',
   'lstm',
   'matmul',
   'norms',
   'pool2d',
   'quantise_linear',
+  'rearranging',
   'recurrent',
   'reduce',
   'resize',
@@ -30,6 +34,7 @@ operators = [
 api_tests = files(
   'api/core.cpp',
   'api/functions.cpp',
+  'api/indexing.cpp',
   'api/model_ops.cpp',
   'api/one_call.cpp',
   'api/plans.cpp',
@@ -44,6 +49,7 @@ api_tests = files(
   'net/patterns.cpp',
   'net/running.cpp',
   'net/streaming.cpp',
+  'onnx/model.cpp',
 )
 
 harness = files('harness/check.cpp', 'harness/data.cpp', 'harness/layer.cpp', 'harness/memory.cpp', 'harness/plan.cpp')
