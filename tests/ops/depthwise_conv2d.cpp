@@ -1,5 +1,6 @@
 #include "lanewise/spec/depthwise_conv2d.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -51,6 +52,27 @@ TEST_CASE("depthwise_conv2d: layers of several bands, and of no channels") {
   }
   Layer none(Data(plain({0, 1, 1, 1}), {}));
   check({plan(none, {}), {Data(image({1, 0, 2, 2}), {})}}, Expected(image({1, 0, 2, 2})));
+}
+
+TEST_CASE("depthwise_conv2d: square windows") {
+  Random random(5);
+  for (const Dtype dtype : {Dtype::f32, Dtype::qasymm8, Dtype::qasymm8_signed}) {
+    for (int trial = 0; trial < 48; ++trial) {
+      const int taps = 3 + trial % 3 * 2, stride = 1 + trial % 2;
+      const auto pad = [&] { return random.pick({0, 1, taps / 2, taps / 2, taps + 1}); };
+      const lw::Padding padding{pad(), pad(), pad(), pad()};
+      const lw::Shape input{random.size(1, 2), random.pick({1, 3, 8, 12, 16, 17, 32, 40}),
+                            random.size(std::max(taps - padding.top - padding.bottom, 1), 9),
+                            random.size(std::max(taps - padding.left - padding.right, 1), 11)};
+      const lw::Clamp clamp = random.one_in(3) ? lw::Clamp{-30, 55.5F} : lw::Clamp{};
+      CAPTURE(trial);
+      CHECK(check_random(input, {input[1] * random.pick({1U, 1U, 1U, 2U}), 1, taps, taps},
+                         {.stride = lw::Size2d::square(stride), .padding = padding, .clamp = clamp}, dtype, random));
+    }
+    // Threads share out the channels of small images.
+    CHECK(check_random({1, 176, 7, 7}, {176, 1, 3, 3}, {.padding = lw::Padding::same()}, dtype, random));
+    CHECK(check_random({2, 128, 3, 4}, {128, 1, 5, 5}, {.padding = lw::Padding::same()}, dtype, random));
+  }
 }
 
 TEST_CASE("depthwise_conv2d: a large window of one value does not drift") {

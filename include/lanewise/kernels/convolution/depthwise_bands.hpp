@@ -9,6 +9,7 @@
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/depthwise.hpp"
+#include "lanewise/kernels/convolution/depthwise_square.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 #include "lanewise/kernels/matrix/finish.hpp"
@@ -27,33 +28,43 @@ class DepthwiseBands {
     groups_ = layout.groups;
     bands_ = layout.bands;
     patches_ = layout.patches;
-    rows_ = Buffer<Rows>(groups_.count(), memory);
-    for (std::size_t g = 0; g < rows_.size(); ++g) {
-      rows_[g] = Rows(layout.window, {groups_[g].first * multiplier_, groups_[g].last * multiplier_}, reader, memory);
-      staged_at_ = std::max(staged_at_, rows_[g].scratch_bytes());
+    kernels_ = Buffer<Kernel>(groups_.count(), memory);
+    for (std::size_t g = 0; g < kernels_.size(); ++g) {
+      auto& [square, rows] = kernels_[g];
+      const Interval channels{groups_[g].first * multiplier_, groups_[g].last * multiplier_};
+      if (!patches_ && Square::suits(shape.window)) square = Square(shape.window, channels, reader, memory);
+      if (!square) rows = Rows(layout.window, channels, reader, memory);
+      staged_at_ = std::max(staged_at_, square ? square.scratch_bytes() : rows.scratch_bytes());
+    }
+    // A small image has too few rows to share out evenly, so its channels are shared out instead.
+    if (kernels_[0].square && in_place(shape) && !stages(shape) && bands_.length < 16 && shape.outputs >= 4 * slice) {
+      slices_ = shape.outputs / slice;
+      bands_.chunk = bands_.length;
     }
 
     const std::size_t outputs = groups_.chunk * multiplier_;
     const auto band_bytes = [&](std::size_t channels) {
-      return round_up((layout.input_pixels * channels + width) * sizeof(Storage), cache_line);
+      return round_up((layout.input_pixels * channels + overrun) * sizeof(Storage), cache_line);
     };
     repeated_at_ = staged_at_ + (patches_ || stages(shape) ? band_bytes(groups_.chunk) : 0);
     results_at_ = repeated_at_ + (multiplier_ > 1 ? band_bytes(outputs) : 0);
     const std::size_t results = bands_.chunk * layout.window.columns.output * outputs;
-    work_ = {shape.images * (patches_ ? patches_->count() : groups_.count() * bands_.count()),
-             saturating_product(results, shape.window.rows.taps * shape.window.columns.taps / 4 + 1),
+    work_ = {shape.images * (patches_ ? patches_->count() : groups_.count() * bands_.count() * slices_),
+             saturating_product(results / slices_, shape.window.rows.taps * shape.window.columns.taps / 4 + 1),
              results_at_ + (patches_ || shape.planar_output ? results * sizeof(Storage) : 0)};
   }
 
-  // At most what the constructor and its reader allocate: for each channel, a word for each tap and five more.
+  // At most what the constructor and its reader allocate: for each channel, a word for each tap and eight more, and
+  // four more rows of words if the window is square.
   static std::size_t bytes(const ConvShape& shape) {
     if (shape.outputs == 0) return 0;
     const std::size_t groups = lay_out(shape).groups.count(), taps = shape.window.rows.taps * shape.window.columns.taps;
-    const std::size_t words = saturating_product(shape.outputs + (width + 1) * groups, taps + 5);
-    return std::min(saturating_product(words, sizeof(float)), max_elements) + groups * (sizeof(Rows) + cache_line);
+    const std::size_t more = 8 + (Square::suits(shape.window) ? 4 * shape.window.columns.taps : 0);
+    const std::size_t words = saturating_product(shape.outputs + (overrun + 1) * groups, taps + more);
+    return std::min(saturating_product(words, sizeof(float)), max_elements) + groups * (sizeof(Kernel) + cache_line);
   }
 
-  // A unit is one band of one group of channels, or one patch.
+  // A unit is one band of one group or slice of channels, or one patch.
   const Work& work() const { return work_; }
 
   void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, const Finish& finish = {}) const {
@@ -63,21 +74,25 @@ class DepthwiseBands {
     const auto area = [&](std::size_t offset) { return reinterpret_cast<Storage*>(scratch + offset); };
     const Storage* const end = input + shape_.images * shape_.input_pixels() * shape_.inputs;
     const std::size_t bands = bands_.count();
-    for (std::size_t unit = units.first; unit < units.last; ++unit) {
-      const std::size_t image = unit / bands / rows_.size(), group = unit / bands % rows_.size();
+    for (std::size_t unit = units.first / slices_; unit * slices_ < units.last; ++unit) {
+      const std::size_t image = unit / bands / kernels_.size(), group = unit / bands % kernels_.size();
+      const Kernel& kernel = kernels_[group];
       const std::size_t first = image * shape_.inputs + groups_[group].first, inputs = groups_[group].size(),
                         outputs = inputs * multiplier_;
       const Interval band = bands_[unit % bands],
                      ys = rows.inputs_among(band.first * rows.stride, rows.reach(band.size()));
       const std::size_t pixels = ys.size() * columns.input;
-      if (unit == units.first || rows_.size() > 1) rows_[group].prepare(scratch);
+      if (unit * slices_ <= units.first || kernels_.size() > 1) kernel.prepare(scratch);
+      // The last slice takes the channels that are left over.
+      const Interval channels{saturating_sub(units.first, unit * slices_) * slice,
+                              (unit + 1) * slices_ <= units.last ? outputs : units.last % slices_ * slice};
 
       const Storage* source =
           input + first * shape_.input_pixels() + ys.first * columns.input * (shape_.planar_input ? 1 : inputs);
       if (shape_.planar_input) {
         transpose_rows(keep, source, area(staged_at_), {inputs, pixels, shape_.input_pixels(), inputs});
         source = area(staged_at_);
-      } else if (repeated_at_ != staged_at_ && static_cast<std::size_t>(end - source) < pixels * inputs + width) {
+      } else if (repeated_at_ != staged_at_ && static_cast<std::size_t>(end - source) < pixels * inputs + overrun) {
         std::copy_n(source, pixels * inputs, area(staged_at_));
         source = area(staged_at_);
       }
@@ -86,19 +101,34 @@ class DepthwiseBands {
       Storage* const target = output + first * multiplier_ * shape_.output_pixels() +
                               band.first * columns.output * (shape_.planar_output ? 1 : outputs);
       Storage* const results = shape_.planar_output ? area(results_at_) : target;
-      for (std::size_t y = 0; y < band.size(); ++y) {
-        rows_[group].run(source, ys.size(), (band.first + y) * rows.stride - rows.before - ys.first,
-                         results + y * columns.output * outputs, scratch);
+      for (std::size_t y = 0, count = 1; y < band.size(); y += count) {
+        const std::size_t top = (band.first + y) * rows.stride - rows.before - ys.first;
+        Storage* const row = results + y * columns.output * outputs;
+        if (kernel.square) {
+          count = std::min(most_sweep_rows, band.size() - y);
+          kernel.square.run(source, ys.size(), top, count, channels, row, scratch);
+        } else {
+          kernel.rows.run(source, ys.size(), top, row, scratch);
+        }
       }
       if (shape_.planar_output)
         transpose_rows(keep, results, target, {band.size() * columns.output, outputs, outputs, shape_.output_pixels()});
-      if (finish) (*finish)(shape_.output_block(target, {0, band.size() * columns.output}, {0, outputs}));
+      if (finish) (*finish)(shape_.output_block(target, {0, band.size() * columns.output}, channels));
     }
   }
 
  private:
   using Rows = DepthwiseRows<Storage, Arch>;
-  static constexpr std::size_t width = lane_count<Arch>;
+  using Square = DepthwiseSquare<Storage, Arch>;
+  static constexpr std::size_t overrun = Square::lanes, slice = 32;
+
+  // One of the two is empty.
+  struct Kernel {
+    void prepare(std::byte* scratch) const { square ? square.prepare(scratch) : rows.prepare(scratch); }
+
+    Square square;
+    Rows rows;
+  };
 
   struct Layout {
     Window window;  // As the kernel sees it.
@@ -109,7 +139,11 @@ class DepthwiseBands {
 
   // The kernel reads on past the last channel, so the end of a tensor whose channels are ragged is staged too.
   static bool stages(const ConvShape& shape) {
-    return shape.planar_input || (shape.outputs == shape.inputs && shape.inputs % width != 0);
+    return shape.planar_input || (shape.outputs == shape.inputs && shape.inputs % overrun != 0);
+  }
+
+  static bool in_place(const ConvShape& shape) {
+    return !shape.planar_input && !shape.planar_output && shape.outputs == shape.inputs;
   }
 
   static Layout lay_out(const ConvShape& shape) {
@@ -120,13 +154,12 @@ class DepthwiseBands {
         planar ? std::min<std::size_t>(shape.inputs, columns.input < 28 ? 64 : 32) : shape.inputs;
     const std::size_t pixel_bytes = inputs * (shape.outputs / shape.inputs) * sizeof(Storage);
     const std::size_t fitting = 98304 / saturating_product(columns.input, pixel_bytes) / rows.stride;
-    const bool in_place = !shape.planar_input && !shape.planar_output && shape.outputs == shape.inputs;
-    const std::size_t height =
-        in_place ? 1 : std::min(std::max(fitting, 2 * divide_up(rows.span(), rows.stride)), rows.output);
+    const std::size_t tall = std::max(fitting / 2, divide_up(rows.span(), rows.stride)) * 2;
+    const std::size_t height = std::min(in_place(shape) ? most_sweep_rows : tall, rows.output);
     const std::size_t pixels = std::min(rows.reach(height), rows.input) * columns.input;
     // Even in place, a row of zeros stands for the padding.
     const std::size_t held =
-        std::max({in_place && !stages(shape) ? 0 : pixels, rows.reads_padding() ? columns.input : 0,
+        std::max({in_place(shape) && !stages(shape) ? 0 : pixels, rows.reads_padding() ? columns.input : 0,
                   shape.planar_output ? height * columns.output : 0});
     if (!needs_patches(shape, saturating_product(held, pixel_bytes)))
       return {shape.window, {shape.inputs, inputs}, {rows.output, height}, pixels, {}};
@@ -157,11 +190,11 @@ class DepthwiseBands {
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       const std::size_t image = unit / patches_->count(), patch = unit % patches_->count();
       const Interval pixels = patches_->outputs(patch);
-      stage_patch<true>(keep, input + image * shape_.input_pixels() * shape_.inputs, staged, rows_[0].zero(), *patches_,
+      stage_patch<true>(keep, input + image * shape_.input_pixels() * shape_.inputs, staged, kernels_[0].rows.zero(), *patches_,
                         patch, shape_);
       const Storage* const source = repeat(staged, rows.input * columns.input * shape_.inputs, scratch);
       for (std::size_t y = 0; y * columns.output < pixels.size(); ++y)
-        rows_[0].run(source, rows.input, y * rows.stride, results + y * columns.output * outputs, scratch);
+        kernels_[0].rows.run(source, rows.input, y * rows.stride, results + y * columns.output * outputs, scratch);
       Storage* const target = output + image * shape_.output_pixels() * outputs;
       if (shape_.planar_output)
         transpose_rows(keep, results, target + pixels.first, {pixels.size(), outputs, outputs, shape_.output_pixels()});
@@ -171,11 +204,11 @@ class DepthwiseBands {
   }
 
   ConvShape shape_;
-  std::size_t multiplier_ = 1;
+  std::size_t multiplier_ = 1, slices_ = 1;
   Chunks groups_, bands_;
   std::optional<Patches> patches_;
-  Buffer<Rows> rows_;  // One for each group.
-  // Scratch holds what the rows need, then interleaved inputs, repeated inputs and results.
+  Buffer<Kernel> kernels_;  // One for each group.
+  // Scratch holds what the kernel needs, then interleaved inputs, repeated inputs and results.
   std::size_t staged_at_ = 0, repeated_at_ = 0, results_at_ = 0;
   Work work_;
 };

@@ -14,12 +14,13 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// A sum of products, lane by lane. It starts from `parts` vectors that `pack` made of the bias.
+// A sum of products, lane by lane. It starts from `parts` vectors that `pack` made of the bias. An operand from
+// `load_rows` holds `stack` rows of inputs.
 template <class A>
 struct FloatTapSum {
   using Arch = A;
   using Word = float;
-  static constexpr std::size_t parts = 1;
+  static constexpr std::size_t parts = 1, stack = 1;
 
   static void pack(double bias, Word* lane) { *lane = static_cast<Word>(bias); }
   static Word weight(float tap) { return tap; }
@@ -32,8 +33,13 @@ struct FloatTapSum {
     else return opaque(load<Arch>(source));
   }
 
+  template <class T>
+  LANEWISE_INLINE static Floats<Arch> load_rows(const T* const* rows, std::size_t /*count*/, std::size_t at) {
+    return load_operand(rows[0] + at);
+  }
+
   LANEWISE_INLINE void start(const Word* bias) { sum = load<Arch>(bias); }
-  LANEWISE_INLINE void add(Floats<Arch> x, Floats<Arch> w) { sum = multiply_add(x, w, sum); }
+  LANEWISE_INLINE void add(Floats<Arch> x, Floats<Arch> w) { sum = opaque(multiply_add(x, w, sum)); }
   LANEWISE_INLINE Floats<Arch> total(const Word* /*bias*/) const { return sum; }
 
   Floats<Arch> sum;
@@ -55,9 +61,14 @@ template <class A>
 struct IntegerTapSum : LaneProducts<A> {
   using Arch = A;
   using Word = std::int32_t;
-  static constexpr std::size_t parts = 1;
+  static constexpr std::size_t parts = 1, stack = 1;
 
   static void pack(double bias, Word* lane) { *lane = static_cast<Word>(bias); }
+
+  template <class T>
+  LANEWISE_INLINE static auto load_rows(const T* const* rows, std::size_t /*count*/, std::size_t at) {
+    return LaneProducts<Arch>::load_operand(rows[0] + at);
+  }
 
   LANEWISE_INLINE void start(const Word* bias) { sum = load<Arch>(bias); }
 
@@ -69,6 +80,34 @@ struct IntegerTapSum : LaneProducts<A> {
   LANEWISE_INLINE Floats<Arch> total(const Word* /*bias*/) const { return to_floats(sum); }
 
   Ints<Arch> sum;
+};
+
+template <class Arch>
+concept StacksBytes = requires(Ints<Arch> words, const void* bytes) { Native<Arch>::insert_bytes(words, 0, bytes); };
+
+// Four products at once: each lane holds a channel's bytes from four rows, made unsigned, and a word of four weights.
+template <class A>
+struct QuadTapSum : IntegerTapSum<A> {
+  static constexpr std::size_t stack = 4;
+
+  // A word of weights, moved down the window by one row.
+  static std::int32_t push(std::int32_t word, float tap) {
+    const auto byte = static_cast<std::uint32_t>(static_cast<int>(tap));
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(word) >> 8 | byte << 24);
+  }
+
+  // Rows beyond `count` must meet weights of 0.
+  template <class T>
+  LANEWISE_INLINE static Ints<A> load_rows(const T* const* rows, std::size_t count, std::size_t at) {
+    Ints<A> words(0);
+    LANEWISE_UNROLL
+    for (std::size_t y = 0; y < stack; ++y) {
+      if (y < count) words = Native<A>::insert_bytes(words, y, rows[y] + at);
+    }
+    return std::signed_integral<T> ? words ^ Ints<A>(~0x7f7f7f7f) : words;
+  }
+
+  LANEWISE_INLINE void add(Ints<A> x, Ints<A> w) { this->sum = QuadProducts<A>::add(this->sum, x, w); }
 };
 
 // The high and low halves of each 32-bit product are summed apart, which is exact for up to 32767 taps.

@@ -83,6 +83,16 @@ struct Instructions<64> : X86 {
   static constexpr bool fused_lane_products = true;
   LANEWISE_INLINE static __m512i dot_quads(__m512i sum, __m512i x, __m512i w) { return _mm512_dpbusd_epi32(sum, x, w); }
   LANEWISE_INLINE static __m512i dot_pairs(__m512i sum, __m512i x, __m512i w) { return _mm512_dpwssd_epi32(sum, x, w); }
+
+  // Byte `position` of each lane becomes p[lane]. Position 0 sets the other three bytes too.
+  LANEWISE_INLINE static __m512i insert_bytes(__m512i words, std::size_t position, const void* p) {
+    const __m512i bytes = _mm512_broadcast_i32x4(load128(p));
+    constexpr int n = 0x01010101;
+    const __m512i lanes = _mm512_setr_epi32(0, n, 2 * n, 3 * n, 4 * n, 5 * n, 6 * n, 7 * n, 8 * n, 9 * n, 10 * n,
+                                            11 * n, 12 * n, 13 * n, 14 * n, 15 * n);
+    if (position == 0) return _mm512_shuffle_epi8(bytes, lanes);
+    return _mm512_mask_shuffle_epi8(words, std::uint64_t{0x1111111111111111} << position, bytes, lanes);
+  }
 #else
   LANEWISE_INLINE static __m512i dot_pairs(__m512i sum, __m512i x, __m512i w) {
     return _mm512_add_epi32(sum, _mm512_madd_epi16(x, w));

@@ -1,0 +1,155 @@
+// A depthwise layer with a window of 3x3, 5x5 or 7x7, and the same stride of 1 or 2 on both axes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <memory_resource>
+
+#include "lanewise/kernels/convolution/depthwise_sweep.hpp"
+#include "lanewise/spec/window.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Storage, class Arch>
+class DepthwiseSquare {
+  static constexpr std::size_t width = lane_count<Arch>;
+
+ public:
+  // The most channels that the kernel takes together. With fewer, it reads up to this many past the last.
+  static constexpr std::size_t lanes = sweep_vectors<Arch>(3) * width;
+
+  // The sums of 16-bit data take too many registers.
+  static bool suits(const Window& window) {
+    const auto fits = [&](const WindowAxis& axis) {
+      return axis.taps == window.rows.taps && axis.stride == window.rows.stride && axis.dilation == 1;
+    };
+    const std::size_t taps = window.rows.taps;
+    return sizeof(Storage) != 2 && (taps == 3 || taps == 5 || taps == 7) && window.rows.stride <= 2 &&
+           fits(window.rows) && fits(window.columns);
+  }
+
+  DepthwiseSquare() = default;
+
+  // It is left empty if there is no exact kernel for these weights.
+  DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
+      : window_(window),
+        depth_(channels.size()),
+        zero_(static_cast<Storage>(reader.types().input.zero_point)),
+        scaling_(reader.types(), std::max(depth_, lanes), memory) {
+    if constexpr (std::floating_point<Storage>) {
+      plan<FloatTapSum<Arch>>(reader, channels, memory);
+    } else if constexpr (sizeof(Storage) == 1 && StacksBytes<Arch>) {
+      // Weights that need more than a byte once their zero point is gone come with unsigned data, in practice.
+      if (reader.signed_zero_point() == 0) plan<QuadTapSum<Arch>>(reader, channels, memory);
+      else if constexpr (std::unsigned_integral<Storage>) plan<IntegerTapSum<Arch>>(reader, channels, memory);
+    } else if constexpr (sizeof(Storage) == 1 && requires { Native<Arch>::fused_lane_products; }) {
+      plan<IntegerTapSum<Arch>>(reader, channels, memory);
+    } else if constexpr (sizeof(Storage) == 1) {
+      if (sums_fit_in_floats(reader, channels)) plan<FloatTapSum<Arch>>(reader, channels, memory);
+    }
+  }
+
+  explicit operator bool() const { return kernels_[0] != nullptr; }
+
+  // Scratch holds a row of zeros as long as an input row and, if there are few channels, rows of outputs.
+  std::size_t scratch_bytes() const {
+    return (zeros_length() + (depth_ < lanes ? most_sweep_rows * spare_length() : 0)) * sizeof(Storage);
+  }
+
+  void prepare(std::byte* scratch) const { std::fill_n(reinterpret_cast<Storage*>(scratch), zeros_length(), zero_); }
+
+  // `count` rows of outputs, at most `most_sweep_rows`. `source` has `height` rows, and the windows start at row `top`,
+  // which wraps round above the image. `channels` starts at a multiple of `lanes`, and is all or at least that many.
+  void run(const Storage* source, std::size_t height, std::size_t top, std::size_t count, Interval channels,
+           Storage* target, std::byte* scratch) const {
+    if (count > 1 && kernels_[1] == nullptr) {
+      run(source, height, top, 1, channels, target, scratch);
+      return run(source, height, top + window_.rows.stride, 1, channels, target + output_length(), scratch);
+    }
+    auto* const zeros = reinterpret_cast<Storage*>(scratch);
+    Sweep<Storage> sweep{{}, {}, depth_, window_.columns.before * depth_, window_.columns.input * depth_, output_length()};
+    for (std::size_t y = 0; y < window_.rows.reach(count); ++y)
+      sweep.inputs[y] = top + y < height ? source + (top + y) * window_.columns.input * depth_ : zeros;
+    for (std::size_t y = 0; y < count; ++y)
+      sweep.outputs[y] = depth_ < lanes ? zeros + zeros_length() + y * spare_length() : target + y * output_length();
+    // The last channels overlap those before them. If there are too few for that, the kernel goes on past the last.
+    const std::size_t together = sweep_vectors<Arch>(window_.rows.taps) * width, last = saturating_sub(depth_, together);
+    for (std::size_t slot = channels.first; slot < channels.last; slot += together)
+      kernels_[count - 1](&packed_[slot * slot_bytes_], scaling_, sweep, std::min(slot, last));
+    for (std::size_t y = 0; depth_ < lanes && y < count; ++y)
+      std::copy_n(sweep.outputs[y], output_length(), target + y * output_length());
+  }
+
+ private:
+  using Kernel = void (*)(const void*, const Scaling&, const Sweep<Storage>&, std::size_t);
+
+  // For one row, and for two if their sums fit in registers.
+  template <class Sum, std::size_t Taps, std::size_t Stride>
+  static std::array<Kernel, most_sweep_rows> kernels() {
+    constexpr std::size_t sums = most_sweep_rows * sweep_vectors<Arch>(Taps) * divide_up(Taps, Stride);
+    if constexpr (sums > Native<Arch>::tile_rows * Native<Arch>::tile_vectors) return {sweep_rows<Sum, Taps, Stride, 1>};
+    else return {sweep_rows<Sum, Taps, Stride, 1>, sweep_rows<Sum, Taps, Stride, most_sweep_rows>};
+  }
+
+  template <class Sum>
+  void plan(FilterReader& reader, Interval channels, std::pmr::memory_resource* memory) {
+    const std::size_t taps = window_.rows.taps, words = sweep_words(taps, Sum::stack);
+    const bool dense = window_.rows.stride == 1;
+    if (taps == 3) kernels_ = dense ? kernels<Sum, 3, 1>() : kernels<Sum, 3, 2>();
+    else if (taps == 5) kernels_ = dense ? kernels<Sum, 5, 1>() : kernels<Sum, 5, 2>();
+    else kernels_ = dense ? kernels<Sum, 7, 1>() : kernels<Sum, 7, 2>();
+
+    const std::size_t together = sweep_vectors<Arch>(taps) * width, slots = round_up(depth_, together);
+    const std::size_t overlap = depth_ < together ? 0 : slots - depth_;
+    slot_bytes_ = words * sizeof(typename Sum::Word);
+    packed_ = Buffer<std::byte>(saturating_product(slots, slot_bytes_), memory);
+    auto* const packed = reinterpret_cast<typename Sum::Word*>(packed_.data());
+    for (std::size_t slot = 0; slot < depth_ + overlap; ++slot) {
+      const std::size_t c = slot + together < slots ? slot : slot - overlap;
+      const Channel channel = reader.read(channels.first + c);
+      pack<Sum>(channel, packed + slot / width * width * words + slot % width);
+      scaling_.set(c, channel);
+    }
+  }
+
+  // One lane of what sweep_words counts.
+  template <class Sum>
+  void pack(Channel channel, typename Sum::Word* lane) const {
+    using Word = typename Sum::Word;
+    const std::size_t taps = window_.rows.taps;
+    for (std::size_t x = 0; x < taps; ++x) {
+      if constexpr (std::integral<Storage>) {
+        double padding = 0;
+        for (std::size_t y = 0; y < taps; ++y) padding += static_cast<double>(channel.taps[y * taps + x]);
+        padding *= zero_ + (Sum::stack > 1 && std::signed_integral<Storage> ? 128 : 0);
+        lane[(1 + x) * width] = static_cast<Word>(padding);
+        channel.bias -= padding;
+      }
+      Word word{};
+      for (std::size_t y = 0; y < taps + Sum::stack - 1; ++y) {
+        const float tap = y < taps ? channel.taps[y * taps + x] : 0;
+        if constexpr (Sum::stack > 1) word = Sum::push(word, tap);
+        else word = Sum::weight(tap);
+        lane[(1 + taps + y * taps + x) * width] = word;
+      }
+    }
+    Sum::pack(channel.bias, lane);
+  }
+
+  std::size_t output_length() const { return window_.columns.output * depth_; }
+  std::size_t spare_length() const { return round_up(output_length() + lanes, cache_line); }
+  std::size_t zeros_length() const {
+    return window_.rows.reads_padding() ? round_up(window_.columns.input * depth_ + lanes, cache_line) : 0;
+  }
+
+  Window window_;
+  std::size_t depth_ = 0, slot_bytes_ = 0;
+  Storage zero_{};
+  Scaling scaling_;
+  Buffer<std::byte> packed_;
+  std::array<Kernel, most_sweep_rows> kernels_{};
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
