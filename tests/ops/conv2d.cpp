@@ -1,6 +1,7 @@
 #include "lanewise/spec/conv2d.hpp"
 
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "harness/check.hpp"
@@ -95,6 +96,51 @@ TEST_CASE("conv2d: layers that suit Winograd") {
     const lw::Shape input =
         trial % 8 == 0 ? lw::Shape{1, inputs, longer, shorter} : lw::Shape{random.size(1, 2), inputs, shorter, longer};
     CHECK(check_random(input, {random.size(16, longer > 14 ? 20 : 140), inputs, 3, 3}, options, Dtype::f32, random));
+  }
+}
+
+Planner plan_large_tiles(Layer& layer, const Sliding& options) {
+  return conv2d(layer.weights_in(Order::oihw, {0, 1, 2, 3}), layer.bias(),
+                {.padding = options.padding, .clamp = options.clamp, .large_tiles = true});
+}
+
+TEST_CASE("conv2d: large tiles keep the usual bound where neighbouring values are of like size") {
+  Random random(6);
+  for (const auto& [input, outputs] : {std::pair<lw::Shape, std::size_t>{{1, 16, 20, 16}, 16},
+                                       {{2, 19, 20, 21}, 17},
+                                       {{1, 17, 19, 22}, 69},
+                                       {{1, 67, 20, 19}, 16},
+                                       {{1, 16, 90, 15}, 20},
+                                       {{1, 16, 8, 300}, 16}}) {
+    const Data x = random.data(image(input), -8, 8);
+    Layer layer(x, {outputs, input[1], 3, 3}, random);
+    const Sliding options{.padding = {1, random.between(0, 1), 1, 1},
+                          .clamp = random.one_in(2) ? lw::Clamp{} : lw::Clamp::relu()};
+    check({plan_large_tiles(layer, options), {x}}, *convolve(x, layer, options));
+  }
+}
+
+TEST_CASE("conv2d: with large tiles, a huge pixel disturbs only those nearby, and within the bound") {
+  constexpr std::size_t channels = 16, side = 16;
+  const Sliding options{.padding = lw::Padding::same()};
+  Random random(7);
+  for (std::size_t spike = 0; spike < 16; ++spike) {
+    // Output o has a weight at tap o % 9 alone, the same for every input, so that rounding errors do not cancel.
+    Layer layer(Data(plain({channels, channels, 3, 3}), std::vector<double>(channels * channels * 9)));
+    const double weight = random.uniform(1, 2), huge = random.uniform(1e9, 2e9);
+    for (std::size_t i = 0; i < channels * channels; ++i) layer.weights.stored[9 * i + i / channels % 9] = weight;
+    Data x = random.data(image({1, channels, side, side}), 1, 2);
+    const std::size_t row = 4 + spike / 4, column = 4 + spike % 4;
+    for (std::size_t c = 0; c < channels; ++c) x.stored[(c * side + row) * side + column] = huge;
+
+    Expected y = *convolve(x, layer, options);
+    y.tolerance = (channels + 20) * 2.3e-6;
+    const auto near = [](std::size_t a, std::size_t b) { return a <= b + 4 && b <= a + 4; };
+    for (std::size_t i = 0; i < y.sizes.size(); ++i)
+      y.sizes[i] = channels * weight * (81 + (near(i / side % side, row) && near(i % side, column) ? huge : 0));
+    const Case subject{plan_large_tiles(layer, options), {x}};
+    check(subject, y);
+    CHECK(run(subject, {y})[0].stored != run({plan(layer, options), {x}}, {y})[0].stored);
   }
 }
 

@@ -27,8 +27,8 @@ class Conv2dPlan {
     FilterReader reader(Conv2dSpec::name, Conv2dSpec::types(tensors, arguments), filter, arguments.weights,
                         arguments.bias, tensors.memory);
     if constexpr (floats) {
-      if (arguments.options.winograd && suits_winograd(shape)) {
-        winograd_.emplace(shape, std::move(reader), tensors.memory);
+      if (const std::size_t side = tile_side(shape, arguments.options); side != 0) {
+        winograd_.emplace(shape, side, std::move(reader), tensors.memory);
         return;
       }
     }
@@ -41,7 +41,7 @@ class Conv2dPlan {
 
   static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
-    if (floats && arguments.options.winograd && suits_winograd(shape)) return Winograd<Arch>::bytes(shape);
+    if (const std::size_t side = tile_side(shape, arguments.options); side != 0) return Winograd<Arch>::bytes(shape, side);
     return Convolution<Storage, Arch>::bytes(filter, shape.flattened());
   }
 
@@ -58,6 +58,10 @@ class Conv2dPlan {
   }
 
  private:
+  static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {
+    return floats && options.winograd ? winograd_side(shape, options.large_tiles) : 0;
+  }
+
   static std::pair<Filter, ConvShape> place(const Signature& tensors, const Arguments& arguments) {
     Checker check(Conv2dSpec::name);
     const Description x = tensors.inputs[0];

@@ -15,6 +15,8 @@ struct Conv2dOptions {
   Clamp clamp{};
   /// Lets F32 3x3 layers take about half the time, with errors relative to the window rather than to each term.
   bool winograd = true;
+  /// Lets Winograd's method take a third less time on large images, with errors relative to the pixels nearby.
+  bool large_tiles = false;
 };
 
 struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
@@ -41,6 +43,7 @@ struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
     visit("groups", options.groups);
     visit("clamp", options.clamp);
     visit("winograd", options.winograd);
+    visit("large_tiles", options.large_tiles);
   }
 };
 

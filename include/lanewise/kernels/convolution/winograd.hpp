@@ -1,94 +1,55 @@
-// F32 3x3 convolution at stride 1 by Winograd's F(2x2, 3x3), which takes 16 products for 4 outputs rather than 36.
-//
-// Each 4x4 tile d of inputs becomes B'dB and each filter g becomes GgG'. For each of the 16 positions, one matrix
-// product sums over the input channels, and A'mA turns those sums into 2x2 outputs:
-//
-//   B' = [1 0 -1 0; 0 1 1 0; 0 -1 1 0; 0 1 0 -1]   G = [2 0 0; 1 1 1; 1 -1 1; 0 0 2] / 2   A' = [1 1 1 0; 0 1 -1 -1]
+// F32 3x3 convolution at stride 1 by Winograd's method. F(2x2, 3x3) takes 16 products for 4 outputs rather than 36, and
+// F(4x4, 3x3) takes 36 for 16. For each position in a transformed tile, one matrix product sums over the input channels.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
+#include "lanewise/kernels/convolution/winograd_side.hpp"
+#include "lanewise/kernels/convolution/winograd_transforms.hpp"
 #include "lanewise/kernels/matrix/finish.hpp"
 #include "lanewise/kernels/matrix/matrix.hpp"
+#include "lanewise/kernels/matrix/operands.hpp"
+#include "lanewise/simd/shuffle.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// With few channels or few tiles, the transforms and the larger weights cost more than they save. A band has at least
-// four whole rows, so very wide layers do not suit it either.
-inline bool suits_winograd(const ConvShape& shape) {
-  const auto fits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
-  };
-  const std::size_t row_bytes = saturating_product(shape.staged_width(), shape.inputs * sizeof(float));
-  return !needs_patches(shape, saturating_product(row_bytes, 4)) && fits(shape.window.rows) &&
-         fits(shape.window.columns) && shape.groups == 1 && shape.inputs >= 16 && shape.outputs >= 16 &&
-         shape.output_pixels() >= (shape.inputs * shape.outputs > 16384 ? 100 : 36);
-}
-
-// GgG' of each filter, as [position, output, input].
-inline Buffer<float> winograd_filters(FilterReader& reader, const ConvShape& shape, Buffer<float>& biases,
-                                      PlanMemory memory) {
-  const auto spread = [](double a, double b, double c) { return std::array{a, (a + b + c) / 2, (a - b + c) / 2, c}; };
-  const std::size_t inputs = shape.inputs, matrix = shape.outputs * inputs;
-  Buffer<float> values(saturating_product(16, matrix), memory);
-  for (std::size_t output = 0; output < shape.outputs; ++output) {
-    const Channel channel = reader.read(output);
-    biases[output] = static_cast<float>(channel.bias);
-    for (std::size_t c = 0; c < inputs; ++c) {
-      const auto row = [&](std::size_t y) {
-        const float* const taps = &channel.taps[3 * y * inputs + c];
-        return spread(taps[0], taps[inputs], taps[2 * inputs]);
-      };
-      const std::array<double, 4> top = row(0), middle = row(1), bottom = row(2);
-      for (std::size_t x = 0; x < 4; ++x) {
-        const std::array<double, 4> column = spread(top[x], middle[x], bottom[x]);
-        for (std::size_t y = 0; y < 4; ++y)
-          values[(4 * y + x) * matrix + output * inputs + c] = static_cast<float>(column[y]);
-      }
-    }
-  }
-  return values;
-}
-
 template <class Arch>
 class Winograd {
-  using F = Floats<Arch>;
-  static constexpr std::size_t width = F::size, block = 2 * Native<Arch>::tile_vectors * width,
-                               line = cache_line / sizeof(float);
+  using Small = WinogradTile<2, Arch>;
+  using Large = WinogradTile<4, Arch>;
+  static constexpr std::size_t width = lane_count<Arch>, line = cache_line / sizeof(float);
 
  public:
-  Winograd(const ConvShape& shape, FilterReader reader, PlanMemory memory)
-      : shape_(shape), even_(shape), clamp_(reader.types().clamp), biases_(round_up(shape.outputs, width), memory) {
-    const Buffer<float> values = winograd_filters(reader, shape, biases_, memory);
-    matrix_ = pack_floats<Arch>(values, 16, 16 * shape.outputs, shape.inputs, {}, {}, memory);
-    for (WindowAxis* axis : {&even_.window.rows, &even_.window.columns}) axis->output = round_up(axis->output, 2);
+  Winograd(const ConvShape& shape, std::size_t side, FilterReader reader, PlanMemory memory)
+      : shape_(shape), tiled_(shape), side_(side), block_(std::min<std::size_t>(2 * Native<Arch>::tile_vectors * width, 256 / side)), clamp_(reader.types().clamp), biases_(columns() * width, memory) {
+    pack(reader, memory);
+    for (WindowAxis* axis : {&tiled_.window.rows, &tiled_.window.columns}) axis->output = round_up(axis->output, side);
 
     // Transformed tiles should stay in cache, and be enough to repay a pass over the weights.
-    const std::size_t across = even_.window.columns.output / 2, down = even_.window.rows.output / 2;
-    const std::size_t wanted =
-        std::max<std::size_t>(std::min<std::size_t>(shape.outputs / 2, 64), 4 * Native<Arch>::tile_rows);
-    bands_ = {down, divide_up(down, divide_up(down, divide_up(wanted, across)))};
-    const std::size_t tiles = bands_.chunk * across;
+    const std::size_t down = tiled_.window.rows.output / side;
+    const std::size_t fewest = (side == 4 && width == line ? 6 : 4) * Native<Arch>::tile_rows;
+    const std::size_t wanted = std::max(std::min<std::size_t>(shape.outputs, 128) / side, fewest);
+    bands_ = {down, divide_up(down, divide_up(down, divide_up(wanted, across())))};
+    const std::size_t tiles = bands_.chunk * across();
     offsets_ = Buffer<std::size_t>(divide_up(tiles, std::max<std::size_t>(tiles / wanted, 1)), memory);
     for (std::size_t tile = 0; tile < offsets_.size(); ++tile) offsets_[tile] = tile * round_up(shape.inputs, width);
 
     // An odd number of cache lines keeps the positions out of each other's cache sets.
     tiles_pitch_ = round_up(offsets_.size() * round_up(shape.inputs, width), line) | line;
-    sums_pitch_ = round_up(offsets_.size() * block, line) | line;
-    tiles_at_ = round_up((2 * bands_.chunk + 2) * even_.staged_width() * shape.inputs + width, line);
-    results_at_ = tiles_at_ + 16 * (tiles_pitch_ + sums_pitch_);
-    work_ = {shape.images * bands_.count() * blocks().count(), tiles * block * (4 + shape.inputs / 2),
-             (results_at_ + (shape.planar_output ? 4 * tiles * shape.outputs : 0)) * sizeof(float)};
+    sums_pitch_ = round_up(offsets_.size() * block_, line) | line;
+    tiles_at_ = round_up((side * bands_.chunk + 2) * tiled_.staged_width() * shape.inputs + width, line);
+    results_at_ = tiles_at_ + positions() * (tiles_pitch_ + sums_pitch_);
+    work_ = {shape.images * bands_.count() * blocks().count(), tiles * block_ * positions() * (8 + shape.inputs) / 32,
+             (results_at_ + (shape.planar_output ? side * side * tiles * shape.outputs : 0)) * sizeof(float)};
   }
 
-  // At most what the constructor and its reader allocate. Each filter has 16 floats, which are made and then packed.
-  static std::size_t bytes(const ConvShape& shape) {
-    const std::size_t filters = saturating_product(round_up(shape.outputs, width) + 1, shape.inputs + 1);
-    return std::min(saturating_product(filters, sizeof(float) * 2 * 16), max_elements) + 2048;
+  // At most what the constructor and its reader allocate. A column of filters is held twice while it is transformed.
+  static std::size_t bytes(const ConvShape& shape, std::size_t side) {
+    const std::size_t floats = round_up(shape.outputs, width) * (side + 2) * (side + 2) + 9 * (2 * width + 1);
+    return std::min(saturating_product(floats * sizeof(float), shape.inputs + 2), max_elements) + 4096;
   }
 
   // A unit is a block of output channels, over a band of rows of tiles.
@@ -102,11 +63,11 @@ class Winograd {
       const std::size_t image = unit / count / bands_.count(), first = unit % count,
                         last = std::min(count, first + units.last - unit);
       const Interval band = bands_[unit / count % bands_.count()], channels = blocks().elements(first, last);
-      const std::size_t height = std::min(2 * band.last, shape_.window.rows.output) - 2 * band.first,
-                        pixel = 2 * band.first * columns;
+      const std::size_t height = std::min(side_ * band.last, shape_.window.rows.output) - side_ * band.first,
+                        pixel = side_ * band.first * columns;
       unit += last - first;
       stage_band<Planar>(Shift<float, float, Arch>{}, input + image * shape_.input_pixels() * shape_.inputs, scratch,
-                         0.0F, {2 * band.first, 2 * band.last}, even_);
+                         0.0F, {side_ * band.first, side_ * band.last}, tiled_);
       float* const target = output + image * shape_.output_pixels() * outputs;
       run_band(scratch, shape_.planar_output ? scratch + results_at_ : target + pixel * outputs, height, channels);
       if constexpr (Planar) {
@@ -121,90 +82,95 @@ class Winograd {
   }
 
  private:
-  Chunks blocks() const { return {shape_.outputs, block}; }
+  Chunks blocks() const { return {shape_.outputs, block_}; }
+  std::size_t positions() const { return (side_ + 2) * (side_ + 2); }
+  std::size_t across() const { return tiled_.window.columns.output / side_; }
+  std::size_t columns() const { return divide_up(shape_.outputs, width); }
+  std::size_t column_size() const { return shape_.inputs * width; }
+  // Of one position's weights. The spare line keeps the positions out of each other's cache sets as they are written.
+  std::size_t matrix_size() const { return columns() * column_size() + line; }
+
+  // A column at a time: its filters are read, transposed so that each has a lane, and transformed.
+  LANEWISE_NOINLINE void pack(FilterReader& reader, PlanMemory memory) {
+    const std::size_t depth = round_up(9 * shape_.inputs, width);
+    weights_ = PackedBuffer<float>(saturating_product(positions(), matrix_size()), memory);
+    Buffer<float> taps(depth * width, memory);
+    for (std::size_t first = 0; first < shape_.outputs; first += width) {
+      if (first + width > shape_.outputs) std::fill(taps.begin(), taps.end(), 0.0F);
+      for (std::size_t output = first; output < std::min(first + width, shape_.outputs); ++output) {
+        const Channel channel = reader.read(output);
+        biases_[output] = static_cast<float>(channel.bias);
+        for_each_vector<width>(channel.taps.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+          detail::store(&taps[(i + output - first) * width], load<Arch>(&channel.taps[i], count));
+        });
+      }
+      for (float* start = taps.begin(); start != taps.end(); start += width * width) {
+        Floats<Arch> square[width];
+        LANEWISE_UNROLL
+        for (std::size_t i = 0; i < width; ++i) square[i] = load<Arch>(start + i * width);
+        detail::transpose(square);
+        LANEWISE_UNROLL
+        for (std::size_t i = 0; i < width; ++i) detail::store(start + i * width, square[i]);
+      }
+      float* const column = weights_.writable() + first / width * column_size();
+      (side_ == 2 ? Small::filters : Large::filters)(taps.data(), shape_.inputs, column, matrix_size());
+    }
+    weights_.share(memory);
+  }
 
   void run_band(float* scratch, float* target, std::size_t height, Interval channels) const {
     float* const tiles = scratch + tiles_at_;
-    float* const sums = tiles + 16 * tiles_pitch_;
-    const Chunks groups{divide_up(height, 2) * (even_.window.columns.output / 2), offsets_.size()};
+    float* const sums = tiles + positions() * tiles_pitch_;
+    const std::size_t inputs = shape_.inputs, outputs = shape_.outputs, staged = tiled_.staged_width(),
+                      breadth = shape_.window.columns.output;
+    const Chunks groups{divide_up(height, side_) * across(), offsets_.size()};
     for (std::size_t g = 0; g < groups.count(); ++g) {
-      transform_inputs(scratch, groups[g], tiles);
-      for (std::size_t channel = channels.first; channel < channels.last; channel += block) {
-        const std::size_t count = std::min(block, channels.last - channel);
-        for (std::size_t position = 0; position < 16; ++position) {
-          multiply(matrix_,
-                   InputRows<float>{tiles + position * tiles_pitch_, offsets_.data(), groups[g].size(), nullptr},
-                   position * matrix_.group_columns + channel / width, round_up(count, width),
-                   {sums + position * sums_pitch_, block});
-        }
-        transform_sums(sums, groups[g], {channel, channel + count}, target, height);
-      }
-    }
-  }
-
-  LANEWISE_NOINLINE void transform_inputs(const float* staged, Interval group, float* tiles) const {
-    const std::size_t depth = shape_.inputs, pitch = even_.staged_width() * depth, plane = tiles_pitch_,
-                      across = even_.window.columns.output / 2;
-    const auto mix = [](F a, F b, F c, F d) LANEWISE_INLINE_LAMBDA {
-      return std::array{opaque(a - c), opaque(b + c), opaque(c - b), opaque(b - d)};
-    };
-    for (std::size_t tile = group.first; tile < group.last; ++tile) {
-      const float* const corner = staged + 2 * (tile / across * pitch + tile % across * depth);
-      for (std::size_t c = 0; c < depth; c += width, tiles += width) {
-        std::array<F, 4> rows[4];
-        LANEWISE_UNROLL
-        for (std::size_t y = 0; y < 4; ++y) {
-          const float* const d = corner + opaque(y * pitch + c);
-          rows[y] = mix(load<Arch>(d), load<Arch>(d + depth), load<Arch>(d + 2 * depth), load<Arch>(d + 3 * depth));
-        }
-        LANEWISE_UNROLL
-        for (std::size_t x = 0; x < 4; ++x) {
-          const std::array<F, 4> column = mix(rows[0][x], rows[1][x], rows[2][x], rows[3][x]);
-          LANEWISE_UNROLL
-          for (std::size_t y = 0; y < 4; ++y) detail::store(tiles + (4 * y + x) * plane, column[y]);
-        }
-      }
-    }
-  }
-
-  LANEWISE_NOINLINE void transform_sums(const float* sums, Interval group, Interval channels, float* target,
-                                        std::size_t height) const {
-    const std::size_t depth = shape_.outputs, columns = shape_.window.columns.output, across = divide_up(columns, 2),
-                      plane = sums_pitch_;
-    const F low(clamp_.min), high(clamp_.max);
-    const float* const biases = biases_.data() + channels.first;
-    const auto mix = [](F a, F b, F c, F d)
-                         LANEWISE_INLINE_LAMBDA { return std::array{opaque(a + b) + c, opaque(b - c) - d}; };
-    for (std::size_t tile = group.first; tile < group.last; ++tile, sums += block) {
-      const std::size_t top = tile / across * 2, left = tile % across * 2;
-      float* const corner = target + (top * columns + left) * depth + channels.first;
-      for_each_vector<width>(channels.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-        std::array<F, 2> rows[4];
-        LANEWISE_UNROLL
-        for (std::size_t y = 0; y < 4; ++y) {
-          const float* const m = sums + opaque(4 * y * plane + i);
-          rows[y] = mix(load<Arch>(m), load<Arch>(m + plane), load<Arch>(m + 2 * plane), load<Arch>(m + 3 * plane));
-        }
-        const F bias = load<Arch>(biases + i);
-        LANEWISE_UNROLL
-        for (std::size_t x = 0; x < 2; ++x) {
-          const std::array<F, 2> column = mix(rows[0][x], rows[1][x], rows[2][x], rows[3][x]);
-          if (left + x == columns) break;
-          detail::store(corner + x * depth + i, clamp(column[0] + bias, low, high), count);
-          if (top + 1 < height)
-            detail::store(corner + (columns + x) * depth + i, clamp(column[1] + bias, low, high), count);
-        }
+      for_each_run(groups[g], [&](Interval run, std::size_t top, std::size_t left) {
+        (side_ == 2 ? Small::inputs : Large::inputs)(
+            {scratch + (top * staged + left) * inputs, run.size(), staged * inputs, inputs},
+            {tiles + offsets_[run.first], round_up(inputs, width), tiles_pitch_});
       });
+      for (std::size_t channel = channels.first; channel < channels.last; channel += block_) {
+        const std::size_t count = std::min(block_, channels.last - channel);
+        multiply_positions(tiles, groups[g].size(), channel, count, sums);
+        for_each_run(groups[g], [&](Interval run, std::size_t top, std::size_t left) {
+          (side_ == 2 ? Small::outputs : Large::outputs)(
+              {sums + run.first * block_, block_, sums_pitch_},
+              {target + (top * breadth + left) * outputs + channel, run.size(), breadth * outputs, outputs},
+              {height - top, breadth - left, count, &biases_[channel], clamp_});
+        });
+      }
     }
   }
 
-  ConvShape shape_, even_;  // The second has its output rounded up to whole tiles.
+  // Visits the tiles of a group that share a row, by their numbers in the group and their first pixel in the band.
+  template <class Visit>
+  void for_each_run(Interval group, Visit visit) const {
+    for (std::size_t first = group.first, last = 0; first < group.last; first = last) {
+      last = std::min(round_up(first + 1, across()), group.last);
+      visit(Interval{first - group.first, last - group.first}, first / across() * side_, first % across() * side_);
+    }
+  }
+
+  void multiply_positions(const float* tiles, std::size_t rows, std::size_t channel, std::size_t count, float* sums) const {
+    const Segment terms{0, shape_.inputs};
+    const Scaling none;
+    const float* weights = weights_.data() + channel / width * column_size();
+    for (std::size_t position = 0; position < positions(); ++position) {
+      multiply(Panels<float, Arch>{weights + position * matrix_size(), column_size(), {&terms, 1}, no_bias<float>.data(), &none},
+               InputRows<float>{tiles + position * tiles_pitch_, offsets_.data(), rows, nullptr}, 0,
+               round_up(count, width), {sums + position * sums_pitch_, block_});
+    }
+  }
+
+  ConvShape shape_, tiled_;  // The second has its output rounded up to whole tiles.
+  std::size_t side_, block_;  // Of a tile of outputs, and the output channels that are summed together.
   Clamp clamp_;
   Buffer<float> biases_;
-  PackedMatrix<float, Arch> matrix_;  // A group for each position.
+  PackedBuffer<float> weights_;  // For each position, columns in the order of a PackedMatrix.
   Chunks bands_;
   Buffer<std::size_t> offsets_;  // Of each tile in a group.
-  // Scratch holds the staged band, 16 positions of tiles and then of sums, and a band of results. All are in floats.
+  // Scratch holds the staged band, each position of the tiles and then of the sums, and a band of results, in floats.
   std::size_t tiles_pitch_ = 0, sums_pitch_ = 0, tiles_at_ = 0, results_at_ = 0;
   Work work_;
 };

@@ -1,0 +1,34 @@
+// Which layers suit Winograd's method, and with what tiles. The choice is the same on every instruction set.
+#pragma once
+
+#include <cstddef>
+
+#include "lanewise/kernels/convolution/patches.hpp"
+
+namespace lanewise::detail {
+
+// The side of a tile of outputs, 2 or 4, or else 0 if the direct method suits the layer better.
+inline std::size_t winograd_side(const ConvShape& shape, bool large_tiles) {
+  const auto fits = [](const WindowAxis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
+  };
+  // A band has whole rows, so very wide layers do not suit it.
+  const auto band_fits = [&](std::size_t side) {
+    const std::size_t row_bytes = saturating_product(shape.staged_width(), shape.inputs * sizeof(float));
+    return !needs_patches(shape, saturating_product(row_bytes, side + 2));
+  };
+  // With few channels or few tiles, the transforms and the larger weights cost more than they save.
+  if (!band_fits(2) || !fits(shape.window.rows) || !fits(shape.window.columns) || shape.groups != 1 ||
+      shape.inputs < 16 || shape.outputs < 16 ||
+      shape.output_pixels() < (shape.inputs * shape.outputs > 16384 ? 100 : 36)) {
+    return 0;
+  }
+  // Fetching a weight from memory takes as long as using it for ten tiles. Larger tiles must repay their memory too.
+  const auto cost = [&](std::size_t side) {
+    const std::size_t tiles = divide_up(shape.window.rows.output, side) * divide_up(shape.window.columns.output, side);
+    return saturating_product((side + 2) * (side + 2), tiles + 10);
+  };
+  return large_tiles && band_fits(4) && cost(4) / 5 < cost(2) / 6 ? 4 : 2;
+}
+
+}  // namespace lanewise::detail
