@@ -90,7 +90,7 @@ TEST_CASE("unary: every dtype and length", "[nonfinite]") {
 TEST_CASE("unary: bad arguments") {
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
   check_refused(unary({static_cast<Kind>(15)}), {plain({1})}, {plain({1})}, "unary: kind is 15");
-  check_refused(unary({}), {plain({1}, Dtype::i32)}, {plain({1}, Dtype::i32)}, "input is I32");
+  check_refused(unary({Kind::exp}), {plain({1}, Dtype::i32)}, {plain({1}, Dtype::i32)}, "input is I32");
 }
 
 }  // namespace
