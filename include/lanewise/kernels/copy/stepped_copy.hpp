@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/core/loop_nest.hpp"
@@ -23,18 +24,36 @@ LANEWISE_NOINLINE void copy_line(const std::byte* source, std::byte* target, std
   if (dense && line.source_step == 0)
     return repeat_element<Arch>(source, size, target, static_cast<std::size_t>(line.count));
   std::ptrdiff_t first = 0;
-  if (dense && size == 4) {
+  if (dense && size == 4 && line.count > width) {
     const auto* const from = reinterpret_cast<const float*>(source);
     auto* const to = reinterpret_cast<float*>(target);
-    for (; line.source_step == -4 && first + width <= line.count; first += width)
-      detail::store(to + first, reverse_lanes(load<Arch>(from - first - (width - 1))));
-    for (; line.source_step == 8 && first + width < line.count; first += width)
-      detail::store(to + first, load_strided<Arch>(from + 2 * first, 2));
+    // The last vector steps back to stay whole. Every other element stops one short, since it reads one beyond.
+    const auto in_vectors = [&](std::ptrdiff_t count, auto read) LANEWISE_INLINE_LAMBDA {
+      for (; first + width < count; first += width) detail::store(to + first, read(first));
+      detail::store(to + count - width, read(count - width));
+      first = count;
+    };
+    if (line.source_step == -4)
+      return in_vectors(line.count, [&](std::ptrdiff_t i) LANEWISE_INLINE_LAMBDA {
+        return reverse_lanes(load<Arch>(from - i - (width - 1)));
+      });
+    if (line.source_step == 8)
+      in_vectors(line.count - 1,
+                 [&](std::ptrdiff_t i) LANEWISE_INLINE_LAMBDA { return load_strided<Arch>(from + 2 * i, 2); });
   }
   with_move<Arch>(size, [=](auto move) {
     for (std::ptrdiff_t i = first; i < line.count; ++i)
       move(source + i * line.source_step, target + i * line.target_step);
   });
+}
+
+// Writes each four-byte element of a line `copies` times.
+template <class Arch>
+LANEWISE_NOINLINE void fill_lines(const std::byte* source, std::byte* target, Line line, std::ptrdiff_t copies) {
+  for (std::ptrdiff_t i = 0; i < line.count; ++i) {
+    fill_row<Arch>(load_word<float>(source + i * line.source_step),
+                   reinterpret_cast<float*>(target + i * line.target_step), static_cast<std::size_t>(copies));
+  }
 }
 
 // The loops of a copy, outermost first. Strides are in bytes, and negative ones wrap around.
@@ -65,7 +84,9 @@ class SteppedCopy {
       columns_ = outer_.take_innermost();
     }
     rows_ = outer_.take_innermost();
-    const std::size_t piece = divide_up(32768, size_), breadth = std::clamp<std::size_t>(columns_.extent, 1, piece);
+    if (rows_.extent < 8 && outer_.iterations() > rows_.extent) passes_ = std::exchange(rows_, outer_.take_innermost());
+    const std::size_t piece = divide_up(32768, size_ * std::max<std::size_t>(passes_.extent, 1)),
+                      breadth = std::clamp<std::size_t>(columns_.extent, 1, piece);
     column_chunks_ = {columns_.extent, breadth};
     row_chunks_ = {rows_.extent, piece / breadth};
   }
@@ -75,16 +96,19 @@ class SteppedCopy {
                              std::size_t target_offset, const Context& context) const {
     const std::size_t across = column_chunks_.count(), pieces = across * row_chunks_.count();
     const std::size_t bytes = std::min(rows_.extent, row_chunks_.chunk) * column_chunks_.chunk * size_;
-    const Work work{outer_.iterations() * pieces, divide_up(bytes, 4)};
+    const Work work{outer_.iterations() * pieces, divide_up(bytes * passes_.extent, 4)};
     share_out(name, work, context, [&](std::size_t first, std::size_t last, std::byte*) {
       CopyLoops::Cursor cursor(outer_, first / pieces);
       for (std::size_t unit = first, piece = first % pieces; unit < last; ++unit) {
         const Interval rows = row_chunks_[piece / across], columns = column_chunks_[piece % across];
-        const auto offset = [&](std::size_t side) {
-          return cursor[side] + rows.first * rows_.strides[side] + columns.first * columns_.strides[side];
-        };
-        copy_piece(static_cast<const std::byte*>(source) + (source_offset + offset(0)),
-                   static_cast<std::byte*>(target) + (target_offset + offset(1)), rows.size(), columns.size());
+        for (std::size_t pass = 0; pass < passes_.extent; ++pass) {
+          const auto offset = [&](std::size_t side) {
+            return cursor[side] + rows.first * rows_.strides[side] + pass * passes_.strides[side] +
+                   columns.first * columns_.strides[side];
+          };
+          copy_piece(static_cast<const std::byte*>(source) + (source_offset + offset(0)),
+                     static_cast<std::byte*>(target) + (target_offset + offset(1)), rows.size(), columns.size());
+        }
         if (++piece < pieces) continue;
         piece = 0;
         cursor.advance();
@@ -104,6 +128,8 @@ class SteppedCopy {
     Line outer = line_along(rows_, rows), inner = line_along(columns_, columns);
     if (is_dense()) return copy_line<Arch>(source, target, columns * size_, outer);
     if (columns < 8 && rows > columns) std::swap(outer, inner);
+    if (size_ == 4 && inner.source_step == 0 && inner.target_step == 4)
+      return fill_lines<Arch>(source, target, outer, inner.count);
     for (std::ptrdiff_t i = 0; i < outer.count; ++i)
       copy_line<Arch>(source + i * outer.source_step, target + i * outer.target_step, size_, inner);
   }
@@ -111,6 +137,7 @@ class SteppedCopy {
   CopyLoops outer_;
   std::size_t size_;
   Axis columns_, rows_;
+  Axis passes_;  // A short axis between those two. A piece is copied once for each of its positions.
   Chunks row_chunks_, column_chunks_;
 };
 

@@ -47,14 +47,17 @@ struct BroadcastGeometry {
     columns = outer.take_innermost();
     rows = outer.take_innermost();
     // A long row of one value needs no buffer, so its blocks may be long too.
-    const bool constant = columns.extent >= 128 && repeats_columns();
+    bool constant = false;
+    for (std::size_t k = 0; k < Inputs; ++k)
+      constant |= columns.extent >= 128 && columns.strides[k] == 0 && rows.strides[k] != 0;
     const std::size_t fit = constant ? 1 : std::max<std::size_t>(block / std::max<std::size_t>(columns.extent, 1), 1);
     row_chunks = {rows.extent, fit < 64 ? fit : fit / 64 * 64};  // Whole vectors, where that costs little.
     column_chunks = {columns.extent, fit == 1 ? 8 * block : block};
   }
 
-  bool repeats_columns() const { return std::count(columns.strides.begin(), columns.strides.end(), 0U) != 0; }
-  bool is_flat() const { return rows.extent == 1 && !repeats_columns(); }
+  bool is_flat() const {
+    return rows.extent == 1 && std::count(columns.strides.begin(), columns.strides.end(), 0U) == 0;
+  }
   std::size_t blocks() const { return row_chunks.count() * column_chunks.count(); }
 
   Work work() const {
@@ -95,10 +98,9 @@ class BroadcastOperand {
   LANEWISE_INLINE Run<T> block(std::size_t offset, Interval rows, Interval columns) {
     const T* const source = data_ + offset + rows.first * row_stride_ + columns.first * column_stride_;
     if (column_stride_ != 0 && (row_stride_ != 0 || rows.size() == 1)) return {source};
-    const bool constant = rows.size() == 1;
-    const std::size_t length = constant ? 4 * lane_count<Arch> : columns.size();
-    if (source != expanded_ || rows.size() * length > length_ || constant != constant_)
-      expand(source, rows.size(), length);
+    const bool constant = rows.size() == 1 || (row_stride_ == 0 && column_stride_ == 0);
+    const std::size_t count = constant ? 1 : rows.size(), length = constant ? 4 * lane_count<Arch> : columns.size();
+    if (source != expanded_ || count * length > length_ || constant != constant_) expand(source, count, length);
     constant_ = constant;
     return {buffer_, constant ? 0 : ~std::size_t{0}};
   }

@@ -99,22 +99,27 @@ class Selection {
   bool locate_row(const I* indices, const Nest::Cursor& cursor, Interval columns, std::size_t* offsets) const {
     const std::size_t count = columns.size(), step = inner_.strides[in_tensor] * element_size_;
     const std::size_t base = cursor[in_tensor] * element_size_ + columns.first * step;
-    for (std::size_t i = 0; i < count; ++i) offsets[i] = base + i * step;
+    const std::size_t pitch = inner_.strides[in_indices];
     bool found = true;
-    for (std::size_t axis = indexed_.first; axis < indexed_.last; ++axis) {
+    // Moves each slice along an axis, from start(i).
+    const auto apply = [&](std::size_t axis, auto start) {
       const std::size_t extent = shape_[axis], stride = strides_[axis] * element_size_;
-      const std::size_t pitch = inner_.strides[in_indices];
       const I* const row = indices + cursor[in_indices] + columns.first * pitch + (axis - indexed_.first);
       for (std::size_t i = 0; i < count; ++i) {
         const std::uint64_t position = position_of(row[i * pitch], extent);
-        if (position < extent && offsets[i] != missing) [[likely]] {
-          offsets[i] += static_cast<std::size_t>(position) * stride;
+        if (position < extent && start(i) != missing) [[likely]] {
+          offsets[i] = start(i) + static_cast<std::size_t>(position) * stride;
         } else {
           offsets[i] = missing;
           found = false;
         }
       }
-    }
+    };
+    const auto from_base = [=](std::size_t i) { return base + i * step; };
+    for (std::size_t i = 0; indexed_.size() == 0 && i < count; ++i) offsets[i] = from_base(i);
+    if (indexed_.size() != 0) apply(indexed_.first, from_base);
+    for (std::size_t axis = indexed_.first + 1; axis < indexed_.last; ++axis)
+      apply(axis, [=](std::size_t i) { return offsets[i]; });
     return found;
   }
 
