@@ -42,20 +42,25 @@ LANEWISE_INLINE void with_move(std::size_t size, Body body) {
   else body([size](const std::byte* from, std::byte* to) LANEWISE_INLINE_LAMBDA { copy_bytes<Arch>(from, to, size); });
 }
 
+// Fills `size` bytes, at any alignment, with a pattern of four.
+template <class Arch>
+LANEWISE_INLINE void repeat_word(std::uint32_t word, std::byte* target, std::size_t size) {
+  const auto values = xsimd::bitwise_cast<std::uint8_t>(Ints<Arch>(static_cast<std::int32_t>(word)));
+  for_each_vector<4 * lane_count<Arch>>(size, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    detail::store(reinterpret_cast<std::uint8_t*>(target + i), values, count);
+  });
+}
+
 // Writes `count` copies of an element, side by side.
 template <class Arch>
 LANEWISE_NOINLINE void repeat_element(const std::byte* element, std::size_t size, std::byte* target,
                                       std::size_t count) {
-  using Bytes = xsimd::batch<std::uint8_t, Arch>;
   const std::size_t total = size * count;
   if (total == 0) return;
   if (size == 1 || size == 2 || size == 4) {
     auto word = static_cast<std::uint32_t>(load_short_word(reinterpret_cast<const unsigned char*>(element), size));
     for (std::size_t filled = size; filled < 4; filled *= 2) word |= word << (8 * filled);
-    const Bytes values = xsimd::bitwise_cast<std::uint8_t>(Ints<Arch>(static_cast<std::int32_t>(word)));
-    return for_each_vector<Bytes::size>(total, [&](std::size_t i, auto lanes) LANEWISE_INLINE_LAMBDA {
-      detail::store(reinterpret_cast<std::uint8_t*>(target + i), values, lanes);
-    });
+    return repeat_word<Arch>(word, target, total);
   }
   // What is written doubles, until it would no longer stay in the nearest cache.
   std::memcpy(target, element, size);

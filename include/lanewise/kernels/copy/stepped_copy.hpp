@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include "lanewise/core/executor.hpp"
@@ -24,7 +25,9 @@ LANEWISE_NOINLINE void copy_line(const std::byte* source, std::byte* target, std
   if (dense && line.source_step == 0)
     return repeat_element<Arch>(source, size, target, static_cast<std::size_t>(line.count));
   std::ptrdiff_t first = 0;
-  if (dense && size == 4 && line.count > width) {
+  // An element that is a short row of narrower ones need not be aligned as a float.
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(source) | reinterpret_cast<std::uintptr_t>(target)) % 4 == 0;
+  if (dense && size == 4 && aligned && line.count > width) {
     const auto* const from = reinterpret_cast<const float*>(source);
     auto* const to = reinterpret_cast<float*>(target);
     // The last vector steps back to stay whole. Every other element stops one short, since it reads one beyond.
@@ -51,8 +54,8 @@ LANEWISE_NOINLINE void copy_line(const std::byte* source, std::byte* target, std
 template <class Arch>
 LANEWISE_NOINLINE void fill_lines(const std::byte* source, std::byte* target, Line line, std::ptrdiff_t copies) {
   for (std::ptrdiff_t i = 0; i < line.count; ++i) {
-    fill_row<Arch>(load_word<float>(source + i * line.source_step),
-                   reinterpret_cast<float*>(target + i * line.target_step), static_cast<std::size_t>(copies));
+    repeat_word<Arch>(load_word<std::uint32_t>(source + i * line.source_step), target + i * line.target_step,
+                      4 * static_cast<std::size_t>(copies));
   }
 }
 
