@@ -11,21 +11,34 @@
 #include "lanewise/io/tflite/schema.hpp"
 #include "lanewise/net/shaping.hpp"
 #include "lanewise/spec/activation.hpp"
+#include "lanewise/spec/cast.hpp"
 #include "lanewise/spec/elementwise.hpp"
 
 namespace lanewise::detail::tflite {
 
-// What an operator makes of the scales of 8-bit tensors.
+// What an operator makes of the scales of quantised tensors.
 enum class Scales : std::uint8_t {
   needed,    // It computes with real values.
+  passed,    // It hands them on as they are.
   ignored,   // It moves or compares bytes, which then mean what the output's scale says.
   optional,  // It requantises where the input and the output have scales, and otherwise moves bytes.
 };
 
+inline void begin_operator(const Frame& frame, const Operator& op) {
+  const char* const where = frame.session.depth == 0 ? "operator " : "a subgraph's operator ";
+  frame.builder.begin(text({where, &op - frame.graph.operators.data(), " (", op.name, ")"}), op.name,
+                      frame.graph.name_of(op));
+}
+
 class Call {
  public:
   Call(Frame& tensors, const Operator& called, Scales scales)
-      : frame(tensors), builder(tensors.builder), op(called), options(called.options), scales_(scales) {}
+      : frame(tensors),
+        builder(tensors.builder),
+        op(called),
+        options(called.options == 0 ? Table()
+                                    : Table(tensors.session.parser.flat, called.options, "an operator's options")),
+        scales_(scales) {}
 
   // The builder's, which the functions of shaping.hpp take.
   operator Builder&() const { return builder; }
@@ -34,6 +47,8 @@ class Call {
   bool supports(bool condition, Words feature) const { return builder.supports(condition, feature); }
 
   bool has(std::size_t k) const { return k < op.inputs.size() && op.inputs[k] >= 0; }
+  bool is_constant(std::size_t k) const { return has(k) && frame.is_constant(index(k)); }
+  const Operator* writer(std::size_t k) const { return has(k) ? frame.writer(index(k)) : nullptr; }
   const Tensor& output(std::size_t k = 0) const { return frame.graph.tensors[to_size(op.outputs[k])]; }
 
   LANEWISE_NOINLINE const Tensor& input(std::size_t k) const {
@@ -45,7 +60,9 @@ class Call {
   LANEWISE_NOINLINE Value in(std::size_t k) {
     const Tensor& tensor = input(k);
     const Value x = ok() ? frame.value(index(k)) : Value();
-    if (scales_ == Scales::needed || !is_byte(tensor.type) || tensor.type != output().type) return x;
+    if (scales_ == Scales::needed || scales_ == Scales::passed || !is_affine(tensor.type) ||
+        tensor.type != output().type)
+      return x;
     if (!moved_params_) moved_params_ = (output().scales.empty() ? x.info() : output().info()).params;
     const bool requantises = scales_ == Scales::optional && !tensor.scales.empty() && !output().scales.empty();
     return requantises ? x : reinterpret(x, *moved_params_);
@@ -60,8 +77,15 @@ class Call {
   // Steps that TFLite does not round between are taken in F32.
   Value real_in(std::size_t k) { return to_real(in(k)); }
 
-  Value state(std::size_t k) {
-    return require(input(k).variable, {"input ", k, " is not a variable"}) ? frame.state(index(k)) : Value();
+  // A variable of [batch, features]. The file's batch may not be the one that was chosen.
+  Value state(std::size_t k, std::size_t batch) {
+    Shape shape = input(k).shape;
+    if (shape.rank() == 2) shape[0] = batch;
+    return require(input(k).variable, {"input ", k, " is not a variable"}) ? frame.state(index(k), shape) : Value();
+  }
+
+  void feed_back(std::size_t k, const Value& next) {
+    if (ok()) frame.feed_back(index(k), next);
   }
 
   // The elements of a constant input. `role` says what it is for.
@@ -71,12 +95,14 @@ class Call {
   }
 
   // The real values of a constant input.
-  LANEWISE_NOINLINE Value reals(std::size_t k, const char* role) {
-    const Constant elements = stored(k, role);
-    if (!ok()) return {};
-    if (elements.info().is<F32>()) return builder.constant(elements);
-    QuantisedConstant quantised = with_scales(builder, elements, input(k));
-    return ok() ? Value(std::move(quantised)) : Value();
+  Value reals(std::size_t k, const char* role, bool as_signed = false) {
+    input(k);
+    return ok() ? frame.reals(index(k), role, as_signed) : Value();
+  }
+
+  // The same, where 8-bit weights beside float data are signed, though old files type them as uint8.
+  Value weights(std::size_t k, const char* role) {
+    return reals(k, role, input(k).type == Type::uint8 && output().type == Type::float32);
   }
 
   LANEWISE_NOINLINE Integers integers(std::size_t k, const char* role) {
@@ -114,8 +140,13 @@ class Call {
   }
 
   LANEWISE_NOINLINE Value last(Operation operation, const Values& inputs) {
-    check_type(inputs[0], 0);
+    frame.suits(to_size(op.outputs[0]), inputs[0]);
     return add(std::move(operation), inputs, {moved_params_.value_or(output().info().params)})[0];
+  }
+
+  // The same for a layer, whose int16 data have become F32.
+  Value layer(Operation operation, const Value& x) {
+    return output().type == Type::int16 ? add(std::move(operation), {x})[0] : last(std::move(operation), {x});
   }
 
   LANEWISE_NOINLINE Value combine(ElementwiseKind kind, const Value& a, const Value& b) {
@@ -127,7 +158,21 @@ class Call {
   }
   Value with_axis(const Value& x, std::int64_t at) { return lanewise::with_axis(builder, x, at, NHWC::name); }
   Value transpose(const Value& x, const Axes& order) { return add<TransposeSpec>({x}, {order}); }
-  Value to_real(const Value& x) { return builder.convert(x, TensorInfo<F32>()); }
+
+  // Integers and truth values stay as they are.
+  Value to_real(const Value& x) {
+    return x.info().kind() == DtypeKind::affine ? builder.convert(x, TensorInfo<F32>()) : x;
+  }
+
+  // For the operators that take only built-in dtypes: int16 data become F32.
+  Value built_in(const Value& x) { return x.info().is<QSYMM16>() ? to_real(x) : x; }
+
+  // The stored values in the dtype of `wanted`.
+  LANEWISE_NOINLINE Value cast(const Value& x, const Description& wanted) {
+    if (x.info().dtype == wanted.dtype) return x;
+    if (wanted.is<QSYMM16>()) return builder.convert(cast(x, TensorInfo<F32>()), wanted.with_params(Affine{}));
+    return builder.add<CastSpec>({x}, {}, {.to = wanted.type});
+  }
 
   // The same stored values under other parameters.
   LANEWISE_NOINLINE Value reinterpret(const Value& x, const AnyParams& params) {
@@ -140,34 +185,27 @@ class Call {
     return builder.convert(combine(ElementwiseKind::add, scaled, scalar(builder, shift)), wanted);
   }
 
-  // Like LiteRT, it ignores the shape that the file gives the output. One that has no scale keeps its bytes.
-  LANEWISE_NOINLINE void out(const Value& result, std::size_t k = 0) {
-    if (!check_type(result, k)) return;
-    const Value y = output(k).scales.empty() ? result : builder.convert(result, output(k).info());
-    if (ok()) frame.set(to_size(op.outputs[k]), y);
-  }
+  void out(const Value& result, std::size_t k = 0) { frame.write(to_size(op.outputs[k]), result); }
 
   LANEWISE_NOINLINE void out(const Values& results) {
     require(results.size() == op.outputs.size(), {"it has ", op.outputs.size(), " outputs; expected ", results.size()});
     for (std::size_t k = 0; ok() && k < results.size(); ++k) out(results[k], k);
   }
 
-  // For a result in any dtype.
-  LANEWISE_NOINLINE void convert_out(const Value& result) { out(builder.convert(result, output().info())); }
+  // For a result in F32 or any quantised dtype.
+  LANEWISE_NOINLINE void convert_out(const Value& result) {
+    const auto is_number = [](const Description& info) { return info.is<F32>() || info.kind() == DtypeKind::affine; };
+    const Description wanted = output().info().with_params(moved_params_.value_or(output().info().params));
+    out(is_number(result.info()) && is_number(wanted) ? builder.convert(result, wanted) : result);
+  }
 
   Frame& frame;
   Builder& builder;
   const Operator& op;
-  const Table& options;
+  const Table options;
 
  private:
   std::size_t index(std::size_t k) const { return to_size(op.inputs[k]); }
-
-  bool check_type(const Value& result, std::size_t k) const {
-    return builder.knows(result) && frame.supports_data(output(k)) &&
-           require(result.info().dtype == output(k).info().dtype,
-                   {"its output is ", name_of(output(k).type), "; expected ", name_of(result.info().element)});
-  }
 
   Scales scales_;
   std::optional<AnyParams> moved_params_;  // Of the bytes that it moves.

@@ -4,11 +4,11 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
+#include <optional>
 #include <utility>
 
 #include "lanewise/io/file.hpp"
-#include "lanewise/io/tflite/subgraph.hpp"
+#include "lanewise/io/tflite/sparse.hpp"
 #include "lanewise/net/builder.hpp"
 
 namespace lanewise::detail::tflite {
@@ -20,6 +20,38 @@ inline float widen_half(std::uint16_t half) {
   return std::bit_cast<float>(sign | (exponent == 31 ? 255 : exponent + 112) << 23 | mantissa << 13);
 }
 
+// The start of a tensor's buffer, as `info` describes it. It shares the file's memory where it can.
+inline Constant unpack(Builder& builder, const FileBytes& file, const Tensor& tensor, const Description& info) {
+  const bool as_stored = bits_of(tensor.type) == 8 * info.element_size && tensor.type != Type::boolean;
+  if (as_stored && reinterpret_cast<std::uintptr_t>(tensor.data.data()) % info.element_size == 0)
+    return {info, tensor.data.first(info.bytes()), file};
+  if (!builder.spend(info.bytes())) return {};
+  if (as_stored) return {info, tensor.data.first(info.bytes())};
+  Buffer<std::byte> memory(info.bytes());
+  const Numbers<std::uint8_t> bytes{tensor.data};
+  for (std::size_t i = 0, count = info.shape.elements(); i < count; ++i) {
+    if (tensor.type == Type::float16)
+      reinterpret_cast<float*>(memory.data())[i] = widen_half(Numbers<std::uint16_t>{tensor.data}[i]);
+    else if (tensor.type == Type::boolean) memory.data()[i] = bytes[i] != 0 ? std::byte{1} : std::byte{0};
+    else memory.data()[i] = static_cast<std::byte>(((bytes[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);  // Low half first.
+  }
+  return {info, std::move(memory)};
+}
+
+// As `tensor.stored()` describes them.
+inline Constant decode(Builder& builder, const FileBytes& file, FlatFile& flat, const Tensor& tensor) {
+  const Description info = tensor.stored();
+  if (tensor.sparsity == 0) return unpack(builder, file, tensor, info);
+  const std::size_t count = saturating_product(tensor.data.size(), 8) / bits_of(tensor.type);
+  const Constant values = unpack(builder, file, tensor, info.with_shape({count}));
+  if (!builder.spend(info.bytes())) return {};
+  const std::optional<Constant> dense =
+      Densifier(values, info.shape).run(Table(flat, tensor.sparsity, "a tensor's sparsity"));
+  builder.require(dense.has_value(),
+                  {"the indices of sparse tensor '", tensor.name, "' do not fit its values or its shape ", info.shape});
+  return dense.value_or(Constant());
+}
+
 // Integers with the scales of `tensor`. With none, they are taken as they are.
 inline QuantisedConstant with_scales(Builder& builder, const Constant& stored, const Tensor& tensor) {
   QuantisedConstant result{.stored = stored};
@@ -27,40 +59,11 @@ inline QuantisedConstant with_scales(Builder& builder, const Constant& stored, c
     return result;
   result.scales = tensor.scales.copy<float>();
   result.zero_points = tensor.zero_points.copy<std::int64_t>();
-  result.axis =
-      stored.shape().rank() == 1 ? 0 : to_size(tensor.scale_axis);  // Old files give a bias the weights' axis.
+  // Old files give a bias the weights' axis.
+  result.axis = stored.shape().rank() == 1 ? 0 : to_size(tensor.scale_axis);
   builder.require(result.is_sound(), {"tensor '", tensor.name, "' of shape ", stored.shape(), " has ",
                                       result.scales.size(), " scales for axis ", tensor.scale_axis});
   return result;
 }
-
-// Decodes each constant once.
-class Constants {
- public:
-  explicit Constants(FileBytes file) : file_(std::move(file)) {}
-
-  // As `tensor.stored()` describes them. They share the file's memory where they can.
-  Constant stored(Builder& builder, const Tensor& tensor) {
-    Constant& constant = decoded_[&tensor];
-    if (!constant.present()) constant = decode(builder, tensor);
-    return constant;
-  }
-
- private:
-  Constant decode(Builder& builder, const Tensor& tensor) const {
-    const Description info = tensor.stored();
-    const bool aligned = reinterpret_cast<std::uintptr_t>(tensor.data.data()) % info.element_size == 0;
-    if (aligned && tensor.type != Type::float16) return {info, tensor.data, file_};
-    if (!builder.spend(info.bytes())) return {};
-    if (tensor.type != Type::float16) return {info, tensor.data};
-    const Numbers<std::uint16_t> halves{tensor.data};
-    Buffer<std::byte> memory(info.bytes());
-    for (std::size_t i = 0; i < halves.size(); ++i) reinterpret_cast<float*>(memory.data())[i] = widen_half(halves[i]);
-    return {info, std::move(memory)};
-  }
-
-  FileBytes file_;
-  std::unordered_map<const Tensor*, Constant> decoded_;
-};
 
 }  // namespace lanewise::detail::tflite

@@ -121,13 +121,15 @@ class Table {
     return {*file_, first + index * sizeof(flatbuffers::uoffset_t), what};
   }
 
- private:
-  static flatbuffers::voffset_t field(unsigned id) { return static_cast<flatbuffers::voffset_t>(4 + 2 * id); }
-
+  // Where the offset in a field is, from which its table can be made later. 0 if the field is absent.
   std::size_t position(unsigned id) const {
+    if (!has(id)) return 0;
     const auto* start = reinterpret_cast<const std::uint8_t*>(table_);
     return static_cast<std::size_t>(start - file_->start) + table_->GetOptionalFieldOffset(field(id));
   }
+
+ private:
+  static flatbuffers::voffset_t field(unsigned id) { return static_cast<flatbuffers::voffset_t>(4 + 2 * id); }
 
   FlatFile* file_ = nullptr;
   const flatbuffers::Table* table_ = nullptr;

@@ -3,89 +3,151 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "lanewise/io/tflite/constants.hpp"
+#include "lanewise/io/tflite/session.hpp"
 
 namespace lanewise::detail::tflite {
 
 class Frame {
  public:
-  Frame(Builder& into, Constants& file_constants, const Subgraph& subgraph)
-      : builder(into), graph(subgraph), constants_(file_constants), values_(subgraph.tensors.size()) {}
+  Frame(Session& shared, const Subgraph& subgraph)
+      : session(shared), builder(shared.builder), graph(subgraph), slots_(subgraph.tensors.size()) {}
 
   bool supports_type(const Tensor& tensor) const {
     builder.supports(tensor.unsupported == nullptr, {tensor.unsupported != nullptr ? tensor.unsupported : ""});
-    return builder.supports(size_of(tensor.type) != 0, {name_of(tensor.type), " tensors"});
+    return bits_of(tensor.type) != 0 ? builder.ok() : builder.supports(false, {name_of(tensor.type), " tensors"});
   }
 
   bool supports_data(const Tensor& tensor) const {
     supports_type(tensor);
-    builder.supports(!is_byte(tensor.type) || tensor.scales.size() <= 1, {"a scale for each channel of its data"});
-    return builder.supports(size_of(tensor.type) != 2, {name_of(tensor.type), " tensors"});
+    return builder.supports(!tensor.has_channel_scales(), {"a scale for each channel of its data"});
   }
 
   // Whether the file gives its elements. An empty tensor needs no buffer.
   bool is_stored(std::size_t index) const {
     const Tensor& tensor = graph.tensors[index];
-    return tensor.constant || (!values_[index] && !tensor.variable && tensor.shape.elements() == 0);
+    return tensor.constant || (!slots_[index].value && !tensor.variable && tensor.shape.elements() == 0);
   }
+
+  bool is_constant(std::size_t index) const { return is_stored(index) || peek(index).is_constant(); }
+  bool is_computed_at_run_time(std::size_t index) const { return peek(index).known() && !peek(index).is_constant(); }
 
   // The elements of a constant, with whatever parameters. `role` says what it is for.
   LANEWISE_NOINLINE Constant stored(std::size_t index, const char* role) {
-    if (!is_stored(index)) return builder.constant_of(value(index), role);
-    return supports_type(graph.tensors[index]) ? constants_.stored(builder, graph.tensors[index]) : Constant();
+    if (!is_stored(index)) return builder.constant_of(peek(index).known() ? peek(index) : value(index), role);
+    const Tensor& tensor = graph.tensors[index];
+    if (!supports_type(tensor)) return {};
+    Constant& constant = session.constants[&tensor].stored;
+    if (!constant.present()) constant = decode(builder, session.file, session.parser.flat, tensor);
+    return constant;
+  }
+
+  // The real values of a constant. With `as_signed`, bytes are int8 about 0, whatever the file says.
+  LANEWISE_NOINLINE Value reals(std::size_t index, const char* role, bool as_signed) {
+    const Tensor& tensor = graph.tensors[index];
+    if (peek(index).is_constant() && is_real(tensor.type)) return peek(index);
+    Value made;
+    Session::Forms& forms = session.constants[&tensor];
+    Value& result = !is_stored(index) ? made : as_signed ? forms.signed_reals : forms.reals;
+    if (result.known()) return result;
+    const Constant elements = stored(index, role);
+    if (!builder.ok()) return {};
+    if (elements.info().is<F32>()) return result = builder.constant(elements);
+    QuantisedConstant quantised = with_scales(builder, elements, tensor);
+    if (as_signed) {
+      quantised.stored = elements.described_as(elements.info().as<QASYMM8_SIGNED>());
+      quantised.zero_points = {0};
+    }
+    if (builder.ok()) result = Value(std::move(quantised));
+    return result;
   }
 
   // As an operator's data.
   LANEWISE_NOINLINE Value value(std::size_t index) {
     const Tensor& tensor = graph.tensors[index];
-    std::optional<Value>& slot = values_[index];
+    const std::optional<Value>& slot = slots_[index].value;
     if ((slot && !builder.knows(*slot)) || !supports_data(tensor)) return {};
-    if (tensor.variable) return builder.convert(state(index), tensor.info());
-    if (!slot && is_stored(index)) slot = data_constant(index);
+    if (tensor.variable) return builder.convert(state(index, tensor.shape), tensor.info());
+    if (is_stored(index)) return data_constant(index);
     builder.require(slot.has_value(), {"tensor ", index, " '", tensor.name, "' is read before anything writes it"});
     return slot.value_or(Value());
   }
 
-  // The state of an LSTM, which is kept in F32 whatever the file says.
-  Value state(std::size_t index) {
+  // The state of a recurrent layer, which is kept in F32 whatever the file says.
+  Value state(std::size_t index, const Shape& shape) {
     const Tensor& tensor = graph.tensors[index];
+    builder.supports(session.depth == 0, {"a variable inside a subgraph"});
+    builder.supports(!slots_[index].fed_back, {"the state of an RNN that is read again"});
     if (!builder.require(!tensor.constant, {"variable '", tensor.name, "' has a buffer; expected none"})) return {};
-    std::optional<Value>& slot = values_[index];
-    if (!slot) slot = builder.state(builder.claim_name(tensor.name), TensorInfo<F32>(tensor.shape));
+    std::optional<Value>& slot = slots_[index].value;
+    if (!slot) slot = builder.state(builder.claim_name(tensor.name), TensorInfo<F32>(shape));
     return *slot;
   }
 
+  // Gives a state its value in the next run.
+  void feed_back(std::size_t index, const Value& next) {
+    builder.feed_back(builder.claim_name(graph.tensors[index].name), next, peek(index));
+    slots_[index].fed_back = true;
+  }
+
   bool is_free(std::size_t index) const {
-    return !values_[index] && !graph.tensors[index].constant && !graph.tensors[index].variable;
+    return !slots_[index].value && !graph.tensors[index].constant && !graph.tensors[index].variable;
   }
 
-  bool is_computed_at_run_time(std::size_t index) const {
-    return values_[index] && values_[index]->known() && !values_[index]->is_constant();
+  // Whether `result` has the dtype of the tensor.
+  bool suits(std::size_t index, const Value& result) const {
+    const Tensor& tensor = graph.tensors[index];
+    if (!builder.knows(result) || !supports_data(tensor)) return false;
+    return result.info().dtype == tensor.stored().dtype ||
+           builder.require(false, {"its output is ", name_of(tensor.type), "; expected ",
+                                   result.info().is<Bool>() ? "bool" : name_of(result.info().element)});
   }
 
-  void set(std::size_t index, const Value& value) {
+  // Like LiteRT, it ignores the shape that the file gives the tensor. One that has no scale keeps its bytes.
+  LANEWISE_NOINLINE void write(std::size_t index, const Value& result) {
+    if (!suits(index, result)) return;
+    const Tensor& tensor = graph.tensors[index];
+    const Value y = tensor.scales.empty() ? result : builder.convert(result, tensor.info());
+    if (builder.ok()) set(index, y);
+  }
+
+  void set(std::size_t index, const Value& result) {
     builder.require(is_free(index), {"tensor '", graph.tensors[index].name, "' has a value already"});
-    if (is_free(index)) values_[index] = value;
+    if (is_free(index)) slots_[index].value = result;
   }
 
+  // The operator whose built-in lowering has written a tensor, or null.
+  const Operator*& writer(std::size_t index) { return slots_[index].writer; }
+
+  Session& session;
   Builder& builder;
   const Subgraph& graph;
 
  private:
+  struct Slot {
+    std::optional<Value> value;  // It is unknown if what writes it has failed.
+    const Operator* writer = nullptr;
+    bool fed_back = false;
+  };
+
+  Value peek(std::size_t index) const { return slots_[index].value.value_or(Value()); }
+
   // A small one is copied, so that it does not keep the whole file in memory for as long as the network lasts.
   Value data_constant(std::size_t index) {
     constexpr std::size_t small = 1 << 16;
+    Value& data = session.constants[&graph.tensors[index]].data;
+    if (data.known()) return data;
     const Description info = graph.tensors[index].info();
     const Constant elements = stored(index, "data");
     const bool copies = info.bytes() <= small;
-    if (!builder.spend(copies ? info.bytes() : 0)) return {};
-    return builder.constant(copies ? Constant(info, elements.bytes()) : elements.described_as(info));
+    if (builder.spend(copies ? info.bytes() : 0))
+      data = builder.constant(copies ? Constant(info, elements.bytes()) : elements.described_as(info));
+    return data;
   }
 
-  Constants& constants_;
-  std::vector<std::optional<Value>> values_;  // One for each tensor. It is unknown if what writes it has failed.
+  std::vector<Slot> slots_;  // One for each tensor.
 };
 
 }  // namespace lanewise::detail::tflite

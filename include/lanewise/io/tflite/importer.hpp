@@ -1,80 +1,132 @@
 // The walk over a subgraph that lowers its operators.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "lanewise/io/tflite/cuts.hpp"
 #include "lanewise/io/tflite/operators.hpp"
 
 namespace lanewise::detail::tflite {
 
 inline void check_scales(const Frame& frame, const Indices& tensors) {
-  for (std::size_t k = 0; k < tensors.size(); ++k) {
-    if (tensors[k] < 0) continue;
-    const Tensor& tensor = frame.graph.tensors[to_size(tensors[k])];
-    frame.builder.supports(!is_byte(tensor.type) || !tensor.scales.empty(), {"8-bit tensors that have no scale"});
-  }
+  for_each_tensor(tensors, [&](std::size_t index) {
+    const Tensor& tensor = frame.graph.tensors[index];
+    frame.builder.supports(!is_affine(tensor.type) || !tensor.scales.empty(), {"integer tensors that have no scale"});
+  });
 }
 
 inline void lower_builtin(Frame& frame, const Operator& op) {
   const Builtin* const builtin = find_builtin(op.name);
+  if (builtin == nullptr && std::ranges::count(data_dependent, op.name) != 0)
+    frame.builder.supports(false, {"a result, '", frame.graph.name_of(op), "', whose size depends on data"});
   if (!frame.builder.supports(builtin != nullptr)) return;
   Call m(frame, op, builtin->scales);
-  const auto [number, fields] = builtin->options;
-  m.require(op.options_type == number || op.options.fields() == 0 || fields == 0,
-            {"its options are table number ", op.options_type, "; expected ", number});
+  const OptionsTable expected = builtin->options;
+  const unsigned fields = m.options.fields();
+  m.require(op.options_type == expected.number || fields == 0 || expected.fields == 0,
+            {"its options are table number ", op.options_type, "; expected ", expected.number});
   m.require(op.inputs.size() <= builtin->inputs, {"it has ", op.inputs.size(), " inputs"});
   m.require(!op.outputs.empty() && op.outputs.size() <= builtin->outputs, {"it has ", op.outputs.size(), " outputs"});
-  m.supports(op.options.fields() <= fields, {"an unknown option in field ", op.options.fields() - 1});
+  m.supports(fields <= expected.fields, {"an unknown option in field ", fields - 1});
   if (builtin->scales == Scales::needed) {
     check_scales(frame, op.inputs);
     check_scales(frame, op.outputs);
   }
   if (m.ok()) builtin->lower(m);
+  if (m.ok()) for_each_tensor(op.outputs, [&](std::size_t index) { frame.writer(index) = &op; });
+}
+
+// Weights that have a scale for each channel reach the user's function as F32 values that are kept quantised.
+inline void lower_custom(Frame& frame, const Operator& op, const Lowering& lowering) {
+  Call m(frame, op, Scales::passed);
+  ModelNode node{.attributes = attributes_of(m, op).value_or(Attributes()), .custom_options = op.custom_options};
+  for (std::size_t k = 0; k < op.inputs.size(); ++k)
+    node.inputs.push_back(!m.has(k) ? Value() : m.input(k).has_channel_scales() ? m.reals(k, "weights") : m.in(k));
+  for (std::size_t k = 0; k < op.outputs.size(); ++k) node.outputs.push_back(m.output(k).info());
+  if (m.ok()) m.out(lowering(m, node));
+}
+
+inline void lower_operator(Frame& frame, const Operator& op) {
+  constexpr std::string_view prefix = "custom ";
+  const Lowerings& lowerings = frame.session.options.lowerings;
+  auto own = lowerings.find(op.name);
+  if (own == lowerings.end() && op.name.starts_with(prefix)) own = lowerings.find(op.name.substr(prefix.size()));
+  if (own != lowerings.end() && own->second) lower_custom(frame, op, own->second);
+  else lower_builtin(frame, op);
+  if (const Failure damage = frame.session.parser.damage()) frame.builder.require(false, {damage->message});
 }
 
 // After an operator has failed, inputs stand in for its outputs so that the rest can still be examined. An output that
 // might have been constant, or whose shape the file omits, is unknown instead: a complaint about it would be no cause.
 inline void stand_in(Frame& frame, const Operator& op) {
   bool varies = false;
-  for (std::size_t k = 0; k < op.inputs.size(); ++k)
-    varies = varies || (op.inputs[k] >= 0 && frame.is_computed_at_run_time(to_size(op.inputs[k])));
-  for (std::size_t k = 0; k < op.outputs.size(); ++k) {
-    const std::size_t index = to_size(op.outputs[k]);
+  for_each_tensor(op.inputs, [&](std::size_t index) { varies = varies || frame.is_computed_at_run_time(index); });
+  for_each_tensor(op.outputs, [&](std::size_t index) {
     const Tensor& tensor = frame.graph.tensors[index];
-    if (!frame.is_free(index)) continue;
-    const bool described = tensor.shape.rank() > 0 && tensor.unsupported == nullptr && tensor.scales.size() <= 1 &&
-                           (tensor.type == Type::float32 || is_byte(tensor.type));
+    if (!frame.is_free(index)) return;
+    const bool described = tensor.shape.rank() > 0 && tensor.unsupported == nullptr && !tensor.has_channel_scales() &&
+                           (tensor.type == Type::float32 || is_affine(tensor.type));
     frame.builder.begin(op.name, op.name, tensor.name);
     frame.set(index, varies && described ? frame.builder.input({}, tensor.info()) : Value());
-  }
+  });
 }
 
-inline void import_graph(Builder& builder, const FileBytes& file, const Subgraph& graph) {
-  Constants constants(file);
-  Frame frame(builder, constants, graph);
-  for (std::size_t k = 0; k < graph.inputs.size(); ++k) {
-    const Tensor& tensor = graph.tensors[to_size(graph.inputs[k])];
-    builder.begin(text({"input ", k}), "a model input", "");
-    frame.supports_data(tensor);
-    frame.set(to_size(graph.inputs[k]), builder.input(builder.claim_name(tensor.name), tensor.info()));
+// Lowers the operators that the wanted tensors need, and returns those that failed.
+inline std::vector<bool> lower_operators(Frame& frame, const std::vector<bool>& needed) {
+  std::vector<bool> failed(needed.size());
+  for (std::size_t number = 0; number < needed.size(); ++number) {
+    if (!needed[number]) continue;
+    const Operator& op = frame.graph.operators[number];
+    begin_operator(frame, op);
+    lower_operator(frame, op);
+    failed[number] = !frame.builder.ok();
+    if (failed[number]) stand_in(frame, op);
   }
-  // Outputs get their tensors' names before the operators that write them can.
-  std::vector<std::string> names(graph.outputs.size());
-  for (std::size_t k = 0; k < names.size(); ++k)
-    names[k] = builder.claim_name(graph.tensors[to_size(graph.outputs[k])].name);
-  for (std::size_t number = 0; number < graph.operators.size(); ++number) {
-    const Operator& op = graph.operators[number];
-    builder.begin(text({"operator ", number, " (", op.name, ")"}), op.name,
-                  op.outputs.empty() ? "" : graph.tensors[to_size(op.outputs[0])].name);
-    lower_builtin(frame, op);
-    if (!builder.ok()) stand_in(frame, op);
+  return failed;
+}
+
+// Its results are unknown if any part of it has failed.
+inline Values lower_subgraph(Session& session, const Subgraph& graph, const Values& inputs) {
+  Frame frame(session, graph);
+  Values results(graph.outputs.size());
+  for (std::size_t k = 0; k < inputs.size(); ++k) frame.write(to_size(graph.inputs[k]), inputs[k]);
+  if (!session.builder.ok()) return results;
+  std::vector<std::size_t> wanted;
+  for_each_tensor(graph.outputs, [&](std::size_t index) { wanted.push_back(index); });
+  const std::vector<bool> failed = lower_operators(frame, needed_operators(graph, wanted, true));
+  if (std::find(failed.begin(), failed.end(), true) != failed.end()) return results;
+  for (std::size_t k = 0; k < wanted.size(); ++k) results[k] = frame.value(wanted[k]);
+  return results;
+}
+
+// Inside a model, float16 and int4 tensors are held in wider dtypes. A caller's buffer cannot be.
+inline bool supports_port(Frame& frame, const char* what, std::size_t index) {
+  const Tensor& tensor = frame.graph.tensors[index];
+  frame.builder.begin(text({what, " '", tensor.name, "'"}), text({"a model ", what}), tensor.name);
+  return frame.builder.supports(tensor.type != Type::float16 && tensor.type != Type::int4,
+                                {name_of(tensor.type), " tensors"});
+}
+
+inline Values lower_main_graph(Session& session, const Subgraph& graph, const Values& given,
+                               std::span<const std::size_t> wanted) {
+  Frame frame(session, graph);
+  for (std::size_t k = 0; k < given.size(); ++k) {
+    const std::size_t index = to_size(graph.inputs[k]);
+    const bool supported = supports_port(frame, "input", index) && frame.supports_data(graph.tensors[index]);
+    frame.set(index, supported ? given[k] : Value());
   }
-  for (std::size_t k = 0; k < names.size(); ++k) {
-    builder.begin(text({"output ", k}), "a model output", names[k]);
-    builder.output(names[k], frame.value(to_size(graph.outputs[k])));
-  }
+  const std::vector<bool> needed = needed_operators(graph, wanted, session.options.outputs.empty());
+  const std::vector<bool> failed = lower_operators(frame, needed);
+  advise_cut(frame, needed, failed, wanted);
+  Values results;
+  for (const std::size_t index : wanted)
+    results.push_back(supports_port(frame, "output", index) ? frame.value(index) : Value());
+  return results;
 }
 
 }  // namespace lanewise::detail::tflite

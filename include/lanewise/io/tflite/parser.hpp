@@ -18,35 +18,45 @@ namespace lanewise::detail::tflite {
 // Each function names the fields of one of the schema's tables, in the order of their ids.
 class Parser {
  public:
-  // `flat` is the start of `file`, which may go on with buffers that are too large for a FlatBuffer.
-  Parser(FlatFile& flat, std::span<const std::byte> file, const SizeLimits& limits)
-      : flat_(flat), file_(file), limits_(limits), connections_(saturating_product(limits.tensors, 32)) {}
+  // The file must be aligned to 8. It may go on after the FlatBuffer, with buffers that are too large for one.
+  Parser(std::span<const std::byte> file, const SizeLimits& limits)
+      : flat(file.first(std::min<std::size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1))),
+        file_(file),
+        limits_(limits),
+        connections_(saturating_product(limits.tensors, 32)) {}
 
-  Result<Subgraph> parse() && {
-    const Failure failure = parse_model();
-    if (flat_.damaged != nullptr) return damage(flat_);
+  // Subgraph 0 is the main one. The limits are for all that one parser reads.
+  Result<Subgraph> parse(std::size_t index) {
+    graph_ = {};
+    const Failure failure = parse_subgraph(index);
+    if (const Failure found = damage()) return *found;
     if (failure) return *failure;
     return std::move(graph_);
   }
 
-  static Error damage(const FlatFile& flat) {
+  Failure damage() const {
+    if (flat.damaged == nullptr) return {};
     return error({"the file is cut short or damaged: ", flat.damaged, " fails FlatBuffers verification"});
   }
 
+  FlatFile flat;
+
  private:
-  Failure parse_model() {
-    enum : std::uint8_t { version, operator_codes, subgraphs, description, buffers };
-    const Table root(flat_, 0, "the model table");
+  Failure parse_subgraph(std::size_t index) {
+    enum : std::uint8_t { version, operator_codes, subgraphs, description, buffers, signature_defs = 7 };
+    const Table root(flat, 0, "the model table");
     if (const auto found = root.number<std::uint32_t>(version); found != 3) {
       return error({"the schema version is ", found, "; expected 3"});
     }
-    if (root.count(subgraphs) == 0) return error({"the model has no graph"});
-    const Table graph = root.at(subgraphs, 0, "the graph");
+    if (index >= root.count(subgraphs)) return error({"the model has ", root.count(subgraphs), " graphs"});
+    const Table graph = root.at(subgraphs, index, "the graph");
 
     enum : std::uint8_t { tensors, inputs, outputs, operators };
-    if (std::max(graph.count(tensors), graph.count(operators)) > limits_.tensors) {
-      return error({"the model has ", graph.count(tensors), " tensors and ", graph.count(operators),
-                    " operators; the limit is ", limits_.tensors, " of each"});
+    tensors_ += graph.count(tensors);
+    operators_ += graph.count(operators);
+    if (std::max(tensors_, operators_) > limits_.tensors) {
+      return error({"the model has ", tensors_, " tensors and ", operators_, " operators; the limit is ",
+                    limits_.tensors, " of each"});
     }
     for (std::size_t i = 0; i < graph.count(tensors); ++i) {
       const Failure failure = parse_tensor(graph.at(tensors, i, "a tensor"), root, buffers);
@@ -62,7 +72,29 @@ class Parser {
       return error({"the model has more inputs or outputs than the limit of ", limits_.tensors, " tensors"});
     }
     if (Failure failure = check_indices("a model input", graph_.inputs, 0)) return failure;
-    return check_indices("a model output", graph_.outputs, 0);
+    if (Failure failure = check_indices("a model output", graph_.outputs, 0)) return failure;
+    graph_.size += graph_.tensors.size() + graph_.operators.size();
+    if (index == 0) parse_signature(root, signature_defs);
+    return {};
+  }
+
+  // The first that is for the main graph.
+  void parse_signature(const Table& root, unsigned signatures) {
+    enum : std::uint8_t { inputs, outputs, key, deprecated_tag, subgraph_index };
+    enum : std::uint8_t { name, tensor_index };
+    for (std::size_t i = 0; i < root.count(signatures); ++i) {
+      const Table signature = root.at(signatures, i, "a signature");
+      if (signature.number<std::uint32_t>(subgraph_index) != 0) continue;
+      for (const unsigned side : {outputs, inputs}) {
+        for (std::size_t k = 0; k < std::min(signature.count(side), limits_.tensors); ++k) {
+          const Table entry = signature.at(side, k, "a signature");
+          const std::size_t index = entry.number<std::uint32_t>(tensor_index);
+          if (flat.check(index < graph_.tensors.size(), "a signature"))
+            graph_.tensors[index].alias = printable(entry.string(name));
+        }
+      }
+      return;
+    }
   }
 
   Failure parse_tensor(const Table& table, const Table& root, unsigned buffers) {
@@ -72,7 +104,8 @@ class Parser {
     tensor.name = printable(table.string(name));
     tensor.type = static_cast<Type>(table.choice(type));
     tensor.variable = table.flag(is_variable);
-    if (table.has(sparsity)) tensor.unsupported = "a sparse tensor";
+    tensor.sparsity = table.position(sparsity);
+    tensor.signature = table.numbers<std::int32_t>(shape_signature);
     if (table.number<std::uint32_t>(external_buffer) != 0) tensor.unsupported = "a buffer in another file";
 
     const Indices extents = table.numbers<std::int32_t>(shape);
@@ -81,7 +114,8 @@ class Parser {
       if (extents[axis] < 0) return error({"extent ", extents[axis], " is negative"});
       tensor.shape.push_back(extents[axis]);
     }
-    if (!Budget(limits_.memory).spend(charged_bytes(tensor.shape, std::max<std::size_t>(size_of(tensor.type), 1))) ||
+    if (!Budget(limits_.memory)
+             .spend(charged_bytes(tensor.shape, std::max<std::size_t>(bits_of(tensor.type) / 8, 1))) ||
         !is_addressable(tensor.shape)) {
       return error({"shape ", tensor.shape, " is beyond the memory limit of ", limits_.memory, " bytes"});
     }
@@ -111,8 +145,9 @@ class Parser {
     tensor.data = table.numbers<std::uint8_t>(data).bytes;
     if (Failure failure = outside(table, offset, size, tensor.data)) return failure;
     tensor.constant = !tensor.data.empty();
-    const std::size_t needed = tensor.shape.elements() * size_of(tensor.type);
-    if (!tensor.constant || tensor.unsupported != nullptr) return {};
+    const std::size_t needed =
+        static_cast<std::size_t>((std::uint64_t{tensor.shape.elements()} * bits_of(tensor.type) + 7) / 8);
+    if (!tensor.constant || tensor.unsupported != nullptr || tensor.sparsity != 0) return {};
     if (tensor.data.size() < needed) {
       return error({"its buffer has ", tensor.data.size(), " bytes; ", name_of(tensor.type), " of shape ", tensor.shape,
                     " needs ", needed});
@@ -142,15 +177,16 @@ class Parser {
 
   Failure parse_operator(const Table& table, const Table& root, unsigned codes) {
     enum : std::uint8_t { opcode_index, inputs, outputs, options_type, options, custom_options, custom_options_format };
-    constexpr unsigned large_options_offset = 9, large_options_size = 10;
+    constexpr unsigned large_options_offset = 9, large_options_size = 10, second_options_type = 11;
     const auto code = table.number<std::uint32_t>(opcode_index);
     if (code >= root.count(codes)) return error({"it names operator code ", code, " of ", root.count(codes)});
     Operator& op = graph_.operators.emplace_back();
     op.name = operator_name(root.at(codes, code, "an operator code"));
     op.inputs = table.numbers<std::int32_t>(inputs);
     op.outputs = table.numbers<std::int32_t>(outputs);
-    op.options_type = table.choice(options_type);
-    if (op.options_type != 0) op.options = table.table(options, "an operator's options");
+    const unsigned union_id = table.choice(options_type) != 0 ? unsigned{options_type} : second_options_type;
+    op.options_type = table.choice(union_id);
+    if (op.options_type != 0) op.options = table.position(union_id + 1);
     op.custom_options = table.numbers<std::uint8_t>(custom_options).bytes;
     op.custom_format = table.choice(custom_options_format);
     if (Failure failure = outside(table, large_options_offset, large_options_size, op.custom_options)) return failure;
@@ -163,6 +199,7 @@ class Parser {
     if (!connections_.spend(indices.size())) {
       return error({"the model has more connections than 32 times the limit of ", limits_.tensors, " tensors"});
     }
+    graph_.size += indices.size();
     for (std::size_t i = 0; i < indices.size(); ++i) {
       if (indices[i] < least || std::cmp_greater_equal(indices[i], graph_.tensors.size())) {
         return error({what, " is tensor ", indices[i], " of ", graph_.tensors.size()});
@@ -171,10 +208,10 @@ class Parser {
     return {};
   }
 
-  FlatFile& flat_;
   std::span<const std::byte> file_;
   SizeLimits limits_;
   Budget connections_;
+  std::size_t tensors_ = 0, operators_ = 0;
   Subgraph graph_;
 };
 

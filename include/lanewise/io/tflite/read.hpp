@@ -4,40 +4,73 @@
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 
-#include "lanewise/io/file.hpp"
 #include "lanewise/io/tflite/importer.hpp"
-#include "lanewise/io/tflite/parser.hpp"
 
 namespace lanewise {
 namespace detail::tflite {
 
-inline Result<Network> read(const Registry& registry, const Result<FileBytes>& file, const SizeLimits& limits) {
+class Source final : public ModelSource {
+ public:
+  Source(FileBytes file, Subgraph graph) : file_(std::move(file)), graph_(std::move(graph)) {
+    for (std::size_t k = 0; k < graph_.inputs.size(); ++k) inputs.push_back(port(to_size(graph_.inputs[k])));
+    for (std::size_t k = 0; k < graph_.outputs.size(); ++k) outputs.push_back(port(to_size(graph_.outputs[k])));
+  }
+
+  std::optional<std::size_t> find_tensor(std::string_view name) const override {
+    const auto found = std::ranges::find(graph_.tensors, printable(name), &Tensor::name);
+    if (found == graph_.tensors.end()) return std::nullopt;
+    return static_cast<std::size_t>(found - graph_.tensors.begin());
+  }
+
+  Values lower(Builder& builder, const Values& given, std::span<const std::size_t> wanted,
+               const BuildOptions& options) const override {
+    Session session(builder, file_, options, lower_subgraph);
+    return lower_main_graph(session, graph_, given, wanted);
+  }
+
+ private:
+  ModelPort port(std::size_t index) const {
+    const Tensor& tensor = graph_.tensors[index];
+    ModelPort result{.name = tensor.name, .alias = tensor.alias, .info = tensor.info(), .tensor = index};
+    for (std::size_t axis = 0; axis < std::min(tensor.shape.rank(), tensor.signature.size()); ++axis) {
+      if (tensor.signature[axis] < 0) result.open.push_back({.axis = axis});
+    }
+    return result;
+  }
+
+  FileBytes file_;
+  Subgraph graph_;
+};
+
+inline Result<Model> open(const Registry& registry, const Result<FileBytes>& file, const SizeLimits& limits) {
   if (!file) return Error{file.message()};
   const std::span<const std::byte> bytes = bytes_of(file.value());
-  if (!is_tflite(bytes)) return error({"this is not a TFLite model: bytes 4 to 7 are not \"TFL3\""});
-  FlatFile flat(bytes.first(std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)));
-  const Result<Subgraph> graph = Parser(flat, bytes, limits).parse();
+  if (!is_tflite(bytes)) {
+    const Failure other = other_format(bytes);
+    return error({"this is not a TFLite model: ", other ? other->message.c_str() : "bytes 4 to 7 are not \"TFL3\""});
+  }
+  Result<Subgraph> graph = Parser(bytes, limits).parse(0);
   if (!graph) return Error{graph.message()};
-  Builder builder(registry, limits);
-  import_graph(builder, file.value(), graph.value());
-  if (flat.damaged != nullptr) return Parser::damage(flat);
-  return std::move(builder).finish();
+  return Model(std::make_shared<const Source>(file.value(), std::move(graph).value()), registry, limits);
 }
 
 }  // namespace detail::tflite
 
-/// The registry must outlive the network.
-inline Result<Network> read_tflite(const Registry& registry, std::span<const std::byte> bytes,
-                                   const SizeLimits& limits = {}) {
-  return detail::tflite::read(registry, detail::copy_file(bytes, limits), limits);
+/// The registry must outlive the model and its networks.
+inline Result<Model> open_tflite(const Registry& registry, std::span<const std::byte> bytes,
+                                 const SizeLimits& limits = {}) {
+  return detail::tflite::open(registry, detail::copy_file(bytes, limits), limits);
 }
 
-inline Result<Network> read_tflite(const Registry& registry, const std::filesystem::path& path,
-                                   const SizeLimits& limits = {}) {
-  return detail::from_path(path, detail::tflite::read(registry, detail::read_file(path, limits), limits));
+inline Result<Model> open_tflite(const Registry& registry, const std::filesystem::path& path,
+                                 const SizeLimits& limits = {}) {
+  return detail::from_path(path, detail::tflite::open(registry, detail::read_file(path, limits), limits));
 }
 
 }  // namespace lanewise

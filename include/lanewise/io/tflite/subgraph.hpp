@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lanewise/core/description.hpp"
+#include "lanewise/core/qsymm16.hpp"
 #include "lanewise/io/tflite/flat.hpp"
 #include "lanewise/io/tflite/names.hpp"
 
@@ -18,21 +19,34 @@ namespace lanewise::detail::tflite {
 using Indices = Numbers<std::int32_t>;
 
 // Those of the schema's tensor types that the reader has a use for.
-enum class Type : std::uint8_t { float32 = 0, float16 = 1, int32 = 2, uint8 = 3, int64 = 4, int16 = 7, int8 = 9 };
+enum class Type : std::uint8_t {
+  float32 = 0,
+  float16 = 1,
+  int32 = 2,
+  uint8 = 3,
+  int64 = 4,
+  boolean = 6,
+  int16 = 7,
+  int8 = 9,
+  int4 = 17,
+};
 
 using detail::name_of;
 inline std::string name_of(Type type) { return name_in(type_names, static_cast<int>(type)); }
 
 // 0 for any other type.
-constexpr std::size_t size_of(Type type) {
-  if (type == Type::int8 || type == Type::uint8) return 1;
-  if (type == Type::float16 || type == Type::int16) return 2;
-  if (type == Type::float32 || type == Type::int32) return 4;
-  return type == Type::int64 ? 8 : 0;
+constexpr std::size_t bits_of(Type type) {
+  if (type == Type::int4) return 4;
+  if (type == Type::int8 || type == Type::uint8 || type == Type::boolean) return 8;
+  if (type == Type::float16 || type == Type::int16) return 16;
+  if (type == Type::float32 || type == Type::int32) return 32;
+  return type == Type::int64 ? 64 : 0;
 }
 
 constexpr bool is_real(Type type) { return type == Type::float32 || type == Type::float16; }
-constexpr bool is_byte(Type type) { return type == Type::int8 || type == Type::uint8; }
+constexpr bool is_affine(Type type) {
+  return bits_of(type) != 0 && bits_of(type) <= 16 && !is_real(type) && type != Type::boolean;
+}
 
 // Shapes, axes and sizes are kept within int32's range, so that the product of two fits in an int64.
 constexpr std::int32_t within_int32(std::int64_t value) {
@@ -41,26 +55,32 @@ constexpr std::int32_t within_int32(std::int64_t value) {
 }
 
 struct Tensor {
-  // Its stored values, which count in ones. A float16 tensor is held in F32.
+  // Its stored values, which count in ones. Float16 is held in F32, and int4 in int8.
   Description stored() const {
-    const DtypeInfo& dtype = type == Type::uint8   ? dtype_info<QASYMM8>
-                             : type == Type::int8  ? dtype_info<QASYMM8_SIGNED>
-                             : type == Type::int16 ? dtype_info<QS16>
-                             : type == Type::int32 ? dtype_info<I32>
-                             : type == Type::int64 ? dtype_info<I64>
-                                                   : dtype_info<F32>;
+    const DtypeInfo& dtype = type == Type::uint8                        ? dtype_info<QASYMM8>
+                             : type == Type::int8 || type == Type::int4 ? dtype_info<QASYMM8_SIGNED>
+                             : type == Type::int16                      ? dtype_info<QSYMM16>
+                             : type == Type::boolean                    ? dtype_info<Bool>
+                             : type == Type::int32                      ? dtype_info<I32>
+                             : type == Type::int64                      ? dtype_info<I64>
+                                                                        : dtype_info<F32>;
     return {dtype, shape, dtype.params, shape.rank() == 4 ? NHWC::name : Plain::name};
   }
 
   // As an operator's data.
   Description info() const {
-    if (!is_byte(type) || scales.size() != 1) return stored();
+    if (!is_affine(type) || scales.size() != 1) return stored();
     return stored().with_params(Affine{scales[0], within_int32(zero_points[0])});
   }
 
+  bool has_channel_scales() const { return is_affine(type) && scales.size() > 1; }
+
   std::string name{};
+  std::string alias{};  // Its name in a signature.
   Type type = Type::float32;
-  Shape shape{};  // Only an input's or a constant's can be relied on.
+  Shape shape{};             // Only an input's or a constant's can be relied on.
+  Indices signature{};       // The shape, with -1 where it is open.
+  std::size_t sparsity = 0;  // The position of its table, or 0.
   bool constant = false, variable = false;
   std::span<const std::byte> data{};
   Numbers<float> scales{};
@@ -73,15 +93,29 @@ struct Operator {
   std::string name;
   Indices inputs, outputs;  // An omitted input is -1.
   int options_type = 0;
-  Table options;
+  std::size_t options = 0;  // The position of their table, or 0.
   std::span<const std::byte> custom_options;
   int custom_format = 0;
 };
 
 struct Subgraph {
+  // That of its first output.
+  std::string name_of(const Operator& op) const {
+    return op.outputs.empty() ? "" : tensors[to_size(op.outputs[0])].name;
+  }
+
   std::vector<Tensor> tensors;
   std::vector<Operator> operators;
   Indices inputs, outputs;
+  std::size_t size = 1;  // A measure of the work of lowering it: its tensors, operators and connections.
 };
+
+// Calls visit(index) for each tensor in a list, except those that are omitted.
+template <class Visit>
+void for_each_tensor(const Indices& list, const Visit& visit) {
+  for (std::size_t k = 0; k < list.size(); ++k) {
+    if (list[k] >= 0) visit(to_size(list[k]));
+  }
+}
 
 }  // namespace lanewise::detail::tflite

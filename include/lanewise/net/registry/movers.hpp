@@ -1,6 +1,7 @@
 // The operators that move or convert values.
 #pragma once
 
+#include "lanewise/core/qsymm16.hpp"
 #include "lanewise/net/registry/part.hpp"
 #include "lanewise/ops/concat.hpp"
 #include "lanewise/ops/convert.hpp"
@@ -18,7 +19,7 @@ LANEWISE_REGISTRY_PART void register_movers(Registry& registry) {
   };
   add(F32{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, I32{}, I64{}, Bool{});
   const auto add_floats = [&]<class... D>(D...) { (registry.add<Convert<F32, D>, Convert<D, F32>>(), ...); };
-  add_floats(QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{});
+  add_floats(QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, QSYMM16{});
   registry.add<Convert<QASYMM8, QASYMM8_SIGNED>, Convert<QASYMM8_SIGNED, QASYMM8>>();
   registry.add<ReshapeSpec, detail::ReshapePlan>();
 }

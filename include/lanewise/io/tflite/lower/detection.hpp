@@ -1,11 +1,16 @@
 // The custom operator TFLite_Detection_PostProcess, whose options are a FlexBuffers map.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "lanewise/io/tflite/attributes.hpp"
 #include "lanewise/io/tflite/call.hpp"
 #include "lanewise/spec/detection.hpp"
 
@@ -31,30 +36,22 @@ inline void set_detection_option(Call& m, DetectionOptions& options, const std::
 
 // What TFLite gives no default starts as 0, so that validation names it if it is missing.
 inline DetectionOptions detection_options(Call& m) {
-  constexpr std::size_t longest = 4096;  // Verifying can take the square of the length.
   DetectionOptions options{.num_classes = 0,
                            .max_detections = 0,
                            .max_classes_per_detection = 0,
                            .iou_threshold = 0,
                            .scales = {0, 0, 0, 0}};
-  const std::span<const std::byte> stored = m.op.custom_options;
-  m.supports(m.op.custom_format == 0, {"options that are not FlexBuffers"});
-  if (!m.require(stored.size() <= longest, {"its options take ", stored.size(), " bytes"})) return options;
-  // The copy is aligned, and ends in a 0 since the verifier does not see to it that keys do.
-  std::vector<std::uint8_t> bytes(stored.size() + 1), seen;
-  std::copy_n(reinterpret_cast<const std::uint8_t*>(stored.data()), stored.size(), bytes.data());
-  if (!m.require(flexbuffers::VerifyBuffer(bytes.data(), stored.size(), &seen) &&
-                     flexbuffers::GetRoot(bytes.data(), stored.size()).IsMap(),
-                 {"its options are not a FlexBuffers map"})) {
-    return options;
-  }
-  const flexbuffers::Map map = flexbuffers::GetRoot(bytes.data(), stored.size()).AsMap();
-  for (std::size_t i = 0; i < std::min(map.size(), map.Keys().size()); ++i) {
-    const std::string key = printable(map.Keys()[i].AsKey());
-    const flexbuffers::Reference value = map.Values()[i];
+  const std::optional<Attributes> attributes = attributes_of(m, m.op);
+  m.require(attributes.has_value(), {"its options are not a FlexBuffers map"});
+  for (const auto& [key, value] : attributes.value_or(Attributes())) {
     if (key.starts_with('_')) continue;  // The converter's notes to itself, such as _output_quantized.
-    if (m.require(value.IsNumeric() || value.IsBool(), {"option ", key, " is not a number"}))
-      set_detection_option(m, options, key, value.AsDouble());
+    const auto* const integers = std::get_if<Integers>(&value);
+    const auto* const reals = std::get_if<std::vector<float>>(&value);
+    if (integers != nullptr && integers->size() == 1)
+      set_detection_option(m, options, key, static_cast<double>(integers->front()));
+    else if (reals != nullptr && reals->size() == 1)
+      set_detection_option(m, options, key, static_cast<double>(reals->front()));
+    else m.require(false, {"option ", key, " is not a number"});
   }
   return options;
 }
@@ -66,7 +63,7 @@ inline void lower_detection(Call& m) {
   const std::span<const float> values = m.builder.constant_of(anchors, "anchors").values<float>();
   for (std::size_t i = 0; i + 4 <= values.size(); i += 4)
     m.require(!(values[i + 2] < 0 || values[i + 3] < 0), {"an anchor has a negative size; expected 0 or more"});
-  m.out(m.add(Operation::of<DetectionSpec>(options), {m.in(0), m.in(1), anchors}));
+  m.out(m.add(Operation::of<DetectionSpec>(options), {m.built_in(m.in(0)), m.built_in(m.in(1)), anchors}));
 }
 
 }  // namespace lanewise::detail::tflite

@@ -5,13 +5,16 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lanewise/io/tflite/lower/layers.hpp"
+#include "lanewise/io/tflite/lower/convolutions.hpp"
 #include "lanewise/spec/arg_reduce.hpp"
+#include "lanewise/spec/logic.hpp"
+#include "lanewise/spec/lp_norm.hpp"
 #include "lanewise/spec/lrn.hpp"
 #include "lanewise/spec/pool2d.hpp"
 #include "lanewise/spec/reduce.hpp"
 #include "lanewise/spec/resize.hpp"
 #include "lanewise/spec/softmax.hpp"
+#include "lanewise/spec/unary.hpp"
 
 namespace lanewise::detail::tflite {
 
@@ -32,7 +35,36 @@ void lower_clamp(Call& m) {
 inline void lower_leaky_relu(Call& m) {
   activate(m, {ActivationKind::leaky_relu, {}, m.options.real(schema::LeakyRelu::alpha)});
 }
-inline void lower_abs(Call& m) { activate(m, {ActivationKind::leaky_relu, {}, -1}); }
+
+inline void lower_gelu(Call& m) {
+  activate(m, {m.options.flag(schema::Gelu::approximate) ? ActivationKind::gelu_tanh : ActivationKind::gelu});
+}
+
+// For I32 and I64.
+inline Value integer_function(Call& m, UnaryKind kind, const Value& x) {
+  using enum ElementwiseKind;
+  const auto number = [&](float value) { return m.cast(scalar(m, value), x.info()); };
+  if (kind == UnaryKind::square) return m.combine(multiply, x, x);
+  if (kind == UnaryKind::sign) return m.combine(minimum, m.combine(maximum, x, number(-1)), number(1));
+  m.supports(kind == UnaryKind::neg || kind == UnaryKind::abs, {x.info().dtype, " tensors"});
+  const Value negated = m.combine(subtract, number(0), x);
+  return kind == UnaryKind::neg ? negated : m.combine(maximum, x, negated);
+}
+
+LANEWISE_NOINLINE inline void apply_function(Call& m, UnaryKind kind) {
+  const Value x = m.in(0);
+  m.out(x.info().kind() == DtypeKind::integer ? integer_function(m, kind, x) : m.last<UnarySpec>({x}, {kind}));
+}
+
+template <UnaryKind Kind>
+void lower_unary(Call& m) {
+  apply_function(m, Kind);
+}
+
+inline void lower_l2_normalization(Call& m) {
+  m.supports(m.options.choice(schema::L2Norm::activation) == 0, {"a fused activation"});
+  m.out(m.last<LpNormSpec>({m.in(0)}, {.epsilon = 1e-6F}));
+}
 
 template <bool Log>
 void lower_softmax(Call& m) {
@@ -86,13 +118,6 @@ void lower_elementwise(Call& m) {
   combine_inputs(m, Kind);
 }
 
-inline void lower_square(Call& m) {
-  const Value x = m.in(0);
-  m.out(m.last<ElementwiseSpec>({x, x}, {ElementwiseKind::multiply}));
-}
-
-inline void lower_neg(Call& m) { m.convert_out(m.combine(ElementwiseKind::multiply, m.real_in(0), scalar(m, -1))); }
-
 inline void lower_squared_difference(Call& m) {
   const Value x = m.real_in(0), difference = m.combine(ElementwiseKind::subtract, x, m.real_in(1));
   m.convert_out(m.combine(ElementwiseKind::multiply, difference, difference));
@@ -105,14 +130,29 @@ inline void lower_add_n(Call& m) {
 }
 
 // With no axes, TFLite reduces none.
-LANEWISE_NOINLINE inline void reduce_input(Call& m, ReduceKind kind) {
-  const Value x = m.in(0);
+inline ReduceOptions reduce_options(Call& m, ReduceKind kind, const Value& x) {
   Axes axes;
   for (const std::int64_t number : m.integers(1, "axes")) {
     const auto axis = static_cast<int>(axis_of(m, number, x.rank()));
     if (std::find(axes.begin(), axes.end(), axis) == axes.end()) axes.push_back(axis);
   }
-  m.out(axes.empty() ? x : m.last<ReduceSpec>({x}, {kind, axes, m.options.flag(schema::Reducer::keep_dims)}));
+  return {kind, axes, m.options.flag(schema::Reducer::keep_dims)};
+}
+
+LANEWISE_NOINLINE inline void reduce_input(Call& m, ReduceKind kind) {
+  const Value x = m.in(0);
+  const ReduceOptions options = reduce_options(m, kind, x);
+  m.out(options.axes.empty() ? x : m.last<ReduceSpec>({x}, options));
+}
+
+// Any is true if their sum is not 0, and all are true if none is false.
+template <bool All>
+void lower_reduce_truths(Call& m) {
+  const auto negated = [&](const Value& truths) { return All ? m.add<LogicalNotSpec>({truths}) : truths; };
+  const Value x = m.in(0);
+  const ReduceOptions options = reduce_options(m, ReduceKind::sum, x);
+  if (options.axes.empty()) return m.out(x);
+  m.out(negated(m.cast(m.add<ReduceSpec>({m.cast(negated(x), TensorInfo<F32>())}, options), TensorInfo<Bool>())));
 }
 
 template <ReduceKind Kind>
@@ -123,20 +163,20 @@ void lower_reduce(Call& m) {
 // The type in the options is the output tensor's.
 template <ArgReduceKind Kind>
 void lower_arg_reduce(Call& m) {
-  m.convert_out(m.add<ArgReduceSpec>({m.in(0)}, {Kind, m.axis(1)}));
+  const Value indices = m.add<ArgReduceSpec>({m.built_in(m.in(0))}, {Kind, m.axis(1)});
+  m.out(m.output().type == Type::int64 ? m.cast(indices, TensorInfo<I64>()) : indices);
 }
 
 inline void lower_quantize(Call& m) { m.convert_out(m.in(0)); }
 
-inline void lower_dequantize(Call& m) { m.convert_out(m.input(0).constant ? m.reals(0, "weights") : m.in(0)); }
+inline void lower_dequantize(Call& m) { m.convert_out(m.is_constant(0) ? m.reals(0, "weights") : m.in(0)); }
 
-// It reads stored values, whatever their scale.
-inline void lower_cast(Call& m) {
-  const Type from = m.input(0).type, to = m.output().type;
-  if (from == to) return m.out(m.in(0));
-  m.supports(to == Type::float32 || (from == Type::int32 && to == Type::int64), {name_of(from), " to ", name_of(to)});
-  if (to == Type::float32 && m.input(0).constant && m.input(0).scales.empty()) return m.out(m.reals(0, "data"));
-  m.convert_out(m.reinterpret(m.in(0), m.input(0).stored().params));
+// Sparse tensors are expanded when they are read.
+inline void lower_densify(Call& m) {
+  const Constant dense = m.stored(0, "weights");
+  if (m.require(m.output().type == m.input(0).type, {"its output is ", name_of(m.output().type)}))
+    m.frame.set(to_size(m.op.outputs[0]),
+                m.builder.constant(dense.described_as(m.output().info().with_shape(dense.shape()))));
 }
 
 }  // namespace lanewise::detail::tflite

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <numeric>
 #include <vector>
 
@@ -71,13 +72,14 @@ inline void lower_slice(Call& m) {
   m.out(crop(m, x, origin, extents));
 }
 
-// The box that a STRIDED_SLICE takes, and its shape once axes have been added and dropped.
+// The positions that a STRIDED_SLICE takes along each axis, and its shape once axes have been added and dropped.
 struct SliceBox {
-  Integers origin, extents, result;
+  Integers origin, extents, steps, result;
 
-  void take(std::int64_t first, std::int64_t count, bool kept = true) {
+  void take(std::int64_t first, std::int64_t count, std::int64_t step = 1, bool kept = true) {
     origin.push_back(first);
     extents.push_back(count);
+    steps.push_back(count > 1 ? step : 1);
     if (kept) result.push_back(count);
   }
 };
@@ -99,15 +101,17 @@ inline SliceBox slice_box(Call& m, const Integers& whole) {
     } else if (is(Fields::new_axis_mask)) {
       box.result.push_back(1);
     } else if (m.require(box.origin.size() < whole.size(), {"it slices more axes than its input has"})) {
-      m.supports(strides[i] == 1, {"a stride other than 1"});
-      const std::int64_t extent = whole[box.origin.size()];
-      const auto position = [&](std::int64_t at) {
-        return std::clamp<std::int64_t>(at < 0 ? at + extent : at, 0, extent);
-      };
-      const std::int64_t first = is(Fields::begin_mask) ? 0 : position(begin[i]);
-      const std::int64_t last =
-          is(Fields::end_mask) ? extent : position(m.options.flag(Fields::offset) ? first + end[i] : end[i]);
-      box.take(first, is(Fields::shrink_axis_mask) ? 1 : std::max(last, first) - first, !is(Fields::shrink_axis_mask));
+      const std::int64_t extent = whole[box.origin.size()], step = strides[i];
+      if (!m.require(step != 0, {"a stride is 0"})) return {};
+      const std::int64_t low = step > 0 ? 0 : -1, high = extent + low;  // Going backwards, -1 is past the end.
+      const auto position = [&](std::int64_t at) { return std::clamp(at < 0 ? at + extent : at, low, high); };
+      const std::int64_t first = is(Fields::begin_mask) ? (step > 0 ? low : high) : position(begin[i]);
+      const std::int64_t last = is(Fields::end_mask)
+                                    ? (step > 0 ? high : low)
+                                    : position(m.options.flag(Fields::offset) ? first + end[i] : end[i]);
+      const std::int64_t count = std::max<std::int64_t>((last - first + step + (step > 0 ? -1 : 1)) / step, 0);
+      if (is(Fields::shrink_axis_mask)) box.take(first, 1, 1, false);
+      else box.take(count == 0 ? 0 : first, count, step);
     }
   }
   take_all_but(0);
@@ -117,7 +121,18 @@ inline SliceBox slice_box(Call& m, const Integers& whole) {
 inline void lower_strided_slice(Call& m) {
   const Value x = m.in(0);
   const SliceBox box = slice_box(m, integers_of(x.shape()));
-  m.out(m.reshape(crop(m, x, box.origin, box.extents), box.result));
+  if (std::ranges::count(box.steps, 1) == std::ssize(box.steps))
+    return m.out(m.reshape(crop(m, x, box.origin, box.extents), box.result));
+  Integers stops;
+  for (std::size_t axis = 0; axis < box.steps.size(); ++axis) {
+    const std::int64_t extent = static_cast<std::int64_t>(x.shape()[axis]);
+    const std::int64_t stop = box.origin[axis] + box.extents[axis] * box.steps[axis];
+    stops.push_back(stop < 0 ? -extent - 1 : std::min(stop, extent));
+  }
+  constexpr std::int64_t least = std::numeric_limits<std::int32_t>::min();
+  const SliceOptions options{list_of<Extents>(m, box.origin, 0), list_of<Extents>(m, stops, least),
+                             list_of<Extents>(m, box.steps, least)};
+  m.out(m.reshape(m.add<SliceSpec>({x}, options), box.result));
 }
 
 }  // namespace lanewise::detail::tflite

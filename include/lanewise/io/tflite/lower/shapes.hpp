@@ -2,15 +2,17 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "lanewise/io/tflite/call.hpp"
 #include "lanewise/spec/pad.hpp"
+#include "lanewise/spec/slice.hpp"
 #include "lanewise/spec/split.hpp"
+#include "lanewise/spec/tile.hpp"
 
 namespace lanewise::detail::tflite {
 
@@ -49,34 +51,49 @@ inline void lower_squeeze(Call& m) {
 
 inline void lower_expand_dims(Call& m) { m.out(m.with_axis(m.in(0), m.axis(1))); }
 
-inline void lower_shape(Call& m) {
-  const Shape shape = m.in(0).shape();
-  std::vector<std::int32_t> extents;
-  for (const std::int64_t extent : integers_of(shape)) extents.push_back(within_int32(extent));
-  m.convert_out(constant_from<I32>(m, {shape.rank()}, extents));
-}
-
 inline void lower_transpose(Call& m) {
   const Value x = m.in(0);
   m.out(m.transpose(x, axes_of(m, m.integers(1, "axes", x.rank()))));
 }
 
 // `amounts` holds a pair for each axis.
-inline Value pad(Call& m, const Value& x, const Integers& amounts, float value) {
+inline Value pad(Call& m, const Value& x, const Integers& amounts, PadOptions options = {}) {
   Integers sides[2];
   for (std::size_t i = 0; i < amounts.size(); ++i) sides[i % 2].push_back(amounts[i]);
-  return m.last<PadSpec>({x}, {shape_of(m, sides[0]), shape_of(m, sides[1]), value});
+  options.before = shape_of(m, sides[0]);
+  options.after = shape_of(m, sides[1]);
+  return m.last<PadSpec>({x}, options);
 }
 
 inline void lower_pad(Call& m) {
   const Value x = m.in(0);
   const Integers amounts = m.integers(1, "amounts", 2 * x.rank());
-  if (!m.has(2)) return m.out(pad(m, x, amounts, 0));
-  const Value real = m.to_real(m.in(2));
+  if (!m.has(2)) return m.out(pad(m, x, amounts));
+  const Value real = m.cast(m.to_real(m.in(2)), TensorInfo<F32>());
   const std::span<const float> value = m.builder.constant_of(real, "a value").values<float>();
-  if (m.require(value.size() == 1, {"it has ", value.size(), " values; expected 1"}))
-    m.out(pad(m, x, amounts, value[0]));
+  if (!m.require(value.size() == 1, {"it has ", value.size(), " values; expected 1"})) return;
+  m.supports(x.info().kind() != DtypeKind::integer || std::abs(value[0]) < 0x1p24F, {"an integer value beyond 2^24"});
+  m.out(pad(m, x, amounts, {.value = value[0]}));
 }
+
+inline void lower_mirror_pad(Call& m) {
+  const Value x = m.in(0);
+  const PadMode mode = m.options.flag(schema::MirrorPad::mode) ? PadMode::symmetric : PadMode::reflect;
+  m.out(pad(m, x, m.integers(1, "amounts", 2 * x.rank()), {.mode = mode}));
+}
+
+inline void lower_tile(Call& m) {
+  const Value x = m.in(0);
+  m.out(m.add<TileSpec>({x}, {shape_of(m, m.integers(1, "repeats", x.rank()))}));
+}
+
+inline Value reversed(Call& m, const Value& x, const Integers& axes) {
+  Integers steps(std::max<std::size_t>(x.rank(), 1), 1);
+  for (const std::int64_t axis : axes) steps[axis_of(m, axis, x.rank())] = -1;
+  return axes.empty() ? x : m.add<SliceSpec>({x}, {.step = list_of<Extents>(m, steps, -1)});
+}
+
+inline void lower_reverse(Call& m) { m.out(reversed(m, m.in(0), m.integers(1, "axes"))); }
 
 template <class Fields>
 void lower_depth_blocks(Call& m) {
@@ -93,49 +110,6 @@ void lower_depth_blocks(Call& m) {
     m.out(shuffle(m, x, {e[0], e[1], e[2], size, size, e[3] / area}, order,
                   {e[0], e[1] * size, e[2] * size, e[3] / area}));
   }
-}
-
-// The operands of SPACE_TO_BATCH_ND and its inverse. A tensor of rank 3 is treated as an image of width 1.
-struct BatchBlocks {
-  explicit BatchBlocks(Call& m) : image(m.in(0)), flat(image.rank() == 3) {
-    m.require(flat || image.rank() == 4, {"its input has shape ", image.shape(), "; expected rank 3 or 4"});
-    size = m.integers(1, "block sizes", flat ? 1 : 2);
-    border = m.integers(2, "amounts", flat ? 2 : 4);
-    size.resize(2, 1);
-    border.resize(4, 0);
-    m.require(size[0] > 0 && size[1] > 0, {"a block size is not positive"});
-    if (flat) image = m.with_axis(image, 2);
-  }
-
-  Integers extents(std::int64_t batch, std::int64_t height, std::int64_t width, std::int64_t channels) const {
-    return flat ? Integers{batch, height, channels} : Integers{batch, height, width, channels};
-  }
-
-  Value image;
-  bool flat;
-  Integers size, border;
-};
-
-inline void lower_space_to_batch(Call& m) {
-  const BatchBlocks b(m);
-  const Value x = pad(m, b.image, {0, 0, b.border[0], b.border[1], b.border[2], b.border[3], 0, 0}, 0);
-  if (!m.ok()) return;
-  const Integers e = integers_of(x.shape());
-  const std::int64_t height = e[1] / b.size[0], width = e[2] / b.size[1];
-  m.out(shuffle(m, x, {e[0], height, b.size[0], width, b.size[1], e[3]}, {2, 4, 0, 1, 3, 5},
-                b.extents(-1, height, width, e[3])));
-}
-
-inline void lower_batch_to_space(Call& m) {
-  const BatchBlocks b(m);
-  if (!m.ok()) return;
-  const Integers e = integers_of(b.image.shape());
-  const std::int64_t batch = e[0] / b.size[0] / b.size[1], height = e[1] * b.size[0], width = e[2] * b.size[1];
-  const Value whole = shuffle(m, b.image, {b.size[0], b.size[1], batch, e[1], e[2], e[3]}, {2, 3, 0, 4, 1, 5},
-                              {batch, height, width, e[3]});
-  if (!m.ok()) return;
-  const Integers kept{batch, height - b.border[0] - b.border[1], width - b.border[2] - b.border[3], e[3]};
-  m.out(m.reshape(crop(m, whole, {0, b.border[0], b.border[2], 0}, kept), b.extents(batch, kept[1], kept[2], e[3])));
 }
 
 }  // namespace lanewise::detail::tflite

@@ -1,0 +1,161 @@
+// The builtins on truth values and integers, and those that make a tensor from a few numbers.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include "lanewise/io/tflite/call.hpp"
+#include "lanewise/spec/compare.hpp"
+#include "lanewise/spec/cumulative_sum.hpp"
+#include "lanewise/spec/division.hpp"
+#include "lanewise/spec/logic.hpp"
+#include "lanewise/spec/reduce.hpp"
+#include "lanewise/spec/tile.hpp"
+
+namespace lanewise::detail::tflite {
+
+inline Value broadcast(Call& m, const Value& x, const Integers& extents) {
+  const Value y = m.add<BroadcastSpec>({x}, {shape_of(m, extents)});
+  m.require(integers_of(y.shape()) == extents, {"shape ", x.shape(), " does not broadcast to ", shape_of(m, extents)});
+  return y;
+}
+
+// A constant list in the dtype of `like`, which is I32 or I64.
+inline Value list_like(Call& m, const Description& like, const Integers& values) {
+  return m.cast(constant_from<I64>(m, {values.size()}, values), like);
+}
+
+// 0, 1, ... as I32, along the first of `rank` axes.
+inline Value positions(Call& m, std::size_t count, std::size_t rank) {
+  if (!m.builder.spend(saturating_product(count, sizeof(std::int32_t)))) return {};
+  std::vector<std::int32_t> values(count);
+  for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<std::int32_t>(i);
+  Shape shape{count};
+  while (shape.rank() < rank) shape.push_back(1);
+  return constant_from<I32>(m, shape, values);
+}
+
+LANEWISE_NOINLINE inline Value compare(Call& m, CompareKind kind, const Value& a, const Value& b) {
+  return m.add<CompareSpec>({m.built_in(a), m.built_in(b)}, {kind});
+}
+
+inline Value where(Call& m, const Value& condition, const Value& a, const Value& b) {
+  return m.add<WhereSpec>({condition, m.built_in(a), m.built_in(b)});
+}
+
+template <CompareKind Kind>
+void lower_compare(Call& m) {
+  m.out(compare(m, Kind, m.in(0), m.in(1)));
+}
+
+template <LogicKind Kind>
+void lower_logic(Call& m) {
+  m.out(m.add<LogicSpec>(m.all_inputs(), {Kind}));
+}
+
+inline void lower_logical_not(Call& m) { m.out(m.add<LogicalNotSpec>({m.in(0)})); }
+
+// The first version lines a vector of conditions up with the first axis.
+template <bool FirstVersion>
+void lower_select(Call& m) {
+  Value condition = m.in(0);
+  const Value a = m.in(1);
+  if (FirstVersion && condition.rank() == 1) {
+    Integers extents = integers_of(condition.shape());
+    extents.resize(a.rank(), 1);
+    condition = m.reshape(condition, extents);
+  }
+  m.convert_out(where(m, condition, a, m.in(2)));
+}
+
+template <DivisionKind Kind>
+void lower_division(Call& m) {
+  m.convert_out(m.add<DivisionSpec>({m.real_in(0), m.real_in(1)}, {Kind}));
+}
+
+inline void lower_cumsum(Call& m) {
+  const CumulativeSumOptions options{.axis = m.axis(1),
+                                     .exclusive = m.options.flag(schema::Cumsum::exclusive),
+                                     .reverse = m.options.flag(schema::Cumsum::reverse)};
+  m.convert_out(m.add<CumulativeSumSpec>({m.real_in(0)}, options));
+}
+
+// The number of boundaries that are at most x.
+inline void lower_bucketize(Call& m) {
+  const Numbers<float> stored = m.options.numbers<float>(schema::Bucketize::boundaries);
+  if (!m.supports(m.input(0).type == Type::float32, {name_of(m.input(0).type), " tensors"})) return;
+  const Value boundaries = constant_from<F32>(m, {stored.size()}, stored.copy<float>());
+  const Value above = compare(m, CompareKind::greater_equal, m.with_axis(m.in(0), -1), boundaries);
+  const Value counts = m.add<ReduceSpec>({m.cast(above, TensorInfo<F32>())}, {ReduceKind::sum, {-1}});
+  m.out(m.cast(counts, TensorInfo<I32>()));
+}
+
+// It reads and writes stored values, whatever their scales.
+inline void lower_cast(Call& m) {
+  const Tensor &from = m.input(0), &to = m.output();
+  if (from.type == to.type) return m.out(m.in(0));
+  m.supports(to.type != Type::float16 && to.type != Type::int16, {name_of(from.type), " to ", name_of(to.type)});
+  const Value x = m.in(0);
+  const Value stored = from.type == Type::int16 ? m.to_real(m.reinterpret(x, Affine{})) : x;
+  m.out(m.reinterpret(m.cast(stored, to.stored()), to.info().params));
+}
+
+inline void lower_fill(Call& m) { m.out(broadcast(m, m.reshape(m.in(1), {}), m.integers(0, "extents"))); }
+inline void lower_broadcast_to(Call& m) { m.out(broadcast(m, m.in(0), m.integers(1, "extents"))); }
+
+inline void lower_zeros_like(Call& m) {
+  const Value x = m.in(0);
+  m.out(broadcast(m, m.cast(scalar(m, 0), x.info()), integers_of(x.shape())));
+}
+
+inline void lower_shape(Call& m) { m.out(list_like(m, m.output().stored(), integers_of(m.in(0).shape()))); }
+
+inline void lower_rank(Call& m) { m.out(m.cast(scalar(m, static_cast<float>(m.in(0).rank())), TensorInfo<I32>())); }
+
+inline void lower_broadcast_args(Call& m) {
+  Checker check("broadcast");
+  const Shape a = shape_of(m, m.integers(0, "extents"));
+  const Shape shape = broadcast_shape(check, a, shape_of(m, m.integers(1, "extents")));
+  m.require(check.status().ok(), {check.status().message()});
+  m.out(list_like(m, m.output().stored(), integers_of(shape)));
+}
+
+// Like LiteRT, it adds the step again and again.
+template <DataType D>
+Value progression(Call& m, const Constant (&bounds)[3]) {
+  using T = typename D::Storage;
+  const T start = bounds[0].values<T>()[0], step = bounds[2].values<T>()[0];
+  const T limit = bounds[1].values<T>()[0];
+  if constexpr (std::same_as<T, std::int64_t>)
+    m.supports(std::max({start, limit, step}) < T{1} << 52 && std::min({start, limit, step}) > -(T{1} << 52),
+               {"bounds beyond 2^52"});
+  if (!m.require(step != 0, {"its step is 0"})) return {};
+  using Real = std::conditional_t<std::same_as<T, float>, float, double>;
+  const auto steps =
+      static_cast<double>(std::ceil((static_cast<Real>(limit) - static_cast<Real>(start)) / static_cast<Real>(step)));
+  if (!m.require(steps >= 0 && steps < 0x1p31, {"it has ", steps, " steps"})) return {};
+  const auto count = static_cast<std::size_t>(steps);
+  if (!m.builder.spend(saturating_product(count, sizeof(T)))) return {};
+  std::vector<T> values(count, start);
+  for (std::size_t i = 1; i < count; ++i) values[i] = values[i - 1] + step;
+  return constant_from<D>(m, {count}, values);
+}
+
+inline void lower_range(Call& m) {
+  const Constant bounds[] = {m.stored(0, "bounds"), m.stored(1, "bounds"), m.stored(2, "bounds")};
+  const Description& info = bounds[0].info();
+  for (const Constant& bound : bounds)
+    m.require(bound.shape().elements() == 1 && bound.info().dtype == info.dtype,
+              {"its bounds are not three like scalars"});
+  if (!m.supports(is_one_of<F32, I32, I64>(info), {info.dtype, " tensors"})) return;
+  m.out(info.is<F32>()   ? progression<F32>(m, bounds)
+        : info.is<I32>() ? progression<I32>(m, bounds)
+                         : progression<I64>(m, bounds));
+}
+
+}  // namespace lanewise::detail::tflite

@@ -1,0 +1,83 @@
+// The builtins that multiply matrices.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lanewise/io/tflite/lower/weights.hpp"
+#include "lanewise/spec/fully_connected.hpp"
+#include "lanewise/spec/matmul.hpp"
+
+namespace lanewise::detail::tflite {
+
+// Rows times constant weights, which are one matrix in their last two axes.
+inline Value multiply_rows(Call& m, const Value& x, WeightOrder order, const Clamp& clamp) {
+  const Value reals = m.weights(1, "weights");
+  const std::size_t last = axis_of(m, -1, reals.rank()), first = axis_of(m, -2, reals.rank());
+  const std::size_t outputs = order == WeightOrder::oi ? first : last;
+  const Shape matrix{reals.shape()[first], reals.shape()[last]};
+  if (!m.require(matrix.elements() == reals.shape().elements(), {"its weights have shape ", reals.shape()})) return {};
+  const Value rows = m.reshape(x, {-1, static_cast<std::int64_t>(reals.shape()[first + last - outputs])});
+  Checker sums(FullyConnectedSpec::name);
+  const bool dynamic = m.frame.session.options.keep_int8_weights && m.input(0).type == Type::float32 &&
+                       suit_byte_kernels(reals, outputs) && check_byte_depth(sums, rows.shape()[1]);
+  Constant weights = dynamic ? byte_weights(*reals.quantised(), order) : layer_weights(m, x, order, outputs);
+  if (!m.ok()) return {};
+  const std::span<const float> scales = weights.weights().channel_scales;
+  weights = weights.described_as(weights.info().with_shape(matrix)).as_weights(order, {scales.begin(), scales.end()});
+  const std::vector<Constant> constants{weights, layer_bias(m, 2, 0)};
+  const FullyConnectedOptions options{.clamp = clamp};
+  return m.layer(dynamic ? Operation::of<DynamicFullyConnectedSpec>(options, constants)
+                         : Operation::of<FullyConnectedSpec>(options, constants),
+                 rows);
+}
+
+// The shape of `x` with the features of `rows`, and with at least `rank` axes.
+inline Value with_axes_of(Call& m, const Value& rows, const Value& x, std::size_t rank) {
+  Integers extents = integers_of(x.shape());
+  if (!extents.empty()) extents.back() = static_cast<std::int64_t>(rows.shape()[1]);
+  extents.insert(extents.begin(), saturating_sub(rank, extents.size()), 1);
+  return m.reshape(rows, extents);
+}
+
+// For weights that are computed at run time. It works in F32.
+inline Value multiply_by_data(Call& m, const Clamp& clamp) {
+  const Value x = m.real_in(0), weights = m.real_in(1);
+  if (!m.require(weights.rank() == 2, {"its weights have shape ", weights.shape()})) return {};
+  const Value rows = m.reshape(x, {-1, static_cast<std::int64_t>(weights.shape()[1])});
+  const Value y = m.add<MatMulSpec>({rows, weights}, {.transpose_b = true});
+  if (!m.has(2)) return clamped(m, y, clamp);
+  const Value bias = m.is_constant(2) ? m.builder.constant(layer_bias(m, 2, 0)) : m.in(2);
+  return m.add<ElementwiseSpec>({y, bias}, {ElementwiseKind::add, clamp});
+}
+
+// Whether to quantise a float input asymmetrically changes nothing: the weights are widened, or the kernel decides.
+inline void lower_fully_connected(Call& m) {
+  using Fields = schema::FullyConnected;
+  m.supports(m.options.choice(Fields::weights_format) == 0, {"shuffled weights"});
+  const Clamp clamp = fused_activation(m, Fields::activation);
+  const Value x = m.built_in(m.in(0));
+  const Value y = m.is_constant(1) ? multiply_rows(m, x, WeightOrder::oi, clamp) : multiply_by_data(m, clamp);
+  m.convert_out(m.options.flag(Fields::keep_num_dims) ? with_axes_of(m, y, x, 0) : y);
+}
+
+inline void lower_batch_matmul(Call& m) {
+  const MatMulOptions options{.transpose_a = m.options.flag(schema::BatchMatMul::adj_x),
+                              .transpose_b = m.options.flag(schema::BatchMatMul::adj_y)};
+  const Value x = m.built_in(m.in(0));
+  const Value reals = m.is_constant(1) ? m.weights(1, "weights") : Value();
+  if (reals.rank() >= 2 && product(reals.shape(), 0, reals.rank() - 2) == 1 && !options.transpose_a) {
+    const std::size_t depth = reals.shape()[reals.rank() - (options.transpose_b ? 1 : 2)];
+    m.require(x.shape()[axis_of(m, -1, x.rank())] == depth, {"it multiplies ", x.shape(), " by ", reals.shape()});
+    const Value y = multiply_rows(m, x, options.transpose_b ? WeightOrder::oi : WeightOrder::io, {});
+    return m.convert_out(with_axes_of(m, y, x, reals.rank()));
+  }
+  const Value b = !x.info().is<F32>() ? m.in(1) : reals.known() ? reals : m.real_in(1);
+  const Operation operation = Operation::of<MatMulSpec>(options);
+  m.convert_out(x.info().is<F32>() ? m.add(operation, {x, b})[0] : m.last(operation, {x, b}));
+}
+
+}  // namespace lanewise::detail::tflite
