@@ -13,13 +13,14 @@ import tempfile
 from pathlib import Path
 
 import cases
+import graph_cases
+import layer_cases
 import lstm_cases
+import number_cases
 import numpy as np
 import quirk_cases
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from model import Array, Model
-
-FLOAT_TOLERANCE = 1e-5  # Of the largest magnitude, or of 1.
 
 
 def expected_outputs(model: Model) -> list[Array]:
@@ -42,25 +43,28 @@ def expected_outputs(model: Model) -> list[Array]:
 
 def check(runner: list[str], model: Model, folder: Path) -> str | None:
     """What is wrong, if anything."""
-    expected = expected_outputs(model)
+    expected = expected_outputs(model.twin or model)
     path = folder / f"{model.name}.tflite"
     path.write_bytes(model.serialise())
     with tempfile.TemporaryDirectory() as scratch:
-        command = [*runner, str(path), "--output-dir", scratch]
+        command = [*runner, str(path), "--output-dir", scratch, "--profile", *model.flags]
         for index, values in model.inputs.items():
             values.tofile(Path(scratch, str(index)))
             command += ["--input", str(Path(scratch, str(index)))]
         result = subprocess.run(command, capture_output=True, text=True, timeout=60)
         if result.returncode != 0:
             return f"exit {result.returncode}: {result.stderr.strip()}"
+        for words in (*model.printed, *model.unprinted):
+            if (words in result.stdout) != (words in model.printed):
+                return f"'{words}' is {'missing from' if words in model.printed else 'in'} the profile"
         for k, theirs in enumerate(expected):
             if not re.search(rf"^output {k}: .* {re.escape(str(list(theirs.shape)))}", result.stdout, re.MULTILINE):
                 return f"output {k} does not have shape {theirs.shape}"
             ours = np.fromfile(Path(scratch, f"output_{k}.bin"), theirs.dtype).reshape(theirs.shape)
-            limit: float = model.lsb if theirs.itemsize == 1 else 0
+            limit: float = model.lsb if theirs.dtype in ("uint8", "int8", "int16") else 0
             if theirs.dtype.kind == "f":
-                limit = FLOAT_TOLERANCE * max(1.0, float(np.abs(theirs).max()))
-            error = float(np.abs(ours.astype(np.float64) - theirs).max())
+                limit = model.tolerance * max(1.0, float(np.abs(theirs).max(initial=0)))
+            error = float(np.abs(ours.astype(np.float64) - theirs).max(initial=0))
             if not error <= limit:
                 return f"output {k} is off by {error:.3g}, limit {limit:.3g}"
     return None
@@ -73,7 +77,8 @@ def main() -> int:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     passed = failed = 0
-    for model in itertools.chain(cases.all_cases(), lstm_cases.all_cases(), quirk_cases.all_cases()):
+    families = [cases, lstm_cases, quirk_cases, number_cases, layer_cases, graph_cases]
+    for model in itertools.chain.from_iterable(family.all_cases() for family in families):
         try:
             fault = check(arguments.runner, model, arguments.folder)
         except (RuntimeError, ValueError) as error:

@@ -28,6 +28,9 @@ class Tensor:
     variable: bool = False
     typed_as: str | None = None  # What the file calls it, if that is not its dtype.
 
+    signature: Sequence[int] | None = None  # The shape, with -1 where it is open.
+    sparsity: Any = None
+
     def real(self, stored: Array) -> Array:
         shape = [-1 if axis == self.axis else 1 for axis in range(stored.ndim)]
         scales = np.float32(self.scales).reshape(shape)
@@ -47,6 +50,7 @@ class Operator:
     table: str
     options: dict[str, Any]
     intermediates: Sequence[int] = ()
+    raw_options: bytes | None = None  # Of a custom operator, in place of a FlexBuffers map.
 
 
 class Model:
@@ -61,6 +65,13 @@ class Model:
         self.operators: list[Operator] = []
         self.inputs: dict[int, Array] = {}
         self.outputs: list[int] = []
+        self.subgraphs: list[Model] = []  # They are numbered from 1.
+        self.aliases: dict[int, str] = {}  # The tensors' names in a signature.
+        self.twin: Model | None = None  # What LiteRT runs instead, if it must give the same outputs.
+        self.flags: list[str] = []  # For run_model.
+        self.printed: list[str] = []  # What must be in its profile.
+        self.unprinted: list[str] = []
+        self.tolerance = 1e-5  # Of the largest magnitude of a float output, or of 1.
 
     def add(self, tensor: Tensor) -> int:
         self.tensors.append(tensor)
@@ -69,6 +80,8 @@ class Model:
     def ranged(self, low: float = -4, high: float = 3, dtype: str | None = None) -> int:
         """A tensor that covers [low, high] if it is quantised."""
         dtype = dtype or self.dtype
+        if dtype == "int16":
+            return self.add(Tensor(dtype, (), [max(-low, high) / 32768]))
         if dtype not in ("uint8", "int8"):
             return self.add(Tensor(dtype))
         scale = (high - low) / 256
@@ -79,7 +92,11 @@ class Model:
         tensor = self.tensors[index]
         tensor.shape = shape
         real = np.asarray(self.random.uniform(low, high, tuple(shape)))
-        return index, np.asarray(tensor.stored(real) if tensor.scales else real.astype(tensor.dtype))
+        return index, np.asarray(
+            tensor.stored(real)
+            if tensor.scales
+            else (real > 0 if tensor.dtype == "bool" else real).astype(tensor.dtype)
+        )
 
     def input(self, shape: Sequence[int], low: float = -4, high: float = 3, dtype: str | None = None) -> int:
         index, self.inputs[index] = self.draw(shape, low, high, dtype)
@@ -105,33 +122,53 @@ class Model:
         """Float if there are no scales."""
         if not scales:
             return self.constant([count], dtype="float32")
-        data = np.round(self.random.uniform(-1, 1, count) / scales).astype(np.int32)
-        return self.add(Tensor("int32", [count], scales, data=data))
+        dtype = "int64" if self.dtype == "int16" else "int32"
+        data = np.round(self.random.uniform(-1, 1, count) / scales).astype(dtype)
+        return self.add(Tensor(dtype, [count], scales, data=data))
 
     def product_scales(self, data: int, weights: int) -> list[float]:
         return [a * b for a in self.tensors[data].scales for b in self.tensors[weights].scales]
 
-    def op(self, name: str, inputs: Sequence[int], outputs: Sequence[int], table: str = "", **options: Any) -> None:
+    def op(self, name: str, /, inputs: Sequence[int], outputs: Sequence[int], table: str = "", **options: Any) -> None:
         self.operators.append(Operator(name, inputs, outputs, table, options))
 
-    def last(self, name: str, inputs: Sequence[int], outputs: Sequence[int], table: str = "", **options: Any) -> Model:
+    def then(self, name: str, inputs: Sequence[int], dtype: str | None = None, table: str = "", **options: Any) -> int:
+        """The one output of a new operator."""
+        self.op(name, inputs, [self.ranged(dtype=dtype)], table, **options)
+        return len(self.tensors) - 1
+
+    def last(
+        self, name: str, /, inputs: Sequence[int], outputs: Sequence[int], table: str = "", **options: Any
+    ) -> Model:
         """An operator whose outputs are the model's."""
         self.op(name, inputs, outputs, table, **options)
         self.outputs += outputs
         return self
 
     def serialise(self, as_float: bool = False) -> bytes:
-        model, graph = schema.ModelT(), schema.SubGraphT()
-        model.version, model.subgraphs, model.buffers, model.operatorCodes = 3, [graph], [schema.BufferT()], []
-        graph.inputs, graph.outputs = list(self.inputs), self.outputs
-        graph.tensors = [
-            tensor_table(model, f"t{index}", dequantised(tensor) if as_float else tensor)
-            for index, tensor in enumerate(self.tensors)
-        ]
-        graph.operators = [operator_table(model, operator) for operator in self.operators]
+        model = schema.ModelT()
+        model.version, model.buffers, model.operatorCodes = 3, [schema.BufferT()], []
+        model.subgraphs = [graph_table(model, each, as_float) for each in (self, *self.subgraphs)]
+        if self.aliases:
+            inputs, outputs = (
+                [schema.TensorMapT(self.aliases[index], index) for index in side if index in self.aliases]
+                for side in (self.inputs, self.outputs)
+            )
+            model.signatureDefs = [schema.SignatureDefT(inputs, outputs, "serving_default")]
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), b"TFL3")
         return bytes(builder.Output())
+
+
+def graph_table(model: Any, source: Model, as_float: bool) -> Any:
+    graph = schema.SubGraphT()
+    graph.inputs, graph.outputs = list(source.inputs), source.outputs
+    graph.tensors = [
+        tensor_table(model, f"t{index}", dequantised(tensor) if as_float else tensor)
+        for index, tensor in enumerate(source.tensors)
+    ]
+    graph.operators = [operator_table(model, operator) for operator in source.operators]
+    return graph
 
 
 def dequantised(tensor: Tensor) -> Tensor:
@@ -145,6 +182,7 @@ def tensor_table(model: Any, name: str, tensor: Tensor) -> Any:
     table = schema.TensorT()
     table.name, table.shape, table.isVariable = name, list(tensor.shape), tensor.variable
     table.type = getattr(schema.TensorType, (tensor.typed_as or tensor.dtype).upper())
+    table.shapeSignature, table.sparsity = tensor.signature, tensor.sparsity
     if tensor.scales:
         table.quantization = schema.QuantizationParametersT()
         table.quantization.scale = list(tensor.scales)
@@ -162,13 +200,17 @@ def operator_table(model: Any, operator: Operator) -> Any:
     table.opcodeIndex, table.inputs, table.outputs = len(model.operatorCodes), operator.inputs, operator.outputs
     table.intermediates = list(operator.intermediates)
     model.operatorCodes.append(code)
-    if operator.name.startswith("TFLite_"):
+    if not operator.name.isupper():
         code.builtinCode, code.customCode = schema.BuiltinOperator.CUSTOM, operator.name
-        table.customOptions = list(flatbuffers.flexbuffers.Dumps(operator.options))
+        table.customOptions = list(operator.raw_options or flatbuffers.flexbuffers.Dumps(operator.options))
     else:
         code.builtinCode = getattr(schema.BuiltinOperator, operator.name)
+    code.version = 2 if operator.name == "BROADCAST_TO" else 1
     code.deprecatedBuiltinCode = min(code.builtinCode, 127)
-    if operator.table:
+    if operator.table == "StableHLOComposite":
+        table.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+        table.builtinOptions2 = schema.StableHLOCompositeOptionsT(**operator.options)
+    elif operator.table:
         table.builtinOptionsType = getattr(schema.BuiltinOptions, f"{operator.table}Options")
         table.builtinOptions = getattr(schema, f"{operator.table}OptionsT")(**operator.options)
     return table

@@ -1,12 +1,15 @@
 #!/usr/bin/env python3
 """Bad and unsupported models and inputs: run_model must exit with 1 and name the cause."""
 
+import dataclasses
 import shlex
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import graph_cases
+import layer_cases
 from model import Model, Tensor
 
 
@@ -32,7 +35,7 @@ def operator(**fields):
 def unsupported():
     m = Model("unsupported")
     x, a, b, c = m.input([1, 4, 4, 2]), *(m.add(Tensor("float32", [1, 4, 4, 2])) for _ in "abc")
-    m.op("SIN", [x], [a])
+    m.op("RFFT2D", [x], [a])
     m.op("ADD", [a, a], [b], "Add", fusedActivationFunction=4)
     m.op("TFLite_Other", [b], [c])
     return m.last("CONV_2D", [c, x], [m.ranged()], "Conv2D", strideH=1, strideW=1).serialise()
@@ -57,6 +60,39 @@ def detection(anchor=0.5, **options):
     ).serialise()
 
 
+def data_dependent():
+    m = Model("data_dependent")
+    mask = m.then("GREATER", [m.then("TANH", [m.input([5])]), m.constant([])], "bool")
+    return m.last("GATHER_ND", [1, m.then("WHERE", [mask], "int64")], [m.ranged()]).serialise()
+
+
+def loop(change):
+    m = graph_cases.recurrence(3)
+    change(m)
+    return m.serialise()
+
+
+def counted_by_data(m):
+    m.operators[0].inputs[0] = m.input([], dtype="int32")
+
+
+def endless(m):
+    m.subgraphs[1].outputs = list(m.subgraphs[1].inputs)
+
+
+def recursive(m):
+    body = m.subgraphs[1]
+    body.outputs = [body.add(dataclasses.replace(body.tensors[index])) for index in body.inputs]
+    body.op("WHILE", list(body.inputs), body.outputs, "While", condSubgraphIndex=1, bodySubgraphIndex=2)
+
+
+def sparse(field, values):
+    m = layer_cases.sparse_layer("float32", (1, 1))
+    weights = next(tensor for tensor in m.tensors if tensor.sparsity)
+    getattr(weights.sparsity.dimMetadata[1], field).values = values
+    return m.serialise()
+
+
 def single(name, shape, *constants, table="", outputs=1, **options):
     m = Model(name)
     inputs = [m.input(shape), *(m.integers(values) for values in constants)]
@@ -65,20 +101,23 @@ def single(name, shape, *constants, table="", outputs=1, **options):
 
 MOST = 2**31 - 1
 CASES = [
-    (b"", "not a TFLite model"),
-    (b"<!DOCTYPE html><html></html>", "not a TFLite model"),
+    (b"", "the file is empty"),
+    (b"<!DOCTYPE html><html></html>", "a web page"),
+    (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
+    (b"some other text", "not a TFLite model"),
     (conv()[:200], "cut short"),
     (operator(inputs=[0, 9, 2]), "an input is tensor 9 of 4"),
     (operator(inputs=[3, 1, 2]), "is read before anything writes it"),
     (operator(inputs=[0]), "input 1 is missing"),
-    (operator(outputs=[0]), "has a value already"),
+    (conv(lambda m: m.operators.append(m.operators[0])), "has a value already"),
     (operator(outputs=[]), "it has 0 outputs"),
     (operator(table="Pool2D", options={"strideW": 1}), "its options are table number 5; expected 1"),
     (tensor(0, shape=[1, -4, 4, 2]), "extent -4 is negative"),
     (tensor(0, shape=[1, MOST, MOST, 2]), "beyond the memory limit"),
     (tensor(0, scales=[0.0]), "scale is 0"),
     (tensor(0, zero_point=200), "zero_point is 200"),
-    (tensor(0, dtype="int16"), "int16 tensors"),
+    (tensor(0, dtype="float16"), "float16 tensors"),
+    (tensor(0, dtype="complex64"), "complex64 tensors"),
     (tensor(1, shape=[3, 1, 1, 3]), "its buffer has 6 bytes; int8 of shape [3, 1, 1, 3] needs 9"),
     (tensor(1, scales=[1.0, 1.0]), "has 2 scales for axis 0"),
     (tensor(1, scales=[1.0, -1.0, 1.0]), "a channel scale is -1"),
@@ -87,16 +126,27 @@ CASES = [
     (conv(lambda m: m.tensors.extend([Tensor("int8")] * 32768)), "the limit is 32768"),
     (
         unsupported(),
-        "ADD with fused activation TANH; CONV_2D with weights computed at run time; SIN; custom TFLite_Other",
+        "ADD with fused activation TANH; CONV_2D with weights computed at run time; RFFT2D; custom TFLite_Other",
     ),
-    (unsupported_weights(), "does not support: custom TFLite_Other\n"),
+    (unsupported_weights(), "does not support: custom TFLite_Other. "),
+    (data_dependent(), "WHERE with a result, 't4', whose size depends on data. The first to fail is operator 2"),
+    (data_dependent(), "could be cut at 't3', 't1'"),
+    (loop(counted_by_data), "WHILE with a condition computed at run time"),
+    (loop(endless), "unrolling it is beyond the limit"),
+    (loop(recursive), "nested deeper than the limit"),
+    (loop(lambda m: m.subgraphs.pop()), "subgraph 2: the model has 2 graphs"),
+    (loop(lambda m: m.operators[0].inputs.pop()), "it gives 3 inputs to a subgraph that takes 4"),
+    (sparse("arrayIndices", [200] * 96), "do not fit its values or its shape"),
+    (sparse("arraySegments", [0, 1]), "do not fit its values or its shape"),
+    (single("GATHER", [3], [3]), "out of range"),
+    (single("TILE", [3], [MOST]), "beyond the memory limit"),
     (detection(anchor=-1), "an anchor has a negative size"),
     (detection(soft_nms_sigma=0.5), "with option soft_nms_sigma"),
     (detection(max_detections=MOST), "beyond the memory limit"),
     (single("PAD", [2], [[MOST, MOST]]), "beyond the memory limit"),
     (single("RESHAPE", [6], [1] * 7), "rank above 6"),
     (single("SLICE", [6], [5], [2]), "runs past shape [6]"),
-    (single("STRIDED_SLICE", [6], [0], [6], [2]), "a stride other than 1"),
+    (single("STRIDED_SLICE", [6], [0], [6], [0]), "a stride is 0"),
     (single("SPLIT_V", [6], [9, -1], 0, table="SplitV", outputs=2, numSplits=2), "is -3"),
     (single("DEPTH_TO_SPACE", [1, 1, 1, 4], table="DepthToSpace", blockSize=MOST), "overflows"),
 ]

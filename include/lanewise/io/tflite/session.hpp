@@ -28,7 +28,7 @@ struct Session {
         file(std::move(bytes)),
         parser(bytes_of(file), into.limits()),
         lower_subgraph(lower),
-        unrolling(saturating_product(into.limits().tensors, 64)) {}
+        unrolling(saturating_product(into.limits().unrolling, 6)) {}
 
   // It is parsed when it is first called. Null after a problem.
   const Subgraph* subgraph(int index) {
@@ -43,7 +43,7 @@ struct Session {
   FileBytes file;
   Parser parser;  // Reading a table changes its verifier, so each build has its own.
   LowerSubgraph lower_subgraph;
-  Budget unrolling;       // Of the sizes of the subgraphs that are called.
+  Budget unrolling;       // Of the sizes of the subgraphs that are called. An operator adds about 6.
   std::size_t depth = 0;  // Of those calls.
   std::map<int, Result<Subgraph>> subgraphs;
   std::unordered_map<const Tensor*, Forms> constants;

@@ -11,15 +11,15 @@ namespace lanewise::detail::tflite {
 
 // The subgraph's number is in field `id` of the options.
 inline Values call_subgraph(Call& m, unsigned id, const Values& inputs) {
-  constexpr std::size_t deepest = 16;
+  const SizeLimits& limits = m.builder.limits();
   Session& session = m.frame.session;
   const Subgraph* const graph = m.ok() ? session.subgraph(m.options.integer(id)) : nullptr;
   if (graph == nullptr) return {};
   m.require(inputs.size() == graph->inputs.size(),
             {"it gives ", inputs.size(), " inputs to a subgraph that takes ", graph->inputs.size()});
-  m.require(session.depth < deepest, {"subgraphs are nested deeper than the limit of ", deepest});
+  m.require(session.depth < limits.nesting, {"subgraphs are nested deeper than the limit of ", limits.nesting});
   m.require(session.unrolling.spend(graph->size),
-            {"unrolling it is beyond the limit of ", m.builder.limits().tensors, " tensors"});
+            {"unrolling it is beyond the limit of ", limits.unrolling, " operators"});
   if (!m.ok()) return {};
   ++session.depth;
   Values results = session.lower_subgraph(session, *graph, inputs);
