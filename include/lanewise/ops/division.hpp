@@ -13,7 +13,7 @@ class DivisionPlan {
   DivisionPlan(const Signature& tensors, const DivisionOptions& options)
       : pairs_(DivisionSpec::name, tensors), kernel_(kernel_for(options.kind)) {}
 
-  void run(const Buffers& buffers, const Context& context) const { pairs_.run(buffers, context, kernel_); }
+  void run(const Buffers& buffers, const Context& context) const { pairs_.apply(buffers, context, kernel_); }
 
  private:
   static PairKernel<T> kernel_for(DivisionKind kind) {

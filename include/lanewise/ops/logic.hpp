@@ -28,7 +28,7 @@ class LogicPlan {
   LogicPlan(const Signature& tensors, const LogicOptions& options)
       : pairs_(LogicSpec::name, tensors), kernel_(kernel_for(options.kind)) {}
 
-  void run(const Buffers& buffers, const Context& context) const { pairs_.run(buffers, context, kernel_); }
+  void run(const Buffers& buffers, const Context& context) const { pairs_.apply(buffers, context, kernel_); }
 
  private:
   static PairKernel<T> kernel_for(LogicKind kind) {

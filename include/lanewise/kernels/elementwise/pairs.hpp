@@ -88,6 +88,11 @@ class PairPlan {
     });
   }
 
+  void apply(const Buffers& buffers, const Context& context, PairKernel<T, Out> kernel) const {
+    run(buffers, context,
+        [kernel](Run<T> a, Run<T> b, Out* target, std::size_t length) { kernel(a, b, target, length); });
+  }
+
  private:
   const char* name_;
   BroadcastGeometry<2> geometry_;
