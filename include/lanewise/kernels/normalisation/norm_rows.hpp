@@ -44,6 +44,9 @@ class RowNorm {
     LANEWISE_INLINE static F combine(F a, F b) { return opaque(a + b); }
   };
 
+  // Lane k is the sum of the lanes of parts[k]. It is out of line because its shuffles are slow to compile.
+  LANEWISE_NOINLINE static F sum_each(F (&parts)[width]) { return fold_each<Sum>(parts); }
+
   // Sets that share their weights and fit in one tile. Each takes only a lane of the folds, the root and the quotient.
   LANEWISE_NOINLINE static void run_short(const NormProblem& problem, FloatTiles& tiles, std::size_t offset,
                                           std::size_t sets) {
@@ -64,12 +67,12 @@ class RowNorm {
         sums[k] = lanes.sum;
         squares[k] = lanes.squares;
       }
-      sum = fold_each<Sum>(sums);
+      sum = sum_each(sums);
     } else {
       for (std::size_t k = 0; k < width; ++k) squares[k] = measure_set(k).squares;
     }
     float factors[width], shifts[width];
-    problem.statistic.map_each(LaneMoments<Arch>{sum, fold_each<Sum>(squares)}, factors, shifts);
+    problem.statistic.map_each(LaneMoments<Arch>{sum, sum_each(squares)}, factors, shifts);
     const float *const scale = problem.scale, *const bias = problem.bias;
     if (std::find(factors, factors + sets, 0.0F) == factors + sets) [[likely]] {
       for (std::size_t k = 0; k < sets; ++k)
