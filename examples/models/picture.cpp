@@ -64,6 +64,8 @@ void draw(const VImage& canvas, const LabelledBox& box) {
 
 Picture::Picture(const std::string& path) try {
   if (VIPS_INIT("detect") != 0) throw std::runtime_error(vips_error_buffer());
+  // Its warnings only repeat the error that follows them.
+  g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, [](const char*, GLogLevelFlags, const char*, void*) {}, nullptr);
   const VImage image = open_image(path);
   if (std::int64_t{image.width()} * image.height() > max_pixels) {
     throw std::runtime_error(path + " is " + std::to_string(image.width()) + " by " + std::to_string(image.height()) +
