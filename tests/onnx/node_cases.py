@@ -78,6 +78,8 @@ def deciding_tensors(graph):
         names.update(name for k, name in enumerate(node.input) if k in DECIDING.get(node.op_type, []))
         if node.op_type not in ("Shape", "Size") and names.intersection(node.output):
             names.update(node.input[:1] if node.op_type == "CastLike" else node.input)
+        for branch in (attribute.g for attribute in node.attribute if node.op_type == "If"):
+            names.update(inner.name for inner, outer in zip(branch.output, node.output, strict=True) if outer in names)
         names.discard("")
     return names
 

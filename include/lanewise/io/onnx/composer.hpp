@@ -63,7 +63,8 @@ class Composer {
 
   // The elements of a constant, as floats.
   std::vector<float> reals_of(const Value& x, const char* role) {
-    const std::span values = builder.constant_of(cast(x, dtype_info<F32>), role).values<float>();
+    const Value reals = cast(x, dtype_info<F32>);
+    const std::span values = builder.constant_of(reals, role).values<float>();
     return {values.begin(), values.end()};
   }
 

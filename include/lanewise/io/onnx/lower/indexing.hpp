@@ -89,6 +89,14 @@ inline Values lower_slice(Context& c) {
   return {whole ? x : c.builder.add<SliceSpec>({x}, options)};
 }
 
+// A crop of more than the whole axis goes on into the border at the other end.
+inline void crop_into_border(std::int64_t extent, std::int64_t& before, std::int64_t& after) {
+  std::int64_t &crop = before < after ? before : after, &border = before < after ? after : before;
+  if (crop >= -extent || border < 0 || border + crop < -extent) return;
+  border += crop + extent;
+  crop = -extent;
+}
+
 inline Values lower_pad(Context& c) {
   constexpr PadMode modes[] = {PadMode::constant, PadMode::reflect, PadMode::edge, PadMode::wrap};
   const Value x = c.input(0);
@@ -102,6 +110,7 @@ inline Values lower_pad(Context& c) {
     if (!c.ok()) return {};
     before[axis] = pads[i];
     after[axis] = pads[axes.size() + i];
+    if (mode == PadMode::constant) crop_into_border(extent_of(x, axis), before[axis], after[axis]);
   }
   const Value fill = c.has(2) ? c.input(2) : c.number(c.real("value", 0));
   if (mode != PadMode::constant || size_of(fill) == 0) return {c.pad(x, before, after, 0, mode)};

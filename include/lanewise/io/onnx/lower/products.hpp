@@ -27,25 +27,30 @@ inline Values lower_matmul(Context& c) {
   return {multiply_matrices(c, a, b)};
 }
 
-// alpha * A B + beta * C
+// alpha * A B + beta * C. From opset 29, A may have any rank above 0.
 inline Values lower_gemm(Context& c) {
   const Value a = c.floats(0), b = c.floats(1);
-  const bool transpose_a = c.flag("transA"), transpose_b = c.flag("transB");
+  const bool transpose_a = c.flag("transA") && a.rank() > 1, transpose_b = c.flag("transB");
   const float alpha = c.real("alpha", 1), beta = c.real("beta", 1);
   c.ignore({"broadcast"});
-  c.require(a.rank() == 2 && b.rank() == 2,
-            {"its inputs have shapes ", a.shape(), " and ", b.shape(), "; expected matrices"});
-  const Shape result{a.shape()[transpose_a ? 1 : 0], b.shape()[transpose_b ? 0 : 1]};
+  if (!c.require((c.opset < 29 ? a.rank() == 2 : a.rank() > 0) && b.rank() == 2,
+                 {"its inputs have shapes ", a.shape(), " and ", b.shape(), "; expected matrices"}))
+    return {};
+  Integers order = count_from(0, rank_of(a));
+  if (transpose_a) std::swap(order[a.rank() - 2], order.back());
+  const std::size_t outputs = b.shape()[transpose_b ? 0 : 1];
+  Shape result = permuted(a.shape(), Axes(order));
+  result[a.rank() - 1] = outputs;
   Value addend = c.optional_floats(2);
   c.require(broadcasts_to(addend.shape(), result),
             {"C has shape ", addend.shape(), "; expected one that broadcasts to ", result});
   addend = addend.known() && beta != 0 ? c.scaled(addend, beta) : Value();
   Value y;
   if (b.is_constant()) {
-    const bool is_bias = alpha == 1 && addend.is_constant() && broadcasts_to(addend.shape(), {1, result[1]});
+    const bool is_bias = alpha == 1 && addend.is_constant() && broadcasts_to(addend.shape(), {1, outputs});
     const Value bias =
-        is_bias ? c.broadcast(c.reshape(std::exchange(addend, {}), {-1}), integers_of({result[1]})) : Value();
-    y = c.scaled(dense(c, transpose_a ? c.transpose(a, {1, 0}) : a, b, transpose_b, constant_if_any(c, bias)), alpha);
+        is_bias ? c.broadcast(c.reshape(std::exchange(addend, {}), {-1}), integers_of({outputs})) : Value();
+    y = c.scaled(dense(c, c.transpose(a, order), b, transpose_b, constant_if_any(c, bias)), alpha);
   } else {
     y = c.matmul(a, b, {transpose_a, transpose_b, alpha});
   }
