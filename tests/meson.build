@@ -118,6 +118,17 @@ if 'native' in get_option('test_variants') and get_option('tests_from') == ''
     override_options: ['optimization=0'],
   )
   test('api', api_exe, timeout: 300)
+
+  if is_variable('flatbuffers_headers')
+    tflite_exe = executable(
+      'tflite',
+      'net/tflite.cpp',
+      cpp_args: strict_args,
+      dependencies: [test_deps, registry_dep, flatbuffers_headers],
+      override_options: ['optimization=0'],
+    )
+    test('tflite', tflite_exe)
+  endif
 endif
 
 # It measures the errors that docs/operators/functions.md states.
