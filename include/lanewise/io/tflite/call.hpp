@@ -59,7 +59,7 @@ class Call {
 
   LANEWISE_NOINLINE Value in(std::size_t k) {
     const Tensor& tensor = input(k);
-    const Value x = ok() ? frame.value(index(k)) : Value();
+    Value x = ok() ? frame.value(index(k)) : Value();
     if (scales_ == Scales::needed || scales_ == Scales::passed || !is_affine(tensor.type) ||
         tensor.type != output().type)
       return x;

@@ -62,7 +62,7 @@ inline void lower_detection(Call& m) {
   const Value anchors = m.reals(2, "anchors");
   const std::span<const float> values = m.builder.constant_of(anchors, "anchors").values<float>();
   for (std::size_t i = 0; i + 4 <= values.size(); i += 4)
-    m.require(!(values[i + 2] < 0 || values[i + 3] < 0), {"an anchor has a negative size; expected 0 or more"});
+    if (values[i + 2] < 0 || values[i + 3] < 0) m.require(false, {"an anchor has a negative size; expected 0 or more"});
   m.out(m.add(Operation::of<DetectionSpec>(options), {m.built_in(m.in(0)), m.built_in(m.in(1)), anchors}));
 }
 
