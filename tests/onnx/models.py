@@ -451,6 +451,11 @@ def test_qlinear_operators_of_onnx_runtime(b):
         )
 
 
+def test_a_wrong_qlinear_operator(b):
+    x, constants = {"x": stored(np.uint8, 2, 3)}, {"s": f32(1), "z": np.uint8(0)}
+    b.refuses(model([node("QGemm", "x s z z s z", domain="com.microsoft")], x, constants), "expected matrices")
+
+
 def test_unsupported_models(b):
     x = {"x": floats(1, 1, 3, 3)}
     nodes = [

@@ -23,7 +23,8 @@ inline Item dequantised_at(Context& c, std::size_t k, std::int64_t axis = 1) {
 inline Value lower_on(Context& c, Items inputs, Values (*lower)(Context&)) {
   c.refuse_unread_inputs();
   c.inputs = std::move(inputs);
-  return lower(c)[0];
+  const Values results = lower(c);
+  return c.ok() ? results[0] : Value();
 }
 
 // The operands come first, and then the scale and zero point of the result.
