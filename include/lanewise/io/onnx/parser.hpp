@@ -171,7 +171,9 @@ class Parser {
       std::string unsupported;  // Lowering finds what an output really is.
       if (is_main) model_.outputs.push_back(parse_port(output, graph.outputs.back(), unsupported));
     }
-    if (is_main) model_.tensors = {scopes_.back().tensors.begin(), scopes_.back().tensors.end()};
+    for (const auto& [name, tensor] : scopes_.back().tensors) {
+      if (is_main) model_.tensors.emplace(std::string(name), tensor);
+    }
     scopes_.pop_back();
     return graph;
   }
