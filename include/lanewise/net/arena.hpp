@@ -84,9 +84,10 @@ class FreeList {
   // It joins the gaps on either side.
   void release(std::size_t start, std::size_t end) {
     if (const auto after = by_offset_.find(end); after != by_offset_.end()) end += remove(after->first, after->second);
-    if (auto before = by_offset_.lower_bound(start);
-        before != by_offset_.begin() && (--before)->first + before->second == start)
-      start -= remove(before->first, before->second);
+    if (auto before = by_offset_.lower_bound(start); before != by_offset_.begin()) {
+      --before;
+      if (before->first + before->second == start) start -= remove(before->first, before->second);
+    }
     if (end == top_) top_ = start;
     else insert(start, end - start);
   }
@@ -111,6 +112,7 @@ class FreeList {
 // In the order of running, as an allocator would. Its cost does not depend on how many blocks are alive at once.
 inline void place_by_time(std::span<Block* const> blocks) {
   std::vector<std::pair<std::size_t, std::size_t>> by_last;
+  by_last.reserve(blocks.size());
   for (std::size_t i = 0; i < blocks.size(); ++i) by_last.emplace_back(blocks[i]->last, i);
   std::sort(by_last.begin(), by_last.end());
   FreeList gaps;

@@ -65,6 +65,7 @@ class ModelBuild {
     if (Failure failure = choose_inputs()) return *failure;
     if (Failure failure = choose_outputs()) return *failure;
     std::vector<std::string> names;
+    names.reserve(source_.inputs.size());
     for (const ModelPort& input : source_.inputs) names.push_back(builder_.claim_name(input.name));
     std::vector<std::size_t> wanted;
     for (Output& output : outputs_) {

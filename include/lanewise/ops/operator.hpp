@@ -118,7 +118,7 @@ class Front {
       S::check_values(values, tensors, arguments);
       raise_unless(values.status());
     }
-    return tensors;
+    return tensors;  // NOLINT(bugprone-return-const-ref-from-parameter): the plan is made in the same expression.
   }
 };
 

@@ -65,7 +65,7 @@ inline void check_cover(Checker& check, Descriptions inputs, const std::vector<I
 
 // Origins are judged against the caller's output, where there is one.
 inline Shape joined_shape(Checker& check, Descriptions inputs, const ConcatOptions& options, Descriptions given) {
-  if (!check.that(inputs.size() > 0, {"there are no inputs; expected at least one"})) return {};
+  if (!check.that(!inputs.empty(), {"there are no inputs; expected at least one"})) return {};
   if (options.origins.empty()) return join_along(check, inputs, options.axis);
   check.that(options.axis == 0, {"axis is ", options.axis, " and there are origins too; expected one or the other"});
   check.that(options.origins.size() == inputs.size(),

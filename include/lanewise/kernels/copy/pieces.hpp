@@ -52,6 +52,7 @@ class Pieces {
   // part(i) gives the elements of piece i.
   template <class Whole, class Part>
   void copy(Whole* whole, Part part, const Context& context) const {
+    // NOLINTBEGIN(bugprone-casting-through-void): the pointers are to void, or to any stored type of T's size.
     const auto source = [&](std::size_t i) {
       return joins ? static_cast<const T*>(static_cast<const void*>(part(i)))
                    : static_cast<const T*>(static_cast<const void*>(whole)) + pieces_[i].offset;
@@ -60,6 +61,7 @@ class Pieces {
       if constexpr (joins) return static_cast<T*>(static_cast<void*>(whole)) + pieces_[i].offset;
       else return static_cast<T*>(static_cast<void*>(part(i)));
     };
+    // NOLINTEND(bugprone-casting-through-void)
     if (short_row_ == 0) {
       for (std::size_t i = 0; i < pieces_.size(); ++i)
         pieces_[i].copy.run(name_, pieces_[i].mover, source(i), target(i), context);
