@@ -110,7 +110,7 @@ class Names {
 class Graph {
  public:
   Graph() = default;
-  Graph(Graph&&) = default;
+  Graph(Graph&&) = default;  // NOLINT(performance-noexcept-move-constructor): moving a deque allocates.
   Graph& operator=(Graph&&) = default;
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
