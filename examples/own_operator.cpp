@@ -40,7 +40,8 @@ struct MixSpec {
 // How it is computed, for tensors that `infer` has accepted.
 class MixPlan {
  public:
-  MixPlan(const lw::Signature& tensors, const MixSpec::Arguments& arguments) : size_(tensors.inputs[0].shape.elements()) {
+  MixPlan(const lw::Signature& tensors, const MixSpec::Arguments& arguments)
+      : size_(tensors.inputs[0].shape.elements()) {
     const lw::Weights& gains = arguments.gains.stored;
     for (std::size_t c = 0; c < gains.size; ++c)
       gains_.push_back(static_cast<const float*>(gains.data)[c] * arguments.options.level);
