@@ -56,9 +56,8 @@ bool check_random(const lw::Shape& input, const lw::Shape& filter, const Options
 }
 
 Data steps_of(const Data& x, std::size_t first, std::size_t count) {
-  std::vector<double> values;
-  for (std::size_t i = 0; i < x.shape[0] * x.shape[1] * count; ++i)
-    values.push_back(x.stored[i / count * x.shape[2] + first + i % count]);
+  std::vector<double> values(x.shape[0] * x.shape[1] * count);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = x.stored[i / count * x.shape[2] + first + i % count];
   return {x.with_shape({x.shape[0], x.shape[1], count}), values};
 }
 

@@ -102,7 +102,7 @@ TEST_CASE("elementwise: pow is within a float's step over its whole range") {
   Random random(4);
   Data a = random.data(plain({3000})), b = a;
   for (std::size_t i = 0; i < a.stored.size(); ++i) {
-    const double logarithm = random.pick({-1, 1}) * std::exp2(random.uniform(-20, 6.9));
+    const double logarithm = random.pick({-1.0F, 1.0F}) * std::exp2(random.uniform(-20, 6.9));
     a.stored[i] = static_cast<float>(std::exp2(logarithm));
     b.stored[i] = static_cast<float>(random.uniform(-110, 110) / logarithm);
   }

@@ -84,7 +84,8 @@ TEST_CASE("dynamic_quantise: the parameters cover the data and 0") {
     const double centre = random.pick({-5, 0, 1, 5}), reach = trial % 10 == 9 ? 0 : 3;
     const Data x = random.data(plain(bytes.shape), centre - reach, centre + reach);
     float min = 0, max = 0;
-    for (const double value : x.stored) min = std::min<float>(min, value), max = std::max<float>(max, value);
+    for (const double value : x.stored)
+      min = std::min(min, static_cast<float>(value)), max = std::max(max, static_cast<float>(value));
     const float scale = min == max ? 1 : (max - min) / 255;
     const double zero = quantised(-min, scale, bytes.lowest(), bytes);
     Values stored;
