@@ -43,6 +43,25 @@ TEST_CASE(
         }) == "transpose conv2d conv2d reduce conv2d elementwise elementwise transpose conv2d transpose");
 }
 
+TEST_CASE("layout: shuffled channels stay last, through a split and a join") {
+  CHECK(after_passes([](Sketch& s) {
+          const Value x = s.conv(s.input({1, 3, 4, 5}), 6);
+          const Value y = s.reshape(s.transpose(s.reshape(x, {1, 2, 3, 4, 5}), {0, 2, 1, 3, 4}), {1, 6, 4, 5});
+          const Value kept = s.builder.add<lw::SliceSpec>({y}, {.stop = {1, 3, 4, 5}});
+          const Value changed = s.conv(s.builder.add<lw::SliceSpec>({y}, {.start = {0, 3, 0, 0}}), 3);
+          return s.conv(s.builder.add<lw::ConcatSpec>({kept, changed}, {.axis = 1}), 2);
+        }) == "transpose conv2d transpose slice slice conv2d concat conv2d transpose");
+}
+
+TEST_CASE("layout: keys that PyTorch transposes between two reshapes are read where they lie") {
+  CHECK(after_passes([](Sketch& s) {
+          const auto heads = [&] { return s.transpose(s.input({1, 5, 3, 4}), {0, 2, 1, 3}); };
+          const Value keys = s.reshape(s.transpose(s.reshape(heads(), {3, 5, 4}), {0, 2, 1}), {1, 3, 4, 5});
+          const Value weights = s.builder.add<lw::SoftmaxSpec>({s.matmul(heads(), keys)});
+          return s.transpose(s.matmul(weights, heads()), {0, 2, 1, 3});
+        }) == "attention");
+}
+
 class RandomGraph : public Sketch {
  public:
   explicit RandomGraph(unsigned seed) : Sketch(seed) {

@@ -31,8 +31,10 @@ inline Affine affine_for_range(float min, float max, int lowest, int highest) {
   if (min == max) return {1, lowest};
   const auto steps = static_cast<float>(highest - lowest);
   const float width = max - min;
-  const float scale = std::max(is_finite(width) ? exact_quotient(width, steps) : max / steps - min / steps,
-                               std::numeric_limits<float>::min());
+  // -ffast-math may make the width the largest float instead of infinity.
+  const bool fits = magnitude_bits(width) < magnitude_bits(std::numeric_limits<float>::max());
+  const float scale =
+      std::max(fits ? exact_quotient(width, steps) : max / steps - min / steps, std::numeric_limits<float>::min());
   const float below = exact_quotient(-min, scale);
   const float above = exact_quotient(max, scale);
   const float zero = below < steps + above ? below : steps - above;

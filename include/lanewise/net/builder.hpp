@@ -214,6 +214,10 @@ class Builder {
     for (const Constant& weights : operation.constants) read = std::max(read, weights.bytes().size());
     for (const Description& output : node.outputs) written = std::max(written, output.shape.elements());
     const bool linear = operation.traits().moves_values || operation.traits().axes == AxisRule::named;
+    if (operation.traits().axes == AxisRule::image && operation.constants.empty() && inputs[0].rank() == 4) {
+      const std::size_t channels = std::max<std::size_t>(inputs[0].shape[inputs[0].axes().channels], 1);
+      read = std::max(read / channels, channels);  // An output depends on one channel, or on one pixel.
+    }
     return linear ? read + written : detail::saturating_product(read, written);
   }
 

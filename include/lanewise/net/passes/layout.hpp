@@ -19,12 +19,17 @@ namespace lanewise::detail {
 
 class LayoutPass {
  public:
+  // One that does not sink transposes only merges them.
+  explicit LayoutPass(bool sinks) : sinks_(sinks) {}
+
   void operator()(Graph& graph, Vertex& vertex) {
     graph_ = &graph;
     name_ = vertex.node.name;
     const AxisRule rule = vertex.operation().traits().axes;
     const Recipe& recipe = vertex.node.recipe;
     if (const auto self = as_transposed(vertex.output())) return merge(vertex, *self);
+    if (!sinks_) return;
+    if (producer<ReshapeSpec>(vertex.output()) != nullptr) return rearrange(vertex, vertex.output(), {});
     if (rule == AxisRule::fixed || vertex.updates_state() || vertex.readers == 0) return;
     if (!recipe.result.layout.empty() && recipe.result.layout != recipe.data.layout) return;
     if (rule == AxisRule::named) {
@@ -94,25 +99,44 @@ class LayoutPass {
     return made;
   }
 
-  // Two transposes in a row become one, even with a reshape between them if it only splits and merges axes.
+  // Two transposes in a row become one, even with a reshape between them.
   void merge(Vertex& vertex, const Transposed& outer) {
-    const Edge output = vertex.output(), middle = before_reshapes(outer.source);
-    const std::string_view layout = output.info().layout;
-    const std::optional<Transposed> inner = as_transposed(middle);
-    if (middle == outer.source && (inner || is_identity(outer.order))) {
-      graph_->replace(output, transposed(middle, outer.order, layout));
-    } else if (const auto factors = inner && middle.readers() == 1
-                                        ? common_factors(middle.shape(), outer.source.shape())
-                                        : std::nullopt) {
-      const Axes undo = refined(inverse(inner->order), middle.shape(), *factors);
-      const Axes order = composed(inverse(undo), refined(outer.order, outer.source.shape(), *factors));
-      const Edge fine = reshaped(*graph_, name_, inner->source, permuted(*factors, undo));
-      graph_->replace(output, reshaped(*graph_, name_, transposed(fine, order, Plain::name), output.shape()));
-    } else if (Edge& made = known(outer); !made || made.from->removed) {
-      made = output;
-    } else {
-      graph_->replace(output, made);
+    const Edge output = vertex.output();
+    if (as_transposed(outer.source) || is_identity(outer.order)) {
+      graph_->replace(output, transposed(outer.source, outer.order, output.info().layout));
+      return;
     }
+    rearrange(vertex, outer.source, outer.order);
+    if (vertex.removed) return;
+    if (Edge& made = known(outer); !made || made.from->removed) made = output;
+    else graph_->replace(output, made);
+  }
+
+  // The vertex's output is `x`, transposed by `order` unless that is empty. If x is a reshaped transpose, and the
+  // reshape only splits and merges axes, then all of it is one transpose of finer axes.
+  void rearrange(Vertex& vertex, Edge x, const Axes& order) {
+    const Edge middle = before_reshapes(x);
+    const std::optional<Transposed> inner = as_transposed(middle);
+    const auto factors = inner && middle.readers() == 1 ? common_factors(middle.shape(), x.shape()) : std::nullopt;
+    if (!factors || factors->rank() == 0) return;
+    const Axes undo = refined(inverse(inner->order), middle.shape(), *factors);
+    const Shape fine = permuted(*factors, undo), shape = vertex.output().shape();
+    const Axes whole = order.empty() ? inverse(undo) : composed(inverse(undo), refined(order, x.shape(), *factors));
+
+    // It is better to end with a transpose of whole axes, which can sink further. An image is worth a second transpose
+    // before that, as for a shuffle of its channels.
+    const auto before = [&](const Axes& last) { return composed(whole, refined(last, shape, permuted(fine, whole))); };
+    Axes last = source_order(shape, permuted(fine, whole), whole);
+    const bool image =
+        sinks_ && shape.rank() == 4 && before(last) == before(from_planar) && shape[1] > 1 && shape[2] > 1;
+    if (image) last = from_planar;
+    if (!image && !is_identity(before(last))) {
+      if (order.empty()) return;
+      last = composed(last, inverse(last));  // The identity.
+    }
+    const Edge moved = transposed(reshaped(*graph_, name_, inner->source, fine), before(last), Plain::name);
+    const Edge merged = reshaped(*graph_, name_, moved, permuted(shape, last));
+    graph_->replace(vertex.output(), transposed(merged, inverse(last), vertex.output().info().layout));
   }
 
   // Replaces the vertex by one that reads its inputs with `order` undone, and whose outputs are transposed by it.
@@ -144,6 +168,7 @@ class LayoutPass {
     for (std::size_t k = 0; k < outputs.size(); ++k) graph_->replace(vertex.output(k), outputs[k]);
   }
 
+  bool sinks_;
   Graph* graph_ = nullptr;
   std::string name_;                                                 // Of the vertex that is being rewritten.
   std::map<std::pair<const Description*, std::size_t>, Edge> made_;  // Transposes, by what they read.
@@ -157,8 +182,10 @@ inline void reshape_for_transpose(Graph& graph, Vertex& vertex) {
 }
 
 inline void optimise_layout(Graph& graph) {
-  LayoutPass pass;
-  graph.rewrite([&](Graph& in, Vertex& vertex) { pass(in, vertex); });
+  for (const bool sinks : {true, false}) {
+    LayoutPass pass(sinks);
+    graph.rewrite([&](Graph& in, Vertex& vertex) { pass(in, vertex); });
+  }
   graph.rewrite(reshape_for_transpose);
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 
 #include "lanewise/spec/transpose.hpp"
 
@@ -85,6 +86,20 @@ inline Axes refined(const Axes& order, const Shape& shape, const Shape& factors)
     for (std::size_t factor = starts[axis]; factor < starts[axis + 1]; ++factor) result.push_back(factor);
   }
   return result;
+}
+
+// The axes of `shape` in the order in which a source has them. `factors` make up the shape, and factor i is axis
+// order[i] of the source. An axis goes by its first factor, and one of extent 1 follows the axis before it.
+inline Axes source_order(const Shape& shape, const Shape& factors, const Axes& order) {
+  Axes keys, axes;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    const Axes own = refined({axis}, shape, factors);
+    keys.push_back(!own.empty() ? order[to_size(own[0])] : axis == 0 ? -1 : keys[axis - 1]);
+    axes.push_back(axis);
+    for (std::size_t at = axis; at > 0 && keys[to_size(axes[at - 1])] > keys[axis]; --at)
+      std::swap(axes[at - 1], axes[at]);
+  }
+  return axes;
 }
 
 }  // namespace lanewise::detail
