@@ -133,7 +133,7 @@ class RandomGraph : public Sketch {
     if (x.rank() == 0) return regrouped(x);
     if (x.shape().elements() > 2000) return mean(x, {any_axis(x)});
     if (x.rank() == 4 && x.shape()[1] < 30 && random.one_in(3)) return image_step(x);
-    switch (random.between(0, 11)) {
+    switch (random.between(0, 15)) {
       case 0: return shuffled(x);
       case 1: return regrouped(x);
       case 2: return padded(x);
@@ -148,6 +148,15 @@ class RandomGraph : public Sketch {
         return div(d, apply(lw::UnaryKind::sqrt, add(mean(mul(d, d), {any_axis(x)}), number(1))));
       }
       case 10: return apply(lw::ActivationKind::tanh, matmul(x, input({x.shape()[x.rank() - 1], 3}, -0.3, 0.3)));
+      case 11: return dense(x, random.size(1, 4));
+      case 12: return mul(x, partner(x));
+      case 13: return sub(partner(x), x);
+      case 14: {
+        const int axis = any_axis(x);
+        const std::size_t extent = x.shape()[lw::detail::resolve_axis(axis, x.rank())];
+        const lw::SplitOptions options{.axis = axis, .sizes = {extent / 2, extent - extent / 2}};
+        return builder.add(lw::Operation::of<lw::SplitSpec>(options), {x})[1];
+      }
       default: return shuffled(regrouped(x));
     }
   }
@@ -164,7 +173,8 @@ TEST_CASE("passes: each keeps the results of random graphs, alone and with the o
     for (bool P::* const pass :
          {&P::drop_dead_nodes, &P::fold_pads, &P::fold_batch_norm, &P::fuse_activations, &P::free_reshapes,
           &P::split_reductions, &P::channels_last, &P::recover_activations, &P::recover_norms, &P::recover_attention,
-          &P::fold_biases, &P::fuse_quantisation, &P::absorb_transposes}) {
+          &P::fold_biases, &P::fuse_quantisation, &P::absorb_transposes, &P::fold_scales, &P::fuse_scaled_products,
+          &P::tabulate_bytes, &P::fuse_into_layers, &P::fuse_chains, &P::share_pieces}) {
       P alone = P::none(), others;
       alone.*pass = true;
       others.*pass = !(others.*pass);

@@ -178,7 +178,7 @@ TEST_CASE("passes: float nodes between conversions run on 8-bit values") {
     const Value y = rounded(s, s.apply(A::relu, s.conv(x, filters)), 0.03F);
     s.finish({rounded(s, s.reshape(s.add(x, y), {4, 30}), 0.05F)});
     s.check_against_no_passes({}, 0.05F / 2);  // One step, as a share of a largest value of at least 2.
-    const lw::Network optimised = lw::optimise(s.network).value();
+    const lw::Network optimised = lw::optimise(s.network, without_steps()).value();
     std::string quantised;
     for (const lw::Node& node : optimised.nodes()) {
       if ((node.type() == "conv2d" || node.type() == "elementwise") && node.outputs[0].is<lw::QASYMM8>())

@@ -57,6 +57,11 @@ struct Sketch {
     return conv(x, weights({channels, x.shape()[1], 3, 3}, -0.3, 0.3));
   }
 
+  Value dense(const Value& x, std::size_t outputs) {
+    const lw::Constant matrix = weights({outputs, x.shape()[x.rank() - 1]}, -0.5, 0.5);
+    return builder.add(lw::Operation::of<lw::FullyConnectedSpec>({.last_axis = true}, {matrix}), {x})[0];
+  }
+
   void finish(const lw::Values& outputs) {
     for (const Value& output : outputs) builder.output(builder.claim_name("out"), output);
     network = std::move(builder).finish().value();
@@ -100,13 +105,22 @@ struct Sketch {
   lw::Network network;
 };
 
-// Builds a graph, checks that the passes keep its results, and returns the operators that they leave.
+// The passes that leave element-wise nodes as they are, apart from biases and clamps.
+inline lw::Passes without_steps() {
+  return {.fold_scales = false,
+          .fuse_scaled_products = false,
+          .tabulate_bytes = false,
+          .fuse_into_layers = false,
+          .fuse_chains = false};
+}
+
+// Builds a graph, checks that all the passes keep its results, and returns the operators that `passes` leave.
 template <class Build>
-std::string after_passes(Build build) {
+std::string after_passes(Build build, const lw::Passes& passes = without_steps()) {
   Sketch sketch;
   sketch.finish({build(sketch)});
   sketch.check_against_no_passes();
-  return sketch.operators();
+  return sketch.operators(passes);
 }
 
 }  // namespace test

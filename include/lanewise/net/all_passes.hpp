@@ -7,6 +7,10 @@
 #include "lanewise/net/restructure.hpp"
 #include "lanewise/ops/activation.hpp"
 #include "lanewise/ops/attention.hpp"
+#include "lanewise/ops/chain.hpp"
+#include "lanewise/ops/fused_conv2d.hpp"
+#include "lanewise/ops/fused_depthwise_conv2d.hpp"
+#include "lanewise/ops/fused_fully_connected.hpp"
 #include "lanewise/ops/group_norm.hpp"
 #include "lanewise/ops/layer_norm.hpp"
 #include "lanewise/ops/reshape.hpp"
@@ -30,7 +34,7 @@ struct BitTransposePlan : TransposePlan<BitMover<Size, Arch>> {
 inline namespace LANEWISE_ISA {
 
 /// The default passes, and those that change a network's nodes and layouts too. It has no quantised plans, so for
-/// `fuse_quantisation` set `registry` to `&reader_registry()` instead.
+/// the passes on 8-bit nodes set `registry` to `&reader_registry()` instead.
 template <Architecture Arch = DefaultArch>
 Passes all_passes() {
   static const Registry registry = [] {
@@ -41,6 +45,8 @@ Passes all_passes() {
     plans.add<ReshapeSpec, detail::ReshapePlan>();
     plans.add<Activation<F32, Plain, Arch>, Attention<F32, void, Arch>, GroupNorm<F32, NHWC, Arch>,
               InstanceNorm<F32, NHWC, Arch>, LayerNorm<F32, Plain, Arch>, RmsNorm<F32, Plain, Arch>>();
+    plans.add<Chain<F32, Plain, Arch>, FusedConv2d<F32, NHWC, Arch>, FusedDepthwiseConv2d<F32, NHWC, Arch>,
+              FusedFullyConnected<F32, Plain, Arch>>();
     plans.restructure = detail::restructure;
     return plans;
   }();

@@ -124,12 +124,13 @@ inline void place_by_time(std::span<Block* const> blocks) {
   }
 }
 
-// The blocks must be in the order of their `first`. Returns the size of the arena.
+// Returns the size of the arena.
 inline std::size_t place_blocks(std::span<Block> all) {
   std::vector<Block*> blocks;
   for (Block& block : all) {
     if (block.size != 0) blocks.push_back(&block);
   }
+  std::stable_sort(blocks.begin(), blocks.end(), [](const Block* a, const Block* b) { return a->first < b->first; });
   const std::optional<Neighbours> neighbours = neighbours_of(blocks, 65536 + 32 * blocks.size());
   if (neighbours) place_by_size(blocks, *neighbours);
   else place_by_time(blocks);

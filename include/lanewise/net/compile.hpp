@@ -75,7 +75,8 @@ inline Result<CompiledNetwork> compile(const Network& network, const CompileOpti
   Result<detail::Graph> graph = detail::optimised_graph(network, options.passes);
   if (!graph) return Error{graph.message()};
   Result<detail::Program> program =
-      detail::ProgramBuilder(std::move(graph).value(), std::max<std::size_t>(options.threads, 1), options.limits)
+      detail::ProgramBuilder(std::move(graph).value(), std::max<std::size_t>(options.threads, 1), options.limits,
+                             options.passes.share_pieces)
           .build();
   if (!program) return Error{program.message()};
   return CompiledNetwork(std::move(program).value());

@@ -44,6 +44,24 @@ std::string braced(const T&... items) {
   return text + "}";
 }
 
+// Options inside options have a function `fields_of(options, visit)`. Those at their defaults are left out.
+template <class T>
+std::string designated(const T& value) {
+  std::vector<std::string> defaults;
+  fields_of(T{}, [&](const char*, const auto& field) { defaults.push_back(field_text(field)); });
+  std::string text = "{";
+  std::size_t index = 0;
+  fields_of(value, [&](const char* name, const auto& field) {
+    const std::string given = field_text(field);
+    if (given != defaults[index++])
+      text.append(text.size() == 1 ? "." : ", .").append(name).append(" = ").append(given);
+  });
+  return text + "}";
+}
+
+template <class T>
+concept NestedOptions = requires(const T& options) { fields_of(options, nullptr); };
+
 template <class T>
 LANEWISE_COLD std::string field_text(const T& value) {
   if constexpr (std::same_as<T, bool>) {
@@ -69,6 +87,10 @@ LANEWISE_COLD std::string field_text(const T& value) {
     return value ? field_text(*value) : "{}";
   } else if constexpr (std::same_as<T, Box>) {
     return braced(value.origin, value.shape);
+  } else if constexpr (std::same_as<T, Affine>) {
+    return braced(value.scale, value.zero_point);
+  } else if constexpr (NestedOptions<T>) {
+    return designated(value);
   } else {
     static_assert(requires { value.begin(); }, "lanewise: `fields` must visit numbers, enumerations or lists of them");
     std::string text = "{";

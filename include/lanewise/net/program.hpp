@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "lanewise/net/graph.hpp"
 #include "lanewise/net/limits.hpp"
 #include "lanewise/net/network.hpp"
+#include "lanewise/net/pieces.hpp"
 
 namespace lanewise::detail {
 
@@ -22,6 +24,7 @@ struct Slot {
   MemorySpace space = MemorySpace::arena;
   std::size_t at = 0;  // An offset in the arena or the state, a constant's node, or the number of a caller's buffer.
   std::size_t size = 0;
+  std::size_t offset = 0;  // Of a piece, within the memory of its whole.
 };
 
 // One node's work. Its tensors and workspace are numbers of slots.
@@ -42,8 +45,8 @@ struct Program {
 
 class ProgramBuilder {
  public:
-  ProgramBuilder(Graph graph, std::size_t threads, const SizeLimits& limits)
-      : graph_(std::move(graph)), limits_(limits), budget_(limits.memory) {
+  ProgramBuilder(Graph graph, std::size_t threads, const SizeLimits& limits, bool share_pieces)
+      : graph_(std::move(graph)), limits_(limits), budget_(limits.memory), share_pieces_(share_pieces) {
     program_.threads = threads;
   }
 
@@ -55,7 +58,7 @@ class ProgramBuilder {
       assign_slots(*vertex);
     }
     if (Failure failure = charge_tensors()) return *failure;
-    for (Vertex* const vertex : graph_.order()) plan(*vertex);
+    for (Vertex* const vertex : working_) plan(*vertex);
     if (Failure failure = place()) return *failure;
     program_.network = Network(std::move(graph_).nodes());
     return std::move(program_);
@@ -108,16 +111,41 @@ class ProgramBuilder {
   std::size_t add_slot(const Slot& slot, std::size_t first, std::size_t last) {
     program_.slots.push_back(slot);
     lives_.push_back({slot.size, first, last});
+    nesting_.add_root();
     return lives_.size() - 1;
   }
 
-  void assign_slots(const Vertex& vertex) {
+  void assign_slots(Vertex& vertex) {
     Step& step = program_.steps.emplace_back();
     for (const Edge& input : vertex.inputs)
       step.inputs.push_back(program_.steps[input.from->position].outputs[input.output]);
     for (std::size_t k = 0; k < vertex.node.outputs.size(); ++k) step.outputs.push_back(slot_for(vertex, step, k));
-    if (needs_plan(vertex)) step.workspace = add_slot({}, vertex.position, vertex.position);
+    if (!needs_plan(vertex) || (share_pieces_ && nest_pieces(vertex, step))) return;
+    step.workspace = add_slot({}, vertex.position, vertex.position);
+    working_.push_back(&vertex);
   }
+
+  // Puts each piece of a concat, a split or a slice in the whole's memory, if all can go there. States move about.
+  bool nest_pieces(const Vertex& vertex, const Step& step) {
+    const std::vector<std::size_t> offsets = piece_offsets(vertex);
+    const bool joins = vertex.operation().is<ConcatSpec>();
+    const std::vector<std::size_t>& pieces = joins ? step.inputs : step.outputs;
+    const auto [root, start] = nesting_.find(joins ? step.outputs[0] : step.inputs[0]);
+    if (offsets.empty() || program_.slots[root].space == MemorySpace::state) return false;
+    const auto is_free = [&](std::size_t slot) { return nesting_.is_root(slot) && in_arena(slot); };
+    if (!std::all_of(pieces.begin(), pieces.end(), is_free) ||
+        std::set(pieces.begin(), pieces.end()).size() < pieces.size())
+      return false;
+    for (std::size_t k = 0; k < pieces.size(); ++k) {
+      Block &whole = lives_[root], &piece = lives_[pieces[k]];
+      whole = {whole.size, std::min(whole.first, piece.first), std::max(whole.last, piece.last)};
+      piece.size = 0;
+      nesting_.nest(pieces[k], root, start + offsets[k]);
+    }
+    return true;
+  }
+
+  bool in_arena(std::size_t slot) const { return program_.slots[slot].space == MemorySpace::arena; }
 
   std::size_t slot_for(const Vertex& vertex, const Step& step, std::size_t output) {
     const std::size_t at = vertex.position, last = last_readers_[at][output],
@@ -139,7 +167,7 @@ class ProgramBuilder {
     if (vertex.node.aliases_input) return step.inputs[0];
     for (std::size_t k = 0; output == 0 && k < step.inputs.size(); ++k) {
       if (!may_overwrite(vertex, step, k)) continue;
-      lives_[step.inputs[k]].last = last;
+      lives_[nesting_.find(step.inputs[k]).root].last = last;
       return step.inputs[k];
     }
     return add_slot({MemorySpace::arena, 0, size}, at, last);
@@ -153,21 +181,22 @@ class ProgramBuilder {
 
   // The first destination that a tensor has is where its operator writes. Any other gets a copy.
   std::size_t destination(std::size_t source, const Slot& slot, std::size_t at) {
-    if (program_.slots[source].space != MemorySpace::arena) return add_slot(slot, at, at);
+    const bool nested =
+        !nesting_.is_root(source) || (slot.space == MemorySpace::state && nesting_.holds_pieces(source));
+    if (nested || !in_arena(source)) return add_slot(slot, at, at);
     program_.slots[source] = slot;
     return source;
   }
 
-  // Whether the operator can write its first output over this input, which nothing reads afterwards.
-  bool may_overwrite(const Vertex& vertex, const Step& step, std::size_t input) const {
+  // Whether the operator can write its first output over this input, of whose memory nothing is read afterwards.
+  bool may_overwrite(const Vertex& vertex, const Step& step, std::size_t input) {
     const Recipe& recipe = vertex.node.recipe;
     const Traits& traits = recipe.operation.traits();
-    const std::size_t slot = step.inputs[input];
-    if (!traits.in_place || program_.slots[slot].space != MemorySpace::arena || lives_[slot].last != vertex.position)
-      return false;
+    const std::size_t slot = step.inputs[input], root = nesting_.find(slot).root;
+    if (!traits.in_place || !in_arena(root) || lives_[root].last != vertex.position) return false;
     const Description &from = vertex.inputs[input].info(), &to = vertex.node.outputs[0];
     for (std::size_t k = 0; k < step.inputs.size(); ++k) {
-      if (step.inputs[k] == slot && !traits.is_data(k)) return false;
+      if (nesting_.find(step.inputs[k]).root == root && (step.inputs[k] != slot || !traits.is_data(k))) return false;
     }
     return from.shape == to.shape && from.element_size == to.element_size &&
            (!to.is_image() || to.layout == recipe.data.layout);
@@ -175,11 +204,13 @@ class ProgramBuilder {
 
   // Finds the most that is alive at once.
   Failure charge_tensors() {
-    std::vector<std::size_t> ending(graph_.order().size());
-    std::size_t alive = 0;
-    for (std::size_t at = 0, slot = 0; at < ending.size(); ++at) {
-      for (; slot < lives_.size() && lives_[slot].first == at; ++slot) {
-        if (program_.slots[slot].space != MemorySpace::arena) continue;
+    std::vector<std::vector<std::size_t>> starting(graph_.order().size());
+    for (std::size_t slot = 0; slot < lives_.size(); ++slot) {
+      if (in_arena(slot)) starting[lives_[slot].first].push_back(slot);
+    }
+    std::vector<std::size_t> ending(starting.size());
+    for (std::size_t at = 0, alive = 0; at < ending.size(); ++at) {
+      for (const std::size_t slot : starting[at]) {
         alive += lives_[slot].size;
         ending[lives_[slot].last] += lives_[slot].size;
         if (!budget_.covers(alive)) return too_large(at);
@@ -191,7 +222,6 @@ class ProgramBuilder {
   }
 
   void plan(Vertex& vertex) {
-    if (!needs_plan(vertex)) return;
     Recipe& recipe = vertex.node.recipe;
     Step& step = program_.steps[vertex.position];
     PlanMemory memory;
@@ -205,14 +235,18 @@ class ProgramBuilder {
     Budget unshared(~std::size_t{0});  // Keeps offsets from overflowing.
     for (std::size_t slot = 0; slot < lives_.size(); ++slot) {
       Block& life = lives_[slot];
-      if (program_.slots[slot].space != MemorySpace::arena) life.size = 0;
+      if (!in_arena(slot)) life.size = 0;
       if (!budget_.covers(life.size) || !unshared.spend(life.size)) return too_large(life.first);
     }
     const std::size_t size = place_blocks(lives_);
     for (std::size_t slot = 0; slot < lives_.size(); ++slot) {
       const Block& life = lives_[slot];
       if (!budget_.covers(life.offset + life.size)) return too_large(life.first);
-      if (program_.slots[slot].space == MemorySpace::arena) program_.slots[slot].at = life.offset;
+      if (in_arena(slot)) program_.slots[slot].at = life.offset;
+    }
+    for (std::size_t slot = lives_.size(); slot-- > 0;) {
+      const auto [root, offset] = nesting_.find(slot);
+      program_.slots[slot] = {program_.slots[root].space, program_.slots[root].at, program_.slots[slot].size, offset};
     }
     program_.arena_size = size == 0 ? 0 : size + cache_line - 1;
     return {};
@@ -221,7 +255,10 @@ class ProgramBuilder {
   Graph graph_;
   SizeLimits limits_;
   Budget budget_;
+  bool share_pieces_;
   Program program_;
+  Nesting nesting_;
+  std::vector<Vertex*> working_;                        // Those that need a plan.
   std::vector<std::vector<std::size_t>> last_readers_;  // For each output of each node.
   std::vector<Block> lives_;                            // One for each slot.
   std::size_t tensors_ = 0;

@@ -5,9 +5,13 @@
 #include "lanewise/net/passes/activations.hpp"
 #include "lanewise/net/passes/attention.hpp"
 #include "lanewise/net/passes/biases.hpp"
+#include "lanewise/net/passes/chains.hpp"
 #include "lanewise/net/passes/layout.hpp"
 #include "lanewise/net/passes/norms.hpp"
 #include "lanewise/net/passes/quantisation.hpp"
+#include "lanewise/net/passes/scaled_products.hpp"
+#include "lanewise/net/passes/scales.hpp"
+#include "lanewise/net/passes/tables.hpp"
 
 namespace lanewise::detail {
 
@@ -21,9 +25,18 @@ inline void restructure(Graph& graph, const Passes& passes) {
   // With no transposes between them, layers take in what follows, and so come next to their conversions.
   if (passes.fold_biases) graph.rewrite(fold_bias);
   if (passes.fold_batch_norm) graph.rewrite(fold_batch_norm);
+  if (passes.fold_pads) graph.rewrite(fold_pad);
+  if (passes.fold_scales) fold_scales(graph);
   if (passes.fuse_activations) graph.rewrite(fuse_clamp);
   if (passes.fuse_quantisation) graph.rewrite(fuse_quantisation);
   if (passes.absorb_transposes) graph.rewrite(absorb_transposes);
+  // Nodes with steps come last, since no other pass looks into them. First, quantised layers get their turn.
+  if (passes.fold_pads) graph.rewrite(fold_pad);
+  if (passes.fuse_activations) graph.rewrite(fuse_clamp);
+  if (passes.fuse_scaled_products) graph.rewrite(fuse_scaled_product);
+  if (passes.tabulate_bytes) graph.rewrite(tabulate_bytes);
+  if (passes.fuse_into_layers) graph.rewrite(fuse_into_layer);
+  if (passes.fuse_chains) graph.rewrite(fuse_chain);
 }
 
 }  // namespace lanewise::detail

@@ -125,8 +125,9 @@ class Runner {
     index_fault_ = nullptr;
     for (const std::size_t slot : borrowed_) {
       const detail::Slot& place = program_->slots[slot];
-      slots_[slot] =
+      const Bytes whole =
           place.space == detail::MemorySpace::input ? unconst(inputs[place.at].bytes) : outputs[place.at].bytes;
+      slots_[slot] = whole.subspan(place.offset, place.size);
     }
     for (std::size_t i = 0; i < program_->steps.size(); ++i) {
       const Node& node = program_->network.nodes()[i];
@@ -159,10 +160,10 @@ class Runner {
     std::byte* const start = arena.empty() ? nullptr : detail::align_to_cache_line(arena.data());
     for (const detail::Slot& slot : program_->slots) {
       std::span<const std::byte> bytes;
-      if (slot.space == detail::MemorySpace::arena) bytes = {start + slot.at, slot.size};
+      if (slot.space == detail::MemorySpace::arena) bytes = {start + slot.at + slot.offset, slot.size};
       else if (slot.space == detail::MemorySpace::state) bytes = {state_.data() + slot.at, slot.size};
       else if (slot.space == detail::MemorySpace::constant)
-        bytes = {node(slot.at).recipe.constant.bytes().data(), slot.size};
+        bytes = {node(slot.at).recipe.constant.bytes().data() + slot.offset, slot.size};
       else borrowed_.push_back(slots_.size());
       slots_.push_back(unconst(bytes));
     }

@@ -49,10 +49,11 @@ class Conv2dPlan {
     return with_kernel([&](const auto& kernel) { return kernel.work().workspace_size(threads); });
   }
 
-  void run(const Buffers& buffers, const Context& context) const {
+  void run(const Buffers& buffers, const Context& context, const Finish& finish = {}) const {
     with_kernel([&](const auto& kernel) {
       share_out(Conv2dSpec::name, kernel.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
-        kernel.template run<Planar>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch);
+        kernel.template run<Planar>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch,
+                                    finish);
       });
     });
   }

@@ -29,9 +29,9 @@ class DepthwisePlan {
 
   std::size_t workspace_size(std::size_t threads) const { return bands_.work().workspace_size(threads); }
 
-  void run(const Buffers& buffers, const Context& context) const {
+  void run(const Buffers& buffers, const Context& context, const Finish& finish = {}) const {
     share_out(Spec::name, bands_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
-      bands_.run(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch);
+      bands_.run(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch, finish);
     });
   }
 

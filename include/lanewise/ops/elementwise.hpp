@@ -15,38 +15,18 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Lanes>
 class ElementwisePlan {
   using T = typename Lanes::Storage;
-  using Kernel = void (*)(const BinaryLanes<Lanes>&, Run<T>, Run<T>, T*, std::size_t);
 
  public:
   ElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
       : pairs_(ElementwiseSpec::name, tensors),
-        lanes_{lanes_of<Lanes>(tensors.inputs[0]), lanes_of<Lanes>(tensors.inputs[1]),
-               lanes_of<Lanes>(tensors.outputs[0]).within(options.clamp, options.kind == ElementwiseKind::pow)},
-        kernel_(kernel_for(options.kind)) {}
+        combiner_(options, lanes_of<Lanes>(tensors.inputs[0]), lanes_of<Lanes>(tensors.inputs[1]),
+                  lanes_of<Lanes>(tensors.outputs[0])) {}
 
-  void run(const Buffers& buffers, const Context& context) const {
-    pairs_.run(buffers, context,
-               [this](Run<T> x, Run<T> y, T* target, std::size_t length) { kernel_(lanes_, x, y, target, length); });
-  }
+  void run(const Buffers& buffers, const Context& context) const { pairs_.run(buffers, context, combiner_); }
 
  private:
-  static Kernel kernel_for(ElementwiseKind kind) {
-    switch (kind) {
-      case ElementwiseKind::add: return combine_rows<AddValues, Lanes>;
-      case ElementwiseKind::subtract: return combine_rows<SubtractValues, Lanes>;
-      case ElementwiseKind::multiply: return combine_rows<MultiplyValues, Lanes>;
-      case ElementwiseKind::divide: return combine_rows<DivideValues, Lanes>;
-      case ElementwiseKind::minimum: return combine_rows<LesserValue, Lanes>;
-      case ElementwiseKind::maximum: return combine_rows<GreaterValue, Lanes>;
-      case ElementwiseKind::pow: return combine_rows<PowerOfValues, Lanes>;
-      case ElementwiseKind::prelu: break;
-    }
-    return combine_rows<ParametricRelu, Lanes>;
-  }
-
   PairPlan<typename Lanes::Arch, T> pairs_;
-  BinaryLanes<Lanes> lanes_;
-  Kernel kernel_;
+  RowCombiner<Lanes> combiner_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

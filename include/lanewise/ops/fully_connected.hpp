@@ -31,9 +31,9 @@ class FullyConnectedPlan {
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
 
-  void run(const Buffers& buffers, const Context& context) const {
+  void run(const Buffers& buffers, const Context& context, const Finish& finish = {}) const {
     share_out(Spec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
-      product_.template run<false>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch);
+      product_.template run<false>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch, finish);
     });
   }
 

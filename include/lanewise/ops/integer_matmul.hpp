@@ -15,6 +15,7 @@ template <class Spec, std::size_t Zeros, class Arch>
 class IntegerProduct {
  public:
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+  std::size_t output_pitch() const { return product_.output_pitch().row; }
 
  protected:
   IntegerProduct(Descriptions inputs, const MatMulShape& shape, ProductGrid::Second second, ElementType b)
@@ -22,12 +23,17 @@ class IntegerProduct {
                  zero_points(inputs, Zeros + 1, b, shape)) {}
 
   void multiply(const Buffers& buffers, const ByteWeights<Arch>* weights, const Context& context) const {
+    multiply(buffers, weights, context, [&](const SumBlock& block, std::size_t offset) {
+      store_sums<Arch>(block, buffers.output<std::int32_t>() + offset, output_pitch());
+    });
+  }
+
+  void multiply(const Buffers& buffers, const ByteWeights<Arch>* weights, const Context& context,
+                Callback<const SumBlock&, std::size_t> finish) const {
     const ByteOperands operands{bytes_or_null(buffers, 0), weights == nullptr ? bytes_or_null(buffers, 1) : nullptr,
                                 bytes_or_null(buffers, Zeros), bytes_or_null(buffers, Zeros + 1)};
     share_out(Spec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
-      product_.run(operands, weights, {first, last}, scratch, [&](const SumBlock& block, std::size_t offset) {
-        store_sums<Arch>(block, buffers.output<std::int32_t>() + offset, product_.output_pitch().row);
-      });
+      product_.run(operands, weights, {first, last}, scratch, finish);
     });
   }
 
@@ -65,6 +71,12 @@ class IntegerFullyConnectedPlan : public IntegerProduct<IntegerFullyConnectedSpe
   }
 
   void run(const Buffers& buffers, const Context& context) const { this->multiply(buffers, &weights_, context); }
+
+  // Stores nothing, but calls finish(sums, where they start in the output) for each block.
+  void for_each_block(const Buffers& buffers, const Context& context,
+                      Callback<const SumBlock&, std::size_t> finish) const {
+    this->multiply(buffers, &weights_, context, finish);
+  }
 
  private:
   IntegerFullyConnectedPlan(const Signature& tensors, const Weights& weights, Checker check)

@@ -10,6 +10,7 @@
 #include "lanewise/kernels/elementwise/broadcast.hpp"
 #include "lanewise/simd/lanes.hpp"
 #include "lanewise/simd/power.hpp"
+#include "lanewise/spec/elementwise.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -96,5 +97,37 @@ LANEWISE_NOINLINE void combine_rows(const BinaryLanes<Lanes>& shared, Run<T> a, 
         lanes.output.store(target + i, results, count);
       });
 }
+
+// combine_rows, for a function that is chosen at run time.
+template <class Lanes>
+class RowCombiner {
+  using T = typename Lanes::Storage;
+  using Kernel = void (*)(const BinaryLanes<Lanes>&, Run<T>, Run<T>, T*, std::size_t);
+
+ public:
+  RowCombiner(const ElementwiseOptions& options, const Lanes& a, const Lanes& b, const Lanes& output)
+      : lanes_{a, b, output.within(options.clamp, options.kind == ElementwiseKind::pow)},
+        kernel_(kernel_for(options.kind)) {}
+
+  void operator()(Run<T> a, Run<T> b, T* target, std::size_t length) const { kernel_(lanes_, a, b, target, length); }
+
+ private:
+  static Kernel kernel_for(ElementwiseKind kind) {
+    switch (kind) {
+      case ElementwiseKind::add: return combine_rows<AddValues, Lanes>;
+      case ElementwiseKind::subtract: return combine_rows<SubtractValues, Lanes>;
+      case ElementwiseKind::multiply: return combine_rows<MultiplyValues, Lanes>;
+      case ElementwiseKind::divide: return combine_rows<DivideValues, Lanes>;
+      case ElementwiseKind::minimum: return combine_rows<LesserValue, Lanes>;
+      case ElementwiseKind::maximum: return combine_rows<GreaterValue, Lanes>;
+      case ElementwiseKind::pow: return combine_rows<PowerOfValues, Lanes>;
+      case ElementwiseKind::prelu: break;
+    }
+    return combine_rows<ParametricRelu, Lanes>;
+  }
+
+  BinaryLanes<Lanes> lanes_;
+  Kernel kernel_;
+};
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -61,14 +61,18 @@ inline std::optional<Constant> combined(const Constant& weights, double otherwis
   return Constant(ChannelValues(values));
 }
 
+// Through reshapes that nothing else reads.
+inline Edge before_own_reshapes(Edge edge) {
+  for (int depth = 0; depth < pattern_depth && edge.readers() == 1 && producer<ReshapeSpec>(edge) != nullptr; ++depth)
+    edge = edge.from->inputs[0];
+  return edge;
+}
+
 inline void fold_bias(Graph& graph, Vertex& vertex) {
   const bool scales = made_by<ElementwiseSpec>(vertex.output(), ElementwiseKind::multiply) != nullptr;
   if (!scales && made_by<ElementwiseSpec>(vertex.output(), ElementwiseKind::add) == nullptr) return;
   const auto [between, given] = Operands{vertex.inputs[0], vertex.inputs[1]}.constant_last();
-  Edge source = between;
-  for (int depth = 0; depth < pattern_depth && source.readers() == 1 && producer<ReshapeSpec>(source) != nullptr;
-       ++depth)
-    source = source.from->inputs[0];
+  const Edge source = before_own_reshapes(between);
   if (given.constant() == nullptr || !source.from->is_operation() || source.from->readers != 1) return;
   const std::size_t period = bias_period(*source.from);
   if (between.shape() != vertex.output().shape() || !repeats_within(given.shape(), between.shape(), period)) return;

@@ -7,6 +7,7 @@
 #include "lanewise/ops/integer_conv2d.hpp"
 #include "lanewise/ops/integer_matmul.hpp"
 #include "lanewise/ops/matmul.hpp"
+#include "lanewise/ops/scaled_fully_connected.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 
@@ -16,6 +17,7 @@ LANEWISE_REGISTRY_PART void register_products(Registry& registry) {
   registry.add<IntegerMatMulSpec, detail::IntegerMatMulPlan<DefaultArch>>();
   registry.add<IntegerConv2dSpec, detail::IntegerConv2dPlan<DefaultArch>>();
   registry.add<IntegerFullyConnectedSpec, detail::IntegerFullyConnectedPlan<DefaultArch>>();
+  registry.add<ScaledFullyConnectedSpec, ScaledFullyConnected<QASYMM8>::Plan>();  // It serves any bytes.
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,182 @@
+// Folds arithmetic with a constant for each channel into the weights and the bias of the F32 layer before it or after
+// it. The layer keeps its name.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/passes/biases.hpp"
+
+namespace lanewise::detail {
+
+// scales[c] * x + offsets[c], for channel c.
+struct ChannelMap {
+  ChannelMap(Edge source, std::size_t channels) : x(source), scales(channels, 1), offsets(channels, 0) {}
+
+  // The same values, from one node further back. That node's clamp is left to the caller.
+  std::optional<ChannelMap> extended() const {
+    using enum ElementwiseKind;
+    const Vertex* const vertex = producer<ElementwiseSpec>(x);
+    if (vertex == nullptr || !x.info().is<F32>()) return std::nullopt;
+    const ElementwiseKind kind = vertex->node.options<ElementwiseOptions>()->kind;
+    const auto [inner, given] = Operands{vertex->inputs[0], vertex->inputs[1]}.constant_last();
+    const bool first = inner == vertex->inputs[0];
+    if (kind != add && kind != subtract && kind != multiply && (kind != divide || !first)) return std::nullopt;
+    if (given.constant() == nullptr || inner.shape() != x.shape() ||
+        !repeats_within(given.shape(), x.shape(), scales.size()))
+      return std::nullopt;
+    const std::span<const float> values = given.constant()->values<float>();
+    ChannelMap map = *this;
+    map.x = inner;
+    for (std::size_t c = 0; c < scales.size(); ++c) {
+      const double value = values[c % values.size()];
+      if (!is_finite(values[c % values.size()]) || (kind == divide && value == 0)) return std::nullopt;
+      if (kind == multiply || kind == divide) map.scales[c] *= kind == multiply ? value : 1 / value;
+      else map.offsets[c] += scales[c] * (kind == subtract && first ? -value : value);
+      if (kind == subtract && !first) map.scales[c] = -scales[c];
+      // Weights must stay far from the ends of the range of floats.
+      const double size = std::abs(map.scales[c]);
+      if (size != 0 && (size < 0x1p-32 || size > 0x1p32)) return std::nullopt;
+    }
+    return map;
+  }
+
+  bool multiplies() const {
+    return std::any_of(scales.begin(), scales.end(), [](double scale) { return scale != 1; });
+  }
+  double largest_offset() const {
+    double largest = 0;
+    for (const double offset : offsets) largest = std::max(largest, std::abs(offset));
+    return largest;
+  }
+
+  Edge x;
+  std::vector<double> scales, offsets;
+};
+
+class ScaleFolder {
+ public:
+  void operator()(Graph& graph, Vertex& vertex) {
+    if (is_layer(vertex)) fold_input(graph, vertex);
+    else if (vertex.operation().is<ElementwiseSpec>()) fold_output(graph, vertex);
+  }
+
+ private:
+  static bool is_layer(const Vertex& vertex) {
+    return is_any_of<Conv2dSpec, DepthwiseConv2dSpec, FullyConnectedSpec>(vertex.operation()) &&
+           vertex.node.outputs[0].is<F32>() && bias_period(vertex) != 0;
+  }
+
+  void fold_output(Graph& graph, Vertex& vertex) {
+    const Edge between = Operands{vertex.inputs[0], vertex.inputs[1]}.constant_last().a;
+    Vertex& layer = *between.from;
+    if (layer.readers != 1 || !is_layer(layer) || !is_open(*layer.operation().clamp())) return;
+    const std::optional<ChannelMap> map = ChannelMap(vertex.output(), bias_period(layer)).extended();
+    if (!map || !fold(layer.operation(), {{}, 1}, *map)) return;
+    *layer.operation().clamp() = *vertex.operation().clamp();
+    graph.replace(vertex.output(), between);
+  }
+
+  // Padding would have to hold the offset, and a large offset would cancel against the sum.
+  void fold_input(Graph& graph, Vertex& layer) {
+    const Edge input = layer.inputs[0];
+    const Operation& operation = layer.operation();
+    const auto* const dense = operation.options<FullyConnectedOptions>();
+    if (producer<ElementwiseSpec>(input) == nullptr || !operation.constants[0].info().is<F32>()) return;
+    if (input.shape().elements() == 0 || (dense != nullptr && dense->flattened_from != FlattenedFrom::input)) return;
+    const double most_offset = reads_padding<Conv2dSpec>(layer) || reads_padding<DepthwiseConv2dSpec>(layer) ? 0 : 8;
+    ChannelMap map(input, input.shape()[input.shape().rank() - 1]);
+    for (int depth = 0; depth < pattern_depth && map.x.readers() == 1; ++depth) {
+      std::optional<ChannelMap> longer = map.extended();
+      if (!longer || !is_open(*map.x.from->operation().clamp()) || longer->largest_offset() > most_offset) break;
+      map = std::move(*longer);
+    }
+    if (map.x != input && fold(layer.operation(), map, {{}, 1})) graph.reconnect(layer, 0, map.x);
+  }
+
+  template <OperatorSpec Layer>
+  static bool reads_padding(const Vertex& layer) {
+    if (!layer.operation().is<Layer>()) return false;
+    Checker check(Layer::name);
+    const Description input = layer.inputs[0].info().with_layout(NHWC::name);
+    const Window window = Layer::place(check, input, layer.operation().arguments<Layer>()).window;
+    return window.rows.reads_padding() || window.columns.reads_padding();
+  }
+
+  // Makes the layer compute after(layer(before(x))), unless a weight would not be finite.
+  bool fold(Operation& layer, const ChannelMap& before, const ChannelMap& after) {
+    Checker check("fold_scales");
+    const Weights old = layer.constants[0].weights();
+    const Filter filter = filter_of(check, old, old.shape.rank());
+    const ChannelValues old_bias = layer.constants.size() > 1 ? layer.constants[1].channel_values() : ChannelValues();
+    std::vector<double> sums(filter.outputs.extent);
+    std::optional<Constant> weights = layer.constants[0];
+    if (before.x || after.multiplies())
+      weights = old.type == ElementType::float32 ? multiplied(*weights, filter, before, after, sums)
+                                                 : rescaled(*weights, after);
+    std::vector<float> bias(sums.size());
+    for (std::size_t o = 0; o < bias.size(); ++o) {
+      const std::size_t c = o % after.scales.size();
+      bias[o] = static_cast<float>((value_or(old_bias, o, 0) + sums[o]) * after.scales[c] + after.offsets[c]);
+    }
+    if (!weights || !std::all_of(bias.begin(), bias.end(), is_finite)) return false;
+    layer.constants = {*weights, Constant(Bias(bias))};
+    return true;
+  }
+
+  // Float weights times both maps' scales. `sums` gets what the first map's offsets add to each output.
+  std::optional<Constant> multiplied(const Constant& weights, const Filter& filter, const ChannelMap& before,
+                                     const ChannelMap& after, std::vector<double>& sums) {
+    if (weights.bytes().size() > room_) return std::nullopt;
+    room_ -= weights.bytes().size();
+    Buffer<std::byte> memory(weights.bytes().size());
+    const std::span<const float> old = weights.values<float>();
+    auto* const values = reinterpret_cast<float*>(memory.data());
+    // Each group of outputs reads its own channels. A layer that flattens its input reads each several times.
+    const std::size_t channels = before.scales.size(), inputs = filter.inputs.extent;
+    const std::size_t groups = std::max<std::size_t>(channels / std::max<std::size_t>(inputs, 1), 1);
+    bool finite = true;
+    for (std::size_t o = 0; o < sums.size(); ++o) {
+      const double gain = after.scales[o % after.scales.size()];
+      for (std::size_t tap = 0; tap < filter.height.extent * filter.width.extent; ++tap) {
+        std::size_t at = filter.start_of(o) + tap / filter.width.extent * filter.height.stride +
+                         tap % filter.width.extent * filter.width.stride;
+        for (std::size_t i = 0, c = o / (sums.size() / groups) * inputs; i < inputs; ++i, at += filter.inputs.stride) {
+          values[at] = static_cast<float>(static_cast<double>(old[at]) * before.scales[c] * gain);
+          sums[o] += static_cast<double>(old[at]) * before.offsets[c];
+          finite = finite && is_finite(values[at]);
+          if (++c == channels) c = 0;
+        }
+      }
+    }
+    if (!finite) return std::nullopt;
+    return Constant(weights.info(), std::move(memory)).as_weights(weights.weights().order);
+  }
+
+  // Quantised weights keep their values, and take positive factors in their scales.
+  static std::optional<Constant> rescaled(const Constant& weights, const ChannelMap& after) {
+    const Weights old = weights.weights();
+    std::vector<float> scales(after.scales.size());
+    for (std::size_t o = 0; o < scales.size(); ++o) {
+      const double scale = old.channel_scales.empty() ? old.affine.scale : old.channel_scales[o];
+      scales[o] = static_cast<float>(scale * after.scales[o]);
+      if (!is_finite(scales[o]) || scales[o] < std::numeric_limits<float>::min()) return std::nullopt;
+    }
+    return weights.as_weights(old.order, std::move(scales));
+  }
+
+  std::size_t room_ = std::size_t{1} << 28;  // For copies of weights, which any number of layers may have shared.
+};
+
+inline void fold_scales(Graph& graph) {
+  ScaleFolder folder;
+  graph.rewrite([&](Graph& in, Vertex& vertex) { folder(in, vertex); });
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,27 @@
+// Two-dimensional convolution, followed by functions of each element.
+#pragma once
+
+#include <concepts>
+
+#include "lanewise/ops/conv2d.hpp"
+#include "lanewise/ops/fused_layer.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// Conv2d and then Chain, with no trip through memory between them. It cannot run in place.
+template <ChainDataType D, ImageLayout L, Architecture Arch = DefaultArch>
+class FusedConv2d
+    : public detail::FusedLayer<FusedConv2dSpec, detail::Conv2dPlan<typename D::Storage, Arch, std::same_as<L, NCHW>>,
+                                Arch, TensorInfo<D, L>, TensorInfo<D, L>> {
+ public:
+  using FusedConv2d::ChainOperator::ChainOperator;
+};
+
+/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+template <ImageLike T>
+TensorOf<T> fused_conv2d(const T& input, detail::OperandsOf<T> operands, const FusedConv2dSpec::Arguments& arguments,
+                         const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {
+  return detail::call_chain<FusedConv2d<typename T::Dtype, typename T::Layout>>(arguments, params, operands, input);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,27 @@
+// Depthwise convolution, followed by functions of each element.
+#pragma once
+
+#include "lanewise/ops/depthwise_conv2d.hpp"
+#include "lanewise/ops/fused_layer.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// DepthwiseConv2d and then Chain, with no trip through memory between them. It cannot run in place.
+template <ChainDataType D, ImageLayout L, Architecture Arch = DefaultArch>
+class FusedDepthwiseConv2d
+    : public detail::FusedLayer<FusedDepthwiseConv2dSpec, detail::DepthwisePlan<typename D::Storage, Arch>, Arch,
+                                TensorInfo<D, L>, TensorInfo<D, L>> {
+ public:
+  using FusedDepthwiseConv2d::ChainOperator::ChainOperator;
+};
+
+/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+template <ImageLike T>
+TensorOf<T> fused_depthwise_conv2d(const T& input, detail::OperandsOf<T> operands,
+                                   const FusedDepthwiseConv2dSpec::Arguments& arguments,
+                                   const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {
+  return detail::call_chain<FusedDepthwiseConv2d<typename T::Dtype, typename T::Layout>>(arguments, params, operands,
+                                                                                         input);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

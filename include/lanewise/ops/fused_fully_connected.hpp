@@ -1,0 +1,27 @@
+// The fully connected layer, followed by functions of each element.
+#pragma once
+
+#include "lanewise/ops/fully_connected.hpp"
+#include "lanewise/ops/fused_layer.hpp"
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// FullyConnected and then Chain, with no trip through memory between them. It cannot run in place.
+template <ChainDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
+class FusedFullyConnected
+    : public detail::FusedLayer<FusedFullyConnectedSpec, detail::FullyConnectedPlan<typename D::Storage, Arch>, Arch,
+                                TensorInfo<D>, TensorInfo<D, L>> {
+ public:
+  using FusedFullyConnected::ChainOperator::ChainOperator;
+};
+
+/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+template <TensorLike T>
+Tensor<typename T::Dtype> fused_fully_connected(
+    const T& input, ListOf<ConstView<typename T::Dtype>> operands, const FusedFullyConnectedSpec::Arguments& arguments,
+    const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {
+  return detail::call_chain<FusedFullyConnected<typename T::Dtype, typename T::Layout>>(arguments, params, operands,
+                                                                                        input);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA

@@ -1,0 +1,53 @@
+// The plan and the typed front of a layer that has steps.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "lanewise/kernels/elementwise/chain.hpp"
+#include "lanewise/ops/chain_operator.hpp"
+#include "lanewise/spec/fused_layers.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// The layer hands over each block that it has written, and the steps rewrite it while it is in cache.
+template <class Spec, class LayerPlan, class Lanes>
+class FusedPlan {
+  using Arguments = typename Spec::Arguments;
+
+ public:
+  FusedPlan(const Signature& tensors, const Arguments& fused)
+      : layer_(Signature{tensors.inputs, layer_output(tensors, fused), tensors.memory}, Spec::layer(fused)),
+        chain_(tensors, fused.options.steps) {}
+
+  static bool serves([[maybe_unused]] const Signature& tensors, [[maybe_unused]] const Arguments& fused) {
+    if constexpr (requires { &LayerPlan::serves; }) return LayerPlan::serves(tensors, Spec::layer(fused));
+    else return true;
+  }
+
+  static std::size_t bytes(const Signature& tensors, const Arguments& fused) {
+    return LayerPlan::bytes(tensors, Spec::layer(fused)) + ChainKernel<Lanes>::bytes(fused.options.steps);
+  }
+
+  std::size_t workspace_size(std::size_t threads) const { return layer_.workspace_size(threads); }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    const auto finish = [&](const OutputBlock& block) { chain_.finish(buffers, block); };
+    layer_.run(buffers, context, chain_.size() == 0 ? Finish() : Finish(finish));
+  }
+
+ private:
+  static std::array<Description, 1> layer_output(const Signature& tensors, const Arguments& fused) {
+    const Description output = tensors.outputs[0];
+    const bool rounds = output.kind() == DtypeKind::affine && !fused.options.steps.empty();
+    return {rounds ? output.with_params(fused.options.steps[0].params) : output};
+  }
+
+  LayerPlan layer_;
+  ChainKernel<Lanes> chain_;
+};
+
+template <class Spec, class LayerPlan, class Arch, class Out, class... In>
+using FusedLayer = ChainOperator<Spec, FusedPlan<Spec, LayerPlan, LanesFor<Arch, typename Out::Dtype>>, Out, In...>;
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,91 @@
+// A product of bytes whose sums become floats, by a scale that is known only at run time.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "lanewise/ops/fused_layer.hpp"
+#include "lanewise/ops/integer_matmul.hpp"
+#include "lanewise/spec/scaled_fully_connected.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Arch>
+class ScaledProductPlan {
+  using Product = IntegerFullyConnectedPlan<Arch>;
+  using Arguments = ScaledProductSpec::Arguments;
+  static constexpr std::size_t width = lane_count<Arch>, strip = ProductGrid::strip;
+
+ public:
+  ScaledProductPlan(const Signature& tensors, const Arguments& layer)
+      : product_(tensors, {layer.weights}),
+        columns_(columns_of(tensors)),
+        one_scale_(tensors.inputs[3].shape.elements() == 1),
+        bias_(round_up(columns_, width), tensors.memory) {
+    if (layer.bias.type != ElementType::none)
+      std::copy_n(static_cast<const float*>(layer.bias.data), columns_, bias_.begin());
+  }
+
+  static std::size_t bytes(const Signature& tensors, const Arguments& layer) {
+    return Product::bytes(tensors, {layer.weights}) + round_up(columns_of(tensors), width) * sizeof(float);
+  }
+
+  std::size_t workspace_size(std::size_t threads) const { return product_.workspace_size(threads); }
+
+  void run(const Buffers& buffers, const Context& context, const Finish& finish) const {
+    product_.for_each_block(buffers, context, [&](const SumBlock& block, std::size_t offset) {
+      float* const target = buffers.output<float>() + offset;
+      scale(block, buffers.input<float>(3), offset % columns_, target);
+      if (finish) (*finish)({target, block.rows, block.columns.size(), product_.output_pitch()});
+    });
+  }
+
+ private:
+  static std::size_t columns_of(const Signature& tensors) {
+    const Shape shape = tensors.outputs[0].shape;
+    return shape[shape.rank() - 1];
+  }
+
+  // The product is rounded before the bias is added, as it is where the two are nodes of their own.
+  void scale(const SumBlock block, const float* scales, std::size_t column, float* target) const {
+    const std::size_t pitch = product_.output_pitch();
+    for_each_vector<width>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      const Floats<Arch> factor = one_scale_ ? Floats<Arch>(*scales) : load<Arch>(scales + column + i, count);
+      const Floats<Arch> bias = load<Arch>(bias_.data() + column + i);
+      for (std::size_t r = 0; r < block.rows; ++r) {
+        const Floats<Arch> sum = to_floats(load<Arch>(block.sums + r * strip + i));
+        detail::store(target + r * pitch + i, opaque(sum * factor) + bias, count);
+      }
+    });
+  }
+
+  Product product_;
+  std::size_t columns_;
+  bool one_scale_;
+  Buffer<float> bias_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
+
+namespace lanewise::inline LANEWISE_ISA {
+
+/// IntegerFullyConnected with weights of dtype W, times a scale, plus a bias, and then the steps of a Chain. The inputs
+/// are the data, its zero points, the weights' zero points and the scales. It cannot run in place.
+template <ByteDataType D, ByteDataType W = D, Architecture Arch = DefaultArch>
+class ScaledFullyConnected
+    : public detail::FusedLayer<ScaledFullyConnectedSpec, detail::ScaledProductPlan<Arch>, Arch, TensorInfo<F32>,
+                                TensorInfo<D>, TensorInfo<D>, TensorInfo<W>, TensorInfo<F32>> {
+ public:
+  using ScaledFullyConnected::ChainOperator::ChainOperator;
+};
+
+/// The one-call form. The operands are inputs 4 and up.
+template <TensorLike T, TensorLike Zero, TensorLike WeightZero, TensorLike Scale>
+Tensor<F32> scaled_fully_connected(const T& input, const Zero& input_zero_point, const WeightZero& weight_zero_point,
+                                   const Scale& scale, ListOf<ConstView<F32>> operands,
+                                   const ScaledFullyConnectedSpec::Arguments& arguments) {
+  return detail::call_chain<ScaledFullyConnected<typename T::Dtype, typename WeightZero::Dtype>>(
+      arguments, {}, operands, input, input_zero_point, weight_zero_point, scale);
+}
+
+}  // namespace lanewise::inline LANEWISE_ISA
