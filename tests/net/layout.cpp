@@ -1,4 +1,5 @@
 // The layout pass, and all the passes on random graphs.
+#include <algorithm>
 #include <cstddef>
 #include <numeric>
 
@@ -163,6 +164,23 @@ class RandomGraph : public Sketch {
 
   lw::Values values_;
 };
+
+TEST_CASE("passes: convolutions get large tiles where the image is large, unless the pass is off") {
+  for (const std::size_t side : {std::size_t{8}, std::size_t{20}}) {
+    Sketch s;
+    s.finish({s.conv(s.input({1, 16, side, side}), 16)});
+    const auto large = [&](const lw::Passes& passes) {
+      const lw::Network optimised = lw::optimise(s.network, passes).value();
+      return std::ranges::any_of(optimised.nodes(), [](const lw::Node& node) {
+        const auto* const options = node.options<lw::Conv2dOptions>();
+        return options != nullptr && options->large_tiles;
+      });
+    };
+    CHECK(large({}) == (side == 20));
+    CHECK(!large({.large_tiles = false}));
+    s.check_against_no_passes({}, 1e-4F);
+  }
+}
 
 TEST_CASE("passes: each keeps the results of random graphs, alone and with the others") {
   using P = lw::Passes;

@@ -32,6 +32,7 @@ struct Passes {
   bool fold_biases = true;          ///< A constant added after a layer or a norm goes into its bias.
   bool fuse_quantisation = true;    ///< A float node between two conversions runs on the quantised values.
   bool absorb_transposes = true;    ///< Products and attention read through a transpose, with no copy.
+  bool large_tiles = true;          ///< F32 convolutions use Winograd's larger tiles, whose error bound is wider.
   bool fold_scales = true;  ///< Arithmetic with a constant goes into the weights of the layer before or after it.
   bool fuse_scaled_products = true;  ///< An integer product, its cast, its scale and its bias become one node.
   bool tabulate_bytes = true;        ///< Nodes from one 8-bit tensor to another, element by element, become a table.
@@ -42,7 +43,7 @@ struct Passes {
   bool share_pieces = true;
 
   static constexpr Passes none() {
-    return {false, false, false, false, false, false, nullptr, false, false, false,
+    return {false, false, false, false, false, false, nullptr, false, false, false, false,
             false, false, false, false, false, false, false,   false, false, false};
   }
 };

@@ -6,6 +6,7 @@
 #include "lanewise/net/passes/attention.hpp"
 #include "lanewise/net/passes/biases.hpp"
 #include "lanewise/net/passes/chains.hpp"
+#include "lanewise/net/passes/large_tiles.hpp"
 #include "lanewise/net/passes/layout.hpp"
 #include "lanewise/net/passes/norms.hpp"
 #include "lanewise/net/passes/quantisation.hpp"
@@ -22,6 +23,7 @@ inline void restructure(Graph& graph, const Passes& passes) {
   if (passes.recover_norms) graph.rewrite(recover_group_norm);
   if (passes.recover_attention) graph.rewrite(recover_attention);
   if (passes.channels_last) optimise_layout(graph);
+  if (passes.large_tiles) graph.rewrite(use_large_tiles);
   // With no transposes between them, layers take in what follows, and so come next to their conversions.
   if (passes.fold_biases) graph.rewrite(fold_bias);
   if (passes.fold_batch_norm) graph.rewrite(fold_batch_norm);

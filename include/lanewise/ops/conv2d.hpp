@@ -41,7 +41,8 @@ class Conv2dPlan {
 
   static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
-    if (const std::size_t side = tile_side(shape, arguments.options); side != 0) return Winograd<Arch>::bytes(shape, side);
+    if (const std::size_t side = tile_side(shape, arguments.options); side != 0)
+      return Winograd<Arch>::bytes(shape, side);
     return Convolution<Storage, Arch>::bytes(filter, shape.flattened());
   }
 

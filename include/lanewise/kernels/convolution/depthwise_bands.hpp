@@ -190,8 +190,8 @@ class DepthwiseBands {
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       const std::size_t image = unit / patches_->count(), patch = unit % patches_->count();
       const Interval pixels = patches_->outputs(patch);
-      stage_patch<true>(keep, input + image * shape_.input_pixels() * shape_.inputs, staged, kernels_[0].rows.zero(), *patches_,
-                        patch, shape_);
+      stage_patch<true>(keep, input + image * shape_.input_pixels() * shape_.inputs, staged, kernels_[0].rows.zero(),
+                        *patches_, patch, shape_);
       const Storage* const source = repeat(staged, rows.input * columns.input * shape_.inputs, scratch);
       for (std::size_t y = 0; y * columns.output < pixels.size(); ++y)
         kernels_[0].rows.run(source, rows.input, y * rows.stride, results + y * columns.output * outputs, scratch);

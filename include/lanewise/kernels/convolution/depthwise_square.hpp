@@ -32,7 +32,7 @@ class DepthwiseSquare {
 
   DepthwiseSquare() = default;
 
-  // It is left empty if there is no exact kernel for these weights.
+  // It is left empty if there is no fast and exact kernel for these weights.
   DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
       : window_(window),
         depth_(channels.size()),
@@ -45,7 +45,8 @@ class DepthwiseSquare {
       if (reader.signed_zero_point() == 0) plan<QuadTapSum<Arch>>(reader, channels, memory);
       else if constexpr (std::unsigned_integral<Storage>) plan<IntegerTapSum<Arch>>(reader, channels, memory);
     } else if constexpr (sizeof(Storage) == 1 && requires { Native<Arch>::fused_lane_products; }) {
-      plan<IntegerTapSum<Arch>>(reader, channels, memory);
+      // NEON narrows each weight that it loads, which two rows do not repay.
+      if constexpr (!LaneProducts<Arch>::narrow) plan<IntegerTapSum<Arch>>(reader, channels, memory);
     } else if constexpr (sizeof(Storage) == 1) {
       if (sums_fit_in_floats(reader, channels)) plan<FloatTapSum<Arch>>(reader, channels, memory);
     }
@@ -69,13 +70,15 @@ class DepthwiseSquare {
       return run(source, height, top + window_.rows.stride, 1, channels, target + output_length(), scratch);
     }
     auto* const zeros = reinterpret_cast<Storage*>(scratch);
-    Sweep<Storage> sweep{{}, {}, depth_, window_.columns.before * depth_, window_.columns.input * depth_, output_length()};
+    Sweep<Storage> sweep{
+        {}, {}, depth_, window_.columns.before * depth_, window_.columns.input * depth_, output_length()};
     for (std::size_t y = 0; y < window_.rows.reach(count); ++y)
       sweep.inputs[y] = top + y < height ? source + (top + y) * window_.columns.input * depth_ : zeros;
     for (std::size_t y = 0; y < count; ++y)
       sweep.outputs[y] = depth_ < lanes ? zeros + zeros_length() + y * spare_length() : target + y * output_length();
     // The last channels overlap those before them. If there are too few for that, the kernel goes on past the last.
-    const std::size_t together = sweep_vectors<Arch>(window_.rows.taps) * width, last = saturating_sub(depth_, together);
+    const std::size_t together = sweep_vectors<Arch>(window_.rows.taps) * width,
+                      last = saturating_sub(depth_, together);
     for (std::size_t slot = channels.first; slot < channels.last; slot += together)
       kernels_[count - 1](&packed_[slot * slot_bytes_], scaling_, sweep, std::min(slot, last));
     for (std::size_t y = 0; depth_ < lanes && y < count; ++y)
@@ -89,7 +92,8 @@ class DepthwiseSquare {
   template <class Sum, std::size_t Taps, std::size_t Stride>
   static std::array<Kernel, most_sweep_rows> kernels() {
     constexpr std::size_t sums = most_sweep_rows * sweep_vectors<Arch>(Taps) * divide_up(Taps, Stride);
-    if constexpr (sums > Native<Arch>::tile_rows * Native<Arch>::tile_vectors) return {sweep_rows<Sum, Taps, Stride, 1>};
+    if constexpr (sums > Native<Arch>::tile_rows * Native<Arch>::tile_vectors)
+      return {sweep_rows<Sum, Taps, Stride, 1>};
     else return {sweep_rows<Sum, Taps, Stride, 1>, sweep_rows<Sum, Taps, Stride, most_sweep_rows>};
   }
 

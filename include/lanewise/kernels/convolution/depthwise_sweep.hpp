@@ -1,14 +1,15 @@
 // Depthwise convolution by a square window, which sweeps along two rows of outputs for a few channels at a time.
 //
-// Each column of inputs is loaded once, and added to the sums of all the windows that hold it. A sum leaves its register
-// when its window's last column has passed, so the loop is little but multiply-adds, and no width is rounded up.
+// Each column of inputs is loaded once, and added to the sums of all the windows that hold it. A sum leaves its
+// register when its window's last column has passed, so the loop is little but multiply-adds, and no width is rounded
+// up.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 
-#include "lanewise/kernels/convolution/packed_depthwise.hpp"
 #include "lanewise/core/arithmetic.hpp"
+#include "lanewise/kernels/convolution/packed_depthwise.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -22,9 +23,7 @@ constexpr std::size_t sweep_vectors(std::size_t taps) {
 
 // One vector of channels has a bias, what each column of padding adds, and then rows of weights. An operand holds
 // `stack` rows of inputs, and there is a row of weights for each way that it can overlap the window.
-constexpr std::size_t sweep_words(std::size_t taps, std::size_t stack) {
-  return 1 + taps + (taps + stack - 1) * taps;
-}
+constexpr std::size_t sweep_words(std::size_t taps, std::size_t stack) { return 1 + taps + (taps + stack - 1) * taps; }
 
 template <class Storage>
 struct Sweep {
@@ -53,7 +52,9 @@ struct OpenWindows {
     for (std::size_t i = 0; i < held_count; ++i) held[i] = load_weights(i);
   }
 
-  LANEWISE_INLINE Operand load_weights(std::size_t i) const { return Sum::load_weights(packed + (1 + Taps + i) * width); }
+  LANEWISE_INLINE Operand load_weights(std::size_t i) const {
+    return Sum::load_weights(packed + (1 + Taps + i) * width);
+  }
   LANEWISE_INLINE auto oldest(std::size_t row) const { return sums[row][count - 1].total(packed); }
 
   LANEWISE_INLINE void open() {
@@ -68,8 +69,7 @@ struct OpenWindows {
 
   // Adds the column that is `phase` columns into the newest window.
   template <class Storage>
-  LANEWISE_INLINE void add(std::size_t phase, const Storage* const (&inputs)[height],
-                           std::size_t at) {
+  LANEWISE_INLINE void add(std::size_t phase, const Storage* const (&inputs)[height], std::size_t at) {
     Operand x[divide_up(height, stack)];
     LANEWISE_UNROLL
     for (std::size_t overlap = 0; overlap < Taps + stack - 1; ++overlap) {
@@ -101,7 +101,8 @@ struct OpenWindows {
     for (auto& row : sums) {
       LANEWISE_UNROLL
       for (std::size_t n = 0; n < count; ++n) {
-        if (n * Stride + phase < Taps) row[n].sum += load<typename Sum::Arch>(packed + (1 + n * Stride + phase) * width);
+        if (n * Stride + phase < Taps)
+          row[n].sum += load<typename Sum::Arch>(packed + (1 + n * Stride + phase) * width);
       }
     }
   }
@@ -111,7 +112,8 @@ struct OpenWindows {
   Operand held[held_count];
 };
 
-// The vectors that start at `channel`, whose weights are `packed`. Inside a loop over channels, GCC spills its pointers.
+// The vectors that start at `channel`, whose weights are `packed`. Inside a loop over channels, GCC spills its
+// pointers.
 template <class Sum, std::size_t Taps, std::size_t Stride, std::size_t Rows, class Storage>
 LANEWISE_NOINLINE void sweep_rows(const void* packed, const Scaling& scaling, const Sweep<Storage>& sweep,
                                   std::size_t channel) {

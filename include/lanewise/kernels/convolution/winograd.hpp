@@ -1,5 +1,6 @@
 // F32 3x3 convolution at stride 1 by Winograd's method. F(2x2, 3x3) takes 16 products for 4 outputs rather than 36, and
-// F(4x4, 3x3) takes 36 for 16. For each position in a transformed tile, one matrix product sums over the input channels.
+// F(4x4, 3x3) takes 36 for 16. For each position in a transformed tile, one matrix product sums over the input
+// channels.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +25,12 @@ class Winograd {
 
  public:
   Winograd(const ConvShape& shape, std::size_t side, FilterReader reader, PlanMemory memory)
-      : shape_(shape), tiled_(shape), side_(side), block_(std::min<std::size_t>(2 * Native<Arch>::tile_vectors * width, 256 / side)), clamp_(reader.types().clamp), biases_(columns() * width, memory) {
+      : shape_(shape),
+        tiled_(shape),
+        side_(side),
+        block_(std::min<std::size_t>(2 * Native<Arch>::tile_vectors * width, 256 / side)),
+        clamp_(reader.types().clamp),
+        biases_(columns() * width, memory) {
     pack(reader, memory);
     for (WindowAxis* axis : {&tiled_.window.rows, &tiled_.window.columns}) axis->output = round_up(axis->output, side);
 
@@ -152,18 +158,21 @@ class Winograd {
     }
   }
 
-  void multiply_positions(const float* tiles, std::size_t rows, std::size_t channel, std::size_t count, float* sums) const {
+  void multiply_positions(const float* tiles, std::size_t rows, std::size_t channel, std::size_t count,
+                          float* sums) const {
     const Segment terms{0, shape_.inputs};
     const Scaling none;
     const float* weights = weights_.data() + channel / width * column_size();
     for (std::size_t position = 0; position < positions(); ++position) {
-      multiply(Panels<float, Arch>{weights + position * matrix_size(), column_size(), {&terms, 1}, no_bias<float>.data(), &none},
-               InputRows<float>{tiles + position * tiles_pitch_, offsets_.data(), rows, nullptr}, 0,
-               round_up(count, width), {sums + position * sums_pitch_, block_});
+      multiply(
+          Panels<float, Arch>{
+              weights + position * matrix_size(), column_size(), {&terms, 1}, no_bias<float>.data(), &none},
+          InputRows<float>{tiles + position * tiles_pitch_, offsets_.data(), rows, nullptr}, 0, round_up(count, width),
+          {sums + position * sums_pitch_, block_});
     }
   }
 
-  ConvShape shape_, tiled_;  // The second has its output rounded up to whole tiles.
+  ConvShape shape_, tiled_;   // The second has its output rounded up to whole tiles.
   std::size_t side_, block_;  // Of a tile of outputs, and the output channels that are summed together.
   Clamp clamp_;
   Buffer<float> biases_;

@@ -49,7 +49,8 @@ struct WinogradLine<4, Arch> {
     const F even_b = plus(d[4], -aa, d[2]), odd_b = plus(d[3], -aa, d[1]);
     const auto end = [&](std::size_t i)
                          LANEWISE_INLINE_LAMBDA { return plus(plus(d[i + 4], -aa - bb, d[i + 2]), aa * bb, d[i]); };
-    return {end(0), plus(even_a, a, odd_a), plus(even_a, -a, odd_a), plus(even_b, b, odd_b), plus(even_b, -b, odd_b), end(1)};
+    return {end(0), plus(even_a, a, odd_a), plus(even_a, -a, odd_a), plus(even_b, b, odd_b), plus(even_b, -b, odd_b),
+            end(1)};
   }
   LANEWISE_INLINE static Line filter(F first, F middle, F last) {
     const auto at = [&](float point, float divisor) LANEWISE_INLINE_LAMBDA {
