@@ -48,7 +48,9 @@ class DepthwiseSquare {
       // NEON narrows each weight that it loads, which two rows do not repay.
       if constexpr (!LaneProducts<Arch>::narrow) plan<IntegerTapSum<Arch>>(reader, channels, memory);
     } else if constexpr (sizeof(Storage) == 1) {
-      if (sums_fit_in_floats(reader, channels)) plan<FloatTapSum<Arch>>(reader, channels, memory);
+      // On short rows, the block kernel is faster for the windows whose loads it shares.
+      const bool repays = window.columns.output > 8 || window.columns.taps == 7;
+      if (repays && sums_fit_in_floats(reader, channels)) plan<FloatTapSum<Arch>>(reader, channels, memory);
     }
   }
 
