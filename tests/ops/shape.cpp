@@ -123,6 +123,19 @@ TEST_CASE("transpose: sweep") {
   check_refused(transpose({{0}}), {plain({2, 3})}, {plain({2, 3})}, "transpose: order has 1 axes");
 }
 
+TEST_CASE("transpose: short axes") {
+  Random random(8);
+  for (const Dtype dtype : {Dtype::f32, Dtype::qasymm8_signed, Dtype::qs16}) {
+    for (std::size_t few = 2; few <= 5; ++few) {
+      const std::size_t length = random.size(16, 70);
+      for (const lw::Shape& shape : {lw::Shape{2, few, length}, {2, length, few}, {130 + length, few, 3}}) {
+        const Data x = random.data(shape, Layout::plain, dtype);
+        check_moved({transpose({{0, 2, 1}}), {x}}, reals_of(x.transposed({0, 2, 1})), random);
+      }
+    }
+  }
+}
+
 TEST_CASE("pad: sweep") {
   Random random(4);
   for (int trial = 0; trial < 250; ++trial) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "lanewise/simd/vector.hpp"
 
@@ -13,12 +14,21 @@ LANEWISE_INLINE Floats<Arch> pick(const float* source, Ints<Arch> positions) {
   return Floats<Arch>::gather(source, positions);
 }
 
-// The same, for positions among the lanes of one vector, all of which must be readable.
+// Only AVX2 and AVX-512 permute 32-bit lanes in one instruction.
+template <class Arch>
+concept PermutesLanes = std::is_base_of_v<xsimd::avx2, Arch> || std::is_base_of_v<xsimd::avx512f, Arch>;
+
+// values[positions[lane]]
+template <class T, PermutesLanes Arch>
+LANEWISE_INLINE xsimd::batch<T, Arch> pick_lanes(xsimd::batch<T, Arch> values, Ints<Arch> positions) {
+  return xsimd::bitwise_cast<T>(
+      xsimd::swizzle(xsimd::bitwise_cast<float>(values), xsimd::bitwise_cast<std::uint32_t>(positions)));
+}
+
+// As pick, for positions among the lanes of one vector, all of which must be readable.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> pick_nearby(const float* source, Ints<Arch> positions) {
-  // Only AVX2 and AVX-512 permute 32-bit lanes in one instruction.
-  if constexpr (std::is_base_of_v<xsimd::avx2, Arch> || std::is_base_of_v<xsimd::avx512f, Arch>)
-    return xsimd::swizzle(load<Arch>(source), xsimd::bitwise_cast<std::uint32_t>(positions));
+  if constexpr (PermutesLanes<Arch>) return pick_lanes(load<Arch>(source), positions);
   else return pick(source, positions);
 }
 

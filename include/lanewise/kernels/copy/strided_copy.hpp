@@ -36,6 +36,9 @@ class StridedCopy {
       std::swap(rows_, columns_);
       transposes_ = false;
     }
+    // A rectangle of a few elements does not repay a transpose. Each of them is then copied along a longer axis.
+    if (transposes_ && rows_.extent * columns_.extent <= tiny_size)
+      along_ = outer_.take([](const Nest::Axis& axis) { return axis.extent >= tiny_size / 2; });
     const std::size_t breadth = std::clamp<std::size_t>(columns_.extent, 1, transposes_ ? 128 : piece_size);
     column_chunks_ = {columns_.extent, breadth};
     row_chunks_ = {rows_.extent, transposes_ ? round_up(piece_size / breadth, 64) : piece_size / breadth};
@@ -46,7 +49,7 @@ class StridedCopy {
   void run(const char* name, const Mover& mover, const void* source, void* target, const Context& context) const {
     for_each_piece(name, context, [&](std::size_t source_offset, std::size_t target_offset, Rectangle area) {
       mover(static_cast<const typename Mover::Source*>(source) + source_offset,
-            static_cast<typename Mover::Target*>(target) + target_offset, area, transposes_);
+            static_cast<typename Mover::Target*>(target) + target_offset, area, transposes_ && along_.extent == 1);
     });
   }
 
@@ -59,10 +62,11 @@ class StridedCopy {
   }
 
  private:
-  static constexpr std::size_t piece_size = 16384;
+  static constexpr std::size_t piece_size = 16384, tiny_size = 32;
 
   LANEWISE_NOINLINE void for_each_piece(const char* name, const Context& context,
                                         Callback<std::size_t, std::size_t, Rectangle> copy) const {
+    if (along_.extent > 1) return for_each_element(name, context, copy);
     const std::size_t across = column_chunks_.count(), pieces = across * row_chunks_.count();
     const Work work{outer_.iterations() * pieces, std::min(rows_.extent, row_chunks_.chunk) * column_chunks_.chunk};
     share_out(name, work, context, [&](std::size_t first, std::size_t last, std::byte*) {
@@ -81,8 +85,29 @@ class StridedCopy {
     });
   }
 
+  void for_each_element(const char* name, const Context& context,
+                        Callback<std::size_t, std::size_t, Rectangle> copy) const {
+    const Chunks runs{along_.extent, 128};
+    const Work work{outer_.iterations() * runs.count(),
+                    rows_.extent * columns_.extent * std::min(runs.length, runs.chunk)};
+    share_out(name, work, context, [&](std::size_t first, std::size_t last, std::byte*) {
+      for (std::size_t unit = first; unit < last; ++unit) {
+        const Nest::Cursor cursor(outer_, unit / runs.count());
+        const Interval run = runs[unit % runs.count()];
+        for (std::size_t i = 0; i < rows_.extent * columns_.extent; ++i) {
+          const auto offset = [&](std::size_t side) {
+            return cursor[side] + run.first * along_.strides[side] + i % rows_.extent * rows_.strides[side] +
+                   i / rows_.extent * columns_.strides[side];
+          };
+          copy(offset(from), offset(to), {run.size(), 1, along_.strides[from], along_.strides[to]});
+        }
+      }
+    });
+  }
+
   Nest outer_;
   Nest::Axis rows_, columns_;  // Columns are adjacent in the source; if it transposes, rows are in the target.
+  Nest::Axis along_;           // Of extent 1, unless the rectangle is tiny.
   Chunks row_chunks_, column_chunks_;
   bool transposes_ = false;
 };

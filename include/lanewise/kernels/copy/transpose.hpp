@@ -2,10 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 
 #include "lanewise/core/buffer.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
+#include "lanewise/simd/pick.hpp"
 #include "lanewise/simd/shuffle.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -39,13 +42,71 @@ LANEWISE_INLINE void transpose_square(Recoder recoder, const typename Recoder::F
   }
 }
 
-// A rectangle that is narrower than a vector, such as three channels, moves whole vectors wherever their excess stays
+inline constexpr std::size_t most_interleaved = 4;
+
+// Between a few long rows and pixels with no gaps, either way. Each vector that is stored picks from all that were
+// loaded.
+template <class Recoder>
+LANEWISE_NOINLINE void transpose_few(Recoder recoder, const typename Recoder::From* source,
+                                     typename Recoder::To* target, Rectangle area) {
+  using Arch = typename Recoder::Arch;
+  using I = Ints<Arch>;
+  using Vector = decltype(recoder.load(source, Full{}));
+  constexpr std::size_t width = lane_count<Arch>;
+  const bool interleaves = area.rows < area.columns;
+  const std::size_t few = std::min(area.rows, area.columns), length = std::max(area.rows, area.columns);
+
+  // The loaded vector and the lane that each stored lane comes from.
+  I vectors[most_interleaved], lanes[most_interleaved];
+  const I count(static_cast<std::int32_t>(few)), inverse(few == 3 ? 86 : few == 2 ? 128 : 64);
+  LANEWISE_UNROLL
+  for (std::size_t i = 0; i < most_interleaved; ++i) {
+    const I pixels = lane_numbers<std::int32_t, Arch>() + I(static_cast<std::int32_t>(i * width));
+    const I rows = lane_numbers<std::int32_t, Arch>() * count + I(static_cast<std::int32_t>(i));
+    lanes[i] = interleaves ? (pixels * inverse) >> 8 : rows & I(width - 1);
+    vectors[i] = interleaves ? pixels - lanes[i] * count : rows >> std::countr_zero(width);
+  }
+
+  const std::size_t load_step = interleaves ? area.source_stride : width,
+                    store_step = interleaves ? width : area.target_stride;
+  for (std::size_t done = 0; done < length; done += width) {
+    const std::size_t at = std::min(done, length - width);  // The last vectors step back to stay whole.
+    const auto* const from = source + at * (interleaves ? 1 : few);
+    auto* const to = target + at * (interleaves ? few : 1);
+    Vector loaded[most_interleaved];
+    LANEWISE_UNROLL
+    for (std::size_t j = 0; j < most_interleaved; ++j)
+      loaded[j] = j < 2 || j < few ? recoder.load(from + j * load_step, Full{}) : loaded[0];
+    LANEWISE_UNROLL
+    for (std::size_t i = 0; i < most_interleaved; ++i) {
+      if (i >= 2 && i >= few) continue;
+      Vector picked = pick_lanes(loaded[0], lanes[i]);
+      LANEWISE_UNROLL
+      for (std::size_t j = 1; j < most_interleaved; ++j) {
+        const auto wanted =
+            xsimd::batch_bool_cast<typename Vector::value_type>(vectors[i] == I(static_cast<std::int32_t>(j)));
+        if (j < 2 || j < few) picked = xsimd::select(wanted, pick_lanes(loaded[j], lanes[i]), picked);
+      }
+      recoder.store(to + i * store_step, {picked}, Full{});
+    }
+  }
+}
+
+// A rectangle that is narrower than a vector, such as five channels, moves whole vectors wherever their excess stays
 // inside it. Excess that is stored is overwritten by the next column, so that needs a target with no gaps.
 template <class Recoder>
 LANEWISE_NOINLINE void transpose_narrow(Recoder recoder, const typename Recoder::From* source,
                                         typename Recoder::To* target, Rectangle area) {
   constexpr std::size_t width = lane_count<typename Recoder::Arch>;
   const std::size_t height = std::min(area.rows, width), breadth = std::min(area.columns, width);
+  if constexpr (PermutesLanes<typename Recoder::Arch>) {
+    const auto packed = [](std::size_t few, std::size_t stride) {
+      return few > 1 && few <= most_interleaved && few == stride;
+    };
+    if ((breadth == width && packed(height, area.target_stride)) ||
+        (height == width && packed(breadth, area.source_stride)))
+      return transpose_few(recoder, source, target, area);
+  }
   const std::size_t source_end = (area.rows - 1) * area.source_stride + area.columns;
   const std::size_t target_end = height == width                   ? ~std::size_t{0}
                                  : area.target_stride == area.rows ? area.columns * area.rows
