@@ -7,7 +7,7 @@
 
 #include "command_line.hpp"
 #include "labels.hpp"
-#include "lanewise/net/runner.hpp"
+#include "lanewise/net/running.hpp"
 #include "lanewise/spec/detection.hpp"
 #include "picture.hpp"
 #include "readers.hpp"

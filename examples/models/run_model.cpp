@@ -12,7 +12,7 @@
 #include "inputs.hpp"
 #include "lanewise/io/format.hpp"
 #include "lanewise/net/print.hpp"
-#include "lanewise/net/runner.hpp"
+#include "lanewise/net/running.hpp"
 #include "readers.hpp"
 
 #ifdef _OPENMP

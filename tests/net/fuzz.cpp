@@ -6,7 +6,7 @@
 
 #include "../../examples/models/readers.hpp"
 #include "lanewise/io/format.hpp"
-#include "lanewise/net/runner.hpp"
+#include "lanewise/net/running.hpp"
 
 namespace lw = lanewise;
 

@@ -17,7 +17,7 @@
 
 #include "lanewise/net/graph.hpp"
 #include "lanewise/net/limits.hpp"
-#include "lanewise/net/network.hpp"
+#include "lanewise/net/node_list.hpp"
 #include "lanewise/net/value.hpp"
 #include "lanewise/spec/convert.hpp"
 #include "lanewise/spec/reshape.hpp"

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "lanewise/net/network.hpp"
+#include "lanewise/net/node_list.hpp"
 #include "lanewise/net/passes/batch_norm.hpp"
 #include "lanewise/net/passes/clamps.hpp"
 #include "lanewise/net/passes/pads.hpp"

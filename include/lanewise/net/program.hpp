@@ -11,7 +11,7 @@
 #include "lanewise/net/arena.hpp"
 #include "lanewise/net/graph.hpp"
 #include "lanewise/net/limits.hpp"
-#include "lanewise/net/network.hpp"
+#include "lanewise/net/node_list.hpp"
 
 namespace lanewise::detail {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "lanewise/net/graph.hpp"
-#include "lanewise/net/network.hpp"
+#include "lanewise/net/node_list.hpp"
 
 namespace lanewise::detail {
 

@@ -47,6 +47,7 @@ template <class Fold, class Arch>
 LANEWISE_NOINLINE void total_staged(Callback<const TermBlock&, float*> stage, const ReduceGeometry& geometry,
                                     const ReduceBatch& batch, float* totals) {
   alignas(cache_line) float terms[staged_terms + lane_count<Arch>];
+  terms[0] = 0;  // Otherwise GCC warns, since it cannot see that `stage` fills them before each read.
   const auto fill = [&](const TermBlock& block) { stage(block, terms); };
   const Callback<const TermBlock&> erased(fill);
   total_batch<Fold, FloatLanes<Arch>>({{{}, terms}, &erased}, geometry, batch, totals);

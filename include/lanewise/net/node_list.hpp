@@ -1,0 +1,147 @@
+// A network under construction: a list of named nodes, connected by name. It includes no operator.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/node.hpp"
+
+namespace lanewise {
+
+/// Nodes may be added in any order, and nothing is checked until `optimise` or `compile`. A network copies the weights
+/// and constants that it is given, so none need outlive the call.
+class Network {
+ public:
+  Network() = default;
+
+  explicit Network(std::vector<Node> nodes) : nodes_(std::move(nodes)) { rebuild_index(); }
+
+  /// `run` takes the inputs in the order of these calls.
+  void add_input(std::string name, const PortInfo& info) { append(std::move(name), NodeKind::input).outputs = {info}; }
+
+  /// `run` takes the outputs in the order of these calls.
+  void add_output(std::string name, Port source) {
+    append(std::move(name), NodeKind::output).inputs = {std::move(source)};
+  }
+
+  /// A tensor for operators to read, such as the anchors of a detector.
+  template <TensorLike T>
+  void add_constant(std::string name, const T& tensor) {
+    add_constant(std::move(name), Constant(tensor));
+  }
+
+  void add_constant(std::string name, Constant constant) {
+    Node& node = append(std::move(name), NodeKind::constant);
+    node.outputs = {constant.info()};
+    node.recipe.constant = std::move(constant);
+  }
+
+  /// An F32 tensor that starts as 0 and is kept between runs. Nodes that share one use it in the order of `nodes`.
+  void add_state(std::string name, const Shape& shape) {
+    append(std::move(name), NodeKind::state).outputs = {TensorInfo<F32>(shape)};
+  }
+
+  /// A state of any dtype, which starts as the real value 0.
+  template <DataType D, Layout L>
+  void add_state(std::string name, const TensorInfo<D, L>& info) {
+    append(std::move(name), NodeKind::state).outputs = {info};
+  }
+
+  /// Makes `source` the value of a state in the next run, with no copy. All of this run still reads the old value.
+  void feed_back(Port source, const std::string& state) {
+    append(state + "/next", NodeKind::feedback).inputs = {std::move(source), state};
+  }
+
+  /// A typed operator. `arguments` are its options or, if it has weights, those and its options. The reference lasts
+  /// until the next node is added.
+  template <NodeOperator Op>
+  Node& add(std::string name, std::vector<Port> inputs, const ArgumentsOf<typename Op::Spec>& arguments = {}) {
+    Node& node = append(std::move(name), std::move(inputs), Operation::of<typename Op::Spec>(arguments),
+                        detail::implementation_of<Op>);
+    node.recipe.result = type_of<typename Op::Output>();
+    if constexpr (Op::Spec::traits.data != 0) node.recipe.data = type_of<typename Op::Input>();
+    return node;
+  }
+
+  /// An operator of your own, as a spec and a plan. It takes the dtype and layout of its inputs.
+  template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
+  Node& add(std::string name, std::vector<Port> inputs, const ArgumentsOf<S>& arguments = {}) {
+    return append(std::move(name), std::move(inputs), Operation::of<S>(arguments), detail::implementation_for<S, P>);
+  }
+
+  /// In the order added, or in the order of running once optimised or compiled.
+  std::span<const Node> nodes() const noexcept { return nodes_; }
+
+  /// Null if no node has the name.
+  const Node* find(std::string_view name) const noexcept {
+    if (nodes_.empty()) return nullptr;
+    const std::size_t position = index_[probe(name, hash(name))].position;
+    if (position != vacant) return &nodes_[position];
+    return nodes_.back().name == name ? &nodes_.back() : nullptr;
+  }
+
+ private:
+  static constexpr std::size_t vacant = ~std::size_t{0};
+
+  struct Entry {
+    std::size_t hash = 0, position = vacant;
+  };
+
+  static std::size_t hash(std::string_view name) noexcept { return std::hash<std::string_view>()(name); }
+
+  template <class Info>
+  static constexpr detail::TensorType type_of() {
+    static_assert(detail::StandardParams<typename Info::Dtype::Params>,
+                  "lanewise: in a network, a dtype's Params must be NoParams, FixedPoint or Affine");
+    return {&dtype_info<typename Info::Dtype>, Info::Layout::name};
+  }
+
+  // The entry that has this name, or else the vacant one where it would go.
+  std::size_t probe(std::string_view name, std::size_t code) const noexcept {
+    for (std::size_t at = code;; ++at) {
+      const Entry& entry = index_[at &= index_.size() - 1];
+      if (entry.position == vacant || (entry.hash == code && nodes_[entry.position].name == name)) return at;
+    }
+  }
+
+  // Of two nodes with one name, the first is found.
+  void add_to_index(std::size_t position) {
+    const std::size_t code = hash(nodes_[position].name);
+    Entry& entry = index_[probe(nodes_[position].name, code)];
+    if (entry.position == vacant) entry = {code, position};
+  }
+
+  void rebuild_index() {
+    index_.assign(std::bit_ceil(2 * nodes_.size() + 1), {});
+    for (std::size_t position = 0; position + 1 < nodes_.size(); ++position) add_to_index(position);
+  }
+
+  LANEWISE_NOINLINE Node& append(std::string name, NodeKind kind) {
+    nodes_.push_back({.name = std::move(name), .kind = kind});
+    if (nodes_.size() == 1 || 2 * nodes_.size() > index_.size()) rebuild_index();
+    else add_to_index(nodes_.size() - 2);
+    return nodes_.back();
+  }
+
+  LANEWISE_NOINLINE Node& append(std::string name, std::vector<Port> inputs, Operation operation,
+                                 const detail::Implementation& implementation) {
+    Node& node = append(std::move(name), NodeKind::operation);
+    node.inputs = std::move(inputs);
+    node.recipe.operation = std::move(operation);
+    node.recipe.implementation = &implementation;
+    return node;
+  }
+
+  std::vector<Node> nodes_;
+  // A hash table of the names, at most half full. The last node is left out, since the caller can still rename it.
+  std::vector<Entry> index_;
+};
+
+}  // namespace lanewise
