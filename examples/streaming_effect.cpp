@@ -12,7 +12,7 @@
 
 namespace lw = lanewise;
 
-constexpr std::size_t channels = 16;
+constexpr std::size_t hidden_size = 16;
 
 // In place of the trained weights of PyTorch's Conv1d(1, 16, 5, dilation=4), GRU(16, 16) and Conv1d(16, 1, 1).
 struct Model {
@@ -23,8 +23,8 @@ struct Model {
     }
   }
 
-  lw::Tensor<lw::F32> filters{{channels, 1, 5}}, mix{{1, channels, 1}};
-  lw::Tensor<lw::F32> weight_ih{{3 * channels, channels}}, weight_hh{{3 * channels, channels}};
+  lw::Tensor<lw::F32> filters{{hidden_size, 1, 5}}, mix{{1, hidden_size, 1}};
+  lw::Tensor<lw::F32> weight_ih{{3 * hidden_size, hidden_size}}, weight_hh{{3 * hidden_size, hidden_size}};
 };
 
 class Effect {
@@ -36,13 +36,13 @@ class Effect {
         mix_(block(longest), block(longest, 1), {model.mix, lw::WeightOrder::oiw}, {}, streaming(1)),
         history_(filter_.history_size()),
         hidden_(gru_.hidden_size()),
-        filtered_(longest * channels),
-        gated_(longest * channels),
+        filtered_(longest * hidden_size),
+        gated_(longest * hidden_size),
         workspace_(std::max({filter_.workspace_size(), gru_.workspace_size(), mix_.workspace_size()})) {}
 
   // The host may give a block of any length up to the longest.
   void process(std::span<const float> input, std::span<float> output) {
-    const std::size_t steps = input.size(), size = std::min(steps * channels, gated_.size());
+    const std::size_t steps = input.size(), size = std::min(steps * hidden_size, gated_.size());
     const auto filtered = lw::view(block(steps), std::span(filtered_).first(size));
     const auto gated = lw::view(block(steps), std::span(gated_).first(size));
     const lw::Context context{.workspace = workspace_};
@@ -57,7 +57,7 @@ class Effect {
   }
 
  private:
-  static lw::TensorInfo<lw::F32> block(std::size_t steps, std::size_t features = channels) {
+  static lw::TensorInfo<lw::F32> block(std::size_t steps, std::size_t features = hidden_size) {
     return lw::TensorInfo<lw::F32>({1, steps, features});
   }
 
