@@ -24,8 +24,8 @@ lw::CompiledNetwork chain() {
 
 TEST_CASE("runner: reuses the caller's arena, stays inside it, and allocates nothing") {
   const lw::CompiledNetwork network = chain();
-  CHECK(network.peak_tensor_bytes() == 8192);
-  CHECK(network.arena_size() < 9000);
+  CHECK(network.peak_tensor_bytes() == 4096);
+  CHECK(network.arena_size() < 4500);
   for (const Placement placement : {Placement::before_guard, Placement::after_guard, Placement::odd_offset}) {
     const GuardedBuffer arena(network.arena_size(), 1, placement, std::byte{0xff});
     lw::Runner runner(network, arena.bytes());

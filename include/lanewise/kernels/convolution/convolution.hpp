@@ -9,7 +9,8 @@
 #include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/parts.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
-#include "lanewise/kernels/matrix/finished_product.hpp"
+#include "lanewise/kernels/matrix/finish.hpp"
+#include "lanewise/kernels/matrix/matrix.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -122,9 +123,8 @@ class Convolution {
       }
     }
     Storage* const target = image + pixels.first * shape.outputs + first_output + channels.first;
-    if (finish)
-      multiply_and_finish(matrix_, rows, column(channels.first), channels.size(), target, shape.outputs, finish);
-    else multiply(matrix_, rows, column(channels.first), channels.size(), {target, shape.outputs});
+    multiply(matrix_, rows, column(channels.first), channels.size(), {target, shape.outputs});
+    if (finish) (*finish)({target, rows.count, channels.size(), shape.outputs});
   }
 
   ConvParts parts_;
