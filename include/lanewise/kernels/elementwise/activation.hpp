@@ -52,17 +52,24 @@ LANEWISE_INLINE Floats<Arch> softsign(Floats<Arch> x) {
   return divide(x, xsimd::abs(x) + Floats<Arch>(1.0F));
 }
 
-// x * sigmoid(alpha * x). x stops where the result has vanished, so that infinity gives 0.
+// x * sigmoid(alpha * x). That is x / (1 + exp(-alpha * x)), unless the exponential is near the ends of its range. Such
+// lanes take the longer way, where x stops once the result has vanished, so that infinity gives 0.
 template <class Arch>
 RowFunction<Arch> silu_row(float alpha) {
   using F = Floats<Arch>;
   const bool rises = alpha > 1e-30F, falls = alpha < -1e-30F;
   const float end = rises || falls ? vanishing_exponent / alpha : 0;
   const auto silu = [](F x, Coefficients k) LANEWISE_INLINE_LAMBDA {
-    x = clamp(x, F(k.b), F(k.c));
-    return times_sigmoid(x, opaque(x * F(k.a)));
+    const auto quotient = [&](F z) LANEWISE_INLINE_LAMBDA { return divide(x, Exponential<Arch>(z).value() + F(1.0F)); };
+    const F exponent = opaque(x * F(k.a));
+    const auto far = xsimd::abs(exponent) > F(80.0F);
+    if (xsimd::none(far)) [[likely]]
+      return quotient(exponent);
+    const F stopped = clamp(x, F(k.b), F(k.c));
+    return xsimd::select(far, times_sigmoid(stopped, opaque(stopped * F(-k.a))),
+                         quotient(xsimd::select(far, F(0.0F), exponent)));
   };
-  return {silu, 3, {alpha, rises ? end : -unbounded, falls ? end : unbounded}};
+  return {silu, 3, {-alpha, rises ? end : -unbounded, falls ? end : unbounded}};
 }
 
 // a * (exp(b * x) - 1) below 0, and c * x above.
