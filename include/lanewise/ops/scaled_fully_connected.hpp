@@ -22,8 +22,9 @@ class ScaledProductPlan {
         columns_(columns_of(tensors)),
         one_scale_(tensors.inputs[3].shape.elements() == 1),
         bias_(round_up(columns_, width), tensors.memory) {
-    if (layer.bias.type != ElementType::none)
-      std::copy_n(static_cast<const float*>(layer.bias.data), columns_, bias_.begin());
+    // Adding minus zero changes no value.
+    if (layer.bias.type == ElementType::none) std::fill(bias_.begin(), bias_.end(), -0.0F);
+    else std::copy_n(static_cast<const float*>(layer.bias.data), columns_, bias_.begin());
   }
 
   static std::size_t bytes(const Signature& tensors, const Arguments& layer) {

@@ -25,9 +25,9 @@ void fields_of(const FullyConnectedOptions& options, auto visit) { FullyConnecte
 namespace detail {
 
 // The layer's inputs come first, and then the operands of the steps.
-template <class LayerSpec>
+template <class Inner>
 struct FusedSpec {
-  using Layer = LayerSpec;
+  using Layer = Inner;
   using Options = FusedOptions<typename Layer::Options>;
   using Arguments = LayerArguments<Options>;
   static constexpr Traits traits{.inputs = {Layer::traits.inputs.least, most_chain_inputs},

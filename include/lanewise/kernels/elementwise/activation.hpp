@@ -62,12 +62,12 @@ RowFunction<Arch> silu_row(float alpha) {
   const auto silu = [](F x, Coefficients k) LANEWISE_INLINE_LAMBDA {
     const auto quotient = [&](F z) LANEWISE_INLINE_LAMBDA { return divide(x, Exponential<Arch>(z).value() + F(1.0F)); };
     const F exponent = opaque(x * F(k.a));
-    const auto far = xsimd::abs(exponent) > F(80.0F);
-    if (xsimd::none(far)) [[likely]]
+    const auto extreme = xsimd::abs(exponent) > F(80.0F);
+    if (xsimd::none(extreme)) [[likely]]
       return quotient(exponent);
     const F stopped = clamp(x, F(k.b), F(k.c));
-    return xsimd::select(far, times_sigmoid(stopped, opaque(stopped * F(-k.a))),
-                         quotient(xsimd::select(far, F(0.0F), exponent)));
+    return xsimd::select(extreme, times_sigmoid(stopped, opaque(stopped * F(-k.a))),
+                         quotient(xsimd::select(extreme, F(0.0F), exponent)));
   };
   return {silu, 3, {-alpha, rises ? end : -unbounded, falls ? end : unbounded}};
 }
