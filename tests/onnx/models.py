@@ -142,6 +142,12 @@ def test_automatic_padding(b):
         b.agrees("ConvTranspose", floats(1, 2, 3, 4), floats(2, 3, 3, 3), auto_pad=rule, strides=[2, 2])
 
 
+def test_a_first_window_that_overhangs(b):
+    for kind, more in (("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})):
+        b.agrees(kind, floats(1, 2, 2, 5), kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1, **more)
+        b.agrees(kind, floats(1, 2, 2), kernel_shape=[5], strides=[3], pads=[1, 0], ceil_mode=1, **more)
+
+
 def test_resizing(b):
     for mode, expected in (("pytorch_half_pixel", 0), ("half_pixel", 15)):
         x, size = f32([0, 10, 20, 30]), i64([1])
@@ -209,6 +215,10 @@ def test_norms_of_each_rank(b):
 def test_integers(b):
     b.agrees("Slice", floats(5, 4), i64([2**63 - 1, -1]), i64([-(2**63), 0]), i64([0, 1]), i64([-2, -1]))
     b.agrees("Pad", i64([1, 2]), i64([1, 1]), i64(2**40 + 1), expected=i64([2**40 + 1, 1, 2, 2**40 + 1]))
+    for dtype in (np.int32, np.int64, np.uint8, np.int8):
+        b.agrees("Pad", dtype([1, 2]), i64([0, 1]), dtype(5), expected=dtype([1, 2, 5]))
+    b.agrees("Pow", i64([5001, -3]), f32([2, 21]), expected=i64([5001**2, (-3) ** 21]))
+    b.agrees("Pow", i64([4, 49]), f32(0.5), expected=i64([2, 7]))
     b.agrees("Add", np.uint8([200, 3]), np.uint8([100, 4]), expected=np.uint8([44, 7]))
     b.agrees("Div", np.int8([-7, 7]), np.int8([2, 2]), expected=np.int8([-3, 3]))
     for kind in ("Abs", "Neg", "Sign", "ReduceL1", "ReduceSumSquare", "ReduceMean", "ArgMax"):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -78,13 +79,20 @@ inline Values lower_mean(Context& c) {
   return {c.divide(lower_variadic(c)[0], c.number(static_cast<float>(c.inputs.size())))};
 }
 
-// The exponent's type may differ from the base's, which is the result's.
+// Whether it is a constant of whole numbers that are not negative, and that an I32 holds.
+inline bool has_natural_numbers(Context& c, const Value& x) {
+  const auto is_natural = [](float value) { return value >= 0 && value < 0x1p31F && value == std::floor(value); };
+  return x.is_constant() && std::ranges::all_of(c.reals_of(x, "an exponent"), is_natural);
+}
+
+// The exponent's type may differ from the base's, which is the result's. An integer's whole powers stay exact.
 inline Values lower_pow(Context& c) {
   const Value base = c.numbers(0), exponent = aligned(c, c.numbers(1));
   if (base.info().is<F32>() && exponent.is_constant() && exponent.rank() <= base.rank() && size_of(exponent) == 1 &&
       c.reals_of(exponent, "an exponent") == std::vector<float>{2})
     return {c.unary(UnaryKind::square, base)};
-  const DtypeInfo& type = *(exponent.info().is<F32>() ? exponent : base).info().type;
+  const bool in_floats = exponent.info().is<F32>() && !has_natural_numbers(c, exponent);
+  const DtypeInfo& type = *(in_floats ? exponent : base).info().type;
   return {c.like_input(c.binary(ElementwiseKind::pow, c.cast(base, type), c.cast(exponent, type)))};
 }
 

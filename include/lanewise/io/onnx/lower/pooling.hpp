@@ -2,11 +2,24 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "lanewise/io/onnx/lower/windows.hpp"
 #include "lanewise/spec/pool2d.hpp"
 
 namespace lanewise::detail::onnx {
+
+// With ceil_mode, even the first window may overhang the padded input, by less than a stride. Overhang never counts,
+// so a window that ends with the padding gives the same.
+inline void trim_window(Pool2dOptions& options, const Value& x) {
+  const auto trim = [](int& taps, std::int64_t padded, int stride) {
+    if (padded > 0 && taps > padded && taps - padded < stride) taps = static_cast<int>(padded);
+  };
+  const Padding& padding = options.padding;
+  if (!options.ceil || padding.automatic || options.dilation != Size2d{}) return;
+  if (x.rank() == 4) trim(options.window.height, extent_of(x, 2) + padding.top + padding.bottom, options.stride.height);
+  trim(options.window.width, extent_of(x, x.rank() - 1) + padding.left + padding.right, options.stride.width);
+}
 
 inline Values lower_pool(Context& c) {
   const PoolKind kind{c.variant};
@@ -15,13 +28,14 @@ inline Values lower_pool(Context& c) {
   c.require(!c.integers("kernel_shape").empty(), {"it has no kernel_shape"});
   c.supports(!c.wants(1), {"indices"});
   c.ignore({"storage_order"});
-  const Pool2dOptions options{.kind = kind,
-                              .window = window_size(c, "kernel_shape", window.axes),
-                              .stride = window.stride,
-                              .padding = window.padding,
-                              .ceil = c.flag("ceil_mode") && !window.valid,
-                              .count_padding = kind == PoolKind::average && c.flag("count_include_pad"),
-                              .dilation = window.dilation};
+  Pool2dOptions options{.kind = kind,
+                        .window = window_size(c, "kernel_shape", window.axes),
+                        .stride = window.stride,
+                        .padding = window.padding,
+                        .ceil = c.flag("ceil_mode") && !window.valid,
+                        .count_padding = kind == PoolKind::average && c.flag("count_include_pad"),
+                        .dilation = window.dilation};
+  if (c.ok()) trim_window(options, x);
   return {add_window(c, Operation::of<Pool2dSpec>(options), {x})};
 }
 
