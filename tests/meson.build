@@ -101,6 +101,7 @@ foreach variant : get_option('test_variants')
     cpp_args: strict_args,
     dependencies: [test_deps, plans, operator_tests_dep],
     link_depends: archives,
+    override_options: ['b_asneeded=false'],  # Another build's tests come after Catch2 on the linker's line.
   )
   cpu = variant == 'neon64' ? {'QEMU_CPU': 'cortex-a53'} : {}  # It has no dot product.
   test('operators_' + variant, operators_exe, args: variant == 'fast_math' ? ['~[nonfinite]~[.]'] : [], env: cpu, timeout: 1200)

@@ -102,10 +102,11 @@ Sliding draw_sliding(Random& random) {
 
 std::vector<std::pair<lw::Shape, Sliding>> extreme_slidings() {
   const lw::Padding same = lw::Padding::same();
-  return {{{2, 3, 4, 4}, {.dilation = {10000, 10000}, .padding = same}},
+  const int k = sizeof(std::size_t) > 4 ? 1000 : 20;  // Even the padded input's size must fit in a size_t.
+  return {{{2, 3, 4, 4}, {.dilation = {10 * k, 10 * k}, .padding = same}},
           {{1, 2, 40, 30}, {.stride = {1, 2}, .dilation = {20, 9000}, .padding = same}},
           {{1, 2, 3, 1100}, {.dilation = {500, 1}, .padding = same}},
-          {{1, 5, 6, 5}, {.stride = {30001, 20000}, .padding = {60000, 40000, 20001, 50000}}},
+          {{1, 5, 6, 5}, {.stride = {30 * k + 1, 20 * k}, .padding = {60 * k, 40 * k, 20 * k + 1, 50 * k}}},
           {{1, 3, 150, 160}, {.stride = {149, 3}, .dilation = {70, 75}}}};
 }
 

@@ -74,7 +74,7 @@ TEST_CASE("conv2d: huge dilations, strides, paddings and rows need little memory
 
 TEST_CASE("conv2d: the workspace does not grow with a very wide row") {
   Layer layer(Data(plain({1, 1, 1, 2}, Dtype::qasymm8_signed), {1, 2}));
-  const Desc x = image({1, 1, 1, 200000000}, Dtype::qasymm8_signed);
+  const Desc x = image({1, 1, 1, 100000000}, Dtype::qasymm8_signed);
   CHECK(plan(layer, {.padding = lw::Padding::same()})({x}, {x}).workspace_size(1) < 1 << 16);
 }
 

@@ -1,0 +1,3 @@
+// Precompiled for clang-tidy, which then need not read the library again for each file.
+#include "lanewise/net/net.hpp"
+#include "system.hpp"
