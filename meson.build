@@ -33,7 +33,7 @@ variant_args = {
   'neon64': [],
   'neon64_dot': ['-march=armv8.2-a+dotprod'],
   'neon': ['-mfpu=neon-vfpv4'],
-  'portable': [],
+  'portable': ['-DXSIMD_WITH_EMULATED=1', '-DXSIMD_DEFAULT_ARCH=xsimd::emulated<128>'],
 }
 # The variant that the programs are built for.
 own_variant = meson.is_cross_build() ? get_option('test_variants')[0] : 'native'

@@ -93,8 +93,9 @@ else
 endif
 
 foreach variant : get_option('test_variants')
-  # The other variants serve nothing else, so they take the registry as headers, in one file.
-  plans = variant == own_variant ? registry_dep : declare_dependency(compile_args: variant_args[variant])
+  # A variant that serves nothing else takes the registry as headers, in one file, which is less work in all.
+  shared = variant == own_variant and (variant == 'native' or get_option('models'))
+  plans = shared ? registry_dep : declare_dependency(compile_args: variant_args[variant])
   operators_exe = executable(
     'operators_' + variant,
     'harness/registry.cpp',
