@@ -1,24 +1,28 @@
-"""Races run_model against LiteRT with XNNPACK on each .tflite file under a folder, and writes a CSV of the results."""
+"""Races run_model against OpenVINO, and LiteRT or ONNX Runtime, on each model under a folder. It writes a CSV."""
 
 import argparse
 import csv
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
-from typing import Any
+from statistics import geometric_mean, median
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+import peers
+from peers import Array, Session
 
-ROUNDS, TURN_SECONDS = 21, 0.1
+TURN_SECONDS = 0.1
+# The greatest difference from the format's own runtime, as a share of the output's range. Rounding alone moves the
+# outputs of a quantised model by several percent.
+FLOAT_GAP, QUANTISED_GAP = 1e-3, 0.15
 
 
-def median_ms(run: Callable[[], None], repeats: int) -> float:
+def median_ms(run: Callable[[], object], repeats: int) -> float:
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -27,47 +31,100 @@ def median_ms(run: Callable[[], None], repeats: int) -> float:
     return 1000 * median(times)
 
 
-def write_inputs(model: Path, peer: Any, folder: Path) -> list[str]:
-    """Gives both sides the model's input_K.npy, or else seeded noise. Returns run_model's arguments."""
-    arguments = []
-    for k, port in enumerate(peer.get_input_details()):
-        sample = model.parent / f"input_{k}.npy"
-        noise = np.random.default_rng(k).uniform(0, 1 if port["dtype"] == np.float32 else 127, port["shape"])
-        values = np.load(sample) if sample.exists() else noise.astype(port["dtype"])
-        peer.set_tensor(port["index"], values)
-        values.tofile(folder / f"input_{k}.bin")
-        arguments += ["--input", str(folder / f"input_{k}.bin")]
-    return arguments
+def write_inputs(model: Path, folder: Path) -> tuple[list[Path], list[str]]:
+    """The model's input_K.npy, or else seeded noise, and run_model's flags. Those named in fixed.txt are fixed."""
+    listed = model.parent / "fixed.txt"
+    fixed = listed.read_text().split() if listed.exists() else []
+    paths, flags = [], []
+    for k, (name, shape, dtype) in enumerate(peers.input_ports(model)):
+        path = model.parent / f"input_{k}.npy"
+        if not path.exists():
+            path = folder / path.name
+            noise = np.random.default_rng(k).uniform(0, 127 if np.dtype(dtype).itemsize == 1 else 1, shape)
+            np.save(path, noise.astype(dtype))
+        paths.append(path)
+        flags += ["--fix", f"{name}={path}"] if name in fixed else ["--input", str(path)]
+    return paths, flags
 
 
-def largest_gap(peer: Any, folder: Path) -> float:
-    """Between the first outputs, as a share of their range. Rounding alone moves quantised ones by a few percent."""
-    theirs = peer.get_tensor(peer.get_output_details()[0]["index"])
-    ours = np.fromfile(folder / "output_0.bin", theirs.dtype).reshape(theirs.shape)
-    if theirs.ndim == 3 and theirs.shape[-1] == 4:  # Of a detector's boxes, only the best has a certain place.
-        ours, theirs = ours[:, 0], theirs[:, 0]
-    span = max(1.0, float(np.abs(theirs).max())) if theirs.dtype.kind == "f" else 255
-    return float(np.abs(ours.astype(np.float64) - theirs).max()) / span
+def gap(output: Array, reference: Array) -> float:
+    output = output.reshape(reference.shape)
+    if reference.ndim == 3 and reference.shape[-1] == 4:  # Of a detector's boxes, only the best has a certain place.
+        output, reference = output[:, 0], reference[:, 0]
+    span = 255 if reference.itemsize == 1 else float(np.abs(reference).max())
+    return float(np.abs(output.astype(np.float64) - reference).max()) / (span or 1)
 
 
-def race(runner: Path, model: Path, folder: Path) -> list[float]:
+def agreeing_peers(model: Path, inputs: list[Array], threads: int, ours: Array, limit: float) -> dict[str, Session]:
+    """Stops the race if our output is wrong. OpenVINO is left out if its own is, or if it cannot read the model."""
+    judge, other = peers.peers_of(model)
+    sessions = {judge: peers.PEERS[judge](model, inputs, threads)}
+    sessions[judge].run()
+    reference = sessions[judge].first_output()
+    if not (ours_gap := gap(ours, reference)) <= limit:
+        raise SystemExit(f"{model}: the outputs disagree by {ours_gap:.2%} of their range")
+    if np.ptp(reference) == 0 and reference.size > 1:
+        print(f"{model}: its output is constant, so agreement shows little", file=sys.stderr)
+    try:
+        session = peers.PEERS[other](model, inputs, threads)
+        session.run()
+        if not (other_gap := gap(session.first_output(), reference)) <= limit:
+            raise ValueError(f"its output is off by {other_gap:.2%}")
+        sessions[other] = session
+    except Exception as error:  # OpenVINO's errors have no narrower base.
+        print(f"{model}: {other} is left out: {str(error).strip().splitlines()[-1][:120]}", file=sys.stderr)
+    return sessions
+
+
+def peak_mb(command: list[str]) -> float:
+    """The whole process's, which a child's own usage would confuse with its parent's."""
+    peak = 0.0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = peers.resident_mb(process.pid, "VmHWM") or peak
+            time.sleep(0.005)
+    return peak
+
+
+def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> dict[str, str | float]:
     """A row of the results. Ratios are taken within each round, since a machine's speed drifts."""
-    peer = Interpreter(model_path=str(model), num_threads=1)
-    peer.allocate_tensors()
-    command = [str(runner), str(model), *write_inputs(model, peer, folder), "--output-dir", str(folder)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    peer.invoke()
-    if not (gap := largest_gap(peer, folder)) <= 0.1:
-        raise SystemExit(f"{model}: the outputs disagree by {gap:.0%} of their range")
-    repeats = max(int(1000 * TURN_SECONDS / median_ms(peer.invoke, 3)), 5)
+    paths, flags = write_inputs(model, folder)
+    command = [str(runner), str(model), *flags, f"--threads={threads}"]
+    profile = subprocess.check_output([*command, "--profile", "--output-dir", str(folder)], text=True)
+    limit = QUANTISED_GAP if "QASYMM8" in profile else FLOAT_GAP
+    sessions = agreeing_peers(
+        model, [np.load(path) for path in paths], threads, np.load(folder / "output_0.npy"), limit
+    )
+    judge = next(iter(sessions))
+    repeats = max(int(1000 * TURN_SECONDS / median_ms(sessions[judge].run, 2)), 2)
+    command.append(f"--repeat={repeats}")
 
-    def ours(threads: int) -> float:
-        report = subprocess.check_output([*command, f"--repeat={repeats}", f"--threads={threads}"], text=True)
-        return float(re.findall(r"median_ms: (\S+)", report)[0])
+    times: dict[str, list[float]] = {name: [] for name in ("ours", "load", *sessions)}
+    for _ in range(rounds):
+        report = subprocess.check_output(command, text=True)
+        times["ours"].append(float(re.findall(r"median_ms: (\S+)", report)[0]))
+        times["load"].append(float(re.findall(r"load_ms: (\S+)", report)[0]))
+        for name, session in sessions.items():
+            times[name].append(median_ms(session.run, repeats))
+    fastest = min(sessions, key=lambda name: median(times[name]))
 
-    rounds = [(ours(1), median_ms(peer.invoke, repeats), ours(2)) for _ in range(ROUNDS)]
-    rows = [(one, theirs, theirs / one, two, one / two) for one, theirs, two in rounds]
-    return [median(column) for column in zip(*rows, strict=True)]
+    probe = [sys.executable, peers.__file__]
+    costs = {
+        name: subprocess.check_output([*probe, name, str(threads), model, *paths], stderr=subprocess.DEVNULL).split()
+        for name in sessions
+    }
+    return {
+        # Letters and digits first, so that a spreadsheet never takes a name for a formula.
+        "model": re.sub(r"^\W+|[^\w.-]", "_", model.parent.name if model.stem == "model" else model.stem),
+        "ours_ms": median(times["ours"]),
+        "fastest_peer": fastest,
+        "peer_ms": median(times[fastest]),
+        "speedup": median(theirs / ours for ours, theirs in zip(times["ours"], times[fastest], strict=True)),
+        "load_ms": median(times["load"]),
+        "load_speedup": float(costs[judge][0]) / median(times["load"]),
+        "peak_mb": peak_mb(command),
+        "leanest_peer_mb": min(float(growth) for _, growth in costs.values()),
+    }
 
 
 def main() -> None:
@@ -75,22 +132,24 @@ def main() -> None:
     parser.add_argument("runner", type=Path)
     parser.add_argument("models", type=Path)
     parser.add_argument("results", type=Path)
+    parser.add_argument("--threads", type=int, default=1, help="for each side")
+    parser.add_argument("--rounds", type=int, default=11)
     arguments = parser.parse_args()
-    models = sorted(arguments.models.rglob("*.tflite"))
+    models = sorted(path for path in arguments.models.rglob("*") if path.suffix in (".onnx", ".tflite"))
     if not models:
-        raise SystemExit(f"{arguments.models} holds no .tflite file")
-    rows = [["model", "ours_ms", "litert_ms", "speedup", "two_threads_ms", "two_threads_gain"]]
-    for model in models:
-        with tempfile.TemporaryDirectory() as folder:
-            figures = race(arguments.runner, model, Path(folder))
-        # Letters and digits first, so that a spreadsheet never takes a name for a formula.
-        name = re.sub(r"^\W+|[^\w.-]", "_", model.parent.name if model.stem == "model" else model.stem)
-        rows.append([name, *(f"{figure:.4g}" for figure in figures)])
+        raise SystemExit(f"{arguments.models} holds no .onnx or .tflite file")
+    print(", ".join(f"{name} {version(name)}" for name in ("ai-edge-litert", "onnxruntime", "openvino")))
+    speedups: list[float] = []
     with arguments.results.open("w", newline="") as file:
-        csv.writer(file).writerows(rows)
-    print(f"LiteRT {version('ai-edge-litert')}")
-    for name, *fields in rows:
-        print(f"{name:28}" + "".join(f"{field:>18}" for field in fields))
+        for model in models:
+            with tempfile.TemporaryDirectory() as folder:
+                row = race(arguments.runner, model, arguments.threads, arguments.rounds, Path(folder))
+            cells = [f"{value:.4g}" if isinstance(value, float) else value for value in row.values()]
+            for name, *fields in [cells] if speedups else [list(row), cells]:
+                csv.writer(file).writerow([name, *fields])
+                print(f"{name:28}" + "".join(f"{field:>16}" for field in fields), flush=True)
+            speedups.append(float(row["speedup"]))
+    print(f"speedup over the fastest peer: mean {geometric_mean(speedups):.2f}, least {min(speedups):.2f}")
 
 
 if __name__ == "__main__":
