@@ -7,7 +7,8 @@ environments=${LANEWISE_ENVIRONMENTS:-$root/.env}
 build_env=${LANEWISE_BUILD_ENV:-$environments/build}
 lint_env=${LANEWISE_LINT_ENV:-$environments/lint}
 export PATH=$build_env/bin:$PATH
-export PKG_CONFIG_PATH=$build_env/lib/pkgconfig:$build_env/share/pkgconfig CMAKE_PREFIX_PATH=$build_env
+export PKG_CONFIG_PATH=$build_env/lib/pkgconfig:$build_env/share/pkgconfig:$environments/npy/share/pkgconfig
+export CMAKE_PREFIX_PATH=$build_env
 export CMAKE_GENERATOR=Ninja
 
 includes=(-I"$root/include" -isystem "$build_env/include")

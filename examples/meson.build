@@ -67,7 +67,7 @@ if get_option('models')
     'models/npy.cpp',
     'models/tensor_file.cpp',
     cpp_args: strict_args,
-    dependencies: [registry_headers, dependency('xtensor', include_type: 'system')],
+    dependencies: [registry_headers, dependency('xtensor', version: '>=0.26', include_type: 'system')],
     override_options: ['optimization=0'],
   )
   # The linker keeps the first copy of an inline function, so the unoptimised library goes last.

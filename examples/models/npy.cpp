@@ -6,11 +6,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#if __has_include(<xtensor/io/xnpy.hpp>)
 #include <xtensor/io/xnpy.hpp>
-#else
-#include <xtensor/xnpy.hpp>
-#endif
 
 namespace {
 

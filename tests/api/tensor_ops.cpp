@@ -119,7 +119,7 @@ TEST_CASE("one call: reduce, argmax and argmin") {
   const auto bytes = Bytes::of({2}, {200, 100});
   check_tensor(lw::reduce(bytes, {.kind = lw::ReduceKind::mean}), {}, {150});
   check_tensor(lw::reduce(bytes, {}, lw::Affine{2, 0}), {}, {150});
-  check_throws([&] { lw::reduce(bytes); }, "needs the output's parameters");
+  check_throws([&] { lw::reduce(bytes); }, "a quantised output needs its parameters");
   check_tensor(lw::argmax(x), {2}, {1, 2});
   check_tensor(lw::argmin(x, 0), {3}, {0, 1, 0});
   const auto large = lw::Tensor<lw::I32>::of({2, 2}, {1, 2147483647, -16777217, 4});
