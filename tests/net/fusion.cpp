@@ -88,7 +88,7 @@ TEST_CASE("passes: what follows a layer becomes its steps") {
   Sketch s;
   const Value x = s.input({2, 7, 8, 6}), wide = s.apply(A::silu, conv(s, x));
   const Value spread = layer<lw::DepthwiseConv2dSpec>(s, wide, s.weights({6, 1, 1, 1}));
-  const Value sum = s.add(conv(s, s.binary(E::prelu, spread, s.constant({6}))), conv(s, x));
+  const Value branch = conv(s, s.binary(E::prelu, spread, s.constant({6}))), sum = s.add(branch, conv(s, x));
   const Value rows = s.reshape(s.dense(s.reshape(s.apply(A::relu, sum), {112, 6}), 6), {2, 7, 8, 6});
   CHECK(exactly_fused(s, {s.sub(x, s.apply(A::gelu, rows))}) ==
         "fused_conv2d fused_depthwise_conv2d conv2d fused_conv2d fused_fully_connected");

@@ -39,7 +39,7 @@ TEST_CASE(
     "layout: a residual block with a squeeze and a channel shuffle has a transpose at each end, and the shuffle") {
   CHECK(after_passes([](Sketch& s) {
           const Value x = s.conv(s.input({1, 3, 4, 5}), 6);
-          const Value y = s.add(x, s.mul(s.conv(x, 6), s.conv(s.mean(x, {2, 3}), 6)));
+          const Value branch = s.conv(x, 6), y = s.add(x, s.mul(branch, s.conv(s.mean(x, {2, 3}), 6)));
           return s.conv(s.reshape(s.transpose(s.reshape(y, {1, 2, 3, 4, 5}), {0, 2, 1, 3, 4}), {1, 6, 4, 5}), 2);
         }) == "transpose conv2d conv2d reduce conv2d elementwise elementwise transpose conv2d transpose");
 }
