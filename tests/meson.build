@@ -43,6 +43,8 @@ api_tests = files(
   'api/strided.cpp',
   'api/tensor_ops.cpp',
   'api/views.cpp',
+)
+network_tests = files(
   'net/building.cpp',
   'net/fusion.cpp',
   'net/layout.cpp',
@@ -112,6 +114,15 @@ foreach variant : get_option('test_variants')
 endforeach
 
 if 'native' in get_option('test_variants') and get_option('tests_from') == ''
+  # These instantiate much the same code, so they compile far sooner as one file.
+  network_tests_lib = static_library(
+    'network_tests',
+    network_tests,
+    cpp_args: strict_args,
+    dependencies: [test_deps, registry_headers],
+    override_options: ['optimization=0', 'unity=on', 'unity_size=99'],
+    build_by_default: false,
+  )
   api_exe = executable(
     'api',
     api_tests,
@@ -119,7 +130,7 @@ if 'native' in get_option('test_variants') and get_option('tests_from') == ''
     cpp_pch: 'pch/api.hpp',
     objects: native_registry,
     dependencies: [test_deps, registry_dep],
-    link_whole: harness_lib,
+    link_whole: [harness_lib, network_tests_lib],
     override_options: ['optimization=0'],
   )
   test('api', api_exe, timeout: 300)

@@ -1,4 +1,3 @@
 // Precompiled for the tests of the typed API.
 #include "harness/check.hpp"
 #include "lanewise/lanewise.hpp"
-#include "lanewise/net/net.hpp"
