@@ -10,17 +10,28 @@
 
 namespace {
 
+// The size of the array that the header describes. xtensor allocates that without a check, and its product may wrap.
+double claimed_bytes(std::istream& stream) {
+  unsigned char major = 0, minor = 0;
+  xt::detail::read_magic(stream, &major, &minor);
+  if (major != 1 && major != 2) return 0;  // Loading refuses it.
+  std::string type;
+  bool fortran_order = false;
+  std::vector<std::size_t> shape;
+  xt::detail::parse_header(major == 1 ? xt::detail::read_header_1_0(stream) : xt::detail::read_header_2_0(stream), type,
+                           &fortran_order, shape);
+  double bytes = std::stod(type.substr(2));
+  for (const std::size_t extent : shape) bytes *= static_cast<double>(extent);
+  return bytes;
+}
+
 xt::detail::npy_file load(const std::string& path) {
   const auto file_size = static_cast<double>(std::filesystem::file_size(path));
   std::ifstream stream(path, std::ios::binary);
   if (!stream) throw std::runtime_error("cannot read " + path);
   stream.exceptions(std::ios::failbit);
   try {
-    xt::detail::npy_file file = xt::detail::load_npy_file(stream);
-    auto bytes = static_cast<double>(file.m_word_size);  // xtensor's own product may wrap.
-    for (const std::size_t extent : file.m_shape) bytes *= static_cast<double>(extent);
-    if (bytes <= file_size) return file;
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the header claims more than any file holds.
+    if (claimed_bytes(stream) <= file_size) return xt::detail::load_npy_file(stream.seekg(0));
   } catch (const std::exception& error) {
     if (stream) throw std::runtime_error(path + " is not a .npy file of numbers: " + error.what());
   }
