@@ -38,6 +38,10 @@ def read(path: Path) -> list[Case]:
     return cases
 
 
+def group(case: Case) -> str:
+    return f"{case.operator} {case.width} {case.layout}"
+
+
 def grouped(pairs: Iterable[tuple[str, float]]) -> dict[str, list[float]]:
     groups = defaultdict(list)
     for key, value in pairs:
@@ -47,6 +51,20 @@ def grouped(pairs: Iterable[tuple[str, float]]) -> dict[str, list[float]]:
 
 def speedups(cases: list[Case], key: Callable[[Case], str]) -> dict[str, list[float]]:
     return grouped((key(case), case.speedup) for case in cases if case.speedup)
+
+
+def strict_speedups(cases: list[Case]) -> list[float]:
+    """Leaves out what flatters a mean: fallbacks, shapes that no model has, and Winograd against a direct peer.
+
+    The 8-bit dtypes share their kernels, so they count once for each shape.
+    """
+
+    def counts(case: Case) -> bool:
+        winograd = case.operator == "conv2d" and case.dtype == "F32" and case.label.endswith("k3s1")
+        return case.tuned_peer and not case.label.startswith("odd") and not winograd
+
+    kernels = speedups(list(filter(counts, cases)), lambda case: f"{group(case)} {case.label}")
+    return [geometric_mean(values) for values in kernels.values()]
 
 
 def against_own(cases: list[Case], twin: Callable[[Case], tuple[str, str]]) -> dict[str, list[float]]:
@@ -92,15 +110,9 @@ def main() -> None:
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     cases = read(arguments.summary)
-
-    def group(case: Case) -> str:
-        return f"{case.operator} {case.width} {case.layout}"
-
-    fair = [case for case in cases if case.tuned_peer]
-    groups = speedups(fair, group)
-    operators = [geometric_mean(values) for values in speedups(fair, lambda case: case.operator).values()]
-    overall = speedups(fair, lambda _: "all cases") | ({"operators, equally weighted": operators} if operators else {})
-    print_table("Speedup over the peer", groups | overall)
+    groups = speedups([case for case in cases if case.tuned_peer], group)
+    overall = speedups(cases, lambda _: "all cases") | {"strictly counted": strict_speedups(cases)}
+    print_table("Speedup over the peer", groups | {name: values for name, values in overall.items() if values})
     print_table("Over the peer's fallbacks", speedups([case for case in cases if not case.tuned_peer], group))
     print_table("NCHW's time over NHWC's", against_own(cases, lambda case: (case.dtype, "NHWC")))
     print_table("Quantised time over F32's", against_own(cases, lambda case: ("F32", case.layout)))
