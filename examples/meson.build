@@ -64,6 +64,7 @@ if get_option('models')
     'plumbing',
     'models/command_line.cpp',
     'models/inputs.cpp',
+    'models/loading.cpp',
     'models/npy.cpp',
     'models/tensor_file.cpp',
     cpp_args: strict_args,

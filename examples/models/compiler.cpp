@@ -2,6 +2,14 @@
 
 namespace lw = lanewise;
 
+lw::Result<lw::Network> build_network(const lw::Model& model, const lw::BuildOptions& options) {
+  return model.build(options);
+}
+
+lw::Result<lw::CompiledNetwork> compile_network(const lw::Network& network, const lw::CompileOptions& options) {
+  return lw::compile(network, options);
+}
+
 lw::Result<lw::CompiledNetwork> build_and_compile(const lw::Model& model, const lw::BuildOptions& build,
                                                   const lw::CompileOptions& compile) {
   const lw::Result<lw::Network> network = model.build(build);

@@ -8,11 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "command_line.hpp"
-#include "inputs.hpp"
-#include "lanewise/io/format.hpp"
 #include "lanewise/net/print.hpp"
 #include "lanewise/net/running.hpp"
+#include "loading.hpp"
 #include "readers.hpp"
 
 #ifdef _OPENMP
@@ -27,8 +25,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 struct Arguments {
-  std::string model, output_dir, graph;
-  InputFlags flags;
+  ModelFlags model;
+  std::string output_dir, graph;
   int threads = 1, repeat = 0;
   bool profile = false;
 };
@@ -107,16 +105,11 @@ struct Loaded {
 };
 
 Loaded load(const Arguments& arguments, std::size_t threads) {
+  LoadedNetwork loaded = load_network(arguments.model);
   const Clock::time_point start = Clock::now();
-  const fs::path path = arguments.model;
-  const bool is_tflite = lw::model_format(path) == lw::ModelFormat::tflite;
-  const lw::Model model = (is_tflite ? tflite_model(path) : onnx_model(path)).value();
-  const Clock::time_point opened = Clock::now();
-  Inputs inputs = choose_inputs(model, arguments.flags, is_tflite);
-  const Clock::time_point chosen = Clock::now();
-  const lw::Result<lw::CompiledNetwork> network = build_and_compile(model, inputs.options, {.threads = threads});
-  if (!network) throw std::runtime_error(arguments.model + ": " + network.message());
-  return {network.value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen)};
+  const lw::Result<lw::CompiledNetwork> network = compile_network(loaded.network, {.threads = threads});
+  if (!network) throw std::runtime_error(arguments.model.path + ": " + network.message());
+  return {network.value(), std::move(loaded.files), loaded.time + (Clock::now() - start)};
 }
 
 void run_model(const Arguments& arguments) {
@@ -168,29 +161,15 @@ void run_model(const Arguments& arguments) {
 
 Arguments parse_arguments(int argc, char** argv) {
   Arguments arguments;
-  InputFlags& flags = arguments.flags;
-  const auto list = [](const char* name, const char* value, const char* help, std::vector<std::string>& target) {
-    return Argument{.name = name, .value = value, .help = help, .store = texts_into(target), .repeats = true};
+  const std::vector<Argument> own = {
+      {"--output-dir", "DIR", "Where to write output_K.bin and output_K.npy", text_into(arguments.output_dir)},
+      {"--graph", "FILE.dot", "Where to write the optimised network, for Graphviz", text_into(arguments.graph)},
+      {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
+      {"--repeat", "N", "Print the median time of this many warm runs", integer_into(arguments.repeat, 1, 10'000'000)},
+      {"--profile", "", "Print the time and the dtypes of each node", flag_into(arguments.profile)},
   };
-  parse_command_line(
-      argc, argv, "Runs an ONNX or TFLite model on .npy files, or raw little-endian ones.",
-      {
-          {"model", "", "An .onnx or a .tflite file", text_into(arguments.model)},
-          list("--input", "FILE", "One for each input that is not fixed or a state, in order; zeros if there are none",
-               flags.inputs),
-          list("--shape", "NAME=1x3x8x8", "The shape of an input, or the value of a named extent", flags.shapes),
-          list("--fix", "NAME=FILE", "Make an input a constant", flags.fixed),
-          list("--cut", "TENSOR", "Take this as an output, in place of the model's own", flags.cuts),
-          list("--state", "OUTPUT=INPUT", "Feed an output back to an input, which starts as zeros", flags.states),
-          {"--keep-int8-weights", "", "Do not widen the int8 weights of a float model",
-           flag_into(flags.keep_int8_weights)},
-          {"--output-dir", "DIR", "Where to write output_K.bin and output_K.npy", text_into(arguments.output_dir)},
-          {"--graph", "FILE.dot", "Where to write the optimised network, for Graphviz", text_into(arguments.graph)},
-          {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
-          {"--repeat", "N", "Print the median time of this many warm runs",
-           integer_into(arguments.repeat, 1, 10'000'000)},
-          {"--profile", "", "Print the time and the dtypes of each node", flag_into(arguments.profile)},
-      });
+  parse_command_line(argc, argv, "Runs an ONNX or TFLite model on .npy files, or raw little-endian ones.",
+                     model_arguments(arguments.model, own));
   return arguments;
 }
 
