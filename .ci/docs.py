@@ -19,10 +19,22 @@ namespace lw = lanewise;
 """
 
 
+def headings(page: Path) -> set[str]:
+    """As they are spelt in links."""
+    titles = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
 def broken_links(page: Path) -> list[str]:
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    return [f"{page}: no such file: {target}" for target in targets if not (page.parent / target).exists()]
+    problems = []
+    for name, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        if not target.exists():
+            problems.append(f"{page}: no such file: {name}")
+        elif heading and heading not in headings(target):
+            problems.append(f"{page}: no such heading: {name}#{heading}")
+    return problems
 
 
 def as_function(fragments: list[str]) -> str:
