@@ -3,8 +3,10 @@
 #include <limits>
 #include <numbers>
 
+#include "lanewise/spec/cast.hpp"
 #include "lanewise/spec/compare.hpp"
 #include "lanewise/spec/logic.hpp"
+#include "lanewise/spec/scatter.hpp"
 #include "sketch.hpp"
 
 namespace test {
@@ -164,11 +166,12 @@ TEST_CASE("passes: attention is recovered, and reads its heads with no copy") {
         "elementwise matmul elementwise softmax matmul");
 }
 
+Value rounded(Sketch& s, const Value& x, float scale) {
+  const Value bytes = s.builder.convert(x, lw::TensorInfo<lw::QASYMM8>({}, {scale, 128}));
+  return s.builder.convert(bytes, lw::TensorInfo<lw::F32>());
+}
+
 TEST_CASE("passes: float nodes between conversions run on 8-bit values") {
-  const auto rounded = [](Sketch& s, const Value& x, float scale) {
-    const Value bytes = s.builder.convert(x, lw::TensorInfo<lw::QASYMM8>({}, {scale, 128}));
-    return s.builder.convert(bytes, lw::TensorInfo<lw::F32>());
-  };
   for (const bool stored : {true, false}) {
     Sketch s;
     const auto reals = random_floats({4, 4, 3, 3}, s.random, -0.3, 0.3);
@@ -185,6 +188,131 @@ TEST_CASE("passes: float nodes between conversions run on 8-bit values") {
         quantised.append(node.type()).append(" ");
     }
     CHECK(quantised == (stored ? "conv2d elementwise " : "elementwise "));
+  }
+}
+
+Value indices(Sketch& s, const lw::Shape& shape, const lw::Integers& values) {
+  return lw::constant_from<lw::I64>(s.builder, shape, values);
+}
+
+TEST_CASE("passes: a gather whose indices rise evenly is a slice") {
+  const auto gather = [](const lw::Shape& shape, const lw::Integers& values, lw::GatherOptions options = {1}) {
+    return after_passes([&](Sketch& s) {
+      return s.apply(U::abs, s.builder.add<lw::GatherSpec>({s.input({2, 6, 3}), indices(s, shape, values)}, options));
+    });
+  };
+  CHECK(gather({}, {-2}) == "slice unary");
+  CHECK(gather({3}, {1, 3, -1}) == "slice unary");
+  CHECK(gather({2, 2}, {2, 3, 4, 5}) == "slice unary");
+  CHECK(gather({2, 3}, {0, 1, 2, 3, 4, 5}) == "unary");
+  CHECK(gather({3}, {1, 2, 4}) == "gather unary");
+  CHECK(gather({2}, {3, 3}) == "gather unary");
+  CHECK(gather({2}, {3, 2}) == "gather unary");
+  CHECK(gather({2, 1}, {0, 1}, {.axis = 1, .batch_dims = 1}) == "gather unary");
+
+  Sketch outside;
+  outside.finish({outside.builder.add<lw::GatherSpec>({outside.input({2, 3}), indices(outside, {2}, {1, 2})})});
+  CHECK(outside.operators() == "gather");
+
+  // As timm splits one product into queries, keys and values.
+  CHECK(after_passes([](Sketch& s) {
+          const Value all = s.transpose(s.input({2, 5, 3, 2, 4}), {2, 0, 3, 1, 4});
+          const auto part = [&](int k) { return s.builder.add<lw::GatherSpec>({all, indices(s, {}, {k})}); };
+          const Value queries = part(0), keys = s.transpose(part(1), {0, 1, 3, 2});
+          const Value weights = s.builder.add<lw::SoftmaxSpec>({s.matmul(queries, keys)});
+          return s.transpose(s.matmul(weights, part(2)), {0, 2, 1, 3});
+        }) == "slice slice slice attention");
+}
+
+TEST_CASE("passes: a scatter that fills a box is a concat") {
+  const auto scatter = [](const lw::Shape& shape, const lw::Integers& values, const lw::Shape& updates,
+                          lw::ScatterNdOptions options = {}) {
+    return after_passes([&](Sketch& s) {
+      const Value x = s.input({3, 4, 2});
+      return s.builder.add<lw::ScatterNdSpec>({x, indices(s, shape, values), s.input(updates)}, options);
+    });
+  };
+  CHECK(scatter({1}, {-1}, {4, 2}) == "slice concat");
+  CHECK(scatter({2, 2, 2}, {0, 1, 0, 2, 1, 1, 1, -2}, {2, 2, 2}) == "slice slice slice concat");
+  CHECK(scatter({2, 3}, {1, 1, 1, 1, 2, 1}, {2}) == "slice slice slice slice slice concat");
+  CHECK(scatter({3, 1}, {0, 1, 2}, {3, 4, 2}).empty());
+  CHECK(scatter({4, 2}, {0, 1, 1, 1, 0, 2, 1, 2}, {4, 2}) == "scatter_nd");
+  CHECK(scatter({2, 1}, {0, 2}, {2, 4, 2}) == "scatter_nd");
+  CHECK(scatter({2, 1}, {1, 1}, {2, 4, 2}) == "scatter_nd");
+  CHECK(scatter({1}, {1}, {4, 2}, {lw::ScatterReduction::add}) == "scatter_nd");
+}
+
+TEST_CASE("passes: a layer on one-hot rows is a gather, whatever the labels") {
+  const auto layer = [](const lw::Integers& classes, lw::CompareKind kind) {
+    return after_passes([&](Sketch& s) {
+      const Value labels =
+          s.builder.add<lw::CastSpec>({s.input({2, 40, 1}, -7, 7)}, {}, {.to = &lw::dtype_info<lw::I64>});
+      const Value hot = s.builder.add<lw::CompareSpec>({labels, indices(s, {4}, classes)}, {kind});
+      const Value y = s.dense(s.builder.add<lw::CastSpec>({hot}, {}, {.to = &lw::dtype_info<lw::F32>}), 5);
+      return s.apply(A::relu, s.add(y, s.constant({5}, -0.2, 0.4)));
+    });
+  };
+  CHECK(layer({0, 1, 2, 3}, lw::CompareKind::equal) == "cast activation gather");
+  CHECK(layer({0, 1, 3, 3}, lw::CompareKind::equal) == "cast compare cast fully_connected");
+  CHECK(layer({0, 1, 2, 3}, lw::CompareKind::less) == "cast compare cast fully_connected");
+}
+
+TEST_CASE("passes: the equal pieces of a shuffle are stacked") {
+  const auto joined_shape = [](std::size_t first, std::size_t second) {
+    Sketch s;
+    const Value a = s.input({4, 5, first}), b = s.input({4, 5, second});
+    s.finish({s.transpose(s.reshape(s.builder.add<lw::ConcatSpec>({a, b}, {.axis = -1}), {20, 2, 3}), {0, 2, 1})});
+    s.check_against_no_passes();
+    const lw::Network optimised = lw::optimise(s.network).value();
+    return std::ranges::find(optimised.nodes(), "concat", &lw::Node::type)->outputs[0].shape;
+  };
+  CHECK(joined_shape(3, 3) == lw::Shape{2, 20, 3});
+  CHECK(joined_shape(2, 4) == lw::Shape{4, 5, 6});
+}
+
+// The output channels of a graph's one convolution once it is in blocks, which must change no result.
+std::size_t blocked_channels(const Sketch& s) {
+  CHECK(s.run({}) == s.run({.block_narrow_layers = false}));
+  const lw::Network optimised = lw::optimise(s.network).value();
+  const auto layer = std::ranges::find_if(
+      optimised.nodes(), [](const lw::Node& node) { return node.type() == "conv2d" || node.type() == "conv1d"; });
+  return layer->outputs[0].shape[layer->outputs[0].rank() - 1];
+}
+
+TEST_CASE("passes: convolutions with few channels compute blocks of pixels") {
+  const auto image = [](const lw::Shape& shape, const lw::Shape& filter, const lw::Conv2dOptions& options) {
+    Sketch s;
+    const std::vector constants{s.weights(filter).as_weights(lw::WeightOrder::oihw), s.weights({filter[0]})};
+    s.finish({lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>(options, constants), {s.input(shape)})});
+    return blocked_channels(s) / filter[0];
+  };
+  const lw::Padding same = lw::Padding::same();
+  CHECK(image({2, 8, 23, 29}, {1, 8, 5, 5}, {.padding = same, .clamp = {-1, 2}}) > 1);
+  CHECK(image({1, 3, 48, 50}, {2, 3, 7, 7}, {.stride = {2, 1}, .padding = {0, 5, 3, 1}}) > 1);
+  CHECK(image({1, 1, 1, 999}, {1, 1, 1, 64}, {.stride = {1, 2}}) > 1);
+  CHECK(image({1, 4, 20, 40}, {3, 4, 3, 15}, {.dilation = {2, 1}, .padding = same}) > 1);
+  CHECK(image({1, 2, 8, 40}, {8, 2, 3, 39}, {.padding = same}) == 2);
+  CHECK(image({1, 8, 20, 20}, {8, 8, 3, 3}, {.padding = same}) == 1);
+  CHECK(image({1, 8, 20, 20}, {1, 8, 1, 1}, {}) == 1);
+  CHECK(image({1, 8, 30, 30}, {1, 8, 5, 5}, {.dilation = {2, 2}}) == 1);
+  CHECK(image({1, 8, 30, 30}, {2, 4, 5, 5}, {.groups = 2}) == 1);
+
+  Sketch sequence;
+  const lw::Constant taps = sequence.weights({9, 6, 1}).as_weights(lw::WeightOrder::wio);
+  const auto causal = lw::Operation::of<lw::Conv1dSpec>({.padding = lw::Padding1d::causal()}, {taps});
+  sequence.finish(sequence.builder.add(causal, {sequence.input({2, 301, 6})}));
+  CHECK(blocked_channels(sequence) > 1);
+
+  for (const bool by_channel : {true, false}) {
+    Sketch s;
+    const auto reals = random_floats({2, 4, 5, 5}, s.random, -0.3, 0.3);
+    const lw::Constant filters =
+        by_channel ? lw::Constant(lw::convert<lw::QASYMM8_SIGNED>(reals, {0.01F, 0}))
+                         .as_weights(lw::WeightOrder::oihw, {0.01F, 0.02F})
+                   : lw::Constant(lw::convert<lw::QASYMM8>(reals, {0.01F, 100})).as_weights(lw::WeightOrder::oihw);
+    const Value x = rounded(s, s.input({1, 4, 21, 22}), 0.02F);
+    s.finish({rounded(s, lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>({}, {filters}), {x}), 0.05F)});
+    CHECK(blocked_channels(s) > 2);
   }
 }
 

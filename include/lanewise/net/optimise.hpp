@@ -42,9 +42,15 @@ struct Passes {
   /// Contiguous pieces of a concat, a split or a slice lie in the whole's memory. It needs no registry.
   bool share_pieces = true;
 
+  /// These need a registry.
+  bool slice_indices = true;        ///< Gathers and scatters whose indices are constant and regular become slices.
+  bool look_up_one_hot = true;      ///< A fully connected layer on one-hot rows becomes a gather.
+  bool stack_shuffles = true;       ///< A shuffle of channels reads the pieces of a concat, which then moves nothing.
+  bool block_narrow_layers = true;  ///< A convolution with few output channels computes several pixels at a time.
+
   static constexpr Passes none() {
-    return {false, false, false, false, false, false, nullptr, false, false, false, false,
-            false, false, false, false, false, false, false,   false, false, false};
+    return {false, false, false, false, false, false, nullptr, false, false, false, false, false, false,
+            false, false, false, false, false, false, false,   false, false, false, false, false};
   }
 };
 

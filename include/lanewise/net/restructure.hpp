@@ -6,12 +6,16 @@
 #include "lanewise/net/passes/attention.hpp"
 #include "lanewise/net/passes/biases.hpp"
 #include "lanewise/net/passes/chains.hpp"
+#include "lanewise/net/passes/indices.hpp"
 #include "lanewise/net/passes/large_tiles.hpp"
 #include "lanewise/net/passes/layout.hpp"
+#include "lanewise/net/passes/narrow_layers.hpp"
 #include "lanewise/net/passes/norms.hpp"
+#include "lanewise/net/passes/one_hot.hpp"
 #include "lanewise/net/passes/quantisation.hpp"
 #include "lanewise/net/passes/scaled_products.hpp"
 #include "lanewise/net/passes/scales.hpp"
+#include "lanewise/net/passes/shuffles.hpp"
 #include "lanewise/net/passes/tables.hpp"
 
 namespace lanewise::detail {
@@ -22,6 +26,7 @@ inline void restructure(Graph& graph, const Passes& passes) {
   if (passes.recover_norms) graph.rewrite(recover_norm);
   if (passes.recover_norms) graph.rewrite(recover_group_norm);
   if (passes.recover_attention) graph.rewrite(recover_attention);
+  if (passes.slice_indices) graph.rewrite(slice_indices);
   if (passes.channels_last) optimise_layout(graph);
   if (passes.large_tiles) graph.rewrite(use_large_tiles);
   // With no transposes between them, layers take in what follows, and so come next to their conversions.
@@ -32,9 +37,12 @@ inline void restructure(Graph& graph, const Passes& passes) {
   if (passes.fuse_activations) graph.rewrite(fuse_clamp);
   if (passes.fuse_quantisation) graph.rewrite(fuse_quantisation);
   if (passes.absorb_transposes) graph.rewrite(absorb_transposes);
+  if (passes.stack_shuffles) graph.rewrite(stack_shuffle);
   // Nodes with steps come last, since no other pass looks into them. First, quantised layers get their turn.
   if (passes.fold_pads) graph.rewrite(fold_pad);
   if (passes.fuse_activations) graph.rewrite(fuse_clamp);
+  if (passes.look_up_one_hot) graph.rewrite(look_up_one_hot);
+  if (passes.block_narrow_layers) graph.rewrite(block_narrow_layer);
   if (passes.fuse_scaled_products) graph.rewrite(fuse_scaled_product);
   if (passes.tabulate_bytes) graph.rewrite(tabulate_bytes);
   if (passes.fuse_into_layers) graph.rewrite(fuse_into_layer);

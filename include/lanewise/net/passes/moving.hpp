@@ -1,4 +1,4 @@
-// Finding and adding the transposes and reshapes that passes look through.
+// Finding and adding the transposes, reshapes and slices that passes look through.
 #pragma once
 
 #include <optional>
@@ -8,6 +8,7 @@
 #include "lanewise/net/graph.hpp"
 #include "lanewise/net/passes/permutation.hpp"
 #include "lanewise/spec/reshape.hpp"
+#include "lanewise/spec/slice.hpp"
 
 namespace lanewise::detail {
 
@@ -46,6 +47,31 @@ inline Edge reshaped(Graph& graph, const std::string& name, Edge x, const Shape&
   if (x && x.shape() != shape) x = before_reshapes(x);
   if (!x || x.shape() == shape) return x;
   return graph.add(name + "/reshape", Operation::of<ReshapeSpec>({Extents(shape)}), {x});
+}
+
+// Puts `y`, which has the same elements in the same order, in the place of a vertex's output.
+inline void substitute_reshaped(Graph& graph, Vertex& vertex, Edge y) {
+  const Description& wanted = vertex.output().info();
+  if (y && (y.shape() != wanted.shape || y.info().layout != wanted.layout)) {
+    const Recipe recipe{.operation = Operation::of<ReshapeSpec>({Extents(wanted.shape)}),
+                        .result = {.layout = wanted.layout}};
+    y = {graph.add({.name = vertex.node.name + "/reshape", .recipe = recipe}, {y})};
+  }
+  if (y && y.info().params == wanted.params) graph.replace(vertex.output(), y);
+}
+
+inline Edge sliced(Graph& graph, const std::string& name, Edge x, const Box& box) {
+  if (!x || x.shape() == box.shape) return x;
+  SliceOptions options{.start = Extents(box.origin)};
+  for (std::size_t axis = 0; axis < box.shape.rank(); ++axis)
+    options.stop.push_back(box.origin[axis] + box.shape[axis]);
+  return graph.add(name + "/slice", Operation::of<SliceSpec>(options), {x});
+}
+
+inline Index first_corner(std::size_t rank) {
+  Index origin;
+  while (origin.rank() < rank) origin.push_back(0);
+  return origin;
 }
 
 inline Edge transposed(Graph& graph, const std::string& name, Edge x, const Axes& order,
