@@ -76,14 +76,17 @@ def agreeing_peers(model: Path, inputs: list[Array], threads: int, ours: Array, 
     return sessions
 
 
-def peak_mb(command: list[str]) -> float:
-    """The whole process's, which a child's own usage would confuse with its parent's."""
-    peak = 0.0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = peers.resident_mb(process.pid, "VmHWM") or peak
-            time.sleep(0.005)
-    return peak
+def growth_mb(command: list[str]) -> float:
+    """In peak resident memory, from just before loading."""
+    report = subprocess.check_output([*command, "--memory"], text=True)
+    return float(re.findall(r"peak_growth_kb: (\S+)", report)[0]) / 1024
+
+
+def peer_costs(name: str, threads: int, model: Path, inputs: list[Path], rounds: int) -> tuple[float, float]:
+    """The median milliseconds of loading and growth in megabytes, each time in a new process, as ours are."""
+    command = [sys.executable, peers.__file__, name, str(threads), model, *inputs]
+    reports = [subprocess.check_output(command, stderr=subprocess.DEVNULL).split() for _ in range(rounds)]
+    return median(float(load) for load, _ in reports), median(float(growth) for _, growth in reports)
 
 
 def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> dict[str, str | float]:
@@ -108,11 +111,7 @@ def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> 
             times[name].append(median_ms(session.run, repeats))
     fastest = min(sessions, key=lambda name: median(times[name]))
 
-    probe = [sys.executable, peers.__file__]
-    costs = {
-        name: subprocess.check_output([*probe, name, str(threads), model, *paths], stderr=subprocess.DEVNULL).split()
-        for name in sessions
-    }
+    costs = {name: peer_costs(name, threads, model, paths, min(rounds, 3) if name == judge else 1) for name in sessions}
     return {
         # Letters and digits first, so that a spreadsheet never takes a name for a formula.
         "model": re.sub(r"^\W+|[^\w.-]", "_", model.parent.name if model.stem == "model" else model.stem),
@@ -121,9 +120,9 @@ def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> 
         "peer_ms": median(times[fastest]),
         "speedup": median(theirs / ours for ours, theirs in zip(times["ours"], times[fastest], strict=True)),
         "load_ms": median(times["load"]),
-        "load_speedup": float(costs[judge][0]) / median(times["load"]),
-        "peak_mb": peak_mb(command),
-        "leanest_peer_mb": min(float(growth) for _, growth in costs.values()),
+        "load_speedup": costs[judge][0] / median(times["load"]),
+        "peak_mb": growth_mb(command),
+        "leanest_peer_mb": min(growth for _, growth in costs.values()),
     }
 
 

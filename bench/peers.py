@@ -84,10 +84,9 @@ def input_ports(model: Path) -> list[tuple[str, list[int], type]]:
     ]
 
 
-def resident_mb(process: int | str, field: str) -> float:
-    """VmRSS or VmHWM, which is its peak. A process that has ended has 0."""
-    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return int(found[1]) / 1024 if found else 0
+def resident_mb(field: str) -> float:
+    """VmRSS, or VmHWM, which is its peak."""
+    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
 def main() -> None:
@@ -97,11 +96,11 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("inputs", type=np.load, nargs="*")
     arguments = parser.parse_args()
-    before, start = resident_mb("self", "VmRSS"), time.perf_counter()
+    before, start = resident_mb("VmRSS"), time.perf_counter()
     session = PEERS[arguments.peer](arguments.model, arguments.inputs, arguments.threads)
     load_ms = 1000 * (time.perf_counter() - start)
     session.run()
-    print(load_ms, resident_mb("self", "VmHWM") - before)
+    print(load_ms, resident_mb("VmHWM") - before)
 
 
 if __name__ == "__main__":

@@ -48,6 +48,7 @@ network_tests = files(
   'net/building.cpp',
   'net/fusion.cpp',
   'net/layout.cpp',
+  'net/memory.cpp',
   'net/nodes.cpp',
   'net/passes.cpp',
   'net/patterns.cpp',

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "readers.hpp"
 
 namespace lw = lanewise;
@@ -6,8 +8,8 @@ lw::Result<lw::Network> build_network(const lw::Model& model, const lw::BuildOpt
   return model.build(options);
 }
 
-lw::Result<lw::CompiledNetwork> compile_network(const lw::Network& network, const lw::CompileOptions& options) {
-  return lw::compile(network, options);
+lw::Result<lw::CompiledNetwork> compile_network(lw::Network network, const lw::CompileOptions& options) {
+  return lw::compile(std::move(network), options);
 }
 
 lw::Result<lw::CompiledNetwork> build_and_compile(const lw::Model& model, const lw::BuildOptions& build,

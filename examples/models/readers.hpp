@@ -15,7 +15,7 @@ lanewise::Result<lanewise::Model> tflite_model(const std::filesystem::path& path
 lanewise::Result<lanewise::Model> tflite_model(std::span<const std::byte> bytes, const lanewise::SizeLimits& limits);
 
 lanewise::Result<lanewise::Network> build_network(const lanewise::Model& model, const lanewise::BuildOptions& options);
-lanewise::Result<lanewise::CompiledNetwork> compile_network(const lanewise::Network& network,
+lanewise::Result<lanewise::CompiledNetwork> compile_network(lanewise::Network network,
                                                             const lanewise::CompileOptions& options);
 lanewise::Result<lanewise::CompiledNetwork> build_and_compile(const lanewise::Model& model,
                                                               const lanewise::BuildOptions& build,

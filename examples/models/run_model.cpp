@@ -28,7 +28,7 @@ struct Arguments {
   ModelFlags model;
   std::string output_dir, graph;
   int threads = 1, repeat = 0;
-  bool profile = false;
+  bool profile = false, memory = false;
 };
 
 #ifdef _OPENMP
@@ -98,6 +98,15 @@ void write_graph(const std::string& path, const lw::CompiledNetwork& network) {
   if (!file.flush()) throw std::runtime_error("cannot write " + path);
 }
 
+// Linux's figure for the resident memory of this process: VmRSS, or VmHWM, which is its peak.
+long resident_kb(const std::string& field) {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(field + ":")) return std::stol(line.substr(field.size() + 1));
+  }
+  throw std::runtime_error("--memory needs /proc/self/status, which Linux has");
+}
+
 struct Loaded {
   lw::CompiledNetwork network;
   std::vector<TensorFile> files;
@@ -107,13 +116,14 @@ struct Loaded {
 Loaded load(const Arguments& arguments, std::size_t threads) {
   LoadedNetwork loaded = load_network(arguments.model);
   const Clock::time_point start = Clock::now();
-  const lw::Result<lw::CompiledNetwork> network = compile_network(loaded.network, {.threads = threads});
+  const lw::Result<lw::CompiledNetwork> network = compile_network(std::move(loaded.network), {.threads = threads});
   if (!network) throw std::runtime_error(arguments.model.path + ": " + network.message());
   return {network.value(), std::move(loaded.files), loaded.time + (Clock::now() - start)};
 }
 
 void run_model(const Arguments& arguments) {
   Pool pool(arguments.threads);
+  const long resident = arguments.memory ? resident_kb("VmRSS") : 0;
   const Loaded loaded = load(arguments, pool.threads());
   const lw::CompiledNetwork& network = loaded.network;
   const Clock::time_point start = Clock::now();
@@ -157,6 +167,7 @@ void run_model(const Arguments& arguments) {
   }
   if (!times.empty()) std::printf("median_ms: %.6f\n", median(times));
   if (arguments.profile) print_profile(network, std::max(arguments.repeat, 1), run);
+  if (arguments.memory) std::printf("peak_growth_kb: %ld\n", resident_kb("VmHWM") - resident);
 }
 
 Arguments parse_arguments(int argc, char** argv) {
@@ -167,6 +178,7 @@ Arguments parse_arguments(int argc, char** argv) {
       {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
       {"--repeat", "N", "Print the median time of this many warm runs", integer_into(arguments.repeat, 1, 10'000'000)},
       {"--profile", "", "Print the time and the dtypes of each node", flag_into(arguments.profile)},
+      {"--memory", "", "Print the growth in peak resident memory since before loading", flag_into(arguments.memory)},
   };
   parse_command_line(argc, argv, "Runs an ONNX or TFLite model on .npy files, or raw little-endian ones.",
                      model_arguments(arguments.model, own));

@@ -1,8 +1,11 @@
 // What the TFLite reader offers a program, beyond run_model: ports, custom lowerings and its overloads.
 #include "lanewise/io/tflite.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <catch2/catch_test_macros.hpp>
@@ -77,6 +80,19 @@ TEST_CASE("tflite: a model lists its ports, and builds for a chosen shape with a
     std::vector<float> y(3);
     lw::Runner(network).run({x}, {y});
     CHECK(y == std::vector<float>{2.5F, -5, 10});
+  }
+}
+
+TEST_CASE("tflite: a model keeps the owner of borrowed bytes, unless it had to copy them to align them") {
+  const std::vector<std::byte> bytes = scale_model(scale_options());
+  for (const std::size_t offset : {0U, 4U}) {
+    const auto owner = std::make_shared<std::vector<std::byte>>(offset + bytes.size());
+    const std::span<std::byte> lent = std::span(*owner).subspan(offset);
+    std::ranges::copy(bytes, lent.begin());
+    lw::Model model = lw::open_tflite(lw::ModelBytes::borrow(lent, owner)).value();
+    CHECK((owner.use_count() > 1) == (offset == 0));
+    CHECK(std::move(model).build({.lowerings = {{"Scale", scale}}, .stored_shapes = true}).ok());
+    CHECK(owner.use_count() == 1);
   }
 }
 

@@ -1,4 +1,5 @@
 // A Model from an ONNX file: its ports, and what a user chooses when building it. The files are written here.
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -112,6 +113,32 @@ TEST_CASE("builds of an ONNX model share its weights, at any alignment, and outl
     const Floats one{1};
     CHECK(run_network(networks[0], {one})[0] == values);
   }
+}
+
+TEST_CASE("large weights of an ONNX model are right at any alignment, whoever holds its bytes", "[onnx]") {
+  Random random(1);
+  const Floats first = values_of(random_floats({70'001}, random)), second = values_of(random_floats({70'001}, random));
+  Floats sums(first.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = first[i] + second[i];
+  std::size_t used_in_place = 0;
+  for (const std::string name : {"w", "ww", "www", "wwww"}) {
+    const std::string text = file(weights(name, first) + weights("v", second) + input("x", {"1"}) +
+                                  node("Mul", {"x", name}, "p") + node("Add", {"p", "v"}, "y") + output("y"));
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(text));
+    const std::vector<std::byte> before(bytes.begin(), bytes.end());
+    const std::vector<lw::Network> networks{
+        lw::open_onnx(bytes).value().build().value(),
+        lw::open_onnx(lw::ModelBytes::borrow(bytes)).value().build().value(),
+        lw::open_onnx(lw::ModelBytes::take(std::vector(before))).value().build().value()};
+    const Floats one{1};
+    for (const lw::Network& network : networks) CHECK(run_network(network, {one})[0] == sums);
+    CHECK(std::ranges::equal(bytes, before));
+    CHECK_FALSE(lw::detail::overlap(std::span(constant_in(networks[0]), 1), bytes));
+    used_in_place += lw::detail::overlap(std::span(constant_in(networks[1]), 1), bytes) ? 1U : 0U;
+  }
+  CHECK(used_in_place == 1);
+  check_message(lw::open_onnx(lw::ModelBytes::borrow({})), "the file is empty");
+  check_message(lw::open_onnx(lw::ModelBytes::take(std::vector<std::byte>(9)), {.memory = 8}), "memory limit is 8");
 }
 
 TEST_CASE("a fixed input of an ONNX model decides a shape", "[onnx]") {

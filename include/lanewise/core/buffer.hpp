@@ -19,11 +19,17 @@ class Buffer {
  public:
   Buffer() = default;
 
-  explicit Buffer(std::size_t size, std::pmr::memory_resource* memory = nullptr)
-      : memory_(memory != nullptr ? memory : std::pmr::get_default_resource()), size_(size) {
-    if (size == 0) return;
-    data_ = static_cast<T*>(memory_->allocate(bytes(), cache_line));
+  explicit Buffer(std::size_t size, std::pmr::memory_resource* memory = nullptr) {
+    allocate(size, memory);
     std::uninitialized_value_construct_n(data_, size);
+  }
+
+  // Default-initialised instead, for a caller that writes every element.
+  static Buffer for_overwrite(std::size_t size, std::pmr::memory_resource* memory = nullptr) {
+    Buffer buffer;
+    buffer.allocate(size, memory);
+    std::uninitialized_default_construct_n(buffer.data_, size);
+    return buffer;
   }
 
   Buffer(const Buffer& other) : Buffer(other.size_, other.memory_) { std::copy_n(other.data_, size_, data_); }
@@ -55,6 +61,12 @@ class Buffer {
   const T& operator[](std::size_t i) const noexcept { return data_[i]; }
 
  private:
+  void allocate(std::size_t size, std::pmr::memory_resource* memory) {
+    memory_ = memory != nullptr ? memory : std::pmr::get_default_resource();
+    size_ = size;
+    if (size != 0) data_ = static_cast<T*>(memory_->allocate(bytes(), cache_line));
+  }
+
   // An impossible size stays impossible when the allocator rounds it up to the alignment.
   std::size_t bytes() const noexcept { return std::min(saturating_product(size_, sizeof(T)), ~std::size_t{0} / 2); }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <memory_resource>
+#include <span>
 #include <utility>
 
 #include "lanewise/core/buffer.hpp"
@@ -11,13 +12,19 @@
 namespace lanewise {
 namespace detail {
 
-using SharedBytes = std::shared_ptr<const Buffer<std::byte>>;
+// Memory that its copies keep alive.
+struct SharedBytes {
+  std::span<std::byte> bytes;
+  std::shared_ptr<const void> owner;
+};
 
 class BytePool {
  public:
   virtual ~BytePool() = default;
-  // A buffer with the same bytes that is still in use, or else this one.
-  virtual SharedBytes share(Buffer<std::byte> bytes) = 0;
+  // Aligned to a cache line, and to be written in full.
+  virtual SharedBytes allocate(std::size_t size) = 0;
+  // Equal bytes that are still in use, or else these.
+  virtual SharedBytes share(SharedBytes filled) = 0;
 };
 
 }  // namespace detail
@@ -33,21 +40,26 @@ struct PlanMemory {
 
 namespace detail {
 
-// An array that starts as zeros, is filled once, and may then be exchanged for an equal one.
+// An array that is written once and in full, and may then be exchanged for an equal one.
 template <class T>
 class PackedBuffer {
  public:
   PackedBuffer() = default;
-  PackedBuffer(std::size_t size, PlanMemory memory) : own_(saturating_product(size, sizeof(T)), memory) {}
 
-  // Until it is shared.
-  T* writable() { return reinterpret_cast<T*>(own_.data()); }
-
-  void share(PlanMemory memory) {
-    if (memory.pool != nullptr) shared_ = memory.pool->share(std::move(own_));
+  PackedBuffer(std::size_t size, PlanMemory memory) {
+    const std::size_t bytes = saturating_product(size, sizeof(T));
+    if (memory.pool != nullptr) shared_ = memory.pool->allocate(bytes);
+    else own_ = Buffer<std::byte>::for_overwrite(bytes, memory);
   }
 
-  const T* data() const { return reinterpret_cast<const T*>(shared_ ? shared_->data() : own_.data()); }
+  // Until it is shared.
+  T* writable() { return const_cast<T*>(data()); }
+
+  void share(PlanMemory memory) {
+    if (memory.pool != nullptr) shared_ = memory.pool->share(std::move(shared_));
+  }
+
+  const T* data() const { return reinterpret_cast<const T*>(shared_.owner ? shared_.bytes.data() : own_.data()); }
 
  private:
   Buffer<std::byte> own_;

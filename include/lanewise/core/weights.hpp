@@ -237,7 +237,9 @@ inline bool check_weights(Checker& check, const char* name, const WeightsInfo& w
   check.fraction_bits(name, weights.fraction_bits, wide ? 15 : 7);
   check.affine(name, weights.affine, wide ? 0 : range.lowest, wide ? 0 : range.highest);
   check.that(scales == 0 || scales == outputs, {name, " have ", scales, " channel scales; expected ", outputs});
-  for (const float& scale : weights.channel_scales) check.positive("a channel scale", scale);
+  for (const float& scale : weights.channel_scales) {
+    if (!is_finite(scale) || scale <= 0) check.positive("a channel scale", scale);
+  }
   return static_cast<bool>(check);
 }
 

@@ -1,6 +1,7 @@
 // The bytes of a model's file, and what a file is that is no model.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -11,16 +12,33 @@
 #include <system_error>
 #include <utility>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/pages.hpp"
+#include "lanewise/io/model_bytes.hpp"
 #include "lanewise/net/limits.hpp"
 #include "lanewise/net/result.hpp"
 
 namespace lanewise::detail {
 
-// Aligned to a cache line. Constants that lie in it share it.
-using FileBytes = std::shared_ptr<const Buffer<std::byte>>;
+// The reader's own pages, or the caller's bytes.
+class FileBytes {
+ public:
+  explicit FileBytes(const Pages& own) : own_(own), bytes_(own.bytes()), owner_(own.owner()) {}
+  explicit FileBytes(const ModelBytes& lent) : bytes_(lent.bytes()), owner_(lent.owner()) {}
 
-inline std::span<const std::byte> bytes_of(const FileBytes& file) { return {file->data(), file->size()}; }
+  std::span<const std::byte> bytes() const { return bytes_; }
+  const Pages& own() const { return own_; }  // Empty if the bytes are the caller's.
+
+  // Keeps a part of the bytes alive, and as little else as it can.
+  std::shared_ptr<const void> keep(std::span<const std::byte> part) const {
+    if (!own_.is_mapped()) return owner_;
+    return own_.part(part.empty() ? 0 : static_cast<std::size_t>(part.data() - bytes_.data()), part.size()).owner();
+  }
+
+ private:
+  Pages own_;
+  std::span<const std::byte> bytes_;
+  std::shared_ptr<const void> owner_;
+};
 
 inline Failure check_file_size(std::uintmax_t size, const SizeLimits& limits) {
   if (size <= limits.memory) return {};
@@ -29,21 +47,28 @@ inline Failure check_file_size(std::uintmax_t size, const SizeLimits& limits) {
 
 inline Result<FileBytes> copy_file(std::span<const std::byte> bytes, const SizeLimits& limits) {
   if (Failure failure = check_file_size(bytes.size(), limits)) return *failure;
-  Buffer<std::byte> copy(bytes.size());
-  std::copy(bytes.begin(), bytes.end(), copy.begin());
-  return std::make_shared<const Buffer<std::byte>>(std::move(copy));
+  const Pages copy = Pages::for_overwrite(bytes.size());
+  std::copy(bytes.begin(), bytes.end(), copy.data());
+  return FileBytes(copy);
 }
 
+inline Result<FileBytes> borrow_file(const ModelBytes& lent, std::size_t alignment, const SizeLimits& limits) {
+  if (reinterpret_cast<std::uintptr_t>(lent.bytes().data()) % alignment != 0) return copy_file(lent.bytes(), limits);
+  if (Failure failure = check_file_size(lent.bytes().size(), limits)) return *failure;
+  return FileBytes(lent);
+}
+
+// It is read rather than mapped, so that nothing depends on the file afterwards.
 inline Result<FileBytes> read_file(const std::filesystem::path& path, const SizeLimits& limits) {
   std::error_code code;
   const std::uintmax_t size = std::filesystem::file_size(path, code);
   if (code) return error({code.message()});
   if (Failure failure = check_file_size(size, limits)) return *failure;
-  Buffer<std::byte> bytes(static_cast<std::size_t>(size));
+  const Pages bytes = Pages::for_overwrite(static_cast<std::size_t>(size));
   if (!std::ifstream(path, std::ios::binary)
            .read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size)))
     return error({"the file cannot be read"});
-  return std::make_shared<const Buffer<std::byte>>(std::move(bytes));
+  return FileBytes(bytes);
 }
 
 // The same result, with the path at the start of any error.

@@ -16,6 +16,11 @@ inline Result<Model> open_model(std::span<const std::byte> bytes, const SizeLimi
   return model_format(bytes) == ModelFormat::tflite ? open_tflite(bytes, limits) : open_onnx(bytes, limits);
 }
 
+/// From bytes that are not copied.
+inline Result<Model> open_model(const ModelBytes& bytes, const SizeLimits& limits = {}) {
+  return model_format(bytes.bytes()) == ModelFormat::tflite ? open_tflite(bytes, limits) : open_onnx(bytes, limits);
+}
+
 /// From a file, whose path starts any error.
 inline Result<Model> open_model(const std::filesystem::path& path, const SizeLimits& limits = {}) {
   return model_format(path) == ModelFormat::tflite ? open_tflite(path, limits) : open_onnx(path, limits);

@@ -17,6 +17,13 @@ inline Result<Model> open_onnx(std::span<const std::byte> bytes, const SizeLimit
   return detail::onnx::open(file.value(), {}, reader_registry(), limits);
 }
 
+/// From bytes that are not copied.
+inline Result<Model> open_onnx(const ModelBytes& bytes, const SizeLimits& limits = {}) {
+  const Result<detail::FileBytes> file = detail::borrow_file(bytes, 1, limits);
+  if (!file) return Error{file.message()};
+  return detail::onnx::open(file.value(), {}, reader_registry(), limits);
+}
+
 /// From a file, whose path starts any error. Its weights may be in other files within its folder.
 inline Result<Model> open_onnx(const std::filesystem::path& path, const SizeLimits& limits = {}) {
   const Result<detail::FileBytes> file = detail::read_file(path, limits);

@@ -18,6 +18,11 @@ inline Result<Model> open_tflite(std::span<const std::byte> bytes, const SizeLim
   return lanewise::open_tflite(reader_registry(), bytes, limits);
 }
 
+/// From bytes that are not copied.
+inline Result<Model> open_tflite(const ModelBytes& bytes, const SizeLimits& limits = {}) {
+  return lanewise::open_tflite(reader_registry(), bytes, limits);
+}
+
 /// From a file, whose path starts any error.
 inline Result<Model> open_tflite(const std::filesystem::path& path, const SizeLimits& limits = {}) {
   return lanewise::open_tflite(reader_registry(), path, limits);

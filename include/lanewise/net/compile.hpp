@@ -70,16 +70,30 @@ class CompiledNetwork {
   std::shared_ptr<const detail::Program> program_;
 };
 
-/// Checks and optimises a network, plans its operators and lays out its memory. An error names the node.
-inline Result<CompiledNetwork> compile(const Network& network, const CompileOptions& options = {}) {
-  Result<detail::Graph> graph = detail::optimised_graph(network, options.passes);
+namespace detail {
+
+inline Result<CompiledNetwork> compile_graph(Result<Graph> resolved, const CompileOptions& options) {
+  Result<Graph> graph = optimised_graph(std::move(resolved), options.passes);
   if (!graph) return Error{graph.message()};
-  Result<detail::Program> program =
-      detail::ProgramBuilder(std::move(graph).value(), std::max<std::size_t>(options.threads, 1), options.limits,
-                             options.passes.share_pieces)
-          .build();
+  Result<Program> program = ProgramBuilder(std::move(graph).value(), std::max<std::size_t>(options.threads, 1),
+                                           options.limits, options.passes.share_pieces)
+                                .build();
   if (!program) return Error{program.message()};
   return CompiledNetwork(std::move(program).value());
+}
+
+}  // namespace detail
+
+/// Checks and optimises a network, plans its operators and lays out its memory. An error names the node.
+inline Result<CompiledNetwork> compile(const Network& network, const CompileOptions& options = {}) {
+  return detail::compile_graph(detail::resolve(network), options);
+}
+
+/// The same, but it empties the network, so that each node's weights can be freed as soon as they are packed.
+inline Result<CompiledNetwork> compile(Network&& network, const CompileOptions& options = {}) {
+  Result<detail::Graph> resolved = detail::resolve(network);
+  network = {};
+  return detail::compile_graph(std::move(resolved), options);
 }
 
 }  // namespace lanewise

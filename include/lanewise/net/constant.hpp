@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "lanewise/core/buffer.hpp"
+#include "lanewise/core/pages.hpp"
 #include "lanewise/core/weights.hpp"
 
 namespace lanewise {
@@ -29,6 +30,8 @@ class Constant {
     bytes_ = {owned->data(), owned->size()};
     owner_ = owned;
   }
+
+  Constant(const Description& info, const detail::Pages& memory) : Constant(info, memory.bytes(), memory.owner()) {}
 
   /// Copies `bytes`, from any alignment.
   Constant(const Description& info, std::span<const std::byte> bytes) : Constant(info, copy_of(bytes)) {}
@@ -89,8 +92,8 @@ class Constant {
   }
 
  private:
-  static detail::Buffer<std::byte> copy_of(std::span<const std::byte> bytes) {
-    detail::Buffer<std::byte> copy(bytes.size());
+  static detail::Pages copy_of(std::span<const std::byte> bytes) {
+    detail::Pages copy = detail::Pages::for_overwrite(bytes.size());
     if (!bytes.empty()) std::memcpy(copy.data(), bytes.data(), bytes.size());
     return copy;
   }

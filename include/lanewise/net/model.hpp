@@ -210,8 +210,14 @@ class Model {
   std::span<const ModelPort> outputs() const noexcept { return source_->outputs; }
 
   /// The network does not need the model any more. The error lists all that is unsupported.
-  Result<Network> build(const BuildOptions& options = {}) const {
+  Result<Network> build(const BuildOptions& options = {}) const& {
     return detail::ModelBuild(*source_, options, Builder(*registry_, limits_, pool_)).build();
+  }
+
+  /// Gives the model up, so that only the network holds its weights.
+  Result<Network> build(const BuildOptions& options = {}) && {
+    const Model spent = std::move(*this);
+    return spent.build(options);
   }
 
  private:

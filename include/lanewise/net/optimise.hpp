@@ -56,8 +56,7 @@ struct Passes {
 
 namespace detail {
 
-inline Result<Graph> optimised_graph(const Network& network, const Passes& passes) {
-  Result<Graph> resolved = resolve(network);
+inline Result<Graph> optimised_graph(Result<Graph> resolved, const Passes& passes) {
   if (!resolved) return resolved;
   Graph graph = std::move(resolved).value();
   if (graph.registry == nullptr) graph.registry = passes.registry;
@@ -75,7 +74,7 @@ inline Result<Graph> optimised_graph(const Network& network, const Passes& passe
 
 /// The network in running order, with its shapes inferred and the passes applied. `compile` does this itself.
 inline Result<Network> optimise(const Network& network, const Passes& passes = {}) {
-  Result<detail::Graph> graph = detail::optimised_graph(network, passes);
+  Result<detail::Graph> graph = detail::optimised_graph(detail::resolve(network), passes);
   if (!graph) return Error{graph.message()};
   return Network(std::move(graph).value().nodes());
 }

@@ -59,6 +59,7 @@ class ProgramBuilder {
     }
     if (Failure failure = charge_tensors()) return *failure;
     for (Vertex* const vertex : working_) plan(*vertex);
+    for (Vertex* const vertex : graph_.order()) vertex->node.recipe.pool = {};  // It holds pages in reserve.
     if (Failure failure = place()) return *failure;
     program_.network = Network(std::move(graph_).nodes());
     return std::move(program_);

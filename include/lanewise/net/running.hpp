@@ -75,8 +75,10 @@ using NodeCallback = std::function<void(const NodeReport&)>;
 class Runner {
  public:
   /// With an arena of its own.
-  explicit Runner(const CompiledNetwork& network) : program_(network.program_), own_arena_(program_->arena_size) {
-    prepare({own_arena_.data(), own_arena_.size()});
+  explicit Runner(const CompiledNetwork& network)
+      : program_(network.program_), own_arena_(detail::Pages::for_overwrite(program_->arena_size)) {
+    std::fill_n(own_arena_.data(), own_arena_.size(), std::byte{0});
+    prepare(own_arena_.bytes());
   }
 
   /// On the caller's arena of at least `arena_size()` bytes. Nothing is kept in it between runs.
@@ -256,7 +258,8 @@ class Runner {
   }
 
   std::shared_ptr<const detail::Program> program_;
-  detail::Buffer<std::byte> own_arena_, state_;
+  detail::Pages own_arena_;
+  detail::Buffer<std::byte> state_;
   std::span<std::byte> arena_;
   std::vector<Bytes> slots_, reported_;
   std::vector<const void*> sources_;

@@ -28,7 +28,7 @@ struct QuantisedConstant {
   /// As F32. It must be sound.
   Constant widened() const {
     const Description info = stored.info().as<F32>();
-    detail::Buffer<std::byte> memory(info.bytes());
+    const detail::Pages memory = detail::Pages::for_overwrite(info.bytes());
     auto* const reals = reinterpret_cast<float*>(memory.data());
     switch (stored.info().element) {
       case ElementType::int8: widen(stored.values<std::int8_t>(), reals); break;
@@ -37,7 +37,7 @@ struct QuantisedConstant {
       case ElementType::int32: widen(stored.values<std::int32_t>(), reals); break;
       default: widen(stored.values<std::int64_t>(), reals);
     }
-    return {info, std::move(memory)};
+    return {info, memory};
   }
 
   Constant stored;  ///< Of any integer element type. Its own parameters are ignored.

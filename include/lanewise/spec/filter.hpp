@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -136,9 +137,12 @@ inline void check_layer_data(Checker& check, const LayerTypes& types, const Weig
 // One output channel: stored = (sum of taps * (x - x's zero point) + bias) * multiplier + offset.
 // With quantised data the taps and the bias are whole numbers; otherwise only the taps and the bias matter.
 struct Channel {
-  std::span<const float> taps;  // By height, then width, then input channel.
+  float quantised(float weight) const { return static_cast<float>(std::round(static_cast<double>(weight) / scale)); }
+
+  std::span<const float> taps{};  // By height, then width, then input channel.
   double bias = 0;
   float multiplier = 1, offset = 0;
+  double scale = 1;  // Of its weights as integers, whether they are stored so or are yet to be quantised.
 };
 
 class FilterReader {
@@ -163,6 +167,14 @@ class FilterReader {
   }
 
   const LayerTypes& types() const { return types_; }
+  const Filter& filter() const { return filter_; }
+  const Weights& weights() const { return weights_; }
+
+  // Whether it makes integers of float weights.
+  bool quantises() const { return types_.quantised() && weights_.type == ElementType::float32; }
+
+  // Where an output's first tap is among the stored weights.
+  std::size_t start_of(std::size_t output) const { return offset_ + filter_.start_of(output); }
 
   // The zero point of the stored weights, moved to int8's range.
   int signed_zero_point() const { return weights_.affine.zero_point - (weights_.type == ElementType::uint8 ? 128 : 0); }
@@ -182,48 +194,54 @@ class FilterReader {
     offset_ = offset;
     taps_ = {};
     taps_ = Buffer<float>(part.depth(), memory);
+    room_ = types_.bias_room(weights_, taps_.size());
+  }
+
+  // All but the taps.
+  Channel constants(std::size_t output) {
+    const std::size_t own = output < channels_ ? output : output % channels_;
+    double scale = weights_.channel_scales.empty() ? weights_.affine.scale : weights_.channel_scales[own];
+    if (!types_.quantised()) return {.bias = bias_of(own, 1), .scale = scale};
+    if (quantises() && scales_.size() == 0) gather(output);
+    if (quantises()) scale = scales_.size() > 0 ? scales_[own] : own_scale();
+    const double unit = scale * static_cast<double>(types_.input.scale);
+    const double bias = bias_of(own, unit);
+    // What the integer sum cannot hold of a bias is added after scaling.
+    const double whole = std::clamp(bias_.type == ElementType::float32 ? std::round(bias) : bias, -room_, room_);
+    const double multiplier = unit / static_cast<double>(types_.output.scale);
+    return {.bias = whole,
+            .multiplier = to_finite_float(multiplier),
+            .offset = to_finite_float((bias - whole) * multiplier + types_.output.zero_point),
+            .scale = scale};
   }
 
   // Its taps last until the next call.
   Channel read(std::size_t output) {
+    Channel channel = constants(output);
     gather(output);
-    output %= channels_;
-    double scale = weights_.channel_scales.empty() ? weights_.affine.scale : weights_.channel_scales[output];
-    if (!types_.quantised()) {
-      for (float& tap : taps_) tap *= static_cast<float>(scale);
-      return {{taps_.data(), taps_.size()}, bias_of(output, 1)};
-    }
     if (quantises()) {
-      scale = scales_.size() > 0 ? scales_[output] : own_scale();
-      for (float& tap : taps_) tap = static_cast<float>(std::round(static_cast<double>(tap) / scale));
+      for (float& tap : taps_) tap = channel.quantised(tap);
+    } else if (!types_.quantised() && channel.scale != 1) {
+      for (float& tap : taps_) tap *= static_cast<float>(channel.scale);
     }
-    const double unit = scale * static_cast<double>(types_.input.scale);
-    const double bias = bias_of(output, unit);
-    const double room = types_.bias_room(weights_, taps_.size());
-    // What the integer sum cannot hold of a bias is added after scaling.
-    const double whole = std::clamp(std::round(bias), -room, room);
-    const double multiplier = unit / static_cast<double>(types_.output.scale);
-    return {{taps_.data(), taps_.size()},
-            whole,
-            to_finite_float(multiplier),
-            to_finite_float((bias - whole) * multiplier + types_.output.zero_point)};
+    channel.taps = {taps_.data(), taps_.size()};
+    return channel;
   }
 
  private:
-  bool quantises() const { return types_.quantised() && weights_.type == ElementType::float32; }
-
   void gather(std::size_t output) {
     if (taps_.size() == 0) return;
-    with_elements(weights_, [&](const auto* data) {
+    with_elements(weights_, [&]<class T>(const T* data) {
       const auto zero_point = static_cast<float>(weights_.affine.zero_point);
+      const auto [inputs, stride] = filter_.inputs;
+      const std::size_t first = start_of(output);
       float* tap = taps_.data();
       for (std::size_t y = 0; y < filter_.height.extent; ++y) {
-        for (std::size_t x = 0; x < filter_.width.extent; ++x) {
-          const std::size_t start =
-              offset_ + filter_.start_of(output) + y * filter_.height.stride + x * filter_.width.stride;
-          for (std::size_t i = 0; i < filter_.inputs.extent; ++i) {
-            *tap++ = static_cast<float>(data[start + i * filter_.inputs.stride]) - zero_point;
-          }
+        for (std::size_t x = 0; x < filter_.width.extent; ++x, tap += inputs) {
+          const T* const row = data + (first + y * filter_.height.stride + x * filter_.width.stride);
+          if (std::same_as<T, float> && inputs > 1 && stride == 1) std::copy_n(row, inputs, tap);
+          else
+            for (std::size_t i = 0; i < inputs; ++i) tap[i] = static_cast<float>(row[i * stride]) - zero_point;
         }
       }
     });
@@ -255,7 +273,7 @@ class FilterReader {
   const Weights& weights_;
   const Bias& bias_;
   Buffer<float> taps_;
-  double shared_scale_ = 1;
+  double shared_scale_ = 1, room_ = types_.bias_room(weights_, taps_.size());
   std::size_t channels_ = filter_.outputs.extent, offset_ = 0;
   Buffer<double> scales_;  // Of each whole output, once a part is selected.
 };

@@ -25,7 +25,7 @@ class ExternalData {
   explicit ExternalData(std::filesystem::path model) : model_(std::move(model)) {}
 
   // The `size` bytes that a tensor's entries point at.
-  Result<Buffer<std::byte>> read(const Proto& tensor, std::size_t size) {
+  Result<Pages> read(const Proto& tensor, std::size_t size) {
     std::string location;
     std::optional<std::uint64_t> offset = 0, length = size;
     for (const Proto& entry : tensor.all(field::tensor::external_data)) {
@@ -39,7 +39,7 @@ class ExternalData {
     if (const Failure failure = open(location)) return refuse({failure->message});
     if (*offset > size_ || size > size_ - *offset)
       return refuse({"is cut short: it has ", size_, " bytes, and ", size, " are needed from offset ", *offset});
-    Buffer<std::byte> bytes(size);
+    Pages bytes = supply_.take(size);
     stream_.seekg(static_cast<std::streamoff>(*offset));
     if (!stream_.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size)))
       return refuse({"cannot be read"});
@@ -89,6 +89,7 @@ class ExternalData {
   std::string location_;  // Of the file that is open.
   std::ifstream stream_;
   std::uintmax_t size_ = 0;
+  PageSupply supply_;
 };
 
 }  // namespace lanewise::detail::onnx

@@ -40,8 +40,8 @@ class Source final : public ModelSource {
 // `path` is the file's own, beside which its weights may be. It is empty for a model that came as bytes.
 inline Result<Model> open(const FileBytes& file, const std::filesystem::path& path, const Registry& registry,
                           const SizeLimits& limits) {
-  if (Failure failure = other_format(bytes_of(file))) return *failure;
-  if (is_tflite(bytes_of(file))) return error({"this is a TFLite model, not an ONNX one"});
+  if (Failure failure = other_format(file.bytes())) return *failure;
+  if (is_tflite(file.bytes())) return error({"this is a TFLite model, not an ONNX one"});
   Result<ModelProto> model = Parser(file, path, limits).parse();
   if (!model) return Error{model.message()};
   return Model(std::make_shared<const Source>(std::move(model).value()), registry, limits);

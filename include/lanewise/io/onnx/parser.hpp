@@ -71,7 +71,7 @@ inline ModelPort parse_port(const Proto& proto, std::size_t tensor, std::string&
 class Parser {
  public:
   Parser(const FileBytes& file, const std::filesystem::path& path, const SizeLimits& limits)
-      : root_(bytes_of(file), damaged_), limits_(limits), tensors_(file, path, limits) {}
+      : root_(file.bytes(), damaged_), limits_(limits), tensors_(file, path, limits) {}
 
   Result<ModelProto> parse() && {
     const Proto graph = root_[field::model::graph];
@@ -81,7 +81,7 @@ class Parser {
     for (const Proto& function : root_.all(field::model::functions)) parse_function(function);
     if (damaged_) return error({"the file is damaged or cut short, or is not an ONNX model"});
     if (!ok()) return failure_ ? *failure_ : *tensors_.failure();
-    tensors_.release_file();
+    tensors_.align_tensors();
     return std::move(model_);
   }
 

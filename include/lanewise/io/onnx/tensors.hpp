@@ -42,7 +42,7 @@ inline float real_from(std::uint64_t bits, const StoredType& type) {
 
 // From little-endian elements, of which several may share a byte, to the dtype that holds them.
 inline Constant widen(Bytes raw, const StoredType& type, const Description& info) {
-  Buffer<std::byte> memory(info.bytes());
+  const Pages memory = Pages::for_overwrite(info.bytes());
   const std::uint64_t top = std::uint64_t{1} << (type.bits - 1);
   for (std::size_t i = 0, count = info.shape.elements(); i < count; ++i) {
     const std::uint64_t position = std::uint64_t{i} * type.bits;
@@ -54,7 +54,7 @@ inline Constant widen(Bytes raw, const StoredType& type, const Description& info
     else if (info.is<F32>()) bits = std::bit_cast<std::uint32_t>(real_from(bits, type));
     std::memcpy(memory.data() + i * info.element_size, &bits, info.element_size);
   }
-  return {info, std::move(memory)};
+  return {info, memory};
 }
 
 class TensorReader {
@@ -65,33 +65,36 @@ class TensorReader {
   // The first problem. Tensors that are read after it have no constant.
   const Failure& failure() const { return failure_; }
 
-  SharedTensor dense(const Proto& proto) {
+  // Unless it is wanted `at_once`, its constant may be misaligned until `align_tensors`.
+  SharedTensor dense(const Proto& proto, bool at_once = false) {
     const auto tensor = std::make_shared<StoredTensor>();
     const std::optional<Description> info = describe(proto, proto, field::tensor::dims, *tensor);
     if (!info) return tensor;
     const StoredType& type = *tensor->type;
     const auto size = static_cast<std::size_t>((std::uint64_t{info->shape.elements()} * type.bits + 7) / 8);
     Bytes raw = proto[field::tensor::raw_data].bytes();
-    std::optional<Buffer<std::byte>> own;
+    std::optional<Pages> own;
     if (proto[field::tensor::data_location].integer() == 1) {
-      Result<Buffer<std::byte>> read = external_.read(proto, size);
+      Result<Pages> read = external_.read(proto, size);
       if (read) own = std::move(read).value();
       else fail({read.message()});
     } else if (raw.empty()) {
       own = listed_values(proto, type, size);
     }
-    if (own) raw = {own->data(), own->size()};
+    if (own) raw = own->bytes();
     if (raw.size() != size) fail({"it has ", raw.size(), " bytes; shape ", info->shape, " needs ", size});
     if (failure_) return tensor;
     if (type.bits != 8 * info->element_size || info->is<Bool>()) {
       tensor->constant = widen(raw, type, *info);
     } else if (own) {
-      tensor->constant = {*info, std::move(*own)};
-    } else if (reinterpret_cast<std::uintptr_t>(raw.data()) % info->element_size != 0) {
-      tensor->constant = {*info, raw};
+      tensor->constant = {*info, *own};
+    } else if (size > most_copied && misalignment(raw, *info) == 0) {
+      tensor->constant = {*info, raw, file_.keep(raw)};
+    } else if (size > most_copied && !at_once && file_.own().size() != 0 && info->element_size <= 4) {
+      tensor->constant = {*info, raw, file_.own().owner()};
+      misaligned_.push_back(tensor);
     } else {
-      tensor->constant = {*info, raw, file_};
-      sharing_.push_back(tensor);
+      tensor->constant = {*info, raw};
     }
     return tensor;
   }
@@ -99,8 +102,8 @@ class TensorReader {
   // Each index is a position in memory order, or a row of coordinates.
   SharedTensor sparse(const Proto& proto) {
     const auto tensor = std::make_shared<StoredTensor>();
-    const Constant indices = dense(proto[field::sparse::indices])->constant;
-    const Constant values = dense(proto[field::sparse::values])->constant;
+    const Constant indices = dense(proto[field::sparse::indices], true)->constant;
+    const Constant values = dense(proto[field::sparse::values], true)->constant;
     const std::optional<Description> info = describe(proto[field::sparse::values], proto, field::sparse::dims, *tensor);
     if (!info) return tensor;
     const std::size_t count = values.shape()[0], size = info->element_size;
@@ -122,16 +125,27 @@ class TensorReader {
     return tensor;
   }
 
-  // Protobuf aligns nothing. Unless the tensors that happen to be aligned are nearly all of the file, they are copied
-  // like the others, so that the file can go.
-  void release_file() {
-    std::size_t shared = 0;
-    for (const auto& tensor : sharing_) shared += tensor->constant.bytes().size();
-    if (shared >= file_->size() - file_->size() / 8) return;
-    for (const auto& tensor : sharing_) tensor->constant = {tensor->constant.info(), tensor->constant.bytes()};
+  // Protobuf aligns nothing. Once the file has been parsed, a tensor can move back over the key and the length in front
+  // of it, which take at least three bytes.
+  void align_tensors() {
+    for (const auto& tensor : misaligned_) {
+      const Bytes raw = tensor->constant.bytes();
+      const Description info = tensor->constant.info();
+      const auto offset = static_cast<std::size_t>(raw.data() - file_.bytes().data());
+      const Pages aligned = file_.own().part(offset - misalignment(raw, info), raw.size());
+      std::memmove(aligned.data(), raw.data(), raw.size());
+      tensor->constant = {info, aligned};
+    }
   }
 
  private:
+  // A small tensor is copied, so that it does not keep its neighbours in memory.
+  static constexpr std::size_t most_copied = granule / 8;
+
+  static std::size_t misalignment(Bytes raw, const Description& info) {
+    return reinterpret_cast<std::uintptr_t>(raw.data()) % info.element_size;
+  }
+
   void fail(Words why) {
     if (!failure_) failure_ = error({"tensor '", name_, "': ", text(why)});
   }
@@ -156,7 +170,7 @@ class TensorReader {
   }
 
   // The field for the type, as raw data would have it. Its size is checked before anything is allocated.
-  std::optional<Buffer<std::byte>> listed_values(const Proto& proto, const StoredType& type, std::size_t size) {
+  std::optional<Pages> listed_values(const Proto& proto, const StoredType& type, std::size_t size) {
     const bool real = type.encoding == Encoding::ieee && type.bits > 16, wide = type.bits == 64;
     const std::uint32_t number = real   ? (wide ? field::tensor::double_data : field::tensor::float_data)
                                  : wide ? field::tensor::int64_data
@@ -168,7 +182,7 @@ class TensorReader {
     proto.numbers(number, wire, [&](std::uint64_t) { ++count; });
     if (count != size / width) fail({"it has ", count, " values; its shape needs ", size / width});
     if (failure_) return std::nullopt;
-    Buffer<std::byte> raw(size);
+    Pages raw = Pages::for_overwrite(size);
     count = 0;
     proto.numbers(number, wire, [&](std::uint64_t bits) { std::memcpy(raw.data() + width * count++, &bits, width); });
     return raw;
@@ -180,7 +194,7 @@ class TensorReader {
   Budget memory_;
   std::string name_;  // Of the tensor that is being read.
   Failure failure_;
-  std::vector<std::shared_ptr<StoredTensor>> sharing_;
+  std::vector<std::shared_ptr<StoredTensor>> misaligned_;
 };
 
 }  // namespace lanewise::detail::onnx

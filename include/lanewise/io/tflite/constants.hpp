@@ -24,10 +24,10 @@ inline float widen_half(std::uint16_t half) {
 inline Constant unpack(Builder& builder, const FileBytes& file, const Tensor& tensor, const Description& info) {
   const bool as_stored = bits_of(tensor.type) == 8 * info.element_size && tensor.type != Type::boolean;
   if (as_stored && reinterpret_cast<std::uintptr_t>(tensor.data.data()) % info.element_size == 0)
-    return {info, tensor.data.first(info.bytes()), file};
+    return {info, tensor.data.first(info.bytes()), file.keep(tensor.data)};
   if (!builder.spend(info.bytes())) return {};
   if (as_stored) return {info, tensor.data.first(info.bytes())};
-  Buffer<std::byte> memory(info.bytes());
+  const Pages memory = Pages::for_overwrite(info.bytes());
   const Numbers<std::uint8_t> bytes{tensor.data};
   for (std::size_t i = 0, count = info.shape.elements(); i < count; ++i) {
     if (tensor.type == Type::float16)
@@ -35,7 +35,7 @@ inline Constant unpack(Builder& builder, const FileBytes& file, const Tensor& te
     else if (tensor.type == Type::boolean) memory.data()[i] = bytes[i] != 0 ? std::byte{1} : std::byte{0};
     else memory.data()[i] = static_cast<std::byte>(((bytes[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);  // Low half first.
   }
-  return {info, std::move(memory)};
+  return {info, memory};
 }
 
 // As `tensor.stored()` describes them.

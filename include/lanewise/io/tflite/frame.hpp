@@ -134,7 +134,7 @@ class Frame {
 
   Value peek(std::size_t index) const { return slots_[index].value.value_or(Value()); }
 
-  // A small one is copied, so that it does not keep the whole file in memory for as long as the network lasts.
+  // A small one is copied, so that it does not keep its neighbours in memory for as long as the network lasts.
   Value data_constant(std::size_t index) {
     constexpr std::size_t small = 1 << 16;
     Value& data = session.constants[&graph.tensors[index]].data;

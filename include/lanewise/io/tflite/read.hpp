@@ -50,7 +50,7 @@ class Source final : public ModelSource {
 
 inline Result<Model> open(const Registry& registry, const Result<FileBytes>& file, const SizeLimits& limits) {
   if (!file) return Error{file.message()};
-  const std::span<const std::byte> bytes = bytes_of(file.value());
+  const std::span<const std::byte> bytes = file.value().bytes();
   if (!is_tflite(bytes)) {
     const Failure other = other_format(bytes);
     return error({"this is not a TFLite model: ", other ? other->message.c_str() : "bytes 4 to 7 are not \"TFL3\""});
@@ -66,6 +66,10 @@ inline Result<Model> open(const Registry& registry, const Result<FileBytes>& fil
 inline Result<Model> open_tflite(const Registry& registry, std::span<const std::byte> bytes,
                                  const SizeLimits& limits = {}) {
   return detail::tflite::open(registry, detail::copy_file(bytes, limits), limits);
+}
+
+inline Result<Model> open_tflite(const Registry& registry, const ModelBytes& bytes, const SizeLimits& limits = {}) {
+  return detail::tflite::open(registry, detail::borrow_file(bytes, 8, limits), limits);
 }
 
 inline Result<Model> open_tflite(const Registry& registry, const std::filesystem::path& path,

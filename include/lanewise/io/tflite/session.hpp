@@ -26,7 +26,7 @@ struct Session {
       : builder(into),
         options(chosen),
         file(std::move(bytes)),
-        parser(bytes_of(file), into.limits()),
+        parser(file.bytes(), into.limits()),
         lower_subgraph(lower),
         unrolling(saturating_product(into.limits().unrolling, 6)) {}
 

@@ -13,7 +13,6 @@
 #include "lanewise/kernels/matrix/finish.hpp"
 #include "lanewise/kernels/matrix/matrix.hpp"
 #include "lanewise/kernels/matrix/operands.hpp"
-#include "lanewise/simd/shuffle.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -96,28 +95,18 @@ class Winograd {
   // Of one position's weights. The spare line keeps the positions out of each other's cache sets as they are written.
   std::size_t matrix_size() const { return columns() * column_size() + line; }
 
-  // A column at a time: its filters are read, transposed so that each has a lane, and transformed.
   LANEWISE_NOINLINE void pack(FilterReader& reader, PlanMemory memory) {
-    const std::size_t depth = round_up(9 * shape_.inputs, width);
     weights_ = PackedBuffer<float>(saturating_product(positions(), matrix_size()), memory);
-    Buffer<float> taps(depth * width, memory);
+    for (std::size_t end = 1; end <= positions(); ++end)
+      std::fill_n(weights_.writable() + end * matrix_size() - line, line, 0.0F);
+    auto taps = Buffer<float>::for_overwrite(9 * column_size(), memory);
     for (std::size_t first = 0; first < shape_.outputs; first += width) {
-      if (first + width > shape_.outputs) std::fill(taps.begin(), taps.end(), 0.0F);
-      for (std::size_t output = first; output < std::min(first + width, shape_.outputs); ++output) {
-        const Channel channel = reader.read(output);
-        biases_[output] = static_cast<float>(channel.bias);
-        for_each_vector<width>(channel.taps.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-          detail::store(&taps[(i + output - first) * width], load<Arch>(&channel.taps[i], count));
-        });
-      }
-      for (float* start = taps.begin(); start != taps.end(); start += width * width) {
-        Floats<Arch> square[width];
-        LANEWISE_UNROLL
-        for (std::size_t i = 0; i < width; ++i) square[i] = load<Arch>(start + i * width);
-        detail::transpose(square);
-        LANEWISE_UNROLL
-        for (std::size_t i = 0; i < width; ++i) detail::store(start + i * width, square[i]);
-      }
+      const std::size_t count = std::min(shape_.outputs - first, width);
+      const ColumnReader<Arch> filters(reader, {first, first + count});
+      filters.for_each_tap([&](std::size_t tap, Floats<Arch> values)
+                               LANEWISE_INLINE_LAMBDA { detail::store(&taps[tap * width], values); });
+      for (std::size_t lane = 0; lane < count; ++lane)
+        biases_[first + lane] = static_cast<float>(filters.channel(lane).bias);
       float* const column = weights_.writable() + first / width * column_size();
       (side_ == 2 ? Small::filters : Large::filters)(taps.data(), shape_.inputs, column, matrix_size());
     }

@@ -14,6 +14,7 @@
 #include <span>
 
 #include "lanewise/core/plan_memory.hpp"
+#include "lanewise/kernels/matrix/column_reader.hpp"
 #include "lanewise/kernels/matrix/requantise.hpp"
 #include "lanewise/simd/long_sum.hpp"
 #include "lanewise/simd/products.hpp"
@@ -46,7 +47,7 @@ struct PackedMatrix {
 
   PackedMatrix() = default;
 
-  // `terms` says where each of an output's taps finds its input, in the order of the taps.
+  // `terms` says where each of an output's taps finds its input, in the order of the taps. All are of one size.
   PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups, std::size_t outputs,
                PlanMemory memory)
       : group_outputs(outputs / groups),
@@ -59,8 +60,10 @@ struct PackedMatrix {
     const std::size_t columns = groups * group_columns;
     weights = PackedBuffer<Weight>(saturating_product(columns * parts, column_size), memory);
     initial = Buffer<Word>(columns * parts * width, memory);
-    for (std::size_t output = 0; output < outputs; ++output) {
-      pack(reader.read(output), output / group_outputs * group_columns * width + output % group_outputs);
+    for (std::size_t index = 0; index < columns; ++index) {
+      const std::size_t done = index % group_columns * width, count = std::min(group_outputs - done, width);
+      const std::size_t first = index / group_columns * group_outputs + done;
+      pack({reader, {first, first + count}}, index, count, terms.empty() ? 0 : terms[0].size());
     }
     weights.share(memory);
   }
@@ -91,33 +94,56 @@ struct PackedMatrix {
     }
   }
 
-  template <class Visit>
-  void for_each_tap(std::size_t index, std::size_t lane, Visit visit) {
-    Weight* words = weights.writable() + index * parts * column_size;
-    for (const Segment& segment : segments) {
-      for (std::size_t i = 0; i < segment.size(); ++i)
-        visit(words + i / step * step * width + Products::position(lane, i % step));
-      words += round_up(segment.size(), step) * width;
+  // One column, of which `count` lanes are outputs.
+  LANEWISE_NOINLINE void pack(const ColumnReader<Arch>& reader, std::size_t index, std::size_t count,
+                              [[maybe_unused]] std::size_t segment_size) {
+    Weight* const target = weights.writable() + index * parts * column_size;
+    Word* const starts = &initial[index * parts * width];
+    if constexpr (std::floating_point<Storage>) {
+      reader.for_each_tap([&](std::size_t tap, Floats<Arch> values)
+                              LANEWISE_INLINE_LAMBDA { detail::store(target + tap * width, values); });
+      for (std::size_t lane = 0; lane < count; ++lane) starts[lane] = static_cast<float>(reader.channel(lane).bias);
+    } else {
+      using I = Ints<Arch>;
+      std::fill_n(target, parts * column_size, Weight{0});
+      const std::size_t padding = round_up(segment_size, step) - segment_size;
+      const I zero_points = fill_unused(I(weight_zero), count, I(0));
+      I total(0);  // 16-bit data has no zero point, and so no use for it.
+      reader.for_each_tap([&](std::size_t tap, Floats<Arch> reals) LANEWISE_INLINE_LAMBDA {
+        const std::size_t term = padding == 0 ? tap : tap + tap / segment_size * padding;
+        const I values = xsimd::batch_cast<std::int32_t>(reals);
+        if constexpr (wide) {
+          const I low = ((values & I(0xff)) ^ I(0x80)) - I(0x80);
+          insert(target, term, low);
+          insert(target + column_size, term, (values - low) >> 8);
+        } else {
+          insert(target, term, values + zero_points);
+          total += values;
+        }
+      });
+      std::int32_t sums[width];
+      detail::store(sums, total);
+      for (std::size_t lane = 0; lane < count; ++lane) {
+        const Channel& channel = reader.channel(lane);
+        const std::int64_t start = static_cast<std::int64_t>(channel.bias) - std::int64_t{input_zero} * sums[lane];
+        if constexpr (wide) LongSum<I>::pack(start, starts + lane);
+        else starts[lane] = static_cast<Word>(start);
+        scaling.set(index * width + lane, channel);
+      }
     }
   }
 
-  void pack(const Channel& channel, std::size_t slot) {
-    const float* tap = channel.taps.data();
-    const std::size_t index = slot / width, lane = slot % width;
-    if constexpr (std::floating_point<Storage>) {
-      for_each_tap(index, lane, [&](Weight* weight) { *weight = *tap++; });
-      initial[slot] = static_cast<float>(channel.bias);
+  // Sets one term of each lane of a column, where it is still 0.
+  LANEWISE_INLINE static void insert(Weight* column, std::size_t term, Ints<Arch> values) {
+    Weight* const words = column + term / step * step * width;
+    if constexpr (Products::position(0, 1) == width) {
+      store_ints(words + term % step * width, values);
     } else {
-      auto start = static_cast<std::int64_t>(channel.bias);
-      for_each_tap(index, lane, [&](Weight* weight) {
-        const auto value = static_cast<int>(*tap++);
-        start -= std::int64_t{input_zero} * value;
-        *weight = static_cast<Weight>(wide ? static_cast<std::int8_t>(value) : value + weight_zero);
-        if constexpr (wide) weight[column_size] = static_cast<Weight>((value - *weight) / 256);
-      });
-      if constexpr (wide) LongSum<Ints<Arch>>::pack(start, &initial[index * parts * width + lane]);
-      else initial[slot] = static_cast<Word>(start);
-      scaling.set(slot, channel);
+      using Bits = xsimd::batch<std::uint32_t, Arch>;
+      constexpr std::size_t bits = 32 / step;
+      const Bits own = xsimd::bitwise_cast<std::uint32_t>(values) & Bits((1U << bits) - 1);
+      detail::store(words,
+                    load<Arch>(words) | xsimd::bitwise_cast<Weight>(own << static_cast<int>(term % step * bits)));
     }
   }
 };

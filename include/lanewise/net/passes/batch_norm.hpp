@@ -19,18 +19,23 @@ inline bool scale_layer(Operation& layer, const BatchNormParameters& norm, float
   const Bias bias = layer.constants.size() > 1 ? layer.constants[1].bias() : Bias();
   const Filter filter = filter_of(check, weights, 4);
   FilterReader reader("fold_batch_norm", {}, filter, weights, bias, nullptr);
-  std::vector<float> taps, offsets;
+  const TensorInfo<F32> info({filter.outputs.extent, filter.height.extent, filter.width.extent, filter.inputs.extent});
+  const Pages memory = Pages::for_overwrite(info.shape.elements() * sizeof(float));
+  auto* scaled = reinterpret_cast<float*>(memory.data());
+  std::vector<float> offsets;
+  bool finite = true;
   for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
     const Channel channel = reader.read(output);
     const double gain = batch_norm_gain(norm, output, epsilon);
-    for (const float tap : channel.taps) taps.push_back(static_cast<float>(static_cast<double>(tap) * gain));
+    for (const float tap : channel.taps) {
+      *scaled = static_cast<float>(static_cast<double>(tap) * gain);
+      finite &= is_finite(*scaled++);
+    }
     offsets.push_back(
         static_cast<float>((channel.bias - value_or(norm.mean, output, 0)) * gain + value_or(norm.beta, output, 0)));
   }
-  if (!std::all_of(taps.begin(), taps.end(), is_finite) || !std::all_of(offsets.begin(), offsets.end(), is_finite))
-    return false;
-  const TensorInfo<F32> info({filter.outputs.extent, filter.height.extent, filter.width.extent, filter.inputs.extent});
-  layer.constants = {Constant(Weights(view(info, taps), WeightOrder::ohwi)), Constant(Bias(offsets))};
+  if (!finite || !std::all_of(offsets.begin(), offsets.end(), is_finite)) return false;
+  layer.constants = {Constant(info, memory).as_weights(WeightOrder::ohwi), Constant(Bias(offsets))};
   return true;
 }
 

@@ -135,7 +135,7 @@ class ScaleFolder {
                                      const ChannelMap& after, std::vector<double>& sums) {
     if (weights.bytes().size() > room_) return std::nullopt;
     room_ -= weights.bytes().size();
-    Buffer<std::byte> memory(weights.bytes().size());
+    const Pages memory = Pages::for_overwrite(weights.bytes().size());
     const std::span<const float> old = weights.values<float>();
     auto* const values = reinterpret_cast<float*>(memory.data());
     // Each group of outputs reads its own channels. A layer that flattens its input reads each several times.
@@ -156,7 +156,7 @@ class ScaleFolder {
       }
     }
     if (!finite) return std::nullopt;
-    return Constant(weights.info(), std::move(memory)).as_weights(weights.weights().order);
+    return Constant(weights.info(), memory).as_weights(weights.weights().order);
   }
 
   // Quantised weights keep their values, and take positive factors in their scales.

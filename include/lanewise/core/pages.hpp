@@ -1,0 +1,141 @@
+// Large memory that goes back to the system a piece at a time, such as a model's file while its layers are packed.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <memory_resource>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/system_pages.hpp"
+
+namespace lanewise::detail {
+
+// A range of bytes, which copies share. A granule is unmapped once no range covers any of it.
+class Pages {
+ public:
+  Pages() = default;
+
+  // Aligned to a cache line, and to be written in full.
+  static Pages for_overwrite(std::size_t size) {
+    Pages mapped = reserve(size);
+    if (mapped.size_ == 0) return from_heap(size, nullptr);
+    mapped.prefault();
+    return mapped;
+  }
+
+  // All of these stay for as long as any part does.
+  static Pages from_heap(std::size_t size, std::pmr::memory_resource* memory) {
+    const auto buffer = std::make_shared<Buffer<std::byte>>(Buffer<std::byte>::for_overwrite(size, memory));
+    return {nullptr, buffer->data(), size, buffer};
+  }
+
+  // Addresses that take no memory until they are used. It is empty if the heap should serve instead: for a small size,
+  // or in a program that has set its own default resource.
+  static Pages reserve(std::size_t size) {
+    if (size < 4 * granule || size > ~std::size_t{0} / 2 ||
+        std::pmr::get_default_resource() != std::pmr::new_delete_resource())
+      return {};
+    const auto mapping = std::make_shared<Mapping>(size);
+    mapping->start = map_pages(round_up(size, granule));
+    return mapping->start == nullptr ? Pages() : Pages(mapping, mapping->start, size, nullptr).part(0, size);
+  }
+
+  std::byte* data() const noexcept { return data_; }
+  std::size_t size() const noexcept { return size_; }
+  std::span<std::byte> bytes() const noexcept { return {data_, size_}; }
+  bool is_mapped() const noexcept { return mapping_ != nullptr; }
+
+  // Keeps this range alive.
+  const std::shared_ptr<const void>& owner() const noexcept { return owner_; }
+
+  Pages part(std::size_t offset, std::size_t size) const {
+    std::byte* const start = data_ + offset;
+    if (!is_mapped()) return {nullptr, start, size, owner_};
+    return {mapping_, start, size, std::make_shared<const Lease>(mapping_, mapping_->granules(start, size))};
+  }
+
+  // A hint that all of a mapped range is about to be written.
+  void prefault() const {
+    std::byte* const start = mapping_->start + mapping_->granules(data_, size_).first * granule;
+    prefault_pages(start, static_cast<std::size_t>(data_ - start) + size_);
+  }
+
+ private:
+  using Count = std::atomic<std::uint32_t>;
+
+  struct Mapping {
+    explicit Mapping(std::size_t size) : users(divide_up(size, granule)) {}
+
+    Interval granules(const std::byte* first, std::size_t size) const {
+      const auto offset = static_cast<std::size_t>(first - start);
+      return size == 0 ? Interval{} : Interval{offset / granule, divide_up(offset + size, granule)};
+    }
+
+    std::byte* start = nullptr;
+    std::vector<Count> users;  // The leases on each granule.
+  };
+
+  class Lease {
+   public:
+    Lease(std::shared_ptr<Mapping> mapping, Interval granules) : mapping_(std::move(mapping)), granules_(granules) {
+      for (Count& count : users()) ++count;
+    }
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+
+    ~Lease() {
+      std::byte* end = mapping_->start + granules_.first * granule;
+      std::size_t unused = 0;  // The bytes before `end` that can go.
+      for (Count& count : users()) {
+        if (--count == 0) unused += granule;
+        else if (const std::size_t size = std::exchange(unused, 0); size != 0) unmap_pages(end - size, size);
+        end += granule;
+      }
+      unmap_pages(end - unused, unused);
+    }
+
+   private:
+    std::span<Count> users() const { return std::span(mapping_->users).subspan(granules_.first, granules_.size()); }
+
+    std::shared_ptr<Mapping> mapping_;
+    Interval granules_;
+  };
+
+  Pages(std::shared_ptr<Mapping> mapping, std::byte* data, std::size_t size, std::shared_ptr<const void> owner)
+      : mapping_(std::move(mapping)), owner_(std::move(owner)), data_(data), size_(size) {}
+
+  std::shared_ptr<Mapping> mapping_;  // Null on the heap.
+  std::shared_ptr<const void> owner_;
+  std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+// Cuts many ranges from a few mappings, so that they share huge pages.
+class PageSupply {
+ public:
+  // As Pages::for_overwrite.
+  Pages take(std::size_t size) {
+    // A small model would not fill a huge page, and a small range could keep a whole granule alive.
+    taken_ = std::min(taken_ + std::min(size, huge_page), huge_page);
+    if (taken_ < huge_page || size < granule / 8) return Pages::from_heap(size, nullptr);
+    if (size > rest_.size()) rest_ = Pages::reserve(std::max(size, 16 * huge_page));
+    if (size > rest_.size()) return Pages::from_heap(size, nullptr);
+    Pages range = rest_.part(0, size);
+    const std::size_t used = std::min(round_up(size, cache_line), rest_.size());
+    rest_ = rest_.part(used, rest_.size() - used);
+    range.prefault();
+    return range;
+  }
+
+ private:
+  Pages rest_;
+  std::size_t taken_ = 0;  // In all, up to a huge page.
+};
+
+}  // namespace lanewise::detail

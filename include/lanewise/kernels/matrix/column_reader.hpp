@@ -1,0 +1,153 @@
+// Reads a layer's stored weights a column at a time: for each tap, a vector with a lane for each output channel.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "lanewise/simd/math.hpp"
+#include "lanewise/simd/shuffle.hpp"
+#include "lanewise/spec/filter.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Counts through an output's taps in the order in which they are stored.
+class TapWalk {
+ public:
+  explicit TapWalk(const Filter& filter)
+      : axes_{{{filter.inputs.extent, filter.inputs.stride, 1},
+               {filter.width.extent, filter.width.stride, filter.inputs.extent},
+               {filter.height.extent, filter.height.stride, filter.inputs.extent * filter.width.extent}}} {
+    const auto distance = [](const Axis& axis) { return axis.extent == 1 ? ~std::size_t{0} : axis.stride; };
+    for (const std::size_t i : {0U, 1U, 0U}) {
+      if (distance(axes_[i + 1]) < distance(axes_[i])) std::swap(axes_[i], axes_[i + 1]);
+    }
+  }
+
+  LANEWISE_INLINE void next() {
+    LANEWISE_UNROLL
+    for (Axis& axis : axes_) {
+      offset += axis.stride;
+      tap += axis.taps;
+      if (++axis.at < axis.extent) return;
+      offset -= axis.extent * axis.stride;
+      tap -= axis.extent * axis.taps;
+      axis.at = 0;
+    }
+  }
+
+  std::size_t offset = 0;  // From the output's first stored weight.
+  std::size_t tap = 0;     // By height, then width, then input channel.
+
+ private:
+  struct Axis {
+    std::size_t extent, stride, taps, at = 0;
+  };
+  std::array<Axis, 3> axes_;  // Innermost first.
+};
+
+template <class Arch>
+class ColumnReader {
+  using F = Floats<Arch>;
+  static constexpr std::size_t width = F::size;
+
+ public:
+  // For up to a vector of adjacent outputs.
+  LANEWISE_NOINLINE ColumnReader(FilterReader& reader, Interval outputs) : reader_(reader), count_(outputs.size()) {
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      starts_[lane] = lane < count_ ? reader.start_of(outputs.first + lane) : starts_[0];
+      if (lane >= count_) continue;
+      channels_[lane] = reader.constants(outputs.first + lane);
+      factors_[lane] = reader.types().quantised() ? 1 : static_cast<float>(channels_[lane].scale);
+      outputs_adjacent_ = outputs_adjacent_ && starts_[lane] == starts_[0] + lane;
+    }
+  }
+
+  // Without its taps.
+  const Channel& channel(std::size_t lane) const { return channels_[lane]; }
+
+  // Calls visit(tap, values) for each tap, in any order. The values are FilterReader's, and 0 in the unused lanes.
+  template <class Visit>
+  LANEWISE_INLINE void for_each_tap(Visit visit) const {
+    TapWalk walk(reader_.filter());
+    for (std::size_t left = reader_.filter().depth(); left > 0;) {
+      const std::size_t count = std::min(left, width);
+      std::size_t offsets[width], taps[width], gaps = 0;
+      for (std::size_t i = 0; i < count; ++i, walk.next()) {
+        offsets[i] = walk.offset;
+        taps[i] = walk.tap;
+        gaps |= walk.offset - offsets[0] - i;
+      }
+      F square[width];
+      read_square({offsets, count}, count == width && gaps == 0, square);
+      for (std::size_t i = 0; i < count; ++i) visit(taps[i], square[i]);
+      left -= count;
+    }
+  }
+
+ private:
+  // A vector for each of up to `width` taps, which are at these offsets.
+  LANEWISE_NOINLINE void read_square(std::span<const std::size_t> offsets, bool taps_adjacent, F* square) const {
+    with_elements(reader_.weights(), [&](const auto* data) { read_square(data, offsets, taps_adjacent, square); });
+    if (!reader_.quantises()) return;
+    for (F& vector : std::span(square, offsets.size())) {
+      float taps[width];
+      detail::store(taps, vector);
+      for (std::size_t lane = 0; lane < count_; ++lane) taps[lane] = channels_[lane].quantised(taps[lane]);
+      vector = load<Arch>(taps);
+    }
+  }
+
+  template <class T>
+  void read_square(const T* data, std::span<const std::size_t> offsets, bool taps_adjacent, F* square) const {
+    const F zero_point(static_cast<float>(reader_.weights().affine.zero_point)), factors = load<Arch>(factors_);
+    const auto used = lane_numbers<float, Arch>() < F(static_cast<float>(count_));
+    const auto values = [&](F stored) LANEWISE_INLINE_LAMBDA {
+      return xsimd::select(used, (stored - zero_point) * factors, F(0.0F));
+    };
+    if (outputs_adjacent_ && count_ == width) {
+      for (const std::size_t offset : offsets) {
+        const T* const row = data + (starts_[0] + offset);
+        prefetch(row, cache_line);  // For the next column.
+        *square++ = values(widened(row));
+      }
+    } else if (taps_adjacent) {
+      F rows[width];
+      LANEWISE_UNROLL
+      for (std::size_t lane = 0; lane < width; ++lane) {
+        const T* const row = data + (starts_[lane] + offsets[0]);
+        prefetch(row, 4 * cache_line);
+        rows[lane] = widened(row);
+      }
+      detail::transpose(rows);
+      LANEWISE_UNROLL
+      for (std::size_t i = 0; i < width; ++i) square[i] = values(rows[i]);
+    } else {
+      // The edge of a layer, or a part of a filter.
+      float stored[width][width] = {};
+      for (std::size_t i = 0; i < offsets.size(); ++i) {
+        for (std::size_t lane = 0; lane < count_; ++lane)
+          stored[i][lane] = static_cast<float>(data[starts_[lane] + offsets[i]]);
+      }
+      for (std::size_t i = 0; i < offsets.size(); ++i) square[i] = values(load<Arch>(stored[i]));
+    }
+  }
+
+  template <class T>
+  LANEWISE_INLINE static F widened(const T* source) {
+    if constexpr (std::integral<T>) return to_floats(load_ints<Arch>(source));
+    else return load<Arch>(source);
+  }
+
+  const FilterReader& reader_;
+  std::size_t count_;
+  std::size_t starts_[width];  // Of each lane's stored weights. Unused lanes repeat the first.
+  bool outputs_adjacent_ = true;
+  Channel channels_[width];
+  float factors_[width] = {};
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
