@@ -9,10 +9,11 @@
 #include <thread>
 #include <vector>
 
-#include "lanewise/core/executor.hpp"
+#include "lanewise/core/team.hpp"
 
-// Workers poll for a moment before they sleep, so the next layer of a network finds them awake.
-class SpinningPool {
+// Workers poll for a moment before they sleep, so the next call finds them awake. Each task has a thread of its own
+// and the caller runs the first, which the base class declares.
+class SpinningPool : public lanewise::ConcurrentPool {
  public:
   // The caller of parallel_for counts as one of the threads.
   explicit SpinningPool(std::size_t threads = std::thread::hardware_concurrency())
@@ -27,8 +28,9 @@ class SpinningPool {
       return;
     }
     const std::size_t helpers = std::min(count - 1, workers_.size());
-    for (std::size_t i = 0; i < helpers; ++i) workers_[i].offer(task, i);
-    for (std::size_t i = helpers; i < count; ++i) task(i);
+    for (std::size_t i = 0; i < helpers; ++i) workers_[i].offer(task, i + 1);
+    task(0);
+    for (std::size_t i = helpers + 1; i < count; ++i) task(i);
     for (std::size_t i = 0; i < helpers; ++i) workers_[i].take_back();
     for (std::size_t i = 0; i < helpers; ++i) workers_[i].await_finish();
     in_use_.clear(std::memory_order_release);

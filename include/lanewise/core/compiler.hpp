@@ -59,6 +59,23 @@ LANEWISE_INLINE void prefetch([[maybe_unused]] const void* start, [[maybe_unused
 #endif
 }
 
+// The same for a line that is wanted later, or will be written. It need not displace anything from the nearest cache.
+LANEWISE_INLINE void prefetch_far([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes) {
+#if defined(__GNUC__)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes), 0, 2);
+#endif
+}
+
+// Tells the processor that this thread is polling, so that another on the same core may have its turns.
+LANEWISE_INLINE void spin_pause() {
+#if defined(__has_builtin)
+#if __has_builtin(__builtin_ia32_pause)
+  __builtin_ia32_pause();
+#endif
+#endif
+}
+
 // Infinity, or the largest float under -ffast-math, where an infinite constant is undefined behaviour.
 #if LANEWISE_FINITE_MATH
 constexpr float unbounded = std::numeric_limits<float>::max();

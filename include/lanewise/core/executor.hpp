@@ -44,6 +44,8 @@ concept ThreadPool = requires(P& pool, std::size_t count, Task task) {
   pool.parallel_for(count, task);
 };
 
+class ConcurrentPool;  // In core/team.hpp.
+
 /// A reference to a ThreadPool. The default one runs everything on the calling thread.
 class Executor {
  public:
@@ -57,8 +59,7 @@ class Executor {
     requires(!std::same_as<std::remove_const_t<P>, Executor>)
   Executor(P& pool, std::size_t min_share = default_min_share)
       : pool_(const_cast<std::remove_const_t<P>*>(&pool)),
-        parallel_for_(
-            [](void* erased, std::size_t count, Task task) { static_cast<P*>(erased)->parallel_for(count, task); }),
+        calls_(&calls_of<P>),
         threads_(std::max<std::size_t>(static_cast<std::size_t>(pool.threads()), 1)),
         min_share_(std::max<std::size_t>(min_share, 1)) {}
 
@@ -66,13 +67,42 @@ class Executor {
   std::size_t min_share() const noexcept { return min_share_; }
 
   void parallel_for(std::size_t count, Task task) const {
-    if (count > 1 && pool_ != nullptr) return parallel_for_(pool_, count, task);
+    if (count > 1 && pool_ != nullptr) return calls_->parallel_for(pool_, count, task);
     for (std::size_t i = 0; i < count; ++i) task(i);
   }
 
+  /// Calls body(executor) on this thread. A ConcurrentPool is entered once for the whole call, and `executor` then hands
+  /// out shares cheaply. The result is false if the pool was entered for nothing.
+  bool with_team(detail::Callback<const Executor&> body) const {
+    if (threads_ > 1 && calls_->lead_team != nullptr) return calls_->lead_team(*this, body);
+    body(*this);
+    return true;
+  }
+
  private:
+  using LeadTeam = bool (*)(const Executor&, detail::Callback<const Executor&>);
+
+  struct Calls {
+    void (*parallel_for)(void*, std::size_t, Task);
+    LeadTeam lead_team;
+  };
+
+  template <class P>
+  static void call_pool(void* pool, std::size_t count, Task task) {
+    static_cast<P*>(pool)->parallel_for(count, task);
+  }
+
+  template <class P>
+  static constexpr LeadTeam leader_of() {
+    if constexpr (std::is_convertible_v<P*, const ConcurrentPool*>) return &P::lead_team;
+    else return nullptr;
+  }
+
+  template <class P>
+  static constexpr Calls calls_of{call_pool<P>, leader_of<P>()};
+
   void* pool_ = nullptr;
-  void (*parallel_for_)(void*, std::size_t, Task) = nullptr;
+  const Calls* calls_ = nullptr;
   std::size_t threads_ = 1;
   std::size_t min_share_ = default_min_share;
 };
@@ -110,6 +140,19 @@ struct Chunks {
   }
   constexpr Interval operator[](std::size_t index) const { return elements(index, index + 1); }
   constexpr Work work(std::size_t element_cost) const { return {count(), chunk * element_cost}; }
+};
+
+// Units that are numbered along the rows of a grid. Takes from `units` the largest rectangle that starts them.
+struct GridPiece {
+  Interval rows, columns;
+
+  static constexpr GridPiece take(Interval& units, std::size_t width) {
+    const std::size_t row = units.first / width, column = units.first % width;
+    const std::size_t height = column == 0 ? std::max<std::size_t>(units.size() / width, 1) : 1;
+    const std::size_t length = std::min(units.size(), width - column);
+    units.first += height * length;
+    return {{row, row + height}, {column, column + length}};
+  }
 };
 
 inline void check_workspace(const char* name, std::size_t needed, const Context& context) {

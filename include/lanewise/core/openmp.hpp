@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "lanewise/core/executor.hpp"
+#include "lanewise/core/team.hpp"
 
 namespace lanewise {
 
 /// Use as `plan.run(input, output, {.executor = pool, .workspace = memory})`.
-class OpenMpPool {
+class OpenMpPool : public ConcurrentPool {
  public:
   explicit OpenMpPool(int threads = omp_get_max_threads()) : threads_(std::max(threads, 1)) {}
 

@@ -119,7 +119,7 @@ class Runner {
   }
 
   /// Allocates nothing, and checks every buffer before it writes any. Outputs that one tensor feeds may share a buffer;
-  /// no output may overlap anything else. `on_node` is called after each operator.
+  /// no output may overlap anything else. `on_node` is called after each operator, on the calling thread.
   void run(ListOf<InputBuffer> inputs, ListOf<OutputBuffer> outputs, const Executor& executor = {},
            const NodeCallback& on_node = {}) {
     check(inputs, outputs, executor);
@@ -130,14 +130,9 @@ class Runner {
           place.space == detail::MemorySpace::input ? unconst(inputs[place.at].bytes) : outputs[place.at].bytes;
       slots_[slot] = whole.subspan(place.offset, place.size);
     }
-    for (std::size_t i = 0; i < program_->steps.size(); ++i) {
-      const Node& node = program_->network.nodes()[i];
-      const detail::Step& step = program_->steps[i];
-      if (node.kind == NodeKind::operation) run_step(node, step, executor, on_node);
-      if (!detail::is_sink(node.kind)) continue;
-      const Bytes from = slots_[step.inputs[0]], to = slots_[step.outputs[0]];
-      if (from.data() != to.data()) std::copy(from.begin(), from.end(), to.begin());
-    }
+    const auto run_all = [&](const Executor& threads) { run_steps(threads, on_node); };
+    if (executor.threads() > 1 && wants_team_) wants_team_ = executor.with_team(run_all);
+    else run_all(executor);
     for (const std::size_t position : program_->feedbacks) {
       const detail::Step& step = program_->steps[position];
       std::swap(slots_[step.inputs[1]], slots_[step.outputs[0]]);
@@ -242,6 +237,17 @@ class Runner {
     }
   }
 
+  LANEWISE_NOINLINE void run_steps(const Executor& executor, const NodeCallback& on_node) {
+    for (std::size_t i = 0; i < program_->steps.size(); ++i) {
+      const Node& node = program_->network.nodes()[i];
+      const detail::Step& step = program_->steps[i];
+      if (node.kind == NodeKind::operation) run_step(node, step, executor, on_node);
+      if (!detail::is_sink(node.kind)) continue;
+      const Bytes from = slots_[step.inputs[0]], to = slots_[step.outputs[0]];
+      if (from.data() != to.data()) std::copy(from.begin(), from.end(), to.begin());
+    }
+  }
+
   void run_step(const Node& node, const detail::Step& step, const Executor& executor, const NodeCallback& on_node) {
     using Clock = std::chrono::steady_clock;
     const std::size_t inputs = step.inputs.size(), outputs = step.outputs.size();
@@ -265,6 +271,7 @@ class Runner {
   std::vector<const void*> sources_;
   std::vector<void*> targets_;
   const Node* index_fault_ = nullptr;
+  bool wants_team_ = true;  // Until a run shows that no node is worth sharing out.
   std::vector<std::size_t> states_;    // The positions of their nodes.
   std::vector<std::size_t> borrowed_;  // The slots that are the caller's buffers.
 };
