@@ -19,8 +19,7 @@ class ElementwisePlan {
  public:
   ElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
       : pairs_(ElementwiseSpec::name, tensors),
-        combiner_(options, lanes_of<Lanes>(tensors.inputs[0]), lanes_of<Lanes>(tensors.inputs[1]),
-                  lanes_of<Lanes>(tensors.outputs[0])) {}
+        combiner_(options, tensors.inputs[0], tensors.inputs[1], tensors.outputs[0]) {}
 
   void run(const Buffers& buffers, const Context& context) const { pairs_.run(buffers, context, combiner_); }
 

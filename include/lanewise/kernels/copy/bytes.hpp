@@ -37,6 +37,7 @@ LANEWISE_INLINE void with_move(std::size_t size, Body body) {
   else if (size <= 8) body(MoveTwoPieces<4>{size});
   else if (size <= 16) body(MoveTwoPieces<8>{size});
   else if (size <= 32) body(MoveTwoPieces<16>{size});
+  else if (size == 64) body(MoveBytes<64>{});
   else if (size <= 64) body(MoveTwoPieces<32>{size});
   else if (size <= 128) body(MoveTwoPieces<64>{size});
   else body([size](const std::byte* from, std::byte* to) LANEWISE_INLINE_LAMBDA { copy_bytes<Arch>(from, to, size); });

@@ -39,7 +39,9 @@ class StridedCopy {
     // A rectangle of a few elements does not repay a transpose. Each of them is then copied along a longer axis.
     if (transposes_ && rows_.extent * columns_.extent <= tiny_size)
       along_ = outer_.take([](const Nest::Axis& axis) { return axis.extent >= tiny_size / 2; });
-    const std::size_t breadth = std::clamp<std::size_t>(columns_.extent, 1, transposes_ ? 128 : piece_size);
+    // A piece of only a few rows, such as the planes of a picture, is broader, to repay setting it up.
+    const std::size_t broadest = !transposes_ ? piece_size : rows_.extent < 16 ? piece_size / 8 : 128;
+    const std::size_t breadth = std::clamp<std::size_t>(columns_.extent, 1, broadest);
     column_chunks_ = {columns_.extent, breadth};
     row_chunks_ = {rows_.extent, transposes_ ? round_up(piece_size / breadth, 64) : piece_size / breadth};
   }

@@ -64,7 +64,7 @@ class ChainKernel {
   ChainKernel(const Signature& tensors, std::span<const ChainStep> steps) : stages_(steps.size(), tensors.memory) {
     const Description output = tensors.outputs[0];
     const auto read_by = [&](std::size_t i) {
-      return lanes_of<Lanes>(i < steps.size() ? output.with_params(steps[i].params) : output);
+      return i < steps.size() ? output.with_params(steps[i].params) : output;
     };
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const ChainStep& step = steps[i];
@@ -72,11 +72,10 @@ class ChainKernel {
         stages_[i].function = function_of(step);
         continue;
       }
-      const Description operand = tensors.inputs[step.operand];
-      const Lanes own = read_by(i), other = lanes_of<Lanes>(operand);
+      const Description own = read_by(i), other = tensors.inputs[step.operand];
       stages_[i].arithmetic =
           Arithmetic{{step.elementwise, step.reversed ? other : own, step.reversed ? own : other, read_by(i + 1)},
-                     repetition_of(operand.shape, output.shape).value_or(Repetition{}),
+                     repetition_of(other.shape, output.shape).value_or(Repetition{}),
                      step.operand,
                      step.reversed};
     }

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/kernels/elementwise/broadcast.hpp"
@@ -98,18 +101,70 @@ LANEWISE_NOINLINE void combine_rows(const BinaryLanes<Lanes>& shared, Run<T> a, 
       });
 }
 
+// A sum, a difference or a product of quantised values is (p * a + q) * b + r * a + s in stored values.
+struct BilinearForm {
+  // Nothing for other functions, or if the terms are so large that floats would lose a part of a step in cancelling.
+  static std::optional<BilinearForm> of(const ElementwiseOptions& options, Affine a, Affine b, Affine output) {
+    using enum ElementwiseKind;
+    if (options.kind != add && options.kind != subtract && options.kind != multiply) return std::nullopt;
+    const double unit = output.scale, left = static_cast<double>(a.scale) / unit, right = b.scale;
+    const double p = options.kind == multiply ? left * right : 0;
+    const double q = options.kind == multiply ? -p * a.zero_point : (options.kind == add ? right : -right) / unit;
+    const double r = options.kind == multiply ? -p * b.zero_point : left;
+    const double s = output.zero_point - r * a.zero_point - (options.kind == multiply ? 0 : q * b.zero_point);
+    if (256 * (256 * p + std::abs(q) + std::abs(r)) + std::abs(s) > 0x1p13) return std::nullopt;
+    const auto stored = [&](double real) {
+      return static_cast<float>(std::clamp(real / unit + output.zero_point, -256.0, 256.0));
+    };
+    return BilinearForm{static_cast<float>(p), static_cast<float>(q), static_cast<float>(r), static_cast<float>(s),
+                        {stored(options.clamp.min), stored(options.clamp.max)}};
+  }
+
+  float p, q, r, s;
+  Clamp stored;
+};
+
+template <class Arch, class T>
+LANEWISE_NOINLINE void combine_bytes(const BilinearForm& form, Run<T> a, Run<T> b, T* target, std::size_t length) {
+  using F = Floats<Arch>;
+  const auto within = [](float limit) {
+    return F(std::clamp<float>(limit, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+  };
+  const F p(form.p), q(form.q), r(form.r), s(form.s), low = within(form.stored.min), high = within(form.stored.max);
+  for_each_group<F::size, 4>(length, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
+    Ints<Arch> results[vectors];
+    LANEWISE_UNROLL
+    for (std::size_t v = 0; v < vectors.value; ++v) {
+      const F x = to_floats(load_ints<Arch>(a.at(i) + v * F::size, count));
+      const F y = to_floats(load_ints<Arch>(b.at(i) + v * F::size, count));
+      results[v] = round_nearest(clamp(multiply_add(multiply_add(p, x, q), y, multiply_add(r, x, s)), low, high));
+    }
+    store_ints(target + i, results, count);
+  });
+}
+
 // combine_rows, for a function that is chosen at run time.
 template <class Lanes>
 class RowCombiner {
   using T = typename Lanes::Storage;
+  static constexpr bool bytes = std::same_as<Lanes, AffineLanes<std::int8_t, typename Lanes::Arch>> ||
+                                std::same_as<Lanes, AffineLanes<std::uint8_t, typename Lanes::Arch>>;
   using Kernel = void (*)(const BinaryLanes<Lanes>&, Run<T>, Run<T>, T*, std::size_t);
 
  public:
-  RowCombiner(const ElementwiseOptions& options, const Lanes& a, const Lanes& b, const Lanes& output)
-      : lanes_{a, b, output.within(options.clamp, options.kind == ElementwiseKind::pow)},
-        kernel_(kernel_for(options.kind)) {}
+  RowCombiner(const ElementwiseOptions& options, const Description& a, const Description& b, const Description& output)
+      : lanes_{lanes_of<Lanes>(a), lanes_of<Lanes>(b),
+               lanes_of<Lanes>(output).within(options.clamp, options.kind == ElementwiseKind::pow)},
+        kernel_(kernel_for(options.kind)) {
+    if constexpr (bytes) form_ = BilinearForm::of(options, a.affine(), b.affine(), output.affine());
+  }
 
-  void operator()(Run<T> a, Run<T> b, T* target, std::size_t length) const { kernel_(lanes_, a, b, target, length); }
+  void operator()(Run<T> a, Run<T> b, T* target, std::size_t length) const {
+    if constexpr (bytes) {
+      if (form_) return combine_bytes<typename Lanes::Arch>(*form_, a, b, target, length);
+    }
+    kernel_(lanes_, a, b, target, length);
+  }
 
  private:
   static Kernel kernel_for(ElementwiseKind kind) {
@@ -128,6 +183,7 @@ class RowCombiner {
 
   BinaryLanes<Lanes> lanes_;
   Kernel kernel_;
+  std::optional<BilinearForm> form_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

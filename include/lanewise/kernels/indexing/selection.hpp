@@ -100,6 +100,16 @@ class Selection {
     const std::size_t count = columns.size(), step = inner_.strides[in_tensor] * element_size_;
     const std::size_t base = cursor[in_tensor] * element_size_ + columns.first * step;
     const std::size_t pitch = inner_.strides[in_indices];
+    // Most lists of indices have one coordinate, which is neither negative nor too large.
+    if (indexed_.size() == 1) {
+      const std::size_t extent = shape_[indexed_.first], stride = strides_[indexed_.first] * element_size_;
+      const I* const index = indices + cursor[in_indices] + columns.first * pitch;
+      std::size_t i = 0;
+      for (std::size_t at = 0, start = base; i < count && static_cast<std::uint64_t>(index[at]) < extent;
+           ++i, at += pitch, start += step)
+        offsets[i] = start + static_cast<std::size_t>(index[at]) * stride;
+      if (i == count) return true;
+    }
     bool found = true;
     // Moves each slice along an axis, from start(i).
     const auto apply = [&](std::size_t axis, auto start) {

@@ -97,8 +97,9 @@ template <class Lanes, class Sweep>
 LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target, Sweep sweep, SoftmaxTerms terms) {
   using F = Floats<typename Lanes::Arch>;
   using Index = std::size_t;
-  constexpr std::size_t slots = Sweep::slots, block = 64, cache_steps = 4096 / (slots * Lanes::width);
+  constexpr std::size_t slots = Sweep::slots, block = 64;
   constexpr bool float_output = std::same_as<Lanes, FloatLanes<typename Lanes::Arch>>;
+  constexpr std::size_t cache_steps = (float_output ? 4096 : 8192) / (slots * Lanes::width);
   const std::size_t steps = sweep.steps();
   const F half(terms.half), gain(terms.gain);
   const auto halved = [&](Index at, auto count)
