@@ -166,7 +166,7 @@ TEST_CASE("passes: attention is recovered, and reads its heads with no copy") {
         "elementwise matmul elementwise softmax matmul");
 }
 
-Value rounded(Sketch& s, const Value& x, float scale) {
+Value through_bytes(Sketch& s, const Value& x, float scale) {
   const Value bytes = s.builder.convert(x, lw::TensorInfo<lw::QASYMM8>({}, {scale, 128}));
   return s.builder.convert(bytes, lw::TensorInfo<lw::F32>());
 }
@@ -177,9 +177,9 @@ TEST_CASE("passes: float nodes between conversions run on 8-bit values") {
     const auto reals = random_floats({4, 4, 3, 3}, s.random, -0.3, 0.3);
     const lw::Constant filters =
         stored ? lw::Constant(lw::convert<lw::QASYMM8_SIGNED>(reals, {0.01F, 0})) : lw::Constant(reals);
-    const Value x = rounded(s, s.input({1, 4, 5, 6}), 0.02F);
-    const Value y = rounded(s, s.apply(A::relu, s.conv(x, filters)), 0.03F);
-    s.finish({rounded(s, s.reshape(s.add(x, y), {4, 30}), 0.05F)});
+    const Value x = through_bytes(s, s.input({1, 4, 5, 6}), 0.02F);
+    const Value y = through_bytes(s, s.apply(A::relu, s.conv(x, filters)), 0.03F);
+    s.finish({through_bytes(s, s.reshape(s.add(x, y), {4, 30}), 0.05F)});
     s.check_against_no_passes({}, 0.05F / 2);  // One step, as a share of a largest value of at least 2.
     const lw::Network optimised = lw::optimise(s.network, without_steps()).value();
     std::string quantised;
@@ -310,8 +310,9 @@ TEST_CASE("passes: convolutions with few channels compute blocks of pixels") {
         by_channel ? lw::Constant(lw::convert<lw::QASYMM8_SIGNED>(reals, {0.01F, 0}))
                          .as_weights(lw::WeightOrder::oihw, {0.01F, 0.02F})
                    : lw::Constant(lw::convert<lw::QASYMM8>(reals, {0.01F, 100})).as_weights(lw::WeightOrder::oihw);
-    const Value x = rounded(s, s.input({1, 4, 21, 22}), 0.02F);
-    s.finish({rounded(s, lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>({}, {filters}), {x}), 0.05F)});
+    const Value x = through_bytes(s, s.input({1, 4, 21, 22}), 0.02F);
+    s.finish(
+        {through_bytes(s, lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>({}, {filters}), {x}), 0.05F)});
     CHECK(blocked_channels(s) > 2);
   }
 }

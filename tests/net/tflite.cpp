@@ -91,7 +91,8 @@ TEST_CASE("tflite: a model keeps the owner of borrowed bytes, unless it had to c
     std::ranges::copy(bytes, lent.begin());
     lw::Model model = lw::open_tflite(lw::ModelBytes::borrow(lent, owner)).value();
     CHECK((owner.use_count() > 1) == (offset == 0));
-    CHECK(std::move(model).build({.lowerings = {{"Scale", scale}}, .stored_shapes = true}).ok());
+    const bool built = std::move(model).build({.lowerings = {{"Scale", scale}}, .stored_shapes = true}).ok();
+    CHECK(built);
     CHECK(owner.use_count() == 1);
   }
 }
