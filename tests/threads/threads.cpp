@@ -156,6 +156,40 @@ void check(const char* name, const Job& job) {
   });
 }
 
+// It declares that its tasks run at the same time, which may be untrue.
+template <class Pool>
+struct Declared : lw::ConcurrentPool {
+  std::size_t threads() const { return pool.threads(); }
+  void parallel_for(std::size_t count, lw::Task task) {
+    ++entries;
+    pool.parallel_for(count, task);
+  }
+
+  Pool pool;
+  int entries = 0;
+};
+
+struct LastFirst {
+  static std::size_t threads() { return 3; }
+  static void parallel_for(std::size_t count, lw::Task task) {
+    while (count-- > 0) std::jthread(task, count);
+  }
+};
+
+void check_teams(const Job& job) {
+  const Bytes expected = job({});
+  Declared<SpinningPool> honest{{}, SpinningPool(3)};
+  require(job({honest, 1}) == expected && honest.entries == 1, "a concurrent pool", "was not entered once");
+  Declared<LastFirst> dishonest{};
+  require(job({dishonest, 1}) == expected, "a pool that runs one task at a time", "gave other bits");
+  try {
+    lw::Executor(honest).with_team([](const lw::Executor&) { throw lw::InvalidArgument("stop"); });
+    require(false, "a team", "lost an exception");
+  } catch (const lw::InvalidArgument&) {
+    require(job({honest, 1}) == expected, "a pool", "gave other bits after an exception");
+  }
+}
+
 // Short jobs make the caller and the workers compete for each share; the pauses let the workers fall asleep.
 void check_hand_over() {
   SpinningPool pool(4);
@@ -183,6 +217,7 @@ int main(int argc, char** argv) try {
     return 0;
   }
   check("network", network_job());
+  check_teams(network_job());
   check_hand_over();
   check("conv2d F32 NCHW", conv_job<lw::F32, lw::NCHW>());
   check("conv2d QASYMM8 NHWC", conv_job<lw::QASYMM8, lw::NHWC>({.scale = 0.1F, .zero_point = 64}));

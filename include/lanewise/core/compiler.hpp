@@ -59,14 +59,6 @@ LANEWISE_INLINE void prefetch([[maybe_unused]] const void* start, [[maybe_unused
 #endif
 }
 
-// The same for a line that is wanted later, or will be written. It need not displace anything from the nearest cache.
-LANEWISE_INLINE void prefetch_far([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes) {
-#if defined(__GNUC__)
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(start) + bytes), 0, 2);
-#endif
-}
-
 // Tells the processor that this thread is polling, so that another on the same core may have its turns.
 LANEWISE_INLINE void spin_pause() {
 #if defined(__has_builtin)

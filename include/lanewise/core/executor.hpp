@@ -71,12 +71,13 @@ class Executor {
     for (std::size_t i = 0; i < count; ++i) task(i);
   }
 
-  /// Calls body(executor) on this thread. A ConcurrentPool is entered once for the whole call, and `executor` then hands
-  /// out shares cheaply. The result is false if the pool was entered for nothing.
-  bool with_team(detail::Callback<const Executor&> body) const {
-    if (threads_ > 1 && calls_->lead_team != nullptr) return calls_->lead_team(*this, body);
+  /// Calls body(executor) on this thread. If `wanted`, a ConcurrentPool is entered once for the whole call, and
+  /// `executor` then hands out shares cheaply. The result is `wanted` for the next call: false once the pool was
+  /// entered for nothing.
+  bool with_team(detail::Callback<const Executor&> body, bool wanted = true) const {
+    if (wanted && threads_ > 1 && calls_->lead_team != nullptr) return calls_->lead_team(*this, body);
     body(*this);
-    return true;
+    return wanted;
   }
 
  private:
@@ -140,19 +141,6 @@ struct Chunks {
   }
   constexpr Interval operator[](std::size_t index) const { return elements(index, index + 1); }
   constexpr Work work(std::size_t element_cost) const { return {count(), chunk * element_cost}; }
-};
-
-// Units that are numbered along the rows of a grid. Takes from `units` the largest rectangle that starts them.
-struct GridPiece {
-  Interval rows, columns;
-
-  static constexpr GridPiece take(Interval& units, std::size_t width) {
-    const std::size_t row = units.first / width, column = units.first % width;
-    const std::size_t height = column == 0 ? std::max<std::size_t>(units.size() / width, 1) : 1;
-    const std::size_t length = std::min(units.size(), width - column);
-    units.first += height * length;
-    return {{row, row + height}, {column, column + length}};
-  }
 };
 
 inline void check_workspace(const char* name, std::size_t needed, const Context& context) {

@@ -21,7 +21,7 @@ struct TensorInfo {
   using Layout = L;
 
   TensorInfo() = default;
-  explicit TensorInfo(const Shape& extents, const typename D::Params& parameters = {})
+  constexpr explicit TensorInfo(const Shape& extents, const typename D::Params& parameters = {})
       : shape(extents), params(parameters) {}
 
   friend bool operator==(const TensorInfo&, const TensorInfo&) = default;

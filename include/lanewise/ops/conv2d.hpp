@@ -22,7 +22,7 @@ class Conv2dPlan {
   static constexpr bool floats = std::same_as<Storage, float>;
 
  public:
-  Conv2dPlan(const Signature& tensors, const Arguments& arguments) {
+  LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
     FilterReader reader(Conv2dSpec::name, Conv2dSpec::types(tensors, arguments), filter, arguments.weights,
                         arguments.bias, tensors.memory);

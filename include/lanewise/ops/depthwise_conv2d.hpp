@@ -16,7 +16,7 @@ class DepthwisePlan {
   using Spec = DepthwiseConv2dSpec;
 
  public:
-  DepthwisePlan(const Signature& tensors, const Spec::Arguments& arguments) {
+  LANEWISE_COLD DepthwisePlan(const Signature& tensors, const Spec::Arguments& arguments) {
     const auto [filter, shape] = place(tensors.inputs[0], arguments);
     bands_ = {shape,
               {Spec::name, Spec::types(tensors, arguments), filter, arguments.weights, arguments.bias, tensors.memory},

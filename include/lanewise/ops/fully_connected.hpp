@@ -16,7 +16,7 @@ class FullyConnectedPlan {
   using Spec = FullyConnectedSpec;
 
  public:
-  FullyConnectedPlan(const Signature& tensors, const Spec::Arguments& arguments) {
+  LANEWISE_COLD FullyConnectedPlan(const Signature& tensors, const Spec::Arguments& arguments) {
     const auto [filter, rows] = place(tensors.inputs[0], arguments);
     product_ = {
         rows,

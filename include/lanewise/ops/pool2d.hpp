@@ -12,17 +12,29 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+// The kernels that a plan holds.
+struct PoolCases {
+  constexpr bool has(PoolKind wanted) const { return any_kind || kind == wanted; }
+
+  bool any_kind = true;
+  PoolKind kind = PoolKind::max;
+  bool windows = true, global = true;
+};
+
 // With `Planar`, it serves NCHW as well as NHWC.
-template <class Lanes, bool Planar>
+template <class Lanes, bool Planar, PoolCases Cases = PoolCases{}>
 class Pool2dPlan {
   using Storage = typename Lanes::Storage;
 
  public:
-  Pool2dPlan(const Signature& tensors, const Pool2dOptions& options)
+  LANEWISE_COLD Pool2dPlan(const Signature& tensors, const Pool2dOptions& options)
       : lanes_(tensors), kind_(options.kind), same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
     Checker check(Pool2dSpec::name);
     const Description x = tensors.inputs[0];
     windows_ = {planes_of(x.shape, x.axes()), place_pool(check, x, options), options.count_padding};
+    check.that(Cases.has(kind_) && (Cases.windows || is_global(windows_.window)),
+               {"this narrowed form has no kernel for these options"});
+    raise_unless(check.status());
     whole_ = {x.shape, 1U << x.axes().height | 1U << x.axes().width};
     whole_.divisor = static_cast<float>(whole_.terms());
   }
@@ -32,27 +44,33 @@ class Pool2dPlan {
   }
 
   void run(const Buffers& buffers, const Context& context) const {
-    const bool global = is_global(windows_.window);
+    const bool global = Cases.global && is_global(windows_.window);
     share_out(Pool2dSpec::name, global ? whole_.work() : windows_.work(), context,
               [&](std::size_t first, std::size_t last, std::byte*) {
-                if constexpr (std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>) {
-                  if (kind_ == PoolKind::max && !global && (!Planar || windows_.planes.depth > 1) && same_params_) {
-                    return pool_pixels<MaxFold, StoredLanes<Storage, typename Lanes::Arch>>(
-                        {{}, buffers.input<Storage>()}, {{}, buffers.output<Storage>()}, {first, last}, windows_);
-                  }
-                }
-                const auto pool = [&]<class Fold>(Fold) {
-                  if (global) reduce_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, whole_);
-                  else
-                    pool_units<Fold, Planar>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, windows_);
-                };
-                if (kind_ == PoolKind::max) pool(MaxFold{});
-                else if (kind_ == PoolKind::average) pool(MeanFold{});
-                else pool(RootMeanSquareFold{});
+                run_if<PoolKind::max, MaxFold>(buffers, {first, last}, global);
+                run_if<PoolKind::average, MeanFold>(buffers, {first, last}, global);
+                run_if<PoolKind::l2, RootMeanSquareFold>(buffers, {first, last}, global);
               });
   }
 
  private:
+  template <PoolKind Kind, class Fold>
+  void run_if(const Buffers& buffers, Interval units, bool global) const {
+    if (kind_ != Kind) return;
+    if constexpr (Cases.has(Kind) && Cases.global) {
+      if (global) return reduce_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), units, whole_);
+    }
+    if constexpr (Cases.has(Kind) && Cases.windows) {
+      if constexpr (Kind == PoolKind::max && std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>) {
+        if ((!Planar || windows_.planes.depth > 1) && same_params_) {
+          return pool_pixels<MaxFold, StoredLanes<Storage, typename Lanes::Arch>>(
+              {{}, buffers.input<Storage>()}, {{}, buffers.output<Storage>()}, units, windows_);
+        }
+      }
+      pool_units<Fold, Planar>(lanes_.source(buffers), lanes_.target(buffers), units, windows_);
+    }
+  }
+
   PlanLanes<Lanes> lanes_;
   PoolKind kind_;
   bool same_params_;
@@ -70,6 +88,14 @@ class Pool2d : public Operator<Pool2dSpec, detail::Pool2dPlan<detail::LanesFor<A
                                TensorInfo<D, L>> {
  public:
   using Pool2d::Operator::Operator;
+
+  /// The same operator with the kernel of one kind alone, for a smaller program. `Global` needs a window that is the
+  /// whole image.
+  template <PoolKind Kind, bool Global = false>
+  using Only = Operator<Pool2dSpec,
+                        detail::Pool2dPlan<detail::LanesFor<Arch, D>, std::same_as<L, NCHW>,
+                                           detail::PoolCases{false, Kind, !Global, Global}>,
+                        TensorInfo<D, L>>;
 };
 
 template <DataType D, ImageLayout L>

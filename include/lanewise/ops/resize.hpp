@@ -31,7 +31,7 @@ inline std::size_t resize_bytes(const Signature& tensors, const ResizeOptions& o
   std::size_t bytes = 0;
   for (const ResizeAxis& axis : {resize_axis(tensors, options, 0), resize_axis(tensors, options, 1)}) {
     const std::size_t taps = needs_filter(options) ? FilterTaps::most_taps(axis) : 2;
-    const std::size_t each = sizeof(Sample) + (taps + 4) * (2 + lanes / 2) * sizeof(float);
+    const std::size_t each = sizeof(AxisSample) + (taps + 4) * (2 + lanes / 2) * sizeof(float);
     bytes += std::min(saturating_product(axis.output + 2, each), ~std::size_t{0} / 2);
   }
   return bytes;
@@ -43,7 +43,7 @@ class ResizePlan {
   using Storage = typename Lanes::Storage;
 
  public:
-  ResizePlan(const Signature& tensors, const ResizeOptions& options)
+  LANEWISE_COLD ResizePlan(const Signature& tensors, const ResizeOptions& options)
       : lanes_(tensors), kind_(options.kind), same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
     const Planes planes = planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes());
     const ResizeAxis down = resize_axis(tensors, options, 0), across = resize_axis(tensors, options, 1);

@@ -30,6 +30,33 @@ class SoftmaxPlan {
   SoftmaxTerms terms_;
 };
 
+template <class Lanes>
+class RowSoftmaxPlan {
+ public:
+  RowSoftmaxPlan(const Signature& tensors, const SoftmaxOptions& options)
+      : lanes_(tensors),
+        rows_(split_at(tensors.inputs[0].shape, options.axis)),
+        terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)) {
+    if (rows_.inner != 1)
+      raise(SoftmaxSpec::name, {"axis is ", options.axis, "; this narrowed form takes only the last"});
+  }
+
+  void run(const Buffers& buffers, const Context& context) const {
+    const std::size_t length = rows_.extent;
+    share_out(SoftmaxSpec::name, {length == 0 ? 0 : rows_.outer, 6 * length}, context,
+              [&](std::size_t first, std::size_t last, std::byte*) {
+                for (std::size_t at = first * length; at < last * length; at += length)
+                  softmax_lines(lanes_.source(buffers) + at, lanes_.target(buffers) + at,
+                                RowSweep<typename Lanes::Arch>{length}, terms_);
+              });
+  }
+
+ private:
+  PlanLanes<Lanes> lanes_;
+  AxisSplit rows_;
+  SoftmaxTerms terms_;
+};
+
 }  // namespace lanewise::detail::inline LANEWISE_ISA
 
 namespace lanewise::inline LANEWISE_ISA {
@@ -39,6 +66,9 @@ template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Softmax : public Operator<SoftmaxSpec, detail::SoftmaxPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
  public:
   using Softmax::Operator::Operator;
+
+  /// The same operator for the last axis alone, for a smaller program. It is slower on many short rows.
+  using OnlyRows = Operator<SoftmaxSpec, detail::RowSoftmaxPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>>;
 };
 
 template <DataType D, Layout L>

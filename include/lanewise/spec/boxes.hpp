@@ -51,11 +51,15 @@ inline void check_candidates(Checker& check, std::size_t anchors, std::size_t cl
              {"there are ", anchors, " boxes of ", classes, " classes; expected boxes * (classes + 1) below 2^32 - 1"});
 }
 
-void scale_fields(auto& scales, auto visit) {
-  visit("scales.y", scales.y);
-  visit("scales.x", scales.x);
-  visit("scales.height", scales.height);
-  visit("scales.width", scales.width);
+}  // namespace lanewise::detail
+
+namespace lanewise {
+
+void fields_of(const BoxScales& scales, auto visit) {
+  visit("y", scales.y);
+  visit("x", scales.x);
+  visit("height", scales.height);
+  visit("width", scales.width);
 }
 
-}  // namespace lanewise::detail
+}  // namespace lanewise

@@ -21,7 +21,7 @@ struct DecodeBoxesSpec {
     outputs.add(TensorInfo<F32>(shape));
   }
 
-  static void fields(auto& options, auto visit) { detail::scale_fields(options.scales, visit); }
+  static void fields(auto& options, auto visit) { visit("scales", options.scales); }
 };
 
 }  // namespace lanewise

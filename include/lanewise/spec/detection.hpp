@@ -116,7 +116,7 @@ struct DetectionSpec {
     visit("use_regular_nms", options.use_regular_nms);
     visit("score_threshold", options.score_threshold);
     visit("iou_threshold", options.iou_threshold);
-    detail::scale_fields(options.scales, visit);
+    visit("scales", options.scales);
   }
 };
 

@@ -147,8 +147,8 @@ struct Channel {
 
 class FilterReader {
  public:
-  FilterReader(const char* name, const LayerTypes& types, const Filter& filter, const Weights& weights,
-               const Bias& bias, std::pmr::memory_resource* memory)
+  LANEWISE_COLD FilterReader(const char* name, const LayerTypes& types, const Filter& filter, const Weights& weights,
+                             const Bias& bias, std::pmr::memory_resource* memory)
       : types_(types),
         filter_(filter),
         weights_(weights),

@@ -3,7 +3,8 @@
 //   Options                                 a struct, in which each field has a default
 //   name, traits                            for messages, and for code that handles any operator
 //   infer(check, inputs, options, outputs)  checks the options against the inputs, and describes the outputs
-//   fields(options, visit)                  calls visit(name, field) or visit(name, field, role) for each option
+//   fields(options, visit)                  calls visit(name, field) or visit(name, field, role) for each option, in
+//                                           the order of the struct
 //   as_clamp(options)                       optional: the limits, if with these options it does nothing but clamp
 //
 // One that has weights adds these, and its `infer` takes the Arguments and reads only the weights' descriptions:

@@ -23,7 +23,7 @@ class Convolution {
  public:
   Convolution() = default;
 
-  Convolution(const ConvShape& shape, FilterReader reader, PlanMemory memory)
+  LANEWISE_COLD Convolution(const ConvShape& shape, FilterReader reader, PlanMemory memory)
       : parts_(parts_of(shape)),
         input_shift_(Matrix::input_shift(reader.types().input.zero_point)),
         staged_(parts_.patches || needs_staging(shape)),

@@ -100,7 +100,8 @@ class DepthwiseRows {
  public:
   DepthwiseRows() = default;
 
-  DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
+  LANEWISE_COLD DepthwiseRows(const Window& window, Interval channels, FilterReader& reader,
+                              std::pmr::memory_resource* memory)
       : window_(window),
         depth_(channels.size()),
         scaling_(reader.types(), round_up(depth_, width), memory),

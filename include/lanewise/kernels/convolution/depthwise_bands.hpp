@@ -21,7 +21,7 @@ class DepthwiseBands {
  public:
   DepthwiseBands() = default;
 
-  DepthwiseBands(const ConvShape& shape, FilterReader reader, std::pmr::memory_resource* memory)
+  LANEWISE_COLD DepthwiseBands(const ConvShape& shape, FilterReader reader, std::pmr::memory_resource* memory)
       : shape_(shape), multiplier_(shape.inputs == 0 ? 1 : shape.outputs / shape.inputs) {
     if (shape.outputs == 0) return;
     const Layout layout = lay_out(shape);

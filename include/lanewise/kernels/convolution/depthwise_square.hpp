@@ -33,7 +33,8 @@ class DepthwiseSquare {
   DepthwiseSquare() = default;
 
   // It is left empty if there is no fast and exact kernel for these weights.
-  DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
+  LANEWISE_COLD DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader,
+                                std::pmr::memory_resource* memory)
       : window_(window),
         depth_(channels.size()),
         zero_(static_cast<Storage>(reader.types().input.zero_point)),

@@ -32,8 +32,8 @@ class SequenceConvolution {
     std::size_t steps, output_steps;
   };
 
-  SequenceConvolution(const Conv1dLayer& layer, std::size_t groups, bool channels_first, FilterReader reader,
-                      PlanMemory memory)
+  LANEWISE_COLD SequenceConvolution(const Conv1dLayer& layer, std::size_t groups, bool channels_first,
+                                    FilterReader reader, PlanMemory memory)
       : axis_(layer.steps),
         batch_(layer.batch),
         inputs_(layer.channels),

@@ -21,7 +21,7 @@ class TransposedConvolution {
   static constexpr std::size_t width = lane_count<Arch>;
 
  public:
-  TransposedConvolution(const TransposedLayer& layer, bool planar, FilterReader reader, PlanMemory memory)
+  LANEWISE_COLD TransposedConvolution(const TransposedLayer& layer, bool planar, FilterReader reader, PlanMemory memory)
       : rows_(layer.rows, memory),
         columns_(layer.columns, memory),
         shape_{layer.images, layer.inputs, layer.filter.outputs.extent, layer.groups, {rows_.window, columns_.window}},

@@ -23,7 +23,7 @@ class Winograd {
   static constexpr std::size_t width = lane_count<Arch>, line = cache_line / sizeof(float);
 
  public:
-  Winograd(const ConvShape& shape, std::size_t side, FilterReader reader, PlanMemory memory)
+  LANEWISE_COLD Winograd(const ConvShape& shape, std::size_t side, FilterReader reader, PlanMemory memory)
       : shape_(shape),
         tiled_(shape),
         side_(side),

@@ -61,11 +61,10 @@ class ChainKernel {
 
  public:
   // The steps end in the first output.
-  ChainKernel(const Signature& tensors, std::span<const ChainStep> steps) : stages_(steps.size(), tensors.memory) {
+  LANEWISE_COLD ChainKernel(const Signature& tensors, std::span<const ChainStep> steps)
+      : stages_(steps.size(), tensors.memory) {
     const Description output = tensors.outputs[0];
-    const auto read_by = [&](std::size_t i) {
-      return i < steps.size() ? output.with_params(steps[i].params) : output;
-    };
+    const auto read_by = [&](std::size_t i) { return i < steps.size() ? output.with_params(steps[i].params) : output; };
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const ChainStep& step = steps[i];
       if (step.kind != StepKind::elementwise) {

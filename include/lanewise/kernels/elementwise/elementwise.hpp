@@ -116,7 +116,10 @@ struct BilinearForm {
     const auto stored = [&](double real) {
       return static_cast<float>(std::clamp(real / unit + output.zero_point, -256.0, 256.0));
     };
-    return BilinearForm{static_cast<float>(p), static_cast<float>(q), static_cast<float>(r), static_cast<float>(s),
+    return BilinearForm{static_cast<float>(p),
+                        static_cast<float>(q),
+                        static_cast<float>(r),
+                        static_cast<float>(s),
                         {stored(options.clamp.min), stored(options.clamp.max)}};
   }
 

@@ -48,8 +48,8 @@ struct PackedMatrix {
   PackedMatrix() = default;
 
   // `terms` says where each of an output's taps finds its input, in the order of the taps. All are of one size.
-  PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups, std::size_t outputs,
-               PlanMemory memory)
+  LANEWISE_COLD PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups,
+                             std::size_t outputs, PlanMemory memory)
       : group_outputs(outputs / groups),
         group_columns(divide_up(group_outputs, width)),
         scaling(reader.types(), groups * group_columns * width, memory) {

@@ -17,7 +17,7 @@ struct Scaling {
   Scaling() = default;
 
   // `slots` counts the channels and the padding that makes them whole vectors.
-  Scaling(const LayerTypes& types, std::size_t slots, std::pmr::memory_resource* memory)
+  LANEWISE_COLD Scaling(const LayerTypes& types, std::size_t slots, std::pmr::memory_resource* memory)
       : multipliers(types.quantised() ? slots : 0, memory), offsets(multipliers), clamp(types.stored_clamp()) {}
 
   void set(std::size_t slot, const Channel& channel) {

@@ -24,7 +24,7 @@ struct ElementTaps {
 // Deep pixels fill vectors by themselves. Shallow ones share a vector, whose lanes are picked from the row by table.
 struct ResizeGeometry {
   Planes input;
-  Buffer<Sample> rows, columns;
+  Buffer<AxisSample> rows, columns;
   std::size_t lanes;
   bool deep;
   bool nearby = true;  // Whether every position is below `lanes`.
@@ -55,7 +55,7 @@ struct ResizeGeometry {
                       Buffer<float>(padded, memory)};
     for (std::size_t i = 0; i < padded; ++i) {
       const std::size_t element = std::min(i, length - 1);
-      const Sample& sample = columns[element / input.depth];
+      const AxisSample& sample = columns[element / input.depth];
       table.positions[i] = static_cast<std::int32_t>(sample.pixels[tap] * input.depth + element % input.depth);
       table.weights[i] = sample.weights[tap];
     }
@@ -79,7 +79,7 @@ LANEWISE_INLINE void for_each_resized_row(T* target, Interval units, const Resiz
   const std::size_t length = geometry.output_length(), height = geometry.rows.size();
   std::size_t plane = units.first / height, y = units.first % height;
   for (std::size_t unit = units.first; unit < units.last; ++unit) {
-    const Sample& sample = geometry.rows[y];
+    const AxisSample& sample = geometry.rows[y];
     const auto start = [&](std::size_t tap) {
       return (plane * geometry.input.height + sample.pixels[tap]) * geometry.input_length();
     };
@@ -98,8 +98,8 @@ template <class Recoder, class T>
 LANEWISE_NOINLINE void copy_pixels(Recoder recoder, const T* source, T* target, Interval units,
                                    const ResizeGeometry& geometry) {
   const std::size_t depth = geometry.input.depth;
-  for_each_resized_row(target, units, geometry, true, [&](std::size_t start, std::size_t, const Sample&, T* row) {
-    for (const Sample& column : geometry.columns) {
+  for_each_resized_row(target, units, geometry, true, [&](std::size_t start, std::size_t, const AxisSample&, T* row) {
+    for (const AxisSample& column : geometry.columns) {
       copy_row(recoder, source + start + column.pixels[0] * depth, row, depth);
       row += depth;
     }
@@ -108,7 +108,7 @@ LANEWISE_NOINLINE void copy_pixels(Recoder recoder, const T* source, T* target, 
 
 // target[i] = weights[0] * first[i] + weights[1] * second[i], or with one tap, first[i].
 template <std::size_t Taps, class From, class To>
-LANEWISE_INLINE void blend_rows(Source<From> first, Source<From> second, const Sample& sample, Target<To> target,
+LANEWISE_INLINE void blend_rows(Source<From> first, Source<From> second, const AxisSample& sample, Target<To> target,
                                 std::size_t length) {
   using F = Floats<typename From::Arch>;
   const F first_weight(sample.weights[0]), second_weight(sample.weights[1]);
@@ -145,12 +145,12 @@ LANEWISE_NOINLINE void resample(Source<Lanes> source, Target<Lanes> target, Inte
   using Scratch = FloatLanes<typename Lanes::Arch>;
   const std::size_t depth = geometry.input.depth;
   for_each_resized_row(target.data, units, geometry, Taps == 1,
-                       [&](std::size_t upper, std::size_t lower, const Sample& sample, auto* data) {
+                       [&](std::size_t upper, std::size_t lower, const AxisSample& sample, auto* data) {
                          blend_rows<Taps, Lanes, Scratch>(source + upper, source + lower, sample, {{}, blended},
                                                           geometry.input_length());
                          Target<Lanes> row{target.lanes, data};
                          if (Taps == 2 && geometry.deep) {
-                           for (const Sample& column : geometry.columns) {
+                           for (const AxisSample& column : geometry.columns) {
                              blend_rows<Taps, Scratch, Lanes>({{}, blended + column.pixels[0] * depth},
                                                               {{}, blended + column.pixels[1] * depth}, column, row,
                                                               depth);

@@ -80,12 +80,12 @@ struct ResizeAxis {
 };
 
 // The sum of weights[k] * input[pixels[k]]. The nearest neighbour is pixels[0].
-struct Sample {
+struct AxisSample {
   std::size_t pixels[2];
   float weights[2];
 };
 
-inline Sample sample_at(const ResizeAxis& axis, std::size_t o) {
+inline AxisSample sample_at(const ResizeAxis& axis, std::size_t o) {
   if (axis.options.kind == ResizeKind::nearest) {
     const std::size_t pixel = axis.nearest(o);
     return {{pixel, pixel}, {1, 0}};
@@ -97,8 +97,8 @@ inline Sample sample_at(const ResizeAxis& axis, std::size_t o) {
   return {{left, right}, {static_cast<float>(1 - at.fraction), static_cast<float>(at.fraction)}};
 }
 
-LANEWISE_NOINLINE inline Buffer<Sample> sample_axis(const ResizeAxis& axis, std::pmr::memory_resource* memory) {
-  Buffer<Sample> samples(axis.output, memory);
+LANEWISE_NOINLINE inline Buffer<AxisSample> sample_axis(const ResizeAxis& axis, std::pmr::memory_resource* memory) {
+  Buffer<AxisSample> samples(axis.output, memory);
   for (std::size_t o = 0; o < samples.size(); ++o) samples[o] = sample_at(axis, o);
   return samples;
 }
