@@ -30,6 +30,7 @@ struct NodeTypes {
   std::string_view layout{};        ///< That its data are taken to be in. The default is the one they are marked with.
   const DtypeInfo* to = nullptr;    ///< The dtype of a conversion's output.
   std::string_view to_layout{};     ///< The layout of the output of a conversion, a reshape or a transpose.
+  std::string_view suffix{};        ///< For the name of a node that only prepares another's input.
 };
 
 class Builder {
@@ -170,7 +171,7 @@ class Builder {
       return fold(node, inputs, infos);
     }
     for (const Value& input : inputs) node.inputs.push_back(port_of(input));
-    node.name = claim_name(name_);
+    node.name = claim_name(name_ + std::string(types.suffix));
     return append(std::move(node));
   }
 
@@ -239,7 +240,7 @@ class Builder {
     Value::Source& source = *value.source_;
     if (!source.port) {
       const Constant& constant = constant_of(value, "a tensor");
-      const std::string name = claim_name(name_);
+      const std::string name = claim_name(name_ + "/constant");
       append(
           {.name = name, .kind = NodeKind::constant, .outputs = {constant.info()}, .recipe = {.constant = constant}});
       if (ok()) source.port = name;

@@ -86,7 +86,7 @@ inline Value add_planar(Builder& builder, Operation operation, Values inputs, No
   if (!builder.knows(inputs[0]) ||
       !builder.require(inputs[0].rank() == 4, {"its input has shape ", inputs[0].shape(), "; expected rank 4"}))
     return {};
-  inputs[0] = transpose(builder, inputs[0], {0, 2, 3, 1}, NHWC::name);
+  inputs[0] = builder.add<TransposeSpec>({inputs[0]}, {{0, 2, 3, 1}}, {.to_layout = NHWC::name, .suffix = "/nhwc"});
   types.layout = NHWC::name;
   return transpose(builder, builder.add(std::move(operation), inputs, types)[0], {0, 3, 1, 2}, Plain::name);
 }
