@@ -31,19 +31,21 @@ operators = [
   'unary',
 ]
 
-# The typed API, tested for this processor only.
-api_tests = files(
-  'api/core.cpp',
-  'api/functions.cpp',
-  'api/indexing.cpp',
-  'api/model_ops.cpp',
-  'api/one_call.cpp',
-  'api/plans.cpp',
-  'api/sequences.cpp',
-  'api/strided.cpp',
-  'api/tensor_ops.cpp',
-  'api/views.cpp',
-)
+sanitised = 'address' in get_option('b_sanitize')
+
+# The typed API, tested for this processor only. Most of it compiles again the kernels that the tests in ops/ check, which
+# under the sanitisers takes minutes.
+api_tests = files('api/core.cpp', 'api/plans.cpp', 'api/strided.cpp', 'api/views.cpp')
+if not sanitised
+  api_tests += files(
+    'api/functions.cpp',
+    'api/indexing.cpp',
+    'api/model_ops.cpp',
+    'api/one_call.cpp',
+    'api/sequences.cpp',
+    'api/tensor_ops.cpp',
+  )
+endif
 network_tests = files(
   'net/building.cpp',
   'net/fusion.cpp',
@@ -53,7 +55,9 @@ network_tests = files(
   'net/passes.cpp',
   'net/patterns.cpp',
   'net/pieces.cpp',
+  'net/quantise.cpp',
   'net/running.cpp',
+  'net/source.cpp',
   'net/streaming.cpp',
   'onnx/model.cpp',
 )
@@ -136,7 +140,18 @@ if 'native' in get_option('test_variants') and get_option('tests_from') == ''
     link_whole: [harness_lib, network_tests_lib],
     override_options: ['optimization=0'],
   )
-  test('api', api_exe, timeout: 300)
+  test('api', api_exe, timeout: 1200)
+
+  if not sanitised
+    quantised_demo_exe = executable(
+      'quantised_demo',
+      'net/quantised_demo.cpp',
+      cpp_args: strict_args,
+      dependencies: [test_deps, registry_dep],
+      override_options: ['optimization=0'],
+    )
+    test('quantised_demo', quantised_demo_exe, workdir: meson.project_source_root(), timeout: 300)
+  endif
 
   if is_variable('flatbuffers_headers')
     tflite_exe = executable(

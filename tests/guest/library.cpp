@@ -21,6 +21,8 @@ template class lw::OneHot<lw::F32>;
 template class lw::Slice<lw::QS16>;
 template class lw::Tile<lw::I64>;
 template class lw::Triangle<lw::F32>;
+template void lw::Schedule::add<lw::Softmax<lw::F32>::OnlyRows>(TensorList, TensorList, const lw::SoftmaxOptions&,
+                                                                WeightsList);
 
 float sum_in_a_network(const lw::Tensor<lw::F32>& values) {
   lw::Network network;

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "lanewise/io/onnx/open.hpp"
+#include "lanewise/net/net.hpp"
 #include "lanewise/net/registry/readers.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {

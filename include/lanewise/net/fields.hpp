@@ -34,37 +34,44 @@ inline std::string enumerator_text(EnumNames names, unsigned value) {
   return std::string(names.type).append("::").append(rest.substr(0, rest.find(' ')));
 }
 
-template <class T>
+// A style may write some types its own way, with a static function `text`.
+struct BriefStyle {};
+
+template <class Style = BriefStyle, class T>
 std::string field_text(const T& value);
 
-template <class... T>
+template <class Style, class... T>
 std::string braced(const T&... items) {
   std::string text;
-  (text.append(text.empty() ? "{" : ", ").append(field_text(items)), ...);
+  (text.append(text.empty() ? "{" : ", ").append(field_text<Style>(items)), ...);
   return text + "}";
 }
 
-// Options inside options have a function `fields_of(options, visit)`. Those at their defaults are left out.
-template <class T>
-std::string designated(const T& value) {
+// The fields that fields(options, visit) visits, without those at their defaults.
+template <class Style, class T, class Fields>
+std::string designated(T value, Fields fields) {  // NOLINT(performance-unnecessary-value-param): visitors take T&.
   std::vector<std::string> defaults;
-  fields_of(T{}, [&](const char*, const auto& field) { defaults.push_back(field_text(field)); });
+  T usual{};
+  fields(usual, [&](const char*, const auto& field, FieldRole = {}) { defaults.push_back(field_text<Style>(field)); });
   std::string text = "{";
   std::size_t index = 0;
-  fields_of(value, [&](const char* name, const auto& field) {
-    const std::string given = field_text(field);
+  fields(value, [&](const char* name, const auto& field, FieldRole = {}) {
+    const std::string given = field_text<Style>(field);
     if (given != defaults[index++])
       text.append(text.size() == 1 ? "." : ", .").append(name).append(" = ").append(given);
   });
   return text + "}";
 }
 
+// Options inside options have a function `fields_of(options, visit)`.
 template <class T>
 concept NestedOptions = requires(const T& options) { fields_of(options, nullptr); };
 
-template <class T>
+template <class Style, class T>
 LANEWISE_COLD std::string field_text(const T& value) {
-  if constexpr (std::same_as<T, bool>) {
+  if constexpr (requires { Style::text(value); }) {
+    return Style::text(value);
+  } else if constexpr (std::same_as<T, bool>) {
     return value ? "true" : "false";
   } else if constexpr (std::is_arithmetic_v<T>) {
     std::array<char, 32> digits{};
@@ -74,27 +81,27 @@ LANEWISE_COLD std::string field_text(const T& value) {
   } else if constexpr (std::is_enum_v<T>) {
     return std::to_string(static_cast<long long>(value));
   } else if constexpr (std::same_as<T, Size2d>) {
-    return braced(value.height, value.width);
+    return braced<Style>(value.height, value.width);
   } else if constexpr (std::same_as<T, Padding>) {
     if (value.automatic) return value.lower ? "Padding::same_lower()" : "Padding::same()";
-    return braced(value.top, value.bottom, value.left, value.right);
+    return braced<Style>(value.top, value.bottom, value.left, value.right);
   } else if constexpr (std::same_as<T, Padding1d>) {
-    if (value.rule == Padding1d::Rule::given) return braced(value.before, value.after);
+    if (value.rule == Padding1d::Rule::given) return braced<Style>(value.before, value.after);
     return enumerator_text({"Padding1d", "given same same_lower causal"}, static_cast<unsigned>(value.rule)) + "()";
   } else if constexpr (std::same_as<T, Clamp>) {
-    return is_open(value) ? "{}" : braced(value.min, value.max);
+    return is_open(value) ? "{}" : braced<Style>(value.min, value.max);
   } else if constexpr (requires { value.has_value(); }) {
-    return value ? field_text(*value) : "{}";
+    return value ? field_text<Style>(*value) : "{}";
   } else if constexpr (std::same_as<T, Box>) {
-    return braced(value.origin, value.shape);
+    return braced<Style>(value.origin, value.shape);
   } else if constexpr (std::same_as<T, Affine>) {
-    return braced(value.scale, value.zero_point);
+    return braced<Style>(value.scale, value.zero_point);
   } else if constexpr (NestedOptions<T>) {
-    return designated(value);
+    return designated<Style>(value, [](const T& options, auto visit) { fields_of(options, visit); });
   } else {
     static_assert(requires { value.begin(); }, "lanewise: `fields` must visit numbers, enumerations or lists of them");
     std::string text = "{";
-    for (const auto& item : value) text.append(text.size() == 1 ? "" : ", ").append(field_text(item));
+    for (const auto& item : value) text.append(text.size() == 1 ? "" : ", ").append(field_text<Style>(item));
     return text + "}";
   }
 }

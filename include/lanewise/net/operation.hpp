@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lanewise/net/constant.hpp"
+#include "lanewise/net/erased_plan.hpp"
 #include "lanewise/net/fields.hpp"
 
 namespace lanewise {
@@ -43,7 +44,7 @@ class Operation {
   /// Copies any weights among the arguments.
   template <OperatorSpec S>
   static Operation of(const ArgumentsOf<S>& arguments = {}) {
-    if constexpr (has_weights<S>) {
+    if constexpr (detail::has_weights<S>) {
       std::vector<Constant> copies;
       S::weights(arguments, [&](const char*, const auto& weights) { copies.emplace_back(weights); });
       return of<S>(arguments.options, std::move(copies));
@@ -86,20 +87,8 @@ class Operation {
   /// The options, with views of the weights. The spec must be this operation's.
   template <OperatorSpec S>
   decltype(auto) arguments() const {
-    if constexpr (has_weights<S>) {
-      ArgumentsOf<S> all{};
-      all.options = *options<typename S::Options>();
-      std::size_t k = 0;
-      S::weights(all, [&]<class T>(const char*, T& member) {
-        if (k == constants.size()) return;
-        if constexpr (std::same_as<T, Weights>) member = constants[k++].weights();
-        else if constexpr (std::same_as<T, Bias>) member = constants[k++].bias();
-        else member = constants[k++].channel_values();
-      });
-      return all;
-    } else {
-      return *options<typename S::Options>();
-    }
+    return detail::arguments_of<S>(*options<typename S::Options>(), constants.size(),
+                                   [&](std::size_t k) { return constants[k].weights(); });
   }
 
   /// The options that are not at their defaults.
@@ -127,9 +116,6 @@ class Operation {
   std::vector<Constant> constants;  ///< The weights, in the order in which the spec visits them.
 
  private:
-  template <class S>
-  static constexpr bool has_weights = !std::same_as<ArgumentsOf<S>, typename S::Options>;
-
   const detail::OperatorType* type_ = nullptr;
   std::any options_;
 };

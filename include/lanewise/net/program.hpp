@@ -14,10 +14,9 @@
 #include "lanewise/net/limits.hpp"
 #include "lanewise/net/node_list.hpp"
 #include "lanewise/net/pieces.hpp"
+#include "lanewise/net/place.hpp"
 
 namespace lanewise::detail {
-
-enum class MemorySpace : std::uint8_t { arena, state, constant, input, output };
 
 // The memory of a workspace, or of a tensor, its free reshapes and what is computed over it in place.
 struct Slot {
@@ -32,6 +31,7 @@ struct Step {
   std::unique_ptr<const Plan> plan;
   std::vector<std::size_t> inputs, outputs;
   std::size_t workspace = 0;
+  bool works = false;  // Whether it is an operator whose outputs do not already lie where its inputs do.
 };
 
 struct Program {
@@ -43,6 +43,9 @@ struct Program {
   std::size_t arena_size = 0, state_size = 0, peak_tensor_bytes = 0, threads = 1;
 };
 
+// Without plans, a program keeps its weights and has no workspaces, so it is the same for every processor.
+enum class Planned : bool { no, yes };
+
 class ProgramBuilder {
  public:
   ProgramBuilder(Graph graph, std::size_t threads, const SizeLimits& limits, bool share_pieces)
@@ -51,15 +54,17 @@ class ProgramBuilder {
   }
 
   // All that would be beyond the limits is refused before any weights are packed, except for the workspaces.
-  Result<Program> build() && {
+  Result<Program> build(Planned planned = Planned::yes) && {
     find_last_readers();
     for (Vertex* const vertex : graph_.order()) {
       if (Failure failure = charge_node(*vertex)) return *failure;
       assign_slots(*vertex);
     }
     if (Failure failure = charge_tensors()) return *failure;
-    for (Vertex* const vertex : working_) plan(*vertex);
-    for (Vertex* const vertex : graph_.order()) vertex->node.recipe.pool = {};  // It holds pages in reserve.
+    for (Vertex* const vertex : graph_.order()) {
+      if (planned == Planned::yes && program_.steps[vertex->position].works) plan(*vertex);
+      vertex->node.recipe.pool = {};  // It holds pages in reserve.
+    }
     if (Failure failure = place()) return *failure;
     program_.network = Network(std::move(graph_).nodes());
     return std::move(program_);
@@ -123,7 +128,7 @@ class ProgramBuilder {
     for (std::size_t k = 0; k < vertex.node.outputs.size(); ++k) step.outputs.push_back(slot_for(vertex, step, k));
     if (!needs_plan(vertex) || (share_pieces_ && nest_pieces(vertex, step))) return;
     step.workspace = add_slot({}, vertex.position, vertex.position);
-    working_.push_back(&vertex);
+    step.works = true;
   }
 
   // Puts each piece of a concat, a split or a slice in the whole's memory, if all can go there. States move about.
@@ -259,7 +264,6 @@ class ProgramBuilder {
   bool share_pieces_;
   Program program_;
   Nesting nesting_;
-  std::vector<Vertex*> working_;                        // Those that need a plan.
   std::vector<std::vector<std::size_t>> last_readers_;  // For each output of each node.
   std::vector<Block> lives_;                            // One for each slot.
   std::size_t tensors_ = 0;

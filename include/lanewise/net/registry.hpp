@@ -1,11 +1,9 @@
 // Finds the code that plans an operation for its dtypes and layouts.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "lanewise/net/operation.hpp"
@@ -17,15 +15,6 @@ struct Passes;
 namespace detail {
 
 class Graph;
-
-// A plan with its type erased.
-class Plan {
- public:
-  virtual ~Plan() = default;
-  virtual std::size_t workspace_size(std::size_t threads) const = 0;
-  // Returns whether every index among the inputs was in range.
-  virtual bool run(const Buffers& buffers, const Context& context) const = 0;
-};
 
 // One way to plan one operator.
 struct Implementation {
@@ -43,17 +32,8 @@ struct Implementation {
 };
 
 template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
-class ErasedPlan final : public Plan {
+class Planner {
  public:
-  ErasedPlan(const Operation& operation, const Signature& tensors) : plan_(tensors, operation.arguments<S>()) {}
-
-  std::size_t workspace_size(std::size_t threads) const override { return workspace_of(plan_, threads); }
-
-  bool run(const Buffers& buffers, const Context& context) const override {
-    if constexpr (std::is_void_v<decltype(plan_.run(buffers, context))>) return plan_.run(buffers, context), true;
-    else return plan_.run(buffers, context);
-  }
-
   static constexpr Implementation implementation(const DtypeInfo* data = nullptr, const DtypeInfo* output = nullptr) {
     return {S::name, data, output, accepts, bytes, make};
   }
@@ -73,10 +53,8 @@ class ErasedPlan final : public Plan {
   }
 
   static std::unique_ptr<const Plan> make(const Operation& operation, const Signature& tensors) {
-    return std::unique_ptr<const Plan>(new ErasedPlan(operation, tensors));
+    return std::unique_ptr<const Plan>(new ErasedPlan<P>(tensors, operation.arguments<S>()));
   }
-
-  P plan_;
 };
 
 // The dtype of a typed operator's data, or null if it has none.
@@ -86,20 +64,12 @@ constexpr const DtypeInfo* data_dtype() {
   else return nullptr;
 }
 
-}  // namespace detail
-
-/// A typed operator, such as `Conv2d<F32, NHWC>`.
-template <class Op>
-concept NodeOperator = OperatorSpec<typename Op::Spec> && PlanFor<typename Op::Plan, ArgumentsOf<typename Op::Spec>>;
-
-namespace detail {
-
 template <NodeOperator Op>
-inline constexpr Implementation implementation_of = ErasedPlan<typename Op::Spec, typename Op::Plan>::implementation(
+inline constexpr Implementation implementation_of = Planner<typename Op::Spec, typename Op::Plan>::implementation(
     data_dtype<Op>(), &dtype_info<typename Op::Output::Dtype>);
 
 template <class S, class P>
-inline constexpr Implementation implementation_for = ErasedPlan<S, P>::implementation();
+inline constexpr Implementation implementation_for = Planner<S, P>::implementation();
 
 }  // namespace detail
 

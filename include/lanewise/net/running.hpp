@@ -19,6 +19,7 @@
 #include "lanewise/core/lists.hpp"
 #include "lanewise/core/view_checks.hpp"
 #include "lanewise/net/compile.hpp"
+#include "lanewise/net/state.hpp"
 
 namespace lanewise {
 
@@ -97,14 +98,7 @@ class Runner {
 
   /// Sets every state to the real value 0, as at the start.
   void reset_state() {
-    for (const std::size_t position : states_) {
-      const Description& info = node(position).outputs[0];
-      const Bytes bytes = state_at(position);
-      const int zero = info.affine().zero_point;
-      if (zero == 0 || info.element_size == 1) std::ranges::fill(bytes, static_cast<std::byte>(zero));
-      else if (info.element_size == 2) fill_with<std::int16_t>(bytes, zero);
-      else fill_with<std::int32_t>(bytes, zero);
-    }
+    for (const std::size_t position : states_) detail::clear_state(node(position).outputs[0], state_at(position));
   }
 
   /// A state's elements, to read or to set between runs. The view is valid until the next run.
@@ -126,13 +120,10 @@ class Runner {
     index_fault_ = nullptr;
     for (const std::size_t slot : borrowed_) {
       const detail::Slot& place = program_->slots[slot];
-      const Bytes whole =
-          place.space == detail::MemorySpace::input ? unconst(inputs[place.at].bytes) : outputs[place.at].bytes;
+      const Bytes whole = place.space == MemorySpace::input ? unconst(inputs[place.at].bytes) : outputs[place.at].bytes;
       slots_[slot] = whole.subspan(place.offset, place.size);
     }
-    const auto run_all = [&](const Executor& threads) { run_steps(threads, on_node); };
-    if (executor.threads() > 1 && wants_team_) wants_team_ = executor.with_team(run_all);
-    else run_all(executor);
+    wants_team_ = executor.with_team([&](const Executor& threads) { run_steps(threads, on_node); }, wants_team_);
     for (const std::size_t position : program_->feedbacks) {
       const detail::Step& step = program_->steps[position];
       std::swap(slots_[step.inputs[1]], slots_[step.outputs[0]]);
@@ -156,9 +147,9 @@ class Runner {
     std::byte* const start = arena.empty() ? nullptr : detail::align_to_cache_line(arena.data());
     for (const detail::Slot& slot : program_->slots) {
       std::span<const std::byte> bytes;
-      if (slot.space == detail::MemorySpace::arena) bytes = {start + slot.at + slot.offset, slot.size};
-      else if (slot.space == detail::MemorySpace::state) bytes = {state_.data() + slot.at, slot.size};
-      else if (slot.space == detail::MemorySpace::constant)
+      if (slot.space == MemorySpace::arena) bytes = {start + slot.at + slot.offset, slot.size};
+      else if (slot.space == MemorySpace::state) bytes = {state_.data() + slot.at, slot.size};
+      else if (slot.space == MemorySpace::constant)
         bytes = {node(slot.at).recipe.constant.bytes().data() + slot.offset, slot.size};
       else borrowed_.push_back(slots_.size());
       slots_.push_back(unconst(bytes));
@@ -175,11 +166,6 @@ class Runner {
   }
 
   Bytes state_at(std::size_t position) const { return slots_[program_->steps[position].outputs[0]]; }
-
-  template <class T>
-  static void fill_with(Bytes bytes, int value) {
-    std::fill_n(reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T), static_cast<T>(value));
-  }
 
   const Node& node(std::size_t position) const { return program_->network.nodes()[position]; }
 
@@ -271,7 +257,7 @@ class Runner {
   std::vector<const void*> sources_;
   std::vector<void*> targets_;
   const Node* index_fault_ = nullptr;
-  bool wants_team_ = true;  // Until a run shows that no node is worth sharing out.
+  bool wants_team_ = true;
   std::vector<std::size_t> states_;    // The positions of their nodes.
   std::vector<std::size_t> borrowed_;  // The slots that are the caller's buffers.
 };

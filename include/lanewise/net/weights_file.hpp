@@ -1,0 +1,112 @@
+// The file of an exported model's weights, if they are kept apart from its source. docs/exporting.md has its format.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "lanewise/core/pages.hpp"
+#include "lanewise/net/result.hpp"
+
+namespace lanewise {
+
+/// What an exported source knows of its weights.
+struct WeightsStamp {
+  /// The size of `weights` must be a multiple of 8. Each step is reversible, so a change to any one word shows.
+  static WeightsStamp of(std::span<const std::byte> weights) {
+    std::uint64_t sum = weights.size();
+    for (std::size_t at = 0; at + sizeof sum <= weights.size(); at += sizeof sum) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, &weights[at], sizeof word);
+      sum = std::rotl((sum ^ word) * 0x9e3779b97f4a7c15U, 32);
+    }
+    return {weights.size(), sum};
+  }
+
+  friend bool operator==(const WeightsStamp&, const WeightsStamp&) = default;
+
+  std::uint64_t size = 0, checksum = 0;
+};
+
+namespace detail {
+
+struct WeightsHeader {
+  std::array<char, 16> magic{'l', 'a', 'n', 'e', 'w', 'i', 's', 'e', ' ', 'w', 'e', 'i', 'g', 'h', 't', 's'};
+  std::uint64_t version = 1;
+  WeightsStamp stamp{};
+  std::array<std::byte, 24> zeros{};
+};
+static_assert(sizeof(WeightsHeader) == 64);
+
+}  // namespace detail
+
+/// Weights that have been checked against their source. An error says whether they are foreign, cut short, damaged or
+/// another model's.
+class WeightsFile {
+ public:
+  /// The path starts any error.
+  static Result<WeightsFile> read(const std::string& path, const WeightsStamp& expected) {
+    const auto close = [](std::FILE* open) { std::fclose(open); };
+    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
+    if (!file) return detail::error({path, ": ", std::strerror(errno)});
+    Result<WeightsFile> weights =
+        take(expected, [&](void* target, std::size_t size) { return std::fread(target, 1, size, file.get()); });
+    if (std::ferror(file.get()) != 0) return detail::error({path, ": the file cannot be read"});
+    return weights ? weights : detail::error({path, ": ", weights.message()});
+  }
+
+  /// From the bytes of a whole file.
+  static Result<WeightsFile> copy(std::span<const std::byte> file, const WeightsStamp& expected) {
+    return take(expected, [&](void* target, std::size_t size) {
+      const std::size_t count = std::min(size, file.size());
+      std::copy_n(file.begin(), count, static_cast<std::byte*>(target));
+      file = file.subspan(count);
+      return count;
+    });
+  }
+
+  std::span<const std::byte> bytes() const noexcept { return pages_.bytes(); }
+
+  /// Keeps the first `size` bytes alive, and as few others as it can.
+  std::shared_ptr<const void> keep(std::size_t size) const { return pages_.part(0, size).owner(); }
+
+ private:
+  explicit WeightsFile(detail::Pages pages) : pages_(std::move(pages)) {}
+
+  // next(target, size) reads up to `size` more bytes, and returns their number.
+  template <class Next>
+  static Result<WeightsFile> take(const WeightsStamp& expected, Next next) {
+    using detail::error;
+    const detail::WeightsHeader ours;
+    detail::WeightsHeader header;
+    const std::size_t start = next(&header, sizeof header);
+    if (header.magic != ours.magic) return error({"this is not a file of lanewise weights"});
+    const auto cut = [&](std::size_t size) {
+      return error({"the weights are cut short: there are ", size, " bytes; expected ", sizeof header + expected.size});
+    };
+    if (start < sizeof header) return cut(start);
+    if (header.version != ours.version)
+      return error(
+          {"the weights are in format version ", header.version, "; this lanewise reads version ", ours.version});
+    if (header.stamp != expected) return error({"these are the weights of another model, or of another export of it"});
+    const detail::Pages pages = detail::Pages::for_overwrite(static_cast<std::size_t>(expected.size));
+    if (const std::size_t size = pages.size() == 0 ? 0 : next(pages.data(), pages.size()); size < pages.size())
+      return cut(sizeof header + size);
+    if (char extra = 0; next(&extra, 1) != 0) return error({"the weights are damaged: more bytes follow them"});
+    if (WeightsStamp::of(pages.bytes()) != expected) return error({"the weights are damaged: their checksum is wrong"});
+    return WeightsFile(pages);
+  }
+
+  detail::Pages pages_;
+};
+
+}  // namespace lanewise
