@@ -39,11 +39,11 @@ variant_args = {
 own_variant = meson.is_cross_build() ? get_option('test_variants')[0] : 'native'
 own_args = variant_args[own_variant]
 
-if get_option('models') or get_option('tests')
+if get_option('models') or get_option('exporter') or get_option('tests')
   subdir('packaging/registry')
 endif
 foreach part : ['examples', 'tests', 'bench']
-  if get_option(part)
+  if get_option(part) or (part == 'examples' and get_option('exporter'))
     subdir(part)
   endif
 endforeach

@@ -94,9 +94,21 @@ std::vector<const lw::ModelPort*> fed_inputs(const lw::Model& model, const lw::B
   return ports;
 }
 
+void take_shapes(lw::BuildOptions& options, const std::vector<const lw::ModelPort*>& ports,
+                 const SampleFolder& samples) {
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &lw::ModelPort::name);
+  const std::vector<std::string> paths = samples.files(0, names);
+  for (std::size_t k = 0; k < paths.size(); ++k) {
+    const TensorFile file(paths[k]);
+    if (const auto& shape = file.shape()) set_shape(options, *ports[k], *shape, file.path());
+  }
+}
+
 }  // namespace
 
-Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_stored_shapes) {
+Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_stored_shapes,
+                     const SampleFolder* samples) {
   Inputs inputs;
   lw::BuildOptions& options = inputs.options;
   options.outputs = flags.cuts;
@@ -124,5 +136,6 @@ Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_s
     if (const auto& shape = file.shape()) set_shape(options, *ports[k], *shape, file.path());
     else if (!file.fits(info_of(options, *ports[k]))) options.stored_shapes = false;
   }
+  if (samples != nullptr && flags.inputs.empty()) take_shapes(options, ports, *samples);
   return inputs;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "calibration.hpp"
 #include "lanewise/net/model.hpp"
 #include "tensor_file.hpp"
 
@@ -18,5 +19,7 @@ struct Inputs {
   std::vector<TensorFile> files;  // One for each input of the network, or none at all.
 };
 
-// `has_stored_shapes` says whether the model's format stores a value for each open extent.
-Inputs choose_inputs(const lanewise::Model& model, const InputFlags& flags, bool has_stored_shapes);
+// `has_stored_shapes` says whether the model's format stores a value for each open extent. Without --input,
+// the first of any `samples` gives the shapes.
+Inputs choose_inputs(const lanewise::Model& model, const InputFlags& flags, bool has_stored_shapes,
+                     const SampleFolder* samples);

@@ -1,5 +1,6 @@
 #include "loading.hpp"
 
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -24,19 +25,27 @@ std::vector<Argument> model_arguments(ModelFlags& flags, const std::vector<Argum
       {"--keep-int8-weights", "", "Do not widen the int8 weights of a float model",
        flag_into(inputs.keep_int8_weights)},
   };
-  arguments.insert(arguments.end(), others.begin(), others.end());
+  for (const std::vector<Argument>& more : {calibration_arguments(flags.calibration), others})
+    arguments.insert(arguments.end(), more.begin(), more.end());
   return arguments;
 }
 
 LoadedNetwork load_network(const ModelFlags& flags) {
   using Clock = std::chrono::steady_clock;
+  const CalibrationFlags& calibration = flags.calibration;
+  std::optional<SampleFolder> samples;
+  if (!calibration.folder.empty()) samples.emplace(calibration.folder);
+  else if (!calibration.last_option.empty())
+    throw std::runtime_error(calibration.last_option + " needs --calibrate FOLDER");
   const Clock::time_point start = Clock::now();
   const bool is_tflite = lw::model_format(std::filesystem::path(flags.path)) == lw::ModelFormat::tflite;
   const lw::Model model = (is_tflite ? tflite_model(flags.path) : onnx_model(flags.path)).value();
   const Clock::time_point opened = Clock::now();
-  Inputs inputs = choose_inputs(model, flags.inputs, is_tflite);
+  Inputs inputs = choose_inputs(model, flags.inputs, is_tflite, samples ? &*samples : nullptr);
   const Clock::time_point chosen = Clock::now();
   lw::Result<lw::Network> network = build_network(model, inputs.options);
   if (!network) throw std::runtime_error(flags.path + ": " + network.message());
-  return {std::move(network).value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen)};
+  LoadedNetwork loaded{std::move(network).value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen)};
+  if (samples) loaded.network = calibrate(loaded.network, *samples, calibration.options);
+  return loaded;
 }

@@ -1,4 +1,5 @@
-// The slowest things to compile have a source file each, which the programs share: the two readers, and the passes.
+// The slowest things to compile have a source file each, which the programs share: the readers, the passes and the
+// quantiser.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +8,7 @@
 
 #include "lanewise/net/compile.hpp"
 #include "lanewise/net/model.hpp"
+#include "lanewise/net/quantising/options.hpp"
 
 lanewise::Result<lanewise::Model> onnx_model(const std::filesystem::path& path);
 lanewise::Result<lanewise::Model> onnx_model(std::span<const std::byte> bytes, const lanewise::SizeLimits& limits);
@@ -17,6 +19,9 @@ lanewise::Result<lanewise::Model> tflite_model(std::span<const std::byte> bytes,
 lanewise::Result<lanewise::Network> build_network(const lanewise::Model& model, const lanewise::BuildOptions& options);
 lanewise::Result<lanewise::CompiledNetwork> compile_network(lanewise::Network network,
                                                             const lanewise::CompileOptions& options);
+lanewise::Result<lanewise::QuantisedNetwork> quantise_network(const lanewise::Network& network,
+                                                              const lanewise::Samples& samples,
+                                                              const lanewise::QuantiseOptions& options);
 lanewise::Result<lanewise::CompiledNetwork> build_and_compile(const lanewise::Model& model,
                                                               const lanewise::BuildOptions& build,
                                                               const lanewise::CompileOptions& compile = {});

@@ -17,13 +17,13 @@ registry_parts = [
   'wide',
 ]
 
-# A program that reads models waits only for the parts that readers.hpp names.
+# A program that reads models waits only for the parts that readers.hpp names, and for QS16, to quantise to.
 readers_header = import('fs').read('../../include/lanewise/net/registry/readers.hpp')
 reader_parts = []
 other_parts = []
 foreach part : registry_parts
   source = configure_file(input: 'part.cpp.in', output: part + '.cpp', configuration: {'part': part})
-  if readers_header.contains(f'register_@part@(')
+  if part == 'wide' or readers_header.contains(f'register_@part@(')
     reader_parts += source
   else
     other_parts += source

@@ -1,0 +1,40 @@
+# Builds export_model. The packages install this folder as share/lanewise/exporter, and lanewise_add_model adds it to a
+# host's build. It can be built by itself too.
+cmake_minimum_required(VERSION 3.18...3.31)
+if(NOT TARGET lanewise::lanewise)
+  project(lanewise_exporter CXX)
+  find_package(lanewise REQUIRED HINTS "${CMAKE_CURRENT_SOURCE_DIR}/../../..")
+  set(alone TRUE)
+else()
+  set(alone FALSE)
+endif()
+
+# Only their headers are needed. xtensor reads .npy files.
+set(header_folders "")
+foreach(header flatbuffers/flexbuffers.h xtensor/io/xnpy.hpp xtl/xtl_config.hpp)
+  string(REGEX MATCH "^[a-z]+" library ${header})
+  string(TOUPPER LANEWISE_${library}_INCLUDE_DIR folder)
+  find_path(${folder} ${header})
+  if(NOT ${folder})
+    message(FATAL_ERROR "Building lanewise's exporter needs FlatBuffers, and xtensor 0.26 or later with xtl, but ${header} "
+                        "is missing. Add its prefix to CMAKE_PREFIX_PATH, or set LANEWISE_EXPORTER to an export_model.")
+  endif()
+  list(APPEND header_folders "${${folder}}")
+endforeach()
+
+# A host's flags may be meant for its own code: these undo those that the exporter cannot work with.
+add_compile_options(-fexceptions -frtti -fno-fast-math -w)
+set(CMAKE_UNITY_BUILD OFF)
+
+lanewise_add_registry(lanewise_exporter_registry wide)
+target_precompile_headers(lanewise_exporter_registry PRIVATE <lanewise/net/registry/part.hpp> <lanewise/ops/copy.hpp>)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(run_model|detect|labels|picture)\\.cpp$")
+add_executable(lanewise_export_model ${sources})
+set_target_properties(lanewise_export_model PROPERTIES OUTPUT_NAME export_model)
+target_include_directories(lanewise_export_model SYSTEM PRIVATE ${header_folders})
+target_link_libraries(lanewise_export_model PRIVATE lanewise_exporter_registry)
+if(alone)
+  install(TARGETS lanewise_export_model)
+endif()
