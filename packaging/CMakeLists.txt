@@ -1,4 +1,4 @@
-# lanewise for FetchContent and add_subdirectory. It builds and installs nothing.
+# lanewise for FetchContent and add_subdirectory. It installs nothing, and builds only what the host asks for.
 cmake_minimum_required(VERSION 3.18...3.31)
 include("${CMAKE_CURRENT_LIST_DIR}/version.cmake")
 project(lanewise VERSION ${lanewise_version} LANGUAGES CXX)
@@ -31,6 +31,7 @@ else()
   target_include_directories(lanewise::lanewise INTERFACE "${xsimd_SOURCE_DIR}/include")
 endif()
 
+include("${CMAKE_CURRENT_LIST_DIR}/lanewise-models.cmake")
 if(LANEWISE_TFLITE)
   include("${CMAKE_CURRENT_LIST_DIR}/lanewise-tflite.cmake")
   if(NOT lanewise_tflite_FOUND)

@@ -17,3 +17,19 @@ if(COMPONENTS OR LANEWISE_TFLITE)
   add_executable(reader reader.cpp)
   target_link_libraries(reader PRIVATE lanewise::tflite)
 endif()
+
+if(EXPORT)
+  lanewise_add_model(Gain MODEL gain.onnx)
+  add_executable(exported exported.cpp)
+  target_link_libraries(exported PRIVATE Gain)
+
+  lanewise_add_model(Quantised MODEL gain.onnx CALIBRATE "samples [1]" OPTIONS --dtype QASYMM8)
+  set_target_properties(Quantised PROPERTIES EXCLUDE_FROM_ALL TRUE)
+endif()
+
+# REGISTRY is what lanewise_add_registry made in an earlier build. Compiling it again would take a minute.
+if(REGISTRY)
+  add_executable(onnx_reader onnx_reader.cpp)
+  target_compile_definitions(onnx_reader PRIVATE LANEWISE_COMPILED_REGISTRY)
+  target_link_libraries(onnx_reader PRIVATE lanewise::lanewise ${REGISTRY})
+endif()

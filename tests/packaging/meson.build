@@ -1,3 +1,13 @@
 # A user's project. .ci/packages copies it out of the checkout, and adds the sources.
 project('user', 'cpp', default_options: ['cpp_std=c++20', 'debug=false'])
 executable('first', 'first.cpp', dependencies: dependency('lanewise'))
+
+if get_option('export')
+  gain = custom_target(
+    input: 'gain.onnx',
+    output: ['Gain.cpp', 'Gain.hpp'],
+    command: [find_program('export_model'), '@INPUT@', '--name', 'Gain', '--output-dir', '@OUTDIR@'],
+    depend_files: 'gain.onnx.data',
+  )
+  executable('exported', 'exported.cpp', gain, dependencies: dependency('lanewise'))
+endif

@@ -9,7 +9,10 @@ from conan import ConanFile
 
 class StandIn(ConanFile):
     package_type = "header-library"
+    options = {"xsimd": [True, False]}  # As xtensor's has.
+    default_options = {"xsimd": False}
 
     def package(self) -> None:
-        headers = Path(os.environ["STAND_IN_PREFIX"]) / "include" / self.name
-        shutil.copytree(headers, Path(self.package_folder) / "include" / self.name)
+        prefix = os.environ["XTENSOR_PREFIX" if self.name == "xtensor" else "STAND_IN_PREFIX"]
+        for folder in ("xtensor", "xtl") if self.name == "xtensor" else (self.name,):
+            shutil.copytree(Path(prefix) / "include" / folder, Path(self.package_folder) / "include" / folder)

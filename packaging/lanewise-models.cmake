@@ -1,0 +1,90 @@
+# Defines lanewise_add_model and lanewise_add_registry. docs/build-systems.md describes them.
+include_guard(GLOBAL)
+cmake_policy(VERSION 3.18...3.31)
+set(LANEWISE_EXPORTER "" CACHE FILEPATH "An export_model that runs on this machine. If empty, one is built.")
+
+# lanewise_add_registry(TARGET [PART...]): a library of the readers' plans and any other parts, with a source file for each.
+function(lanewise_add_registry target)
+  # In a checkout, and in each kind of package.
+  set(here "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  set(parts_folder lanewise/net/registry)
+  foreach(folder "${here}/../include" "${here}/../../include" "${lanewise_INCLUDE_DIR}")
+    if(EXISTS "${folder}/${parts_folder}/readers.hpp")
+      set(readers "${folder}/${parts_folder}/readers.hpp")
+      break()
+    endif()
+  endforeach()
+  file(STRINGS "${readers}" parts REGEX "^void register_")
+  list(TRANSFORM parts REPLACE "void register_([a-z_0-9]+).*" "\\1")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${readers}")
+
+  add_library(${target} STATIC)
+  foreach(part IN LISTS parts ARGN)
+    set(source "${CMAKE_CURRENT_BINARY_DIR}/${target}_parts/${part}.cpp")
+    file(GENERATE OUTPUT "${source}" CONTENT "#include <${parts_folder}/${part}.hpp>\n")
+    target_sources(${target} PRIVATE "${source}")
+  endforeach()
+  target_compile_definitions(${target} PUBLIC LANEWISE_COMPILED_REGISTRY)
+  target_link_libraries(${target} PUBLIC lanewise::lanewise)
+endfunction()
+
+# Sets `result` to the exporter's path or target.
+function(_lanewise_exporter result)
+  if(LANEWISE_EXPORTER)
+    if(NOT EXISTS "${LANEWISE_EXPORTER}" OR IS_DIRECTORY "${LANEWISE_EXPORTER}")
+      message(FATAL_ERROR "LANEWISE_EXPORTER must be the path of export_model, but ${LANEWISE_EXPORTER} is not a file.")
+    endif()
+    set(${result} "${LANEWISE_EXPORTER}" PARENT_SCOPE)
+    return()
+  endif()
+  if(CMAKE_CROSSCOMPILING)
+    message(FATAL_ERROR "A cross build needs an export_model that runs on this machine. Set LANEWISE_EXPORTER to its path.")
+  endif()
+  if(NOT TARGET lanewise_export_model)
+    add_subdirectory("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exporter" "${CMAKE_BINARY_DIR}/lanewise_exporter" EXCLUDE_FROM_ALL)
+  endif()
+  set(${result} lanewise_export_model PARENT_SCOPE)
+endfunction()
+
+# lanewise_add_model(NAME MODEL FILE [CALIBRATE FOLDER] [OPTIONS FLAG...] [DEPENDS FILE...]): a library NAME, with the
+# class NAME in NAME.hpp.
+function(lanewise_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;CALIBRATE" "OPTIONS;DEPENDS")
+  if(NOT given_MODEL OR given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "usage: lanewise_add_model(NAME MODEL FILE [CALIBRATE FOLDER] [OPTIONS FLAG...] [DEPENDS FILE...])")
+  endif()
+  _lanewise_exporter(exporter)
+
+  # PyTorch writes a model's weights to FILE.data, and Hugging Face's tools to FILE_data.
+  get_filename_component(model "${given_MODEL}" ABSOLUTE)
+  _lanewise_glob(weights "${model}" "[._]data")
+  set(flags ${given_OPTIONS})
+  set(samples "")
+  if(given_CALIBRATE)
+    get_filename_component(folder "${given_CALIBRATE}" ABSOLUTE)
+    _lanewise_glob(samples "${folder}" "/*.npy" "/*/*.npy")
+    list(APPEND flags --calibrate "${folder}")
+  endif()
+
+  # The list changes when a sample is removed, or added with an old date.
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}_source")
+  file(GENERATE OUTPUT "${output}/samples.txt" CONTENT "${samples}")
+  add_custom_command(
+    OUTPUT "${output}/${name}.cpp" "${output}/${name}.hpp"
+    COMMAND "${exporter}" "${model}" --name ${name} --output-dir "${output}" ${flags}
+    DEPENDS "${exporter}" "${model}" ${weights} ${samples} "${output}/samples.txt" ${given_DEPENDS}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMENT "Exporting ${given_MODEL} as ${name}"
+    VERBATIM)
+  add_library(${name} STATIC "${output}/${name}.cpp" "${output}/${name}.hpp")
+  target_include_directories(${name} PUBLIC "${output}")
+  target_link_libraries(${name} PUBLIC lanewise::lanewise)
+endfunction()
+
+# Sets `result` to the files that match `path`, taken literally, followed by one of the patterns. Each build looks again.
+function(_lanewise_glob result path)
+  string(REGEX REPLACE "([[*?])" "[\\1]" literal "${path}")
+  list(TRANSFORM ARGN PREPEND "${literal}" OUTPUT_VARIABLE patterns)
+  file(GLOB files CONFIGURE_DEPENDS ${patterns})
+  set(${result} "${files}" PARENT_SCOPE)
+endfunction()

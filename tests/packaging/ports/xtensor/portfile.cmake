@@ -1,0 +1,2 @@
+set(VCPKG_POLICY_EMPTY_PACKAGE enabled)
+file(COPY "$ENV{XTENSOR_PREFIX}/include/xtensor" "$ENV{XTENSOR_PREFIX}/include/xtl" DESTINATION "${CURRENT_PACKAGES_DIR}/include")
