@@ -58,13 +58,15 @@ def gap(output: Array, reference: Array) -> float:
 def agreeing_peers(model: Path, inputs: list[Array], threads: int, ours: Array, limit: float) -> dict[str, Session]:
     """Stops the race if our output is wrong. OpenVINO is left out if its own is, or if it cannot read the model."""
     judge, other = peers.peers_of(model)
-    sessions = {judge: peers.PEERS[judge](model, inputs, threads)}
-    sessions[judge].run()
-    reference = sessions[judge].first_output()
+    reference = peers.reference_output(model, inputs)
     if not (ours_gap := gap(ours, reference)) <= limit:
         raise SystemExit(f"{model}: the outputs disagree by {ours_gap:.2%} of their range")
     if np.ptp(reference) == 0 and reference.size > 1:
         print(f"{model}: its output is constant, so agreement shows little", file=sys.stderr)
+    sessions = {judge: peers.PEERS[judge](model, inputs, threads)}
+    sessions[judge].run()
+    if (own_gap := gap(sessions[judge].first_output(), reference)) > FLOAT_GAP:
+        print(f"{model}: {judge} saturates its sums, which moves its output by {own_gap:.2%}", file=sys.stderr)
     try:
         session = peers.PEERS[other](model, inputs, threads)
         session.run()

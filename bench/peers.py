@@ -40,8 +40,9 @@ def open_litert(model: Path, inputs: list[Array], threads: int) -> Session:
     return Session(peer.invoke, lambda: peer.get_tensor(peer.get_output_details()[0]["index"]))
 
 
-def open_onnxruntime(model: Path, inputs: list[Array], threads: int) -> Session:
+def open_onnxruntime(model: Path, inputs: list[Array], threads: int, exact_sums: bool = False) -> Session:
     options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact_sums)))
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Or its threads would slow the next turn.
     peer = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
@@ -65,8 +66,16 @@ PEERS = {"litert": open_litert, "onnxruntime": open_onnxruntime, "openvino": ope
 
 
 def peers_of(model: Path) -> list[str]:
-    """The format's own runtime comes first, and judges the outputs."""
+    """The format's own runtime comes first."""
     return ["litert" if model.suffix == ".tflite" else "onnxruntime", "openvino"]
+
+
+def reference_output(model: Path, inputs: list[Array]) -> Array:
+    """That of the format's own runtime. Without VNNI, ONNX Runtime saturates its 8-bit sums unless told not to."""
+    is_tflite = model.suffix == ".tflite"
+    session = open_litert(model, inputs, 1) if is_tflite else open_onnxruntime(model, inputs, 1, exact_sums=True)
+    session.run()
+    return session.first_output()
 
 
 def input_ports(model: Path) -> list[tuple[str, list[int], type]]:
