@@ -1,7 +1,7 @@
 """Checks the Markdown files: each local link has a target, and each C++ block compiles.
 
 A block with a `main` is a complete program, which is also run. The other blocks of a page continue one function.
-Arguments are added to the compiler's.
+A block that includes an exported model, in quotes, is left to .ci/guides. Arguments are added to the compiler's.
 """
 
 import os
@@ -46,6 +46,7 @@ def as_function(fragments: list[str]) -> str:
 
 def compile_blocks(page: Path, flags: list[str]) -> None:
     blocks = re.findall(r"^```cpp\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    blocks = [block for block in blocks if '#include "' not in block]
     command = [os.environ.get("CXX", "c++"), "-std=c++20", "-Iinclude", *flags, "-x", "c++", "-"]
     for program in (block for block in blocks if "int main(" in block):
         with tempfile.TemporaryDirectory() as folder:
