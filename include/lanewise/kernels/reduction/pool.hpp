@@ -85,7 +85,10 @@ LANEWISE_NOINLINE void pool_columns(Source<Lanes> source, Target<Lanes> target, 
   std::fill_n(buffer, batch * pitch, Fold::template identity<T>());
   float row_shares[most_rows], column_shares[pool_buffer_size];
   for (std::size_t i = 0; Summing<Fold> && i < round_up(xs.size(), width); ++i)
-    column_shares[i] = 1 / geometry.divisor(columns, std::min(xs.first + i, xs.last - 1));
+    column_shares[i] = geometry.divisor(columns, std::min(xs.first + i, xs.last - 1));
+  // Under -ffast-math, a compiler would vectorise a plain division into an estimate.
+  for (std::size_t i = 0; Summing<Fold> && i < xs.size(); i += width)
+    detail::store(column_shares + i, divide(F(1.0F), load<Arch>(column_shares + i)));
 
   std::size_t plane = units.first / rows.output, y = units.first % rows.output;
   for (std::size_t first = units.first; first < units.last; first += batch) {
