@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs small models of our own through run_model: what ONNX's node cases leave out, and what must be refused.
+"""Runs small models of our own through run_model: what ONNX's node cases leave out, and those of refusals.py.
 
 Expected values are written out, or come from ONNX Runtime.
 """
@@ -14,98 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime as ort
+import refusals
+from harness import Bench, f32, floats, graph, i64, model, node, stored
 from onnx import TensorProto, helper, numpy_helper
-from runner import Refused, Wrong, compare, run
-
-ort.disable_telemetry_events()
-ort.set_default_logger_severity(4)
-random = np.random.default_rng(1)
-
-
-def floats(*shape):
-    return random.standard_normal(shape).astype(np.float32)
-
-
-def stored(dtype, *shape, most=None):
-    limits = np.iinfo(dtype)
-    return random.integers(max(limits.min, -(most or 2**31)), most or limits.max, shape, dtype, endpoint=True)
-
-
-def f32(values):
-    return np.array(values, np.float32)
-
-
-def i64(values):
-    return np.array(values, np.int64)
-
-
-def node(kind, inputs, outputs="y", **attributes):
-    """Names are apart by spaces, and _ is one that is left out."""
-    names = [["" if name == "_" else name for name in side.split()] for side in (inputs, outputs)]
-    return helper.make_node(kind, *names, **attributes)
-
-
-def graph(nodes, inputs=None, constants=None, outputs="y"):
-    ports = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-        for name, array in (inputs or {}).items()
-    ]
-    tensors = [
-        value if isinstance(value, TensorProto) else numpy_helper.from_array(np.asarray(value), name)
-        for name, value in (constants or {}).items()
-    ]
-    return helper.make_graph(nodes, "g", ports, [onnx.ValueInfoProto(name=name) for name in outputs.split()], tensors)
-
-
-def model(nodes, inputs, constants=None, outputs="y", opset=21, functions=()):
-    imports = [helper.make_opsetid("", opset), helper.make_opsetid("local", 1), helper.make_opsetid("com.microsoft", 1)]
-    whole = graph(nodes, inputs, constants, outputs)
-    return helper.make_model(whole, opset_imports=imports, ir_version=10, functions=functions)
-
-
-class Bench:
-    def __init__(self, runner, folder, keep):
-        self.runner, self.folder, self.keep, self.count = runner, folder, keep, 0
-
-    def save(self, content):
-        if isinstance(content, Path):
-            return content
-        self.count += 1
-        data = content if isinstance(content, bytes) else content.SerializeToString()
-        for folder in filter(None, (self.keep, self.folder)):
-            path = folder / f"{self.count}.onnx"
-            path.write_bytes(data)
-        return path
-
-    def gives(self, content, inputs, expected=None, steps=0, **options):
-        """8-bit results may be off by `steps`."""
-        path = self.save(content)
-        if expected is None:
-            settings = ort.SessionOptions()
-            settings.intra_op_num_threads = 1
-            settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-            expected = ort.InferenceSession(path, settings).run(None, inputs)
-        outputs = run(self.runner, path, inputs, **options)
-        if steps:
-            outputs, expected = ([each.astype(np.float32) for each in side] for side in (outputs, expected))
-        compare(outputs, expected, 1e-5, steps or 2e-5)
-
-    def agrees(self, kind, x, *constants, opset=21, outputs="y", expected=None, steps=0, **attributes):
-        """One node, whose inputs after the first are constants or None."""
-        given = {f"c{k}": value for k, value in enumerate(constants) if value is not None}
-        names = " ".join(f"c{k}" if f"c{k}" in given else "_" for k in range(len(constants)))
-        whole = model([node(kind, f"x {names}", outputs, **attributes)], {"x": x}, given, outputs, opset)
-        self.gives(whole, {"x": x}, None if expected is None else [expected], steps)
-
-    def refuses(self, content, *words, inputs=None, without=(), **options):
-        try:
-            run(self.runner, self.save(content), inputs or {}, **options)
-        except Refused as error:
-            if any(word not in str(error) for word in words) or any(word in str(error) for word in without):
-                raise Wrong(f"the message is '{error}'; expected {words} without {without}") from error
-        else:
-            raise Wrong(f"it ran; expected {words}")
 
 
 def test_meanings_of_old_opsets(b):
@@ -461,61 +372,6 @@ def test_qlinear_operators_of_onnx_runtime(b):
         )
 
 
-def test_a_wrong_qlinear_operator(b):
-    x, constants = {"x": stored(np.uint8, 2, 3)}, {"s": f32(1), "z": np.uint8(0)}
-    b.refuses(model([node("QGemm", "x s z z s z", domain="com.microsoft")], x, constants), "expected matrices")
-
-
-def test_unsupported_models(b):
-    x = {"x": floats(1, 1, 3, 3)}
-    nodes = [
-        node("Relu", "x", "trunk"),
-        node("Det", "trunk", "a"),
-        node("Reshape", "x a", "b"),
-        node("Fancy", "b", "y", domain="local"),
-        node("Tanh", "trunk", "z", colour=1),
-        node("Acos", "x", "unused"),
-    ]
-    words = "Det", "local.Fancy", "Tanh with the attribute colour", "cut at 'trunk'"
-    b.refuses(model(nodes, x, outputs="y z"), *words, without=["Reshape", "Acos"])
-    b.gives(model(nodes, x, outputs="y z"), x, [np.maximum(x["x"], 0)], flags=["--cut", "trunk"])
-    b.refuses(model([nodes[0], node("NonZero", "trunk", name="finder")], x), "'finder'", "on data", "cut at 'trunk'")
-    sized = [node("ArgMax", "x", "n"), node("Reshape", "x n", name="sizer")]
-    b.refuses(model(sized, {"x": floats(3)}), "'sizer'", "a shape computed at run time", "cut at 'n'")
-    b.refuses(model([node("MaxPool", "x", "y i", kernel_shape=[2, 2])], x, outputs="i"), "MaxPool with indices")
-    b.refuses(model([node("MaxPool", "x", kernel_shape=[1] * 3)], {"x": floats(1, 1, 2, 2, 2)}), "two spatial axes")
-    b.refuses(model([node("Cast", "x", to=TensorProto.STRING)], x), "Cast with string")
-    b.refuses(model([node("Neg", "x")], {"x": np.int16([1])}), "an input with int16")
-    b.refuses(model([node("Add", "w w")], x, {"w": np.int16([1])}), "Add with int16")
-    b.refuses(model([node("Relu", "x x")], x), "Relu with input 1")
-    b.refuses(model([node("Relu", "x")], x, opset=99), "opset 99")
-
-
-def test_wrong_models(b):
-    x = {"x": floats(2, 3)}
-    whole = model([node("Add", "x w")], x, {"w": floats(3)})
-    data = whole.SerializeToString()
-    for size in range(1, len(data) - 20, 9):
-        b.refuses(data[:size], "ONNX")
-    b.refuses(b"version https://git-lfs.github.com/spec/v1\n", "Git LFS")
-    b.refuses(b"PK\3\4" + bytes(60), ".pt")
-    b.refuses(b"\2" + bytes(7) + b"{}", ".safetensors")
-    whole.graph.initializer[0].dims[0] = 4
-    b.refuses(whole, "tensor 'w'", "12 bytes")
-    whole.graph.initializer[0].dims[0] = 2**40
-    b.refuses(whole, "tensor 'w'")
-    b.refuses(model([node("Add", "x t"), node("Neg", "y", "t")], x), "cycle")
-    b.refuses(model([node("Add", "x t")], x), "'t' that nothing gives")
-    b.refuses(model([node("Neg", "x"), node("Abs", "x")], x), "two tensors are named 'y'")
-    b.refuses(model([node("Add", "x")], x), "input 1 is missing")
-    b.refuses(model([node("Add", "x w", name="sum")], x, {"w": floats(2)}), "Add 'sum'", "do not broadcast")
-    b.refuses(model([node("Softmax", "x", axis=1.0)], x), "axis is not integers")
-    b.refuses(model([node("ConstantOfShape", "s")], x, {"s": i64([2**20, 2**20])}), "ConstantOfShape")
-    b.refuses(
-        model([node("Range", "a z one")], x, {"a": i64(-(2**63)), "z": i64(2**62), "one": i64(1)}), "memory limit"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("runner", type=shlex.split, help="the run_model command, with any emulator before it")
@@ -523,7 +379,7 @@ def main():
     arguments = parser.parse_args()
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
-    tests = [test for name, test in globals().items() if name.startswith("test_")]
+    tests = [test for name, test in (globals() | vars(refusals)).items() if name.startswith("test_")]
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.runner, Path(folder), arguments.keep)

@@ -1,0 +1,60 @@
+"""Models that run_model must refuse, and the words that it must use. models.py runs these too."""
+
+import numpy as np
+from harness import f32, floats, i64, model, node, stored
+from onnx import TensorProto
+
+
+def test_a_wrong_qlinear_operator(b):
+    x, constants = {"x": stored(np.uint8, 2, 3)}, {"s": f32(1), "z": np.uint8(0)}
+    b.refuses(model([node("QGemm", "x s z z s z", domain="com.microsoft")], x, constants), "expected matrices")
+
+
+def test_unsupported_models(b):
+    x = {"x": floats(1, 1, 3, 3)}
+    nodes = [
+        node("Relu", "x", "trunk"),
+        node("Det", "trunk", "a"),
+        node("Reshape", "x a", "b"),
+        node("Fancy", "b", "y", domain="local"),
+        node("Tanh", "trunk", "z", colour=1),
+        node("Acos", "x", "unused"),
+    ]
+    words = "Det", "local.Fancy", "Tanh with the attribute colour", "cut at 'trunk'"
+    b.refuses(model(nodes, x, outputs="y z"), *words, without=["Reshape", "Acos"])
+    b.gives(model(nodes, x, outputs="y z"), x, [np.maximum(x["x"], 0)], flags=["--cut", "trunk"])
+    b.refuses(model([nodes[0], node("NonZero", "trunk", name="finder")], x), "'finder'", "on data", "cut at 'trunk'")
+    sized = [node("ArgMax", "x", "n"), node("Reshape", "x n", name="sizer")]
+    b.refuses(model(sized, {"x": floats(3)}), "'sizer'", "a shape computed at run time", "cut at 'n'")
+    b.refuses(model([node("MaxPool", "x", "y i", kernel_shape=[2, 2])], x, outputs="i"), "MaxPool with indices")
+    b.refuses(model([node("MaxPool", "x", kernel_shape=[1] * 3)], {"x": floats(1, 1, 2, 2, 2)}), "two spatial axes")
+    b.refuses(model([node("Cast", "x", to=TensorProto.STRING)], x), "Cast with string")
+    b.refuses(model([node("Neg", "x")], {"x": np.int16([1])}), "an input with int16")
+    b.refuses(model([node("Add", "w w")], x, {"w": np.int16([1])}), "Add with int16")
+    b.refuses(model([node("Relu", "x x")], x), "Relu with input 1")
+    b.refuses(model([node("Relu", "x")], x, opset=99), "opset 99")
+
+
+def test_wrong_models(b):
+    x = {"x": floats(2, 3)}
+    whole = model([node("Add", "x w")], x, {"w": floats(3)})
+    data = whole.SerializeToString()
+    for size in range(1, len(data) - 20, 9):
+        b.refuses(data[:size], "ONNX")
+    b.refuses(b"version https://git-lfs.github.com/spec/v1\n", "Git LFS")
+    b.refuses(b"PK\3\4" + bytes(60), ".pt")
+    b.refuses(b"\2" + bytes(7) + b"{}", ".safetensors")
+    whole.graph.initializer[0].dims[0] = 4
+    b.refuses(whole, "tensor 'w'", "12 bytes")
+    whole.graph.initializer[0].dims[0] = 2**40
+    b.refuses(whole, "tensor 'w'")
+    b.refuses(model([node("Add", "x t"), node("Neg", "y", "t")], x), "cycle")
+    b.refuses(model([node("Add", "x t")], x), "'t' that nothing gives")
+    b.refuses(model([node("Neg", "x"), node("Abs", "x")], x), "two tensors are named 'y'")
+    b.refuses(model([node("Add", "x")], x), "input 1 is missing")
+    b.refuses(model([node("Add", "x w", name="sum")], x, {"w": floats(2)}), "Add 'sum'", "do not broadcast")
+    b.refuses(model([node("Softmax", "x", axis=1.0)], x), "axis is not integers")
+    b.refuses(model([node("ConstantOfShape", "s")], x, {"s": i64([2**20, 2**20])}), "ConstantOfShape")
+    b.refuses(
+        model([node("Range", "a z one")], x, {"a": i64(-(2**63)), "z": i64(2**62), "one": i64(1)}), "memory limit"
+    )
