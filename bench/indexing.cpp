@@ -1,6 +1,7 @@
 // Indexing, comparing and choosing. The limit is a memcpy of the output, or of an input if that is larger.
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <string>
 #include <utility>
@@ -31,7 +32,7 @@ void add_gather(std::size_t rows, std::size_t width, std::size_t count) {
   add(name_of<F32, Plain>("gather", std::to_string(count) + "_rows_of_" + std::to_string(width)), [=] {
     const auto table = random_tensor<F32>({rows, width}), y = random_tensor<F32>({count, width});
     const auto tokens = random_tensor<lw::I64>({count});
-    for (std::int64_t& token : tokens->values()) token %= static_cast<std::int64_t>(rows);
+    for (std::int64_t& token : tokens->values()) token = std::abs(token % static_cast<std::int64_t>(rows));
     const lw::Gather<F32, lw::I64> plan(table->info(), tokens->info(), y->info());
     return Race{job_of(plan, table, tokens, y), {}, copy_limit(y->values().size_bytes())};
   });
