@@ -54,6 +54,15 @@ provide() {
   echo "$*" >"$prefix/requested"
 }
 
+provide_newest_gcc() { provide gcc gxx; }
+
+provide_package_managers() { provide packages conan vcpkg; }
+
+provide_frameworks() {
+  provide torch python=3.12 pytorch-cpu timm onnx onnxscript
+  provide tf python=3.12 tensorflow-cpu
+}
+
 # install_lanewise SOURCE PREFIX
 install_lanewise() {
   quietly meson setup "$2.build" "$1" --prefix "$2"
