@@ -23,6 +23,7 @@ endif
 
 # The rest is for the project's own programs. The library exports no flags.
 cpp = meson.get_compiler('cpp')
+sanitised = 'address' in get_option('b_sanitize')
 strict_args = cpp.get_supported_arguments('-Wconversion', '-Wshadow')
 native_args = cpp.first_supported_argument(host_machine.cpu_family() == 'aarch64' ? '-mcpu=native' : '-march=native')
 variant_args = {

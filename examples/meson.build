@@ -48,11 +48,12 @@ endif
 if get_option('models') or get_option('exporter')
   flatbuffers = dependency('flatbuffers', include_type: 'system')
   flatbuffers_headers = flatbuffers.partial_dependency(compile_args: true, includes: true)
-  sanitised = 'address' in get_option('b_sanitize')
   fuzzed = sanitised and cpp.get_id() == 'clang'
 
   # Nothing here is hot but the registry, so the rest is optimised for size.
-  program = {'cpp_args': strict_args, 'override_options': ['optimization=s']}
+  program = {'cpp_args': program_args, 'override_options': ['optimization=s']}
+  # Each library's files instantiate much the same code, so apart they would take over twice as long.
+  as_one_file = ['unity=on', 'unity_size=99']
   # These alone guide the fuzzer: counting branches in the kernels would only slow it.
   readers_lib = static_library(
     'readers',
@@ -60,9 +61,10 @@ if get_option('models') or get_option('exporter')
     'models/tflite_reader.cpp',
     'models/compiler.cpp',
     'models/quantiser.cpp',
-    cpp_args: [strict_args, fuzzed ? ['-fsanitize=fuzzer-no-link'] : []],
+    part_sources['passes'],
+    cpp_args: [program_args, fuzzed ? ['-fsanitize=fuzzer-no-link'] : []],
     dependencies: [registry_headers, flatbuffers_headers],
-    override_options: ['optimization=s'],
+    override_options: ['optimization=s'] + as_one_file,
   )
   plumbing_lib = static_library(
     'plumbing',
@@ -73,9 +75,9 @@ if get_option('models') or get_option('exporter')
     'models/npy.cpp',
     'models/replace_files.cpp',
     'models/tensor_file.cpp',
-    cpp_args: strict_args,
+    cpp_args: program_args,
     dependencies: [registry_headers, dependency('xtensor', version: '>=0.26', include_type: 'system')],
-    override_options: ['optimization=0'],
+    override_options: ['optimization=0'] + as_one_file,
   )
   # The linker keeps the first copy of an inline function, so the unoptimised library goes last.
   program_dep = declare_dependency(

@@ -31,8 +31,6 @@ operators = [
   'unary',
 ]
 
-sanitised = 'address' in get_option('b_sanitize')
-
 # The typed API, tested for this processor only. Most of it compiles again the kernels that the tests in ops/ check, which
 # under the sanitisers takes minutes.
 api_tests = files('api/core.cpp', 'api/plans.cpp', 'api/strided.cpp', 'api/views.cpp')
@@ -51,6 +49,7 @@ network_tests = files(
   'net/fusion.cpp',
   'net/layout.cpp',
   'net/memory.cpp',
+  'net/narrowed.cpp',
   'net/nodes.cpp',
   'net/passes.cpp',
   'net/patterns.cpp',
@@ -76,6 +75,9 @@ else
   catch2_main = []
 endif
 test_deps = [lanewise_dep, catch2_dep, dependency('threads')]
+
+# GCC forgets in a precompiled header that xsimd's false warnings were turned off.
+pch_args = cpp.get_id() == 'gcc' ? ['-Wno-uninitialized', '-Wno-maybe-uninitialized'] : ['-fpch-instantiate-templates']
 
 # The harness and the operator tests, as objects to link.
 archives = []

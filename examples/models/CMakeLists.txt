@@ -24,15 +24,16 @@ endforeach()
 
 # A host's flags may be meant for its own code: these undo those that the exporter cannot work with.
 add_compile_options(-fexceptions -frtti -fno-fast-math -w)
-set(CMAKE_UNITY_BUILD OFF)
 
 lanewise_add_registry(lanewise_exporter_registry wide)
-target_precompile_headers(lanewise_exporter_registry PRIVATE <lanewise/net/registry/part.hpp> <lanewise/ops/copy.hpp>)
+# The files instantiate much the same code, so together they are about half the work that they would be apart.
+set_target_properties(lanewise_exporter_registry PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(run_model|detect|labels|picture)\\.cpp$")
 add_executable(lanewise_export_model ${sources})
-set_target_properties(lanewise_export_model PROPERTIES OUTPUT_NAME export_model)
+set_target_properties(lanewise_export_model PROPERTIES OUTPUT_NAME export_model UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(export_model.cpp npy.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(lanewise_export_model SYSTEM PRIVATE ${header_folders})
 target_link_libraries(lanewise_export_model PRIVATE lanewise_exporter_registry)
 if(alone)

@@ -1,41 +1,28 @@
 # The registry, compiled once for the programs and the tests: a source file for each part in net/registry/.
-registry_parts = [
-  'activations',
-  'byte_layers',
-  'detection',
-  'float_layers',
-  'functions',
-  'indexing',
-  'integers',
-  'logic',
-  'movers',
-  'norms',
-  'passes',
-  'products',
-  'rare',
-  'reductions',
-  'wide',
-]
+# Neighbours here have kernels in common.
+layer_parts = ['activations', 'byte_layers', 'float_layers', 'products', 'wide', 'detection', 'norms']
+other_parts = ['functions', 'indexing', 'integers', 'logic', 'movers', 'reductions']
 
-# A program that reads models waits only for the parts that readers.hpp names, and for QS16, to quantise to.
-readers_header = import('fs').read('../../include/lanewise/net/registry/readers.hpp')
-reader_parts = []
-other_parts = []
-foreach part : registry_parts
-  source = configure_file(input: 'part.cpp.in', output: part + '.cpp', configuration: {'part': part})
-  if part == 'wide' or readers_header.contains(f'register_@part@(')
-    reader_parts += source
-  else
-    other_parts += source
-  endif
+part_sources = {}
+foreach part : layer_parts + other_parts + ['passes', 'rare']
+  part_sources += {part: configure_file(input: 'part.cpp.in', output: part + '.cpp', configuration: {'part': part})}
+endforeach
+reader_sources = []
+foreach part : layer_parts + other_parts
+  reader_sources += part_sources[part]
 endforeach
 
-# GCC forgets in a precompiled header that xsimd's false warnings were turned off.
-pch_args = cpp.get_id() == 'gcc' ? ['-Wno-uninitialized', '-Wno-maybe-uninitialized'] : ['-fpch-instantiate-templates']
-
 registry_headers = declare_dependency(compile_args: [own_args, '-DLANEWISE_COMPILED_REGISTRY'], dependencies: lanewise_dep)
-parts = {'dependencies': registry_headers, 'build_by_default': false}
-reader_registry_lib = static_library('registry', reader_parts, cpp_args: [strict_args, pch_args], cpp_pch: 'pch/parts.hpp', kwargs: parts)
-# These are too few to repay a precompiled header.
-other_registry_lib = static_library('other_registry', other_parts, cpp_args: strict_args, kwargs: parts)
+# Meson turns on the standard library's assertions. The registry and the programs pay for them only under the sanitisers.
+program_args = [strict_args, sanitised ? [] : '-U_GLIBCXX_ASSERTIONS']
+parts = {'cpp_args': program_args, 'dependencies': registry_headers, 'build_by_default': false}
+# All that a program needs to read a model and to quantise it, but for the passes, which are compiled with the readers.
+# As two files, the parts take two thirds of the work that they would apart.
+reader_registry_lib = static_library(
+  'registry',
+  reader_sources,
+  override_options: ['unity=on', 'unity_size=@0@'.format(layer_parts.length())],
+  kwargs: parts,
+)
+other_registry_lib = static_library('other_registry', part_sources['passes'], part_sources['rare'], kwargs: parts)
 registry_dep = declare_dependency(link_with: [reader_registry_lib, other_registry_lib], dependencies: registry_headers)

@@ -49,4 +49,19 @@ inline void check_error(const lw::Network& network, const std::string& words, co
   CHECK(result.message().find(words) != std::string::npos);
 }
 
+inline void check_holds(const std::string& text, const std::string& words) {
+  INFO(text);
+  CHECK(text.find(words) != std::string::npos);
+}
+
+template <class Action>
+std::string raised_by(Action action) {
+  try {
+    action();
+  } catch (const lw::InvalidArgument& error) {
+    return error.what();
+  }
+  return "";
+}
+
 }  // namespace test

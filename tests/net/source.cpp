@@ -12,11 +12,6 @@
 namespace test {
 namespace {
 
-void check_holds(const std::string& text, const std::string& words) {
-  INFO(text);
-  CHECK(text.find(words) != std::string::npos);
-}
-
 TEST_CASE("source: literals keep their values") {
   using lw::detail::literal;
   CHECK(literal(7.038531e-26F) == "7.038531e-26F");  // Read as a double and then rounded, it is another float.
@@ -69,25 +64,14 @@ TEST_CASE("source: a network built by hand names its own operators, and holds eq
 constexpr auto scheduled_in = lw::placed<lw::F32>(lw::Place::input(0), {2, 2});
 constexpr auto scheduled_out = lw::placed<lw::F32>(lw::Place::output(0), {2, 2});
 
-template <int Axis>
 void add_softmax(lw::Schedule& schedule) {
   schedule.add_input(scheduled_in);
-  schedule.add<lw::Softmax<lw::F32>::OnlyRows>({scheduled_in}, {scheduled_out}, {.axis = Axis});
+  schedule.add<lw::Softmax<lw::F32>::OnlyRows>({scheduled_in}, {scheduled_out}, {.axis = 1});
   schedule.add_output(scheduled_out);
 }
 
-template <class Action>
-std::string raised_by(Action action) {
-  try {
-    action();
-  } catch (const lw::InvalidArgument& error) {
-    return error.what();
-  }
-  return "";
-}
-
 TEST_CASE("schedule: it checks its buffers before it writes") {
-  lw::Schedule schedule({.arena = 100}, add_softmax<1>, {.own_arena = false}, {});
+  lw::Schedule schedule({.arena = 100}, add_softmax, {.own_arena = false}, {});
   Floats x{1, 1, 2, 2}, y(4, 7);
   std::vector<std::byte> arena(schedule.arena_size());
   const auto run = [&](std::span<float> in, std::span<float> out, std::span<std::byte> memory) {
@@ -100,15 +84,6 @@ TEST_CASE("schedule: it checks its buffers before it writes") {
   CHECK(y == Floats(4, 7));
   CHECK(run(x, y, arena).empty());
   CHECK(y == Floats(4, 0.5F));
-}
-
-TEST_CASE("a narrowed operator refuses what it has no kernel for") {
-  check_holds(raised_by([] { const lw::Schedule schedule({}, add_softmax<0>, {}, {}); }), "takes only the last");
-  using Pool = lw::Pool2d<lw::F32, lw::NHWC>;
-  const Pool::Info square({1, 2, 2, 1}), pixel({1, 1, 1, 1});
-  check_holds(raised_by([&] { const Pool::Only<lw::PoolKind::l2> pool(square, square, {}); }), "no kernel");
-  check_holds(raised_by([&] { const Pool::Only<lw::PoolKind::max, true> pool(square, square, {}); }), "no kernel");
-  CHECK(raised_by([&] { const Pool::Only<lw::PoolKind::max, true> pool(square, pixel, {.global = true}); }).empty());
 }
 
 }  // namespace

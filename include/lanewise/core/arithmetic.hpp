@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "lanewise/core/compiler.hpp"
+
 namespace lanewise::detail {
 
 constexpr std::size_t divide_up(std::size_t n, std::size_t step) { return n / step + (n % step != 0 ? 1 : 0); }
@@ -14,9 +16,8 @@ constexpr std::size_t round_up(std::size_t n, std::size_t step) { return divide_
 
 // a * b, or the largest size_t where that would wrap.
 constexpr std::size_t saturating_product(std::size_t a, std::size_t b) {
-  constexpr std::size_t most = std::numeric_limits<std::size_t>::max();
-  constexpr std::size_t safe = std::size_t{1} << (std::numeric_limits<std::size_t>::digits / 2);
-  return (a | b) < safe || b == 0 || a <= most / b ? a * b : most;
+  std::size_t product = 0;
+  return multiply_overflows(a, b, product) ? std::numeric_limits<std::size_t>::max() : product;
 }
 
 // [first, last)

@@ -3,15 +3,56 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <memory>
+#include <cstring>
 #include <memory_resource>
+#include <new>
+#include <type_traits>
 #include <utility>
 
 #include "lanewise/core/arithmetic.hpp"
+#include "lanewise/core/compiler.hpp"
 
 namespace lanewise::detail {
 
 inline constexpr std::size_t cache_line = 64;
+
+// The bytes behind a Buffer. It is no template and is not inlined, since every plan makes, moves and frees several.
+class Allocation {
+ public:
+  Allocation() = default;
+
+  // An impossible size stays impossible when the allocator rounds it up to the alignment.
+  LANEWISE_NOINLINE Allocation(std::size_t count, std::size_t size, std::pmr::memory_resource* memory, bool zeroed)
+      : memory_(memory != nullptr ? memory : std::pmr::get_default_resource()),
+        count_(count),
+        bytes_(std::min(saturating_product(count, size), ~std::size_t{0} / 2)),
+        data_(count == 0 ? nullptr : memory_->allocate(bytes_, cache_line)) {
+    if (zeroed && data_ != nullptr) std::memset(data_, 0, bytes_);
+  }
+
+  Allocation(Allocation&& other) noexcept { swap(other); }
+  Allocation& operator=(Allocation&&) = delete;
+
+  LANEWISE_NOINLINE ~Allocation() {
+    if (data_ != nullptr) memory_->deallocate(data_, bytes_, cache_line);
+  }
+
+  LANEWISE_NOINLINE void swap(Allocation& other) noexcept {
+    std::swap(memory_, other.memory_);
+    std::swap(count_, other.count_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(data_, other.data_);
+  }
+
+  void* data() const noexcept { return data_; }
+  std::size_t count() const noexcept { return count_; }
+  std::pmr::memory_resource* memory() const noexcept { return memory_; }
+
+ private:
+  std::pmr::memory_resource* memory_ = nullptr;
+  std::size_t count_ = 0, bytes_ = 0;
+  void* data_ = nullptr;
+};
 
 // A fixed-size array of value-initialised elements. A null resource means the default one.
 template <class T>
@@ -19,60 +60,52 @@ class Buffer {
  public:
   Buffer() = default;
 
-  explicit Buffer(std::size_t size, std::pmr::memory_resource* memory = nullptr) {
-    allocate(size, memory);
-    std::uninitialized_value_construct_n(data_, size);
+  explicit Buffer(std::size_t size, std::pmr::memory_resource* memory = nullptr)
+      : allocation_(size, sizeof(T), memory, std::is_scalar_v<T>) {
+    if constexpr (!std::is_scalar_v<T>) {
+      // T() must own nothing, since a throw would not destroy the elements that were made.
+      for (T& element : *this) ::new (&element) T();
+    }
   }
 
-  // Default-initialised instead, for a caller that writes every element.
+  // Not initialised, for a caller that writes every element.
   static Buffer for_overwrite(std::size_t size, std::pmr::memory_resource* memory = nullptr) {
-    Buffer buffer;
-    buffer.allocate(size, memory);
-    std::uninitialized_default_construct_n(buffer.data_, size);
-    return buffer;
+    static_assert(std::is_trivially_copyable_v<T>);
+    return Buffer(Allocation(size, sizeof(T), memory, false));
   }
 
-  Buffer(const Buffer& other) : Buffer(other.size_, other.memory_) { std::copy_n(other.data_, size_, data_); }
+  Buffer(const Buffer& other) : Buffer(other.size(), other.allocation_.memory()) {
+    if constexpr (!std::is_trivially_copyable_v<T>) std::copy_n(other.data(), size(), data());
+    else if (size() != 0) std::memcpy(data(), other.data(), size() * sizeof(T));
+  }
 
-  Buffer(Buffer&& other) noexcept
-      : memory_(other.memory_), size_(std::exchange(other.size_, 0)), data_(std::exchange(other.data_, nullptr)) {}
+  Buffer(Buffer&&) noexcept = default;
 
   Buffer& operator=(Buffer other) noexcept {
-    std::swap(memory_, other.memory_);
-    std::swap(size_, other.size_);
-    std::swap(data_, other.data_);
+    allocation_.swap(other.allocation_);
     return *this;
   }
 
   ~Buffer() {
-    if (data_ == nullptr) return;
-    std::destroy_n(data_, size_);
-    memory_->deallocate(data_, bytes(), cache_line);
+    if constexpr (!std::is_trivially_destructible_v<T>) {
+      for (T& element : *this) element.~T();
+    }
   }
 
-  std::size_t size() const noexcept { return size_; }
-  T* data() noexcept { return data_; }
-  const T* data() const noexcept { return data_; }
-  T* begin() noexcept { return data_; }
-  const T* begin() const noexcept { return data_; }
-  T* end() noexcept { return data_ + size_; }
-  const T* end() const noexcept { return data_ + size_; }
-  T& operator[](std::size_t i) noexcept { return data_[i]; }
-  const T& operator[](std::size_t i) const noexcept { return data_[i]; }
+  std::size_t size() const noexcept { return allocation_.count(); }
+  T* data() noexcept { return static_cast<T*>(allocation_.data()); }
+  const T* data() const noexcept { return static_cast<const T*>(allocation_.data()); }
+  T* begin() noexcept { return data(); }
+  const T* begin() const noexcept { return data(); }
+  T* end() noexcept { return data() + size(); }
+  const T* end() const noexcept { return data() + size(); }
+  T& operator[](std::size_t i) noexcept { return data()[i]; }
+  const T& operator[](std::size_t i) const noexcept { return data()[i]; }
 
  private:
-  void allocate(std::size_t size, std::pmr::memory_resource* memory) {
-    memory_ = memory != nullptr ? memory : std::pmr::get_default_resource();
-    size_ = size;
-    if (size != 0) data_ = static_cast<T*>(memory_->allocate(bytes(), cache_line));
-  }
+  explicit Buffer(Allocation allocation) : allocation_(std::move(allocation)) {}
 
-  // An impossible size stays impossible when the allocator rounds it up to the alignment.
-  std::size_t bytes() const noexcept { return std::min(saturating_product(size_, sizeof(T)), ~std::size_t{0} / 2); }
-
-  std::pmr::memory_resource* memory_ = nullptr;
-  std::size_t size_ = 0;
-  T* data_ = nullptr;
+  Allocation allocation_;
 };
 
 }  // namespace lanewise::detail

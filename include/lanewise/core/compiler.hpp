@@ -59,6 +59,16 @@ LANEWISE_INLINE void prefetch([[maybe_unused]] const void* start, [[maybe_unused
 #endif
 }
 
+// Sets `product` to a * b, and returns whether that wrapped.
+constexpr bool multiply_overflows(std::size_t a, std::size_t b, std::size_t& product) {
+#if defined(__GNUC__)
+  return __builtin_mul_overflow(a, b, &product);
+#else
+  product = a * b;
+  return b != 0 && product / b != a;
+#endif
+}
+
 // Tells the processor that this thread is polling, so that another on the same core may have its turns.
 LANEWISE_INLINE void spin_pause() {
 #if defined(__has_builtin)

@@ -36,6 +36,14 @@ template <class Params>
 concept StandardParams =
     std::same_as<Params, NoParams> || std::same_as<Params, FixedPoint> || std::same_as<Params, Affine>;
 
+// As operator==, whose visit of the variant is slow to compile.
+inline bool same_params(const AnyParams& a, const AnyParams& b) {
+  if (a.index() != b.index()) return false;
+  if (const auto* const affine = std::get_if<Affine>(&a)) return *affine == *std::get_if<Affine>(&b);
+  const auto* const fixed = std::get_if<FixedPoint>(&a);
+  return fixed == nullptr || *fixed == *std::get_if<FixedPoint>(&b);
+}
+
 // A dtype's own type of parameters is replaced by the scale and zero point that it means, if any.
 template <DataType D>
 constexpr AnyParams any_params(const typename D::Params& params) {
@@ -122,7 +130,7 @@ struct Description {
   }
 
   friend bool operator==(const Description& a, const Description& b) {
-    return a.dtype == b.dtype && a.layout == b.layout && a.shape == b.shape && a.params == b.params;
+    return a.dtype == b.dtype && a.layout == b.layout && a.shape == b.shape && detail::same_params(a.params, b.params);
   }
 
   std::string_view dtype = F32::name;

@@ -19,7 +19,8 @@ namespace detail {
 template <class... Arguments>
 class Callback {
  public:
-  template <std::invocable<Arguments...> F>
+  template <class F>
+    requires requires(const F& callable, Arguments... arguments) { callable(arguments...); }
   Callback(const F& callable) noexcept
       : callable_(&callable),
         call_([](const void* erased, Arguments... arguments) { (*static_cast<const F*>(erased))(arguments...); }) {}

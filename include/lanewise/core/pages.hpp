@@ -9,9 +9,9 @@
 #include <memory_resource>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "lanewise/core/buffer.hpp"
+#include "lanewise/core/shared_owner.hpp"
 #include "lanewise/core/system_pages.hpp"
 
 namespace lanewise::detail {
@@ -22,7 +22,7 @@ class Pages {
   Pages() = default;
 
   // Aligned to a cache line, and to be written in full.
-  static Pages for_overwrite(std::size_t size) {
+  LANEWISE_COLD static Pages for_overwrite(std::size_t size) {
     Pages mapped = reserve(size);
     if (mapped.size_ == 0) return from_heap(size, nullptr);
     mapped.prefault();
@@ -30,39 +30,40 @@ class Pages {
   }
 
   // All of these stay for as long as any part does.
-  static Pages from_heap(std::size_t size, std::pmr::memory_resource* memory) {
-    const auto buffer = std::make_shared<Buffer<std::byte>>(Buffer<std::byte>::for_overwrite(size, memory));
-    return {nullptr, buffer->data(), size, buffer};
+  LANEWISE_COLD static Pages from_heap(std::size_t size, std::pmr::memory_resource* memory) {
+    const auto* const heap = new Allocation(size, 1, memory, false);
+    return {nullptr, static_cast<std::byte*>(heap->data()), size, SharedOwner::of(heap)};
   }
 
   // Addresses that take no memory until they are used. It is empty if the heap should serve instead: for a small size,
   // or in a program that has set its own default resource.
-  static Pages reserve(std::size_t size) {
+  LANEWISE_COLD static Pages reserve(std::size_t size) {
     if (size < 4 * granule || size > ~std::size_t{0} / 2 ||
         std::pmr::get_default_resource() != std::pmr::new_delete_resource())
       return {};
-    const auto mapping = std::make_shared<Mapping>(size);
+    auto* const mapping = new Mapping(size);
+    const SharedOwner owner = SharedOwner::of(mapping);
     mapping->start = map_pages(round_up(size, granule));
-    return mapping->start == nullptr ? Pages() : Pages(mapping, mapping->start, size, nullptr).part(0, size);
+    return mapping->start == nullptr ? Pages() : leased(*mapping, owner, mapping->start, size);
   }
 
   std::byte* data() const noexcept { return data_; }
   std::size_t size() const noexcept { return size_; }
   std::span<std::byte> bytes() const noexcept { return {data_, size_}; }
-  bool is_mapped() const noexcept { return mapping_ != nullptr; }
+  bool is_mapped() const noexcept { return lease_ != nullptr; }
 
   // Keeps this range alive.
   const std::shared_ptr<const void>& owner() const noexcept { return owner_; }
 
-  Pages part(std::size_t offset, std::size_t size) const {
+  LANEWISE_COLD Pages part(std::size_t offset, std::size_t size) const {
     std::byte* const start = data_ + offset;
     if (!is_mapped()) return {nullptr, start, size, owner_};
-    return {mapping_, start, size, std::make_shared<const Lease>(mapping_, mapping_->granules(start, size))};
+    return leased(*lease_->mapping, lease_->mapping_owner, start, size);
   }
 
   // A hint that all of a mapped range is about to be written.
   void prefault() const {
-    std::byte* const start = mapping_->start + mapping_->granules(data_, size_).first * granule;
+    std::byte* const start = lease_->start();
     prefault_pages(start, static_cast<std::size_t>(data_ - start) + size_);
   }
 
@@ -78,40 +79,44 @@ class Pages {
     }
 
     std::byte* start = nullptr;
-    std::vector<Count> users;  // The leases on each granule.
+    Buffer<Count> users;  // The leases on each granule.
   };
 
-  class Lease {
-   public:
-    Lease(std::shared_ptr<Mapping> mapping, Interval granules) : mapping_(std::move(mapping)), granules_(granules) {
-      for (Count& count : users()) ++count;
+  struct Lease {
+    Lease(Mapping& of, SharedOwner owner, Interval range)
+        : mapping(&of), mapping_owner(std::move(owner)), granules(range) {
+      for (std::size_t i = granules.first; i < granules.last; ++i) ++mapping->users[i];
     }
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
 
     ~Lease() {
-      std::byte* end = mapping_->start + granules_.first * granule;
+      std::byte* end = start();
       std::size_t unused = 0;  // The bytes before `end` that can go.
-      for (Count& count : users()) {
-        if (--count == 0) unused += granule;
+      for (std::size_t i = granules.first; i < granules.last; ++i, end += granule) {
+        if (--mapping->users[i] == 0) unused += granule;
         else if (const std::size_t size = std::exchange(unused, 0); size != 0) unmap_pages(end - size, size);
-        end += granule;
       }
       unmap_pages(end - unused, unused);
     }
 
-   private:
-    std::span<Count> users() const { return std::span(mapping_->users).subspan(granules_.first, granules_.size()); }
+    std::byte* start() const { return mapping->start + granules.first * granule; }
 
-    std::shared_ptr<Mapping> mapping_;
-    Interval granules_;
+    Mapping* mapping;
+    SharedOwner mapping_owner;
+    Interval granules;
   };
 
-  Pages(std::shared_ptr<Mapping> mapping, std::byte* data, std::size_t size, std::shared_ptr<const void> owner)
-      : mapping_(std::move(mapping)), owner_(std::move(owner)), data_(data), size_(size) {}
+  static Pages leased(Mapping& mapping, const SharedOwner& mapping_owner, std::byte* start, std::size_t size) {
+    const auto* const lease = new Lease(mapping, mapping_owner, mapping.granules(start, size));
+    return {lease, start, size, SharedOwner::of(lease)};
+  }
 
-  std::shared_ptr<Mapping> mapping_;  // Null on the heap.
-  std::shared_ptr<const void> owner_;
+  Pages(const Lease* lease, std::byte* data, std::size_t size, SharedOwner owner)
+      : lease_(lease), owner_(std::move(owner)), data_(data), size_(size) {}
+
+  const Lease* lease_ = nullptr;  // What `owner_` keeps alive, or null on the heap.
+  SharedOwner owner_;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
 };
@@ -120,7 +125,7 @@ class Pages {
 class PageSupply {
  public:
   // As Pages::for_overwrite.
-  Pages take(std::size_t size) {
+  LANEWISE_COLD Pages take(std::size_t size) {
     // A small model would not fill a huge page, and a small range could keep a whole granule alive.
     taken_ = std::min(taken_ + std::min(size, huge_page), huge_page);
     if (taken_ < huge_page || size < granule / 8) return Pages::from_heap(size, nullptr);

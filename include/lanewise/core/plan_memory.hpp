@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <memory_resource>
 #include <span>
 #include <utility>
 
 #include "lanewise/core/buffer.hpp"
+#include "lanewise/core/shared_owner.hpp"
 
 namespace lanewise {
 namespace detail {
@@ -15,7 +15,7 @@ namespace detail {
 // Memory that its copies keep alive.
 struct SharedBytes {
   std::span<std::byte> bytes;
-  std::shared_ptr<const void> owner;
+  SharedOwner owner;
 };
 
 class BytePool {
@@ -46,7 +46,7 @@ class PackedBuffer {
  public:
   PackedBuffer() = default;
 
-  PackedBuffer(std::size_t size, PlanMemory memory) {
+  LANEWISE_COLD PackedBuffer(std::size_t size, PlanMemory memory) {
     const std::size_t bytes = saturating_product(size, sizeof(T));
     if (memory.pool != nullptr) shared_ = memory.pool->allocate(bytes);
     else own_ = Buffer<std::byte>::for_overwrite(bytes, memory);
@@ -55,7 +55,7 @@ class PackedBuffer {
   // Until it is shared.
   T* writable() { return const_cast<T*>(data()); }
 
-  void share(PlanMemory memory) {
+  LANEWISE_COLD void share(PlanMemory memory) {
     if (memory.pool != nullptr) shared_ = memory.pool->share(std::move(shared_));
   }
 

@@ -65,15 +65,17 @@ class Shape {
   constexpr std::size_t elements() const {
     std::size_t count = 1;
     for (const std::size_t extent : *this) count = detail::saturating_product(count, extent);
-    if (count == std::numeric_limits<std::size_t>::max()) {
-      detail::raise("shape", {*this, " has more elements than size_t can hold"});
-    }
+    if (count == std::numeric_limits<std::size_t>::max()) raise_overflow();
     return count;
   }
 
   friend constexpr bool operator==(const Shape&, const Shape&) = default;
 
  private:
+  [[noreturn]] LANEWISE_COLD void raise_overflow() const {
+    detail::raise("shape", {*this, " has more elements than size_t can hold"});
+  }
+
   std::array<std::size_t, max_rank> extents_{};
   std::size_t rank_ = 0;
 };

@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "lanewise/core/compiler.hpp"
 
@@ -28,53 +29,58 @@ namespace detail {
 // One piece of a message: text, a number or a list of extents. It is formatted only if the message is needed.
 class Word {
  public:
-  Word(const char* text) : kind_(Kind::text), length_(terminated), text_(text) {}
-  Word(std::string_view text)
-      : kind_(Kind::text), length_(static_cast<unsigned>(text.size())), text_(std::data(text)) {}
+  Word(const char* text) : tag_(tag(Kind::text, terminated)), text_(text) {}
+  Word(std::string_view text) : tag_(tag(Kind::text, std::min(text.size(), terminated - 1))), text_(std::data(text)) {}
   Word(const std::string& text) : Word(std::string_view(text)) {}
-  Word(double real) : kind_(Kind::real), real_(real) {}
+  Word(double real) : tag_(tag(Kind::real)), real_(real) {}
   template <std::signed_integral T>
-  Word(T value) : kind_(Kind::integer), integer_(value) {}
+  Word(T value) : tag_(tag(Kind::integer)), integer_(value) {}
   template <std::unsigned_integral T>
-  Word(T value) : kind_(Kind::natural), natural_(value) {}
+  Word(T value) : tag_(tag(Kind::natural)), natural_(value) {}
   template <class List>
-    requires std::constructible_from<std::span<const std::size_t>, const List&>
+    requires std::convertible_to<decltype(std::declval<const List&>().data()), const std::size_t*>
   Word(const List& list)
-      : kind_(Kind::list), length_(static_cast<unsigned>(list.end() - list.begin())), list_(list.data()) {}
+      : tag_(tag(Kind::list, static_cast<std::size_t>(list.end() - list.begin()))), list_(list.data()) {}
 
   // Writes as much as fits, with a terminator, and returns the room that is left.
-  std::span<char> write(std::span<char> room) const {
-    switch (kind_) {
-      case Kind::text: return print(room, "%.*s", static_cast<int>(length_), text_);
+  LANEWISE_COLD std::span<char> write(std::span<char> room) const {
+    switch (kind()) {
+      case Kind::text: return print(room, "%.*s", static_cast<int>(length()), text_);
       case Kind::real: return print(room, "%g", real_);
       case Kind::integer: return print(room, "%lld", integer_);
       case Kind::natural: return print(room, "%llu", natural_);
       case Kind::list: break;
     }
     room = print(room, "%s", "[");
-    for (unsigned i = 0; i < length_; ++i) room = print(room, i == 0 ? "%zu" : ", %zu", list_[i]);
+    for (std::size_t i = 0; i < length(); ++i) room = print(room, i == 0 ? "%zu" : ", %zu", list_[i]);
     return print(room, "%s", "]");
   }
 
   void append_to(std::string& message) const {
     std::array<char, 160> room{};
-    if (kind_ != Kind::text) write(room);
-    if (kind_ != Kind::text || length_ == terminated) message += kind_ == Kind::text ? text_ : room.data();
-    else message.append(text_, length_);
+    if (kind() != Kind::text) write(room);
+    if (kind() != Kind::text || length() == terminated) message += kind() == Kind::text ? text_ : room.data();
+    else message.append(text_, length());
   }
 
  private:
-  static constexpr unsigned terminated = 1U << 30;  // The length of text that ends in a 0.
+  enum class Kind : unsigned char { text, real, integer, natural, list };
+  static constexpr std::size_t terminated = 1U << 27;  // The length of text that ends in a 0.
+
+  // The length of a list or a text shares a word with the kind, so that each piece of a message takes two stores.
+  static constexpr std::size_t tag(Kind kind, std::size_t length = 0) {
+    return length * 8 + static_cast<unsigned>(kind);
+  }
+  Kind kind() const { return static_cast<Kind>(tag_ % 8); }
+  std::size_t length() const { return tag_ / 8; }
 
   template <class... T>
   static std::span<char> print(std::span<char> room, const char* format, T... values) {
-    const int length = std::snprintf(room.data(), room.size(), format, values...);
-    return room.subspan(std::min(static_cast<std::size_t>(length), room.size() - 1));
+    const int written = std::snprintf(room.data(), room.size(), format, values...);
+    return room.subspan(std::min(static_cast<std::size_t>(written), room.size() - 1));
   }
 
-  enum class Kind : unsigned char { text, real, integer, natural, list };
-  Kind kind_;
-  unsigned length_ = 0;  // Of a list, or the most of a text.
+  std::size_t tag_;
   union {
     const char* text_;
     double real_;

@@ -13,6 +13,7 @@
 #include <variant>
 
 #include "lanewise/core/checker.hpp"
+#include "lanewise/core/shared_owner.hpp"
 #include "lanewise/core/view.hpp"
 
 namespace lanewise {
@@ -99,8 +100,8 @@ struct Weights : WeightsInfo {
       : Weights(detail::keeping<Weights>(std::forward<T>(tensor), axis_order, scales)) {}
 
   const void* data = nullptr;
-  std::size_t size = 0;               ///< In elements.
-  std::shared_ptr<const void> owner;  ///< Keeps alive a temporary that this was made from.
+  std::size_t size = 0;       ///< In elements.
+  detail::SharedOwner owner;  ///< Keeps alive a temporary that this was made from.
 };
 
 /// A description of a bias. The default is no bias.
@@ -130,8 +131,8 @@ struct Bias : BiasInfo {
   Bias(T&& values) : Bias(detail::keeping<Bias>(std::forward<T>(values))) {}
 
   const void* data = nullptr;
-  std::size_t size = 0;               ///< In elements.
-  std::shared_ptr<const void> owner;  ///< Keeps alive a temporary that this was made from.
+  std::size_t size = 0;       ///< In elements.
+  detail::SharedOwner owner;  ///< Keeps alive a temporary that this was made from.
 };
 
 /// A view of one real number for each channel: a contiguous range of floats, or a tensor of any built-in dtype.
@@ -224,7 +225,8 @@ constexpr IntegerRange range_of(ElementType type) {
 }
 
 // The weights alone, whatever operator they are for.
-inline bool check_weights(Checker& check, const char* name, const WeightsInfo& weights, std::size_t outputs) {
+LANEWISE_COLD inline bool check_weights(Checker& check, const char* name, const WeightsInfo& weights,
+                                        std::size_t outputs) {
   check.that(weights.type >= ElementType::float32 && weights.type <= ElementType::int16,
              {name, " are missing; expected float32, int8, uint8 or int16 elements"});
   check.addressable(name, weights.shape);

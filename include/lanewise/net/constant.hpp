@@ -26,9 +26,8 @@ class Constant {
 
   /// Takes over `memory`.
   Constant(const Description& info, detail::Buffer<std::byte> memory) : Constant(info, {}, nullptr) {
-    const auto owned = std::make_shared<const detail::Buffer<std::byte>>(std::move(memory));
-    bytes_ = {owned->data(), owned->size()};
-    owner_ = owned;
+    bytes_ = {memory.data(), memory.size()};
+    owner_ = detail::SharedOwner::of(new detail::Buffer<std::byte>(std::move(memory)));
   }
 
   Constant(const Description& info, const detail::Pages& memory) : Constant(info, memory.bytes(), memory.owner()) {}
@@ -51,7 +50,7 @@ class Constant {
   explicit Constant(const Bias& bias) : Constant(bias_as_weights(bias)) {}
   explicit Constant(const ChannelValues& values) : Constant(values.stored) {}
 
-  bool present() const noexcept { return owner_ != nullptr; }
+  bool present() const noexcept { return static_cast<bool>(owner_); }
   const Description& info() const noexcept { return info_; }
   const Shape& shape() const noexcept { return info_.shape; }
   std::span<const std::byte> bytes() const noexcept { return bytes_; }
@@ -74,7 +73,7 @@ class Constant {
   }
 
   /// Views in the forms that operators take, which last as long as any copy of this constant.
-  Weights weights() const {
+  LANEWISE_NOINLINE Weights weights() const {
     WeightsInfo info = detail::weights_info(info_, order_);
     info.type = element_;
     if (scales_) info.channel_scales = *scales_;
@@ -109,7 +108,7 @@ class Constant {
   WeightOrder order_ = WeightOrder::oi;
   ElementType element_ = ElementType::none;  // As weights have it.
   std::span<const std::byte> bytes_;
-  std::shared_ptr<const void> owner_;
+  detail::SharedOwner owner_;
   std::shared_ptr<const std::vector<float>> scales_;
 };
 

@@ -29,6 +29,7 @@ class ErasedPlan final : public Plan {
  public:
   template <class Arguments>
   ErasedPlan(const Signature& tensors, const Arguments& arguments) : plan_(tensors, arguments) {}
+  LANEWISE_COLD ~ErasedPlan() override = default;
 
   std::size_t workspace_size(std::size_t threads) const override { return workspace_of(plan_, threads); }
 
@@ -44,26 +45,40 @@ class ErasedPlan final : public Plan {
 template <class S>
 inline constexpr bool has_weights = !std::same_as<ArgumentsOf<S>, typename S::Options>;
 
-// The options, with the first `count` of the weights in the order in which the spec visits them.
-template <OperatorSpec S, std::invocable<std::size_t> WeightsAt>
-decltype(auto) arguments_of(const typename S::Options& options, [[maybe_unused]] std::size_t count,
-                            [[maybe_unused]] WeightsAt weights_at) {
-  if constexpr (has_weights<S>) {
-    ArgumentsOf<S> all{};
-    all.options = options;
-    std::size_t k = 0;
-    S::weights(all, [&]<class T>(const char*, T& member) {
-      if (k == count) return;
-      const Weights given = weights_at(k++);
-      if constexpr (std::same_as<T, Weights>) member = given;
-      else if constexpr (std::same_as<T, Bias>)
-        member = with_data(BiasInfo{given.type, given.shape}, given.data, given.size);
-      else member.stored = given;
-    });
-    return all;
-  } else {
-    return options;
+// Hands out an operator's weights, in the order in which its spec visits them. Any past the last stay absent.
+class WeightsSupply {
+ public:
+  // weights_at(k, weights) sets the k-th.
+  WeightsSupply(std::size_t count, Callback<std::size_t, Weights&> weights_at)
+      : count_(count), weights_at_(weights_at) {}
+
+  LANEWISE_COLD void give(Weights& weights) {
+    if (next_ < count_) weights_at_(next_++, weights);
   }
+
+  void give(ChannelValues& values) { give(values.stored); }
+
+  LANEWISE_COLD void give(Bias& bias) {
+    Weights given;
+    give(given);
+    bias.type = given.type;
+    bias.shape = given.shape;
+    bias.data = given.data;
+    bias.size = given.size;
+  }
+
+ private:
+  std::size_t count_, next_ = 0;
+  Callback<std::size_t, Weights&> weights_at_;
+};
+
+// The arguments of a spec that has weights.
+template <OperatorSpec S>
+LANEWISE_COLD ArgumentsOf<S> with_weights(const typename S::Options& options, WeightsSupply supply) {
+  ArgumentsOf<S> all{};
+  all.options = options;
+  S::weights(all, [&](const char*, auto& member) { supply.give(member); });
+  return all;
 }
 
 }  // namespace detail

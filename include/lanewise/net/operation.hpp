@@ -70,25 +70,26 @@ class Operation {
   const Traits& traits() const noexcept { return type_->traits; }
 
   template <OperatorSpec S>
-  bool is() const noexcept {
+  LANEWISE_NOINLINE bool is() const noexcept {
     return options<typename S::Options>() != nullptr && std::string_view(name()) == S::name;
   }
 
   /// Null if the options are not of this type.
   template <class Options>
-  const Options* options() const noexcept {
+  LANEWISE_NOINLINE const Options* options() const noexcept {
     return std::any_cast<Options>(&options_);
   }
   template <class Options>
   Options* options() noexcept {
-    return std::any_cast<Options>(&options_);
+    return const_cast<Options*>(std::as_const(*this).options<Options>());
   }
 
   /// The options, with views of the weights. The spec must be this operation's.
   template <OperatorSpec S>
   decltype(auto) arguments() const {
-    return detail::arguments_of<S>(*options<typename S::Options>(), constants.size(),
-                                   [&](std::size_t k) { return constants[k].weights(); });
+    const auto& own = *options<typename S::Options>();
+    if constexpr (detail::has_weights<S>) return detail::with_weights<S>(own, {constants.size(), ViewOf{constants}});
+    else return own;
   }
 
   /// The options that are not at their defaults.
@@ -116,6 +117,11 @@ class Operation {
   std::vector<Constant> constants;  ///< The weights, in the order in which the spec visits them.
 
  private:
+  struct ViewOf {
+    void operator()(std::size_t k, Weights& weights) const { weights = constants[k].weights(); }
+    const std::vector<Constant>& constants;
+  };
+
   const detail::OperatorType* type_ = nullptr;
   std::any options_;
 };

@@ -31,28 +31,36 @@ struct Implementation {
   std::unique_ptr<const Plan> (*plan)(const Operation&, const Signature&);
 };
 
+inline std::size_t no_bytes(const Operation& /*operation*/, const Signature& /*tensors*/) { return 0; }
+
+template <OperatorSpec S>
+bool accepts_all(const Operation& operation, const Signature& /*tensors*/) {
+  return operation.is<S>();
+}
+
+// A plan has functions of its own only for the members that it has, since a registry holds hundreds.
 template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
 class Planner {
  public:
   static constexpr Implementation implementation(const DtypeInfo* data = nullptr, const DtypeInfo* output = nullptr) {
-    return {S::name, data, output, accepts, bytes, make};
+    Implementation made{S::name, data, output, accepts_all<S>, no_bytes, make};
+    if constexpr (requires(Signature tensors, ArgumentsOf<S> arguments) { P::serves(tensors, arguments); })
+      made.accepts = accepts;
+    if constexpr (requires(Signature tensors, ArgumentsOf<S> arguments) { P::bytes(tensors, arguments); })
+      made.bytes = bytes;
+    return made;
   }
 
  private:
-  static bool accepts(const Operation& operation, [[maybe_unused]] const Signature& tensors) {
-    if (!operation.is<S>()) return false;
-    if constexpr (requires(ArgumentsOf<S> arguments) { P::serves(tensors, arguments); })
-      return P::serves(tensors, operation.arguments<S>());
-    else return true;
+  LANEWISE_COLD static bool accepts(const Operation& operation, const Signature& tensors) {
+    return operation.is<S>() && P::serves(tensors, operation.arguments<S>());
   }
 
-  static std::size_t bytes([[maybe_unused]] const Operation& operation, [[maybe_unused]] const Signature& tensors) {
-    if constexpr (requires(ArgumentsOf<S> arguments) { P::bytes(tensors, arguments); })
-      return P::bytes(tensors, operation.arguments<S>());
-    else return 0;
+  LANEWISE_COLD static std::size_t bytes(const Operation& operation, const Signature& tensors) {
+    return P::bytes(tensors, operation.arguments<S>());
   }
 
-  static std::unique_ptr<const Plan> make(const Operation& operation, const Signature& tensors) {
+  LANEWISE_COLD static std::unique_ptr<const Plan> make(const Operation& operation, const Signature& tensors) {
     return std::unique_ptr<const Plan>(new ErasedPlan<P>(tensors, operation.arguments<S>()));
   }
 };

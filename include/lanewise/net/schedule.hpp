@@ -5,13 +5,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "lanewise/core/growing_buffer.hpp"
 #include "lanewise/core/view_checks.hpp"
 #include "lanewise/net/erased_plan.hpp"
 #include "lanewise/net/exported.hpp"
@@ -79,11 +80,15 @@ class Schedule {
     pool_ = &pool;
     add_nodes(*this);
     pool_ = nullptr;
-    pointers_.resize(tensors_.size());
+    pointers_ = detail::Buffer<void*>(tensors_.size());
     if (options.own_arena) own_arena_ = detail::Pages::for_overwrite(arena_size());
     std::fill_n(own_arena_.data(), own_arena_.size(), std::byte{0});
     reset_state();
   }
+
+  Schedule(const Schedule&) = delete;
+  Schedule& operator=(const Schedule&) = delete;
+  LANEWISE_COLD ~Schedule() = default;
 
   /// `run` takes the inputs and the outputs in the order of these calls.
   void add_input(const PlacedTensor& tensor) { append(inputs_, {tensor}); }
@@ -97,16 +102,14 @@ class Schedule {
   LANEWISE_COLD void add(TensorList inputs, TensorList outputs, const typename Op::Options& options = {},
                          WeightsList weights = {}) {
     using Spec = typename Op::Spec;
-    const auto& arguments = detail::arguments_of<Spec>(options, weights.size(),
-                                                       [&](std::size_t k) { return view_of(*weights.begin()[k].to); });
+    const ArgumentsOf<Spec>& arguments = arguments_of<Spec>(options, weights);
     const auto infer = [&](Checker& check, Descriptions given, OutputList& list) {
       Spec::infer(check, given, arguments, list);
     };
-    std::unique_ptr<const detail::Plan>& plan = add_step(inputs, outputs).plan;
-    with_signature(
-        Spec::name, Spec::traits, data_layout<Op>(), Op::Output::Layout::name, infer,
-        [&](const Signature& tensors) { plan.reset(new detail::ErasedPlan<typename Op::Plan>(tensors, arguments)); });
-    workspace_bytes_ = std::max(workspace_bytes_, plan->workspace_size(threads_));
+    const auto plan = [&](const Signature& tensors, const detail::Plan*& made) {
+      made = new detail::ErasedPlan<typename Op::Plan>(tensors, arguments);
+    };
+    add_planned(inputs, outputs, {Spec::name, Spec::traits, data_layout<Op>(), Op::Output::Layout::name, infer, plan});
   }
 
   /// Copies the bytes of one tensor to another.
@@ -115,7 +118,7 @@ class Schedule {
   /// The bytes for tensors and for the operators' workspaces, at any alignment.
   std::size_t arena_size() const noexcept { return tensor_bytes_ + workspace_bytes_ + detail::cache_line - 1; }
 
-  void reset_state() {
+  LANEWISE_NOINLINE void reset_state() {
     for (const PlacedTensor* state : states_)
       detail::clear_state(state->info(), {state_.data() + state->place.offset, state->bytes()});
   }
@@ -147,8 +150,18 @@ class Schedule {
  private:
   // Its tensors follow those of the last step. One with no plan is a copy.
   struct Step {
-    std::size_t inputs, outputs;
-    std::unique_ptr<const detail::Plan> plan{};
+    std::size_t inputs = 0, outputs = 0;
+    const detail::Plan* plan = nullptr;
+    detail::SharedOwner owner;
+  };
+
+  // A typed operator with its types erased and its arguments bound.
+  struct Erased {
+    const char* name;
+    const Traits& traits;
+    const char *input_layout, *output_layout;
+    detail::Infer infer;
+    detail::Callback<const Signature&, const detail::Plan*&> plan;
   };
 
   template <class Op>
@@ -157,69 +170,83 @@ class Schedule {
     else return Plain::name;
   }
 
-  LANEWISE_COLD static void append(std::vector<const PlacedTensor*>& list, TensorList tensors) {
-    for (const auto tensor : tensors) list.push_back(tensor.to);
+  LANEWISE_COLD static void append(detail::GrowingBuffer<const PlacedTensor*>& list, TensorList tensors) {
+    for (const auto tensor : tensors) list.add() = tensor.to;
   }
 
   LANEWISE_COLD Step& add_step(TensorList inputs, TensorList outputs) {
     append(tensors_, inputs);
     append(tensors_, outputs);
-    return steps_.emplace_back(Step{inputs.size(), outputs.size()});
+    Step& step = steps_.add();
+    step.inputs = inputs.size();
+    step.outputs = outputs.size();
+    return step;
   }
 
-  LANEWISE_COLD Weights view_of(const PlacedWeights& stored) const {
-    Weights weights;
-    weights.shape = stored.shape;
-    weights.order = stored.order;
-    weights.type = stored.type;
-    weights.affine = stored.affine;
-    weights.channel_scales = {reinterpret_cast<const float*>(weights_.data() + stored.scales_offset), stored.scales};
-    weights.data = weights_.data() + stored.offset;
-    weights.size = stored.type == ElementType::none ? 0 : stored.shape.elements();
-    return weights;
+  struct ViewOf {
+    LANEWISE_COLD void operator()(std::size_t k, Weights& weights) const {
+      const PlacedWeights& stored = *list.begin()[k].to;
+      weights.shape = stored.shape;
+      weights.order = stored.order;
+      weights.type = stored.type;
+      weights.affine = stored.affine;
+      weights.channel_scales = {reinterpret_cast<const float*>(start + stored.scales_offset), stored.scales};
+      weights.data = start + stored.offset;
+      weights.size = stored.type == ElementType::none ? 0 : stored.shape.elements();
+    }
+
+    WeightsList list;
+    const std::byte* start;
+  };
+
+  template <class Spec>
+  decltype(auto) arguments_of(const typename Spec::Options& options, [[maybe_unused]] WeightsList weights) const {
+    if constexpr (detail::has_weights<Spec>)
+      return detail::with_weights<Spec>(options, {weights.size(), ViewOf{weights, weights_.data()}});
+    else return options;
   }
 
-  // Validates the tensors of the last step, and calls plan(signature).
-  LANEWISE_COLD void with_signature(const char* name, const Traits& traits, const char* input_layout,
-                                    const char* output_layout, detail::Infer infer,
-                                    detail::Callback<const Signature&> plan) const {
-    const Step& step = steps_.back();
+  LANEWISE_COLD void add_planned(TensorList inputs, TensorList outputs, const Erased& op) {
+    Step& step = add_step(inputs, outputs);
     detail::Buffer<Description> infos(step.inputs + step.outputs);
     for (std::size_t k = 0; k < infos.size(); ++k) {
-      const char* const layout = k >= step.inputs ? output_layout : traits.is_data(k) ? input_layout : Plain::name;
+      const char* const layout = k >= step.inputs       ? op.output_layout
+                                 : op.traits.is_data(k) ? op.input_layout
+                                                        : Plain::name;
       infos[k] = tensors_[tensors_.size() - infos.size() + k]->info(layout);
     }
     const std::span<const Description> all(infos.data(), infos.size());
     Signature tensors{all.first(step.inputs), all.subspan(step.inputs)};
     tensors.memory.pool = pool_;
-    detail::raise_unless(detail::validate_tensors(name, traits, tensors.inputs, tensors.outputs, infer));
-    plan(tensors);
+    detail::raise_unless(detail::validate_tensors(op.name, op.traits, tensors.inputs, tensors.outputs, op.infer));
+    op.plan(tensors, step.plan);
+    step.owner = detail::SharedOwner::of(step.plan);
+    workspace_bytes_ = std::max(workspace_bytes_, step.plan->workspace_size(threads_));
   }
 
-  template <class Bytes>
-  static void check_buffers(const char* kind, std::span<const Bytes> buffers,
-                            std::span<const PlacedTensor* const> tensors, std::span<std::byte> arena) {
-    if (buffers.size() != tensors.size())
-      detail::raise("model", {"got ", buffers.size(), " ", kind, " buffers; expected ", tensors.size()});
-    for (std::size_t k = 0; k < buffers.size(); ++k) {
-      const PlacedTensor& tensor = *tensors[k];
-      if (buffers[k].size() != tensor.bytes()) {
-        detail::raise("model", {kind, " ", k, " has ", buffers[k].size() / tensor.dtype->size, " elements; shape ",
-                                tensor.shape, " needs ", tensor.shape.elements()});
-      }
-      if (detail::overlap(buffers[k], arena)) detail::raise("model", {kind, " ", k, " overlaps the arena"});
+  LANEWISE_NOINLINE static void check_buffer(const char* kind, std::size_t number, detail::Footprint buffer,
+                                             const PlacedTensor& tensor, detail::Footprint arena) {
+    if (buffer.size() != tensor.bytes()) {
+      detail::raise("model", {kind, " ", number, " has ", buffer.size() / tensor.dtype->size, " elements; shape ",
+                              tensor.shape, " needs ", tensor.shape.elements()});
     }
+    if (detail::overlap(buffer, arena)) detail::raise("model", {kind, " ", number, " overlaps the arena"});
   }
 
-  void check(std::span<const std::span<const std::byte>> inputs, std::span<const std::span<std::byte>> outputs,
-             const Executor& executor, std::span<std::byte> arena) const {
+  LANEWISE_NOINLINE void check(std::span<const std::span<const std::byte>> inputs,
+                               std::span<const std::span<std::byte>> outputs, const Executor& executor,
+                               std::span<std::byte> arena) const {
     if (executor.threads() > threads_)
       detail::raise("model", {"executor has ", executor.threads(), " threads; the model was made for ", threads_});
     if (arena.size() < arena_size())
       detail::raise("model", {"arena has ", arena.size(), " bytes; expected at least ", arena_size()});
-    check_buffers("input", inputs, inputs_, arena);
-    check_buffers("output", outputs, outputs_, arena);
+    if (inputs.size() != inputs_.size() || outputs.size() != outputs_.size()) {
+      detail::raise("model", {"got ", inputs.size(), " input and ", outputs.size(), " output buffers; expected ",
+                              inputs_.size(), " and ", outputs_.size()});
+    }
+    for (std::size_t k = 0; k < inputs.size(); ++k) check_buffer("input", k, inputs[k], *inputs_[k], arena);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
+      check_buffer("output", k, outputs[k], *outputs_[k], arena);
       for (std::size_t other = 0; other < inputs.size() + k; ++other) {
         const bool is_input = other < inputs.size();
         const std::size_t number = is_input ? other : other - inputs.size();
@@ -234,8 +261,9 @@ class Schedule {
     std::size_t at = 0;
     for (const Step& step : steps_) {
       void* const* const memory = pointers_.data() + at;
-      if (step.plan) in_range &= step.plan->run({{memory, step.inputs}, {memory + step.inputs, step.outputs}}, context);
-      else std::copy_n(static_cast<std::byte*>(memory[0]), tensors_[at]->bytes(), static_cast<std::byte*>(memory[1]));
+      if (step.plan != nullptr)
+        in_range &= step.plan->run({{memory, step.inputs}, {memory + step.inputs, step.outputs}}, context);
+      else if (const std::size_t bytes = tensors_[at]->bytes(); bytes != 0) std::memmove(memory[1], memory[0], bytes);
       at += step.inputs + step.outputs;
     }
     return in_range;
@@ -243,13 +271,13 @@ class Schedule {
 
   std::size_t threads_, tensor_bytes_, workspace_bytes_ = 0;
   std::span<const std::byte> weights_;
-  std::shared_ptr<const void> owner_;
+  detail::SharedOwner owner_;
   detail::BytePool* pool_ = nullptr;  // While nodes are being added.
   detail::Buffer<std::byte> state_;
   detail::Pages own_arena_;
-  std::vector<Step> steps_;
-  std::vector<const PlacedTensor*> inputs_, outputs_, states_, tensors_;
-  std::vector<void*> pointers_;  // To each of `tensors_`, in this run.
+  detail::GrowingBuffer<Step> steps_;
+  detail::GrowingBuffer<const PlacedTensor*> inputs_, outputs_, states_, tensors_;
+  detail::Buffer<void*> pointers_;  // To each of `tensors_`, in this run.
   bool wants_team_ = true;
 };
 

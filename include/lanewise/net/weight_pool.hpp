@@ -4,14 +4,15 @@
 // packs another way just keeps its own.
 #pragma once
 
-#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <span>
-#include <unordered_map>
 #include <utility>
 
+#include "lanewise/core/growing_buffer.hpp"
 #include "lanewise/core/pages.hpp"
 #include "lanewise/core/plan_memory.hpp"
 
@@ -19,36 +20,51 @@ namespace lanewise::detail {
 
 class WeightPool final : public BytePool {
  public:
-  SharedBytes allocate(std::size_t size) override {
+  LANEWISE_COLD SharedBytes allocate(std::size_t size) override {
     const std::lock_guard lock(mutex_);
     const Pages pages = supply_.take(size);
     return {pages.bytes(), pages.owner()};
   }
 
-  SharedBytes share(SharedBytes filled) override {
+  LANEWISE_COLD SharedBytes share(SharedBytes filled) override {
     const std::size_t key = sample(filled.bytes);
     const std::lock_guard lock(mutex_);
+    std::size_t& newest = buckets_[key % buckets_.size()];
     Known* vacant = nullptr;
     std::size_t candidates = 0;
-    for (auto [at, end] = buffers_.equal_range(key); at != end; ++at, ++candidates) {
-      SharedBytes known{at->second.bytes, at->second.owner.lock()};
-      if (!known.owner) vacant = &at->second;
-      else if (std::equal(filled.bytes.begin(), filled.bytes.end(), known.bytes.begin(), known.bytes.end()))
-        return known;
+    for (std::size_t link = newest; link != 0; link = known_[link - 1].older) {
+      Known& known = known_[link - 1];
+      if (known.key != key) continue;
+      ++candidates;
+      SharedBytes same{known.bytes, known.owner.lock()};
+      if (!same.owner) vacant = &known;
+      else if (equal(same.bytes, filled.bytes)) return same;
     }
-    if (vacant != nullptr) *vacant = {filled.bytes, filled.owner};
-    else if (candidates < most_candidates) buffers_.emplace(key, Known{filled.bytes, filled.owner});
+    if (vacant == nullptr && candidates < most_candidates) {
+      vacant = &known_.add();
+      vacant->key = key;
+      vacant->older = std::exchange(newest, known_.size());
+    }
+    if (vacant != nullptr) {
+      vacant->bytes = filled.bytes;
+      vacant->owner = filled.owner;
+    }
     return filled;
   }
 
  private:
   struct Known {
-    std::span<std::byte> bytes;
-    std::weak_ptr<const void> owner;
+    std::size_t key = 0, older = 0;  // `older` links to the next in the bucket: its index plus 1, or else 0.
+    std::span<std::byte> bytes{};
+    std::weak_ptr<const void> owner{};
   };
 
   // Keeps the cost linear if many buffers differ only where they are not sampled.
   static constexpr std::size_t most_candidates = 8;
+
+  static bool equal(std::span<const std::byte> a, std::span<const std::byte> b) {
+    return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
+  }
 
   // A hash of the size and of a few hundred bytes. Their distance is odd, so that they come from every lane.
   static std::size_t sample(std::span<const std::byte> bytes) {
@@ -60,7 +76,9 @@ class WeightPool final : public BytePool {
 
   std::mutex mutex_;
   PageSupply supply_;
-  std::unordered_multimap<std::size_t, Known> buffers_;
+  // A standard hash table would add a twentieth to the time that an exported model takes to compile.
+  std::array<std::size_t, 509> buckets_{};
+  GrowingBuffer<Known> known_;
 };
 
 }  // namespace lanewise::detail

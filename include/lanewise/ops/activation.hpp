@@ -11,10 +11,10 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Lanes>
+template <class Lanes, class Held = HeldKinds<>>
 struct ActivationPlan : FunctionPlan<Lanes> {
   ActivationPlan(const Signature& tensors, const ActivationOptions& options)
-      : FunctionPlan<Lanes>(ActivationSpec::name, tensors, row_function<typename Lanes::Arch>(options)) {}
+      : FunctionPlan<Lanes>(ActivationSpec::name, tensors, row_function<typename Lanes::Arch, Held>(options)) {}
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
@@ -28,6 +28,11 @@ class Activation
                       TensorInfo<D, L>> {
  public:
   using Activation::Operator::Operator;
+
+  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers.
+  template <ActivationKind... Kinds>
+  using Only =
+      Operator<ActivationSpec, detail::PlanOfKinds<D, Arch, detail::ActivationPlan, Kinds...>, TensorInfo<D, L>>;
 };
 
 template <DataType D, Layout L>

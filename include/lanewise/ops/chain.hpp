@@ -8,11 +8,11 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Lanes>
+template <class Lanes, auto... Kinds>
 class ChainPlan {
  public:
   ChainPlan(const Signature& tensors, const ChainOptions& options)
-      : chain_(tensors, options.steps), chunks_{tensors.outputs[0].shape.elements()} {}
+      : chain_(tensors, options.steps, HeldKinds<Kinds...>{}), chunks_{tensors.outputs[0].shape.elements()} {}
 
   static std::size_t bytes(const Signature& /*tensors*/, const ChainOptions& options) {
     return ChainKernel<Lanes>::bytes(options.steps);
@@ -40,6 +40,12 @@ class Chain : public detail::ChainOperator<ChainSpec, detail::ChainPlan<detail::
                                            TensorInfo<D, L>> {
  public:
   using Chain::ChainOperator::ChainOperator;
+
+  /// The same operator for a smaller program. `Kinds` lists each ActivationKind, UnaryKind and ElementwiseKind that its
+  /// steps may have. A table needs none, so list StepKind::table if there is nothing else.
+  template <auto... Kinds>
+  using Only = detail::ChainOperator<ChainSpec, detail::ChainPlan<detail::LanesFor<Arch, D>, Kinds...>,
+                                     TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
 /// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.

@@ -24,9 +24,7 @@ class Conv1dPlan {
       : layer(place(tensors, arguments)),
         options(arguments.options),
         kernel_(layer, to_size(options.groups), options.channels_first,
-                {Spec::name, Spec::types(tensors, arguments), layer.filter, arguments.weights, arguments.bias,
-                 tensors.memory},
-                tensors.memory) {}
+                Spec::reader(Spec::name, tensors, arguments, layer.filter), tensors.memory) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     return Kernel::bytes(place(tensors, arguments), to_size(arguments.options.groups));

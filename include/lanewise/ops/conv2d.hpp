@@ -22,18 +22,8 @@ class Conv2dPlan {
   static constexpr bool floats = std::same_as<Storage, float>;
 
  public:
-  LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments) {
-    const auto [filter, shape] = place(tensors, arguments);
-    FilterReader reader(Conv2dSpec::name, Conv2dSpec::types(tensors, arguments), filter, arguments.weights,
-                        arguments.bias, tensors.memory);
-    if constexpr (floats) {
-      if (const std::size_t side = tile_side(shape, arguments.options); side != 0) {
-        winograd_.emplace(shape, side, std::move(reader), tensors.memory);
-        return;
-      }
-    }
-    convolution_ = {shape.flattened(), std::move(reader), tensors.memory};
-  }
+  Conv2dPlan(const Signature& tensors, const Arguments& arguments)
+      : convolution_(plan(tensors, arguments, winograd_)) {}
 
   static bool serves(const Signature& tensors, const Arguments& /*arguments*/) {
     return Planar || tensors.inputs[0].layout != NCHW::name;
@@ -50,7 +40,7 @@ class Conv2dPlan {
     return with_kernel([&](const auto& kernel) { return kernel.work().workspace_size(threads); });
   }
 
-  void run(const Buffers& buffers, const Context& context, const Finish& finish = {}) const {
+  void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {
     with_kernel([&](const auto& kernel) {
       share_out(Conv2dSpec::name, kernel.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
         kernel.template run<Planar>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch,
@@ -60,6 +50,22 @@ class Conv2dPlan {
   }
 
  private:
+  using MaybeWinograd = std::conditional_t<floats, std::optional<Winograd<Arch>>, NoParams>;
+
+  // It makes one of the two kernels, and leaves the other empty.
+  LANEWISE_COLD static Convolution<Storage, Arch> plan(const Signature& tensors, const Arguments& arguments,
+                                                       [[maybe_unused]] MaybeWinograd& winograd) {
+    const auto [filter, shape] = place(tensors, arguments);
+    FilterReader reader = Conv2dSpec::reader(Conv2dSpec::name, tensors, arguments, filter);
+    if constexpr (floats) {
+      if (const std::size_t side = tile_side(shape, arguments.options); side != 0) {
+        winograd.emplace(shape, side, std::move(reader), tensors.memory);
+        return {};
+      }
+    }
+    return {shape.flattened(), std::move(reader), tensors.memory};
+  }
+
   static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {
     return floats && options.winograd ? winograd_side(shape, options.large_tiles) : 0;
   }
@@ -80,8 +86,8 @@ class Conv2dPlan {
     return visit(convolution_);
   }
 
+  MaybeWinograd winograd_{};
   Convolution<Storage, Arch> convolution_;
-  std::optional<std::conditional_t<floats, Winograd<Arch>, NoParams>> winograd_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

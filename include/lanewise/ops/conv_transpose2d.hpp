@@ -45,11 +45,8 @@ class ConvTranspose2dPlan {
 
   static Kernel plan(const Signature& tensors, const Spec::Arguments& arguments) {
     const TransposedLayer layer = place(tensors, arguments);
-    return {
-        simplified(layer, is_planar(tensors)),
-        is_planar(tensors),
-        {Spec::name, Spec::types(tensors, arguments), layer.filter, arguments.weights, arguments.bias, tensors.memory},
-        tensors.memory};
+    return {simplified(layer, is_planar(tensors)), is_planar(tensors),
+            Spec::reader(Spec::name, tensors, arguments, layer.filter), tensors.memory};
   }
 
   Kernel kernel_;

@@ -11,17 +11,14 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Storage, class Arch>
+// Unless `Taps` is 0, it holds only the kernels of one square window.
+template <class Storage, class Arch, std::size_t Taps = 0, std::size_t Stride = 0>
 class DepthwisePlan {
   using Spec = DepthwiseConv2dSpec;
+  using Kernels = DepthwiseKernels<Storage, Arch>;
 
  public:
-  LANEWISE_COLD DepthwisePlan(const Signature& tensors, const Spec::Arguments& arguments) {
-    const auto [filter, shape] = place(tensors.inputs[0], arguments);
-    bands_ = {shape,
-              {Spec::name, Spec::types(tensors, arguments), filter, arguments.weights, arguments.bias, tensors.memory},
-              tensors.memory};
-  }
+  DepthwisePlan(const Signature& tensors, const Spec::Arguments& arguments) : bands_(plan(tensors, arguments)) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     return DepthwiseBands<Storage, Arch>::bytes(place(tensors.inputs[0], arguments).second);
@@ -29,13 +26,29 @@ class DepthwisePlan {
 
   std::size_t workspace_size(std::size_t threads) const { return bands_.work().workspace_size(threads); }
 
-  void run(const Buffers& buffers, const Context& context, const Finish& finish = {}) const {
+  void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {
     share_out(Spec::name, bands_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       bands_.run(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch, finish);
     });
   }
 
  private:
+  LANEWISE_COLD static DepthwiseBands<Storage, Arch> plan(const Signature& tensors, const Spec::Arguments& arguments) {
+    const auto [filter, shape] = place(tensors.inputs[0], arguments);
+    return {shape, Spec::reader(Spec::name, tensors, arguments, filter), kernels_for(shape), tensors.memory};
+  }
+
+  static Kernels kernels_for(const ConvShape& shape) {
+    if constexpr (Taps == 0) {
+      return Kernels::of(shape.window);
+    } else {
+      const WindowAxis& rows = shape.window.rows;
+      if (!is_plain_square(shape) || rows.taps != Taps || rows.stride != Stride)
+        raise(Spec::name, {"this narrowed form has no kernel for these weights and options"});
+      return Kernels::template of_square<Taps, Stride>();
+    }
+  }
+
   static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     const auto [filter, window, output] = Spec::place(check, x, arguments);
@@ -56,6 +69,13 @@ class DepthwiseConv2d
     : public detail::Layer<DepthwiseConv2dSpec, detail::DepthwisePlan<typename D::Storage, Arch>, TensorInfo<D, L>> {
  public:
   using DepthwiseConv2d::Layer::Layer;
+
+  /// The same operator for a smaller program: a square window of 3, 5 or 7 taps a side, a stride of 1 or 2 on both
+  /// axes, no dilation, NHWC, and one output for each channel.
+  template <std::size_t Taps, std::size_t Stride>
+    requires(detail::has_square_kernel(Taps, Stride))
+  using Only = detail::Layer<DepthwiseConv2dSpec, detail::DepthwisePlan<typename D::Storage, Arch, Taps, Stride>,
+                             TensorInfo<D, L>>;
 };
 
 template <BuiltInDataType D, ImageLayout L>

@@ -12,14 +12,15 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Lanes>
+template <class Lanes, class Held = HeldKinds<>>
 class ElementwisePlan {
   using T = typename Lanes::Storage;
 
  public:
   ElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
       : pairs_(ElementwiseSpec::name, tensors),
-        combiner_(options, tensors.inputs[0], tensors.inputs[1], tensors.outputs[0]) {}
+        combiner_(RowCombiner<Lanes>::template kernel_for<Held>(options.kind), options, tensors.inputs[0],
+                  tensors.inputs[1], tensors.outputs[0]) {}
 
   void run(const Buffers& buffers, const Context& context) const { pairs_.run(buffers, context, combiner_); }
 
@@ -41,6 +42,11 @@ class Elementwise
                       Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>> {
  public:
   using Elementwise::Operator::Operator;
+
+  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers.
+  template <ElementwiseKind... Kinds>
+  using Only = Operator<ElementwiseSpec, detail::PlanOfKinds<D, Arch, detail::ElementwisePlan, Kinds...>,
+                        Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>>;
 };
 
 template <DataType D, Layout L>

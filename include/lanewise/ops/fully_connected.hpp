@@ -16,13 +16,7 @@ class FullyConnectedPlan {
   using Spec = FullyConnectedSpec;
 
  public:
-  LANEWISE_COLD FullyConnectedPlan(const Signature& tensors, const Spec::Arguments& arguments) {
-    const auto [filter, rows] = place(tensors.inputs[0], arguments);
-    product_ = {
-        rows,
-        {Spec::name, Spec::types(tensors, arguments), filter, arguments.weights, arguments.bias, tensors.memory},
-        tensors.memory};
-  }
+  FullyConnectedPlan(const Signature& tensors, const Spec::Arguments& arguments) : product_(plan(tensors, arguments)) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     const auto [filter, rows] = place(tensors.inputs[0], arguments);
@@ -31,13 +25,18 @@ class FullyConnectedPlan {
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
 
-  void run(const Buffers& buffers, const Context& context, const Finish& finish = {}) const {
+  void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {
     share_out(Spec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       product_.template run<false>(buffers.input<Storage>(), buffers.output<Storage>(), {first, last}, scratch, finish);
     });
   }
 
  private:
+  LANEWISE_COLD static Convolution<Storage, Arch> plan(const Signature& tensors, const Spec::Arguments& arguments) {
+    const auto [filter, rows] = place(tensors.inputs[0], arguments);
+    return {rows, Spec::reader(Spec::name, tensors, arguments, filter), tensors.memory};
+  }
+
   static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     const Filter filter = place_dense(check, x, arguments.weights, arguments.options);

@@ -12,9 +12,14 @@ namespace lanewise::inline LANEWISE_ISA {
 template <ChainDataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class FusedConv2d
     : public detail::FusedLayer<FusedConv2dSpec, detail::Conv2dPlan<typename D::Storage, Arch, std::same_as<L, NCHW>>,
-                                Arch, TensorInfo<D, L>, TensorInfo<D, L>> {
+                                Arch, detail::HeldKinds<>, TensorInfo<D, L>, TensorInfo<D, L>> {
  public:
   using FusedConv2d::ChainOperator::ChainOperator;
+
+  /// As Chain::Only.
+  template <auto... Kinds>
+  using Only = detail::FusedLayer<FusedConv2dSpec, typename Conv2d<D, L, Arch>::Plan, Arch, detail::HeldKinds<Kinds...>,
+                                  TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
 /// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.

@@ -1,6 +1,8 @@
 // Depthwise convolution, followed by functions of each element.
 #pragma once
 
+#include <cstddef>
+
 #include "lanewise/ops/depthwise_conv2d.hpp"
 #include "lanewise/ops/fused_layer.hpp"
 
@@ -10,9 +12,15 @@ namespace lanewise::inline LANEWISE_ISA {
 template <ChainDataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class FusedDepthwiseConv2d
     : public detail::FusedLayer<FusedDepthwiseConv2dSpec, detail::DepthwisePlan<typename D::Storage, Arch>, Arch,
-                                TensorInfo<D, L>, TensorInfo<D, L>> {
+                                detail::HeldKinds<>, TensorInfo<D, L>, TensorInfo<D, L>> {
  public:
   using FusedDepthwiseConv2d::ChainOperator::ChainOperator;
+
+  /// As DepthwiseConv2d::Only, and then Chain::Only.
+  template <std::size_t Taps, std::size_t Stride, auto... Kinds>
+  using Only = detail::FusedLayer<FusedDepthwiseConv2dSpec,
+                                  typename DepthwiseConv2d<D, L, Arch>::template Only<Taps, Stride>::Plan, Arch,
+                                  detail::HeldKinds<Kinds...>, TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
 /// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.

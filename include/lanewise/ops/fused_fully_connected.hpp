@@ -10,9 +10,14 @@ namespace lanewise::inline LANEWISE_ISA {
 template <ChainDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class FusedFullyConnected
     : public detail::FusedLayer<FusedFullyConnectedSpec, detail::FullyConnectedPlan<typename D::Storage, Arch>, Arch,
-                                TensorInfo<D>, TensorInfo<D, L>> {
+                                detail::HeldKinds<>, TensorInfo<D>, TensorInfo<D, L>> {
  public:
   using FusedFullyConnected::ChainOperator::ChainOperator;
+
+  /// As Chain::Only.
+  template <auto... Kinds>
+  using Only = detail::FusedLayer<FusedFullyConnectedSpec, typename FullyConnected<D, L, Arch>::Plan, Arch,
+                                  detail::HeldKinds<Kinds...>, TensorInfo<D>, TensorInfo<D, L>>;
 };
 
 /// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.

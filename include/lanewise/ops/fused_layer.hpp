@@ -11,14 +11,14 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 // The layer hands over each block that it has written, and the steps rewrite it while it is in cache.
-template <class Spec, class LayerPlan, class Lanes>
+template <class Spec, class LayerPlan, class Lanes, class Held>
 class FusedPlan {
   using Arguments = typename Spec::Arguments;
 
  public:
   FusedPlan(const Signature& tensors, const Arguments& fused)
       : layer_(Signature{tensors.inputs, layer_output(tensors, fused), tensors.memory}, Spec::layer(fused)),
-        chain_(tensors, fused.options.steps) {}
+        chain_(tensors, fused.options.steps, Held{}) {}
 
   static bool serves([[maybe_unused]] const Signature& tensors, [[maybe_unused]] const Arguments& fused) {
     if constexpr (requires { &LayerPlan::serves; }) return LayerPlan::serves(tensors, Spec::layer(fused));
@@ -33,7 +33,8 @@ class FusedPlan {
 
   void run(const Buffers& buffers, const Context& context) const {
     const auto finish = [&](const OutputBlock& block) { chain_.finish(buffers, block); };
-    layer_.run(buffers, context, chain_.size() == 0 ? Finish() : Finish(finish));
+    const Callback<const OutputBlock&> erased(finish);
+    layer_.run(buffers, context, chain_.size() == 0 ? nullptr : &erased);
   }
 
  private:
@@ -47,7 +48,8 @@ class FusedPlan {
   ChainKernel<Lanes> chain_;
 };
 
-template <class Spec, class LayerPlan, class Arch, class Out, class... In>
-using FusedLayer = ChainOperator<Spec, FusedPlan<Spec, LayerPlan, LanesFor<Arch, typename Out::Dtype>>, Out, In...>;
+template <class Spec, class LayerPlan, class Arch, class Held, class Out, class... In>
+using FusedLayer =
+    ChainOperator<Spec, FusedPlan<Spec, LayerPlan, LanesFor<Arch, typename Out::Dtype>, Held>, Out, In...>;
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

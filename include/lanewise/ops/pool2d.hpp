@@ -25,6 +25,8 @@ struct PoolCases {
 template <class Lanes, bool Planar, PoolCases Cases = PoolCases{}>
 class Pool2dPlan {
   using Storage = typename Lanes::Storage;
+  // Whether it can reduce a channel whose values are adjacent. In NHWC only an image of one channel has such.
+  static constexpr bool planes = Planar || Cases.windows;
 
  public:
   LANEWISE_COLD Pool2dPlan(const Signature& tensors, const Pool2dOptions& options)
@@ -32,11 +34,11 @@ class Pool2dPlan {
     Checker check(Pool2dSpec::name);
     const Description x = tensors.inputs[0];
     windows_ = {planes_of(x.shape, x.axes()), place_pool(check, x, options), options.count_padding};
-    check.that(Cases.has(kind_) && (Cases.windows || is_global(windows_.window)),
-               {"this narrowed form has no kernel for these options"});
-    raise_unless(check.status());
     whole_ = {x.shape, 1U << x.axes().height | 1U << x.axes().width};
     whole_.divisor = static_cast<float>(whole_.terms());
+    check.that(Cases.has(kind_) && (Cases.windows || (is_global(windows_.window) && (planes || !whole_.folds_rows))),
+               {"this narrowed form has no kernel for these options"});
+    raise_unless(check.status());
   }
 
   static bool serves(const Signature& tensors, const Pool2dOptions& /*options*/) {
@@ -58,7 +60,7 @@ class Pool2dPlan {
   void run_if(const Buffers& buffers, Interval units, bool global) const {
     if (kind_ != Kind) return;
     if constexpr (Cases.has(Kind) && Cases.global) {
-      if (global) return reduce_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), units, whole_);
+      if (global) return reduce_units<Fold, planes>(lanes_.source(buffers), lanes_.target(buffers), units, whole_);
     }
     if constexpr (Cases.has(Kind) && Cases.windows) {
       if constexpr (Kind == PoolKind::max && std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>) {
@@ -90,7 +92,7 @@ class Pool2d : public Operator<Pool2dSpec, detail::Pool2dPlan<detail::LanesFor<A
   using Pool2d::Operator::Operator;
 
   /// The same operator with the kernel of one kind alone, for a smaller program. `Global` needs a window that is the
-  /// whole image.
+  /// whole image, and in NHWC more than one channel.
   template <PoolKind Kind, bool Global = false>
   using Only = Operator<Pool2dSpec,
                         detail::Pool2dPlan<detail::LanesFor<Arch, D>, std::same_as<L, NCHW>,

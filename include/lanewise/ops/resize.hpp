@@ -37,19 +37,26 @@ inline std::size_t resize_bytes(const Signature& tensors, const ResizeOptions& o
   return bytes;
 }
 
-template <class Lanes>
+// With any `Kinds`, it holds only their kernels, and no filter.
+template <class Lanes, ResizeKind... Kinds>
 class ResizePlan {
   using Arch = typename Lanes::Arch;
   using Storage = typename Lanes::Storage;
+  static constexpr bool all = sizeof...(Kinds) == 0;
+  static constexpr bool has([[maybe_unused]] ResizeKind kind) { return (all || ... || (kind == Kinds)); }
 
  public:
   LANEWISE_COLD ResizePlan(const Signature& tensors, const ResizeOptions& options)
       : lanes_(tensors), kind_(options.kind), same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
     const Planes planes = planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes());
     const ResizeAxis down = resize_axis(tensors, options, 0), across = resize_axis(tensors, options, 1);
-    if (needs_filter(options)) filter_.emplace(planes, down, across, Lanes::width, tensors.memory);
-    else geometry_.emplace(planes, down, across, Lanes::width, tensors.memory);
-    work_ = filter_ ? filter_->work() : geometry_->work(!copies_pixels(*geometry_));
+    if (needs_filter(options) || !has(kind_)) {
+      if constexpr (all) work_ = filter_.emplace(planes, down, across, Lanes::width, tensors.memory).work();
+      else raise(ResizeSpec::name, {"this narrowed form has no kernel for these options"});
+    } else {
+      geometry_.emplace(planes, down, across, Lanes::width, tensors.memory);
+      work_ = geometry_->work(!copies_pixels(*geometry_));
+    }
   }
 
   static std::size_t bytes(const Signature& tensors, const ResizeOptions& options) {
@@ -63,10 +70,14 @@ class ResizePlan {
       const Source<Lanes> source = lanes_.source(buffers);
       const Target<Lanes> target = lanes_.target(buffers);
       auto* const row = reinterpret_cast<float*>(scratch);
-      if (filter_) filter_image(source, {lanes_.output, target.data}, {first, last}, *filter_, row);
-      else if (copies_pixels(*geometry_)) copy_nearest(source, target, {first, last}, *geometry_);
-      else if (kind_ == ResizeKind::nearest) resample<1>(source, target, {first, last}, *geometry_, row);
-      else resample<2>(source, target, {first, last}, *geometry_, row);
+      if constexpr (all) {
+        if (filter_) return filter_image(source, {lanes_.output, target.data}, {first, last}, *filter_, row);
+      }
+      if constexpr (has(ResizeKind::nearest)) {
+        if (copies_pixels(*geometry_)) return copy_nearest(source, target, {first, last}, *geometry_);
+        if (kind_ == ResizeKind::nearest) return resample<1>(source, target, {first, last}, *geometry_, row);
+      }
+      if constexpr (has(ResizeKind::bilinear)) resample<2>(source, target, {first, last}, *geometry_, row);
     });
   }
 
@@ -102,6 +113,10 @@ template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class Resize : public Operator<ResizeSpec, detail::ResizePlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
  public:
   using Resize::Operator::Operator;
+
+  /// The same operator for a smaller program: nearest or bilinear alone, without antialiasing.
+  template <ResizeKind Kind>
+  using Only = Operator<ResizeSpec, detail::ResizePlan<detail::LanesFor<Arch, D>, Kind>, TensorInfo<D, L>>;
 };
 
 template <DataType D, ImageLayout L>

@@ -33,7 +33,7 @@ class ScaledProductPlan {
 
   std::size_t workspace_size(std::size_t threads) const { return product_.workspace_size(threads); }
 
-  void run(const Buffers& buffers, const Context& context, const Finish& finish) const {
+  void run(const Buffers& buffers, const Context& context, Finish finish) const {
     product_.for_each_block(buffers, context, [&](const SumBlock& block, std::size_t offset) {
       float* const target = buffers.output<float>() + offset;
       scale(block, buffers.input<float>(3), offset % columns_, target);
@@ -74,8 +74,8 @@ namespace lanewise::inline LANEWISE_ISA {
 /// are the data, its zero points, the weights' zero points and the scales. It cannot run in place.
 template <ByteDataType D, ByteDataType W = D, Architecture Arch = DefaultArch>
 class ScaledFullyConnected
-    : public detail::FusedLayer<ScaledFullyConnectedSpec, detail::ScaledProductPlan<Arch>, Arch, TensorInfo<F32>,
-                                TensorInfo<D>, TensorInfo<D>, TensorInfo<W>, TensorInfo<F32>> {
+    : public detail::FusedLayer<ScaledFullyConnectedSpec, detail::ScaledProductPlan<Arch>, Arch, detail::HeldKinds<>,
+                                TensorInfo<F32>, TensorInfo<D>, TensorInfo<D>, TensorInfo<W>, TensorInfo<F32>> {
  public:
   using ScaledFullyConnected::ChainOperator::ChainOperator;
 };

@@ -10,13 +10,17 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Lanes>
+template <class Lanes, bool Brief = false>
 class SoftmaxPlan {
  public:
   SoftmaxPlan(const Signature& tensors, const SoftmaxOptions& options)
       : lanes_(tensors),
         geometry_{split_at(tensors.inputs[0].shape, options.axis)},
-        terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)) {}
+        terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)) {
+    if (Brief && !is_brief_softmax(geometry_.split, options.log))
+      raise(SoftmaxSpec::name,
+            {"this narrowed form takes only the last axis, of at most ", cached_exponentials, ", and no logarithm"});
+  }
 
   void run(const Buffers& buffers, const Context& context) const {
     share_out(SoftmaxSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
@@ -26,34 +30,7 @@ class SoftmaxPlan {
 
  private:
   PlanLanes<Lanes> lanes_;
-  SoftmaxGeometry<typename Lanes::Arch> geometry_;
-  SoftmaxTerms terms_;
-};
-
-template <class Lanes>
-class RowSoftmaxPlan {
- public:
-  RowSoftmaxPlan(const Signature& tensors, const SoftmaxOptions& options)
-      : lanes_(tensors),
-        rows_(split_at(tensors.inputs[0].shape, options.axis)),
-        terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)) {
-    if (rows_.inner != 1)
-      raise(SoftmaxSpec::name, {"axis is ", options.axis, "; this narrowed form takes only the last"});
-  }
-
-  void run(const Buffers& buffers, const Context& context) const {
-    const std::size_t length = rows_.extent;
-    share_out(SoftmaxSpec::name, {length == 0 ? 0 : rows_.outer, 6 * length}, context,
-              [&](std::size_t first, std::size_t last, std::byte*) {
-                for (std::size_t at = first * length; at < last * length; at += length)
-                  softmax_lines(lanes_.source(buffers) + at, lanes_.target(buffers) + at,
-                                RowSweep<typename Lanes::Arch>{length}, terms_);
-              });
-  }
-
- private:
-  PlanLanes<Lanes> lanes_;
-  AxisSplit rows_;
+  SoftmaxGeometry<typename Lanes::Arch, Brief> geometry_;
   SoftmaxTerms terms_;
 };
 
@@ -66,9 +43,8 @@ template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Softmax : public Operator<SoftmaxSpec, detail::SoftmaxPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
  public:
   using Softmax::Operator::Operator;
-
-  /// The same operator for the last axis alone, for a smaller program. It is slower on many short rows.
-  using OnlyRows = Operator<SoftmaxSpec, detail::RowSoftmaxPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>>;
+  /// For a smaller program: the last axis alone, of at most 4,096, and no logarithm. Many short rows are slower.
+  using OnlyRows = Operator<SoftmaxSpec, detail::SoftmaxPlan<detail::LanesFor<Arch, D>, true>, TensorInfo<D, L>>;
 };
 
 template <DataType D, Layout L>

@@ -11,10 +11,10 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class Lanes>
+template <class Lanes, class Held = HeldKinds<>>
 struct UnaryPlan : FunctionPlan<Lanes> {
   UnaryPlan(const Signature& tensors, const UnaryOptions& options)
-      : FunctionPlan<Lanes>(UnarySpec::name, tensors, row_function<typename Lanes::Arch>(options)) {}
+      : FunctionPlan<Lanes>(UnarySpec::name, tensors, row_function<typename Lanes::Arch, Held>(options)) {}
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
@@ -27,6 +27,10 @@ class Unary : public Operator<UnarySpec, detail::PlanByKind<D, Arch, detail::Una
                               TensorInfo<D, L>> {
  public:
   using Unary::Operator::Operator;
+
+  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers.
+  template <UnaryKind... Kinds>
+  using Only = Operator<UnarySpec, detail::PlanOfKinds<D, Arch, detail::UnaryPlan, Kinds...>, TensorInfo<D, L>>;
 };
 
 /// A quantised output needs `params`, except that erf, sin and cos cover [-1, 1) without them.

@@ -132,6 +132,12 @@ LANEWISE_INLINE Floats<Arch> natural_log(Floats<Arch> x) {
   return xsimd::select(x < F(0.0F), from_bits(Ints<Arch>(quiet_nan_bits)), with_log_limits(result, x));
 }
 
+// The same as a call, for where it is not in the hottest loop.
+template <class Arch>
+LANEWISE_NOINLINE Floats<Arch> logarithm(Floats<Arch> x) {
+  return natural_log(x);
+}
+
 // log(1 + x) for x in [0, 1], within 2.2e-7.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> log_one_plus(Floats<Arch> x) {

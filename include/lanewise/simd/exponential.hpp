@@ -47,12 +47,6 @@ LANEWISE_INLINE Floats<Arch> bounded_exp(Floats<Arch> x) {
   return exp_of_nonpositive(xsimd::min(x, Floats<Arch>(88.0F)));
 }
 
-// Kept out of line, since it is long and never in the hottest loop.
-template <class Arch>
-LANEWISE_NOINLINE Floats<Arch> logarithm(Floats<Arch> x) {
-  return xsimd::log(x);
-}
-
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> minus_abs(Floats<Arch> x) {
   return -xsimd::abs(x);

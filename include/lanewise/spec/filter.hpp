@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <memory_resource>
 #include <span>
@@ -36,7 +37,7 @@ struct Filter {
   constexpr std::size_t depth() const { return height.extent * width.extent * inputs.extent; }
 };
 
-inline Filter filter_of(Checker& check, const WeightsInfo& weights, std::size_t rank) {
+LANEWISE_COLD inline Filter filter_of(Checker& check, const WeightsInfo& weights, std::size_t rank) {
   if (!check.choice("weight order", weights.order, WeightOrder::hwoi)) return {};
   const std::string_view letters = name_of(weights.order);
   check.that(weights.type != ElementType::none, {"weights are missing"});
@@ -99,8 +100,8 @@ struct LayerTypes {
 };
 
 // That weights and a bias suit a layer of these types.
-inline bool check_layer(Checker& check, const LayerTypes& types, const Filter& filter, const WeightsInfo& weights,
-                        const BiasInfo& bias) {
+LANEWISE_COLD inline bool check_layer(Checker& check, const LayerTypes& types, const Filter& filter,
+                                      const WeightsInfo& weights, const BiasInfo& bias) {
   check_clamp(check, types.clamp);
   check.that(weights.type != ElementType::int16 || types.wide() || !types.quantised(),
              {"weights are int16; expected int8, uint8 or float32 with 8-bit data"});
@@ -121,7 +122,8 @@ inline bool check_layer(Checker& check, const LayerTypes& types, const Filter& f
 }
 
 // That the values behind a valid description suit the layer too.
-inline void check_layer_data(Checker& check, const LayerTypes& types, const Weights& weights, const Bias& bias) {
+LANEWISE_NOINLINE inline void check_layer_data(Checker& check, const LayerTypes& types, const Weights& weights,
+                                               const Bias& bias) {
   check_data(check, "weights", weights);
   if (!check_data(check, "bias", bias) || !types.quantised()) return;
   const auto check_finite = [&](const char* name, const auto& constant) {
@@ -239,7 +241,7 @@ class FilterReader {
       for (std::size_t y = 0; y < filter_.height.extent; ++y) {
         for (std::size_t x = 0; x < filter_.width.extent; ++x, tap += inputs) {
           const T* const row = data + (first + y * filter_.height.stride + x * filter_.width.stride);
-          if (std::same_as<T, float> && inputs > 1 && stride == 1) std::copy_n(row, inputs, tap);
+          if (std::same_as<T, float> && inputs > 1 && stride == 1) std::memcpy(tap, row, inputs * sizeof(float));
           else
             for (std::size_t i = 0; i < inputs; ++i) tap[i] = static_cast<float>(row[i * stride]) - zero_point;
         }

@@ -145,7 +145,7 @@ concept OperatorSpec =
 namespace detail {
 
 // What every `infer` may count on: each input is sound, and the data are of one dtype.
-inline bool check_inputs(Checker& check, const Traits& traits, Descriptions inputs) {
+LANEWISE_COLD inline bool check_inputs(Checker& check, const Traits& traits, Descriptions inputs) {
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const Description input = inputs[k];
     check.tensor(traits.input_name(k), input);

@@ -100,7 +100,8 @@ struct WindowRequest {
   bool round_up = false;
 };
 
-inline void place_window(Checker& check, const char* name, WindowAxis& axis, const WindowRequest& request) {
+LANEWISE_COLD inline void place_window(Checker& check, const char* name, WindowAxis& axis,
+                                       const WindowRequest& request) {
   check.that(axis.input > 0, {"input ", name, " is 0; expected at least 1"});
   check.that(axis.taps > 0, {"window ", name, " is 0; expected at least 1"});
   check.that(saturating_product(axis.taps, axis.dilation) <= max_elements && axis.before <= max_elements &&

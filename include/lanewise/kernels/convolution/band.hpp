@@ -42,8 +42,8 @@ LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From*
       return;
     }
   }
-  copy_rows(recoder, image + ys.first * columns.input * channels, staged,
-            {pieces, pixels * channels, pixels * channels, pitch});
+  copy_each_row(recoder, image + ys.first * columns.input * channels, staged,
+                {pieces, pixels * channels, pixels * channels, pitch});
 }
 
 // The same for one patch.
@@ -66,8 +66,8 @@ LANEWISE_NOINLINE void stage_patch(Recoder recoder, const typename Recoder::From
         return;
       }
     }
-    copy_rows(recoder, image + piece.source * channels, target,
-              {parts, together * channels, piece.spacing * channels, channels});
+    copy_each_row(recoder, image + piece.source * channels, target,
+                  {parts, together * channels, piece.spacing * channels, channels});
   });
 }
 

@@ -27,9 +27,8 @@ class Convolution {
       : parts_(parts_of(shape)),
         input_shift_(Matrix::input_shift(reader.types().input.zero_point)),
         staged_(parts_.patches || needs_staging(shape)),
-        offsets_(parts_.offsets(memory)) {
-    const Buffer<Segment> segments = parts_.segments(memory);
-    matrix_ = Matrix(reader, {segments.data(), segments.size()}, shape.groups, shape.outputs, memory);
+        offsets_(parts_.offsets(memory)),
+        matrix_(reader, parts_.segments(memory), shape.groups, shape.outputs, memory) {
     const std::size_t pixels = offsets_.size();
     blocks_ = {matrix_.group_outputs, std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
     terms_at_ = staged_ ? round_up((parts_.elements() + Matrix::step) * sizeof(Input), cache_line) : 0;
@@ -49,7 +48,7 @@ class Convolution {
 
   // Without `Planar`, the transposing kernels are not compiled.
   template <bool Planar>
-  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, const Finish& finish = {}) const {
+  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, Finish finish = nullptr) const {
     const ConvShape& shape = parts_.shape;
     const std::size_t group_blocks = blocks_.count(), part_units = shape.groups * group_blocks, parts = parts_.count();
     for (std::size_t unit = units.first; unit < units.last;) {
@@ -96,7 +95,7 @@ class Convolution {
 
   template <bool Planar>
   void run_group(const Input* inputs, Storage* image, Interval pixels, std::size_t group, Interval channels,
-                 [[maybe_unused]] std::byte* scratch, const Finish& finish) const {
+                 [[maybe_unused]] std::byte* scratch, Finish finish) const {
     const ConvShape& shape = parts_.shape;
     const std::size_t first_output = group * matrix_.group_outputs;
     InputRows<Input> rows{inputs + group * (shape.inputs / shape.groups), offsets_.data(), pixels.size(), nullptr};

@@ -98,9 +98,30 @@ class DepthwiseRows {
   static constexpr bool bytes_as_floats = sizeof(Storage) == 1 && !requires { Native<Arch>::fused_lane_products; };
 
  public:
+  using Kernel = void (*)(const void*, const Scaling&, const DepthwiseBlocks<Storage>&);
+
+  // The kernel that shares loads between windows of this width, or null if there is none.
+  template <std::size_t Taps, std::size_t Stride>
+  static constexpr Kernel sliding_kernel() {
+    if constexpr (Taps > 5) return nullptr;
+    else return convolve_blocks<std::conditional_t<bytes_as_floats, FloatSum, ExactSum>, Taps, Stride, Storage>;
+  }
+
+  static Kernel sliding_kernel(const WindowAxis& columns) {
+    if (columns.dilation != 1 || columns.stride > 2) return nullptr;
+    const bool dense = columns.stride == 1;
+    if (columns.taps == 3) return dense ? sliding_kernel<3, 1>() : sliding_kernel<3, 2>();
+    if (columns.taps == 5) return dense ? sliding_kernel<5, 1>() : sliding_kernel<5, 2>();
+    return nullptr;
+  }
+
   DepthwiseRows() = default;
 
-  LANEWISE_COLD DepthwiseRows(const Window& window, Interval channels, FilterReader& reader,
+  DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
+      : DepthwiseRows(window, channels, reader, sliding_kernel(window.columns), memory) {}
+
+  // Without `sliding`, it takes the kernel for windows of any shape.
+  LANEWISE_COLD DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, Kernel sliding,
                               std::pmr::memory_resource* memory)
       : window_(window),
         depth_(channels.size()),
@@ -108,18 +129,16 @@ class DepthwiseRows {
         zeros_(depth_ + width, memory) {
     std::fill(zeros_.begin(), zeros_.end(), static_cast<Storage>(reader.types().input.zero_point));
     const std::size_t taps = window_.rows.taps * window_.columns.taps;
+    slides_ = sliding != nullptr;
     if constexpr (std::floating_point<Storage>) {
       if (taps > most_plain_terms) kernel_ = convolve_blocks<LongTapSum<Arch>, 1, 1, Storage>;
-      else slide<ExactSum>();
+      slides_ = slides_ && taps <= most_plain_terms;
     } else if constexpr (bytes_as_floats) {
-      if (sums_fit_in_floats(reader, channels) && slide<FloatSum>()) {
-        floats_ = pack_taps<FloatSum, Arch>(reader, channels, taps, scaling_, memory);
-        return;
-      }
-    } else {
-      slide<ExactSum>();
+      slides_ = slides_ && sums_fit_in_floats(reader, channels);
+      if (slides_) floats_ = pack_taps<FloatSum, Arch>(reader, channels, taps, scaling_, memory);
     }
-    exact_ = pack_taps<ExactSum, Arch>(reader, channels, taps, scaling_, memory);
+    if (slides_) kernel_ = sliding;
+    if (floats_.size() == 0) exact_ = pack_taps<ExactSum, Arch>(reader, channels, taps, scaling_, memory);
   }
 
   // Real 0, as an input stores it.
@@ -162,19 +181,6 @@ class DepthwiseRows {
   }
 
  private:
-  // Chooses the kernel that shares loads between windows, if there is one for this shape.
-  template <class Sum>
-  bool slide() {
-    const WindowAxis& columns = window_.columns;
-    if (columns.dilation != 1 || columns.stride > 2) return false;
-    const bool dense = columns.stride == 1;
-    if (columns.taps == 3) kernel_ = dense ? convolve_blocks<Sum, 3, 1, Storage> : convolve_blocks<Sum, 3, 2, Storage>;
-    else if (columns.taps == 5)
-      kernel_ = dense ? convolve_blocks<Sum, 5, 1, Storage> : convolve_blocks<Sum, 5, 2, Storage>;
-    else return false;
-    return slides_ = true;
-  }
-
   std::size_t passes() const { return window_.rows.taps * (slides_ ? 1 : window_.columns.taps); }
   std::size_t loads() const { return slides_ ? window_.columns.reach(pixels) : pixels; }
   std::size_t row_length() const { return window_.rows.reads_padding() ? window_.columns.input * depth_ + width : 0; }
@@ -205,8 +211,7 @@ class DepthwiseRows {
   Buffer<Storage> zeros_;  // One pixel.
   Buffer<float> floats_;
   Buffer<typename ExactSum::Word> exact_;
-  void (*kernel_)(const void*, const Scaling&,
-                  const DepthwiseBlocks<Storage>&) = convolve_blocks<ExactSum, 1, 1, Storage>;
+  Kernel kernel_ = convolve_blocks<ExactSum, 1, 1, Storage>;
   bool slides_ = false;
 };
 

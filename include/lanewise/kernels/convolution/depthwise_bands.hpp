@@ -7,22 +7,22 @@
 #include <optional>
 
 #include "lanewise/core/executor.hpp"
-#include "lanewise/kernels/convolution/band.hpp"
-#include "lanewise/kernels/convolution/depthwise.hpp"
-#include "lanewise/kernels/convolution/depthwise_square.hpp"
-#include "lanewise/kernels/copy/copy.hpp"
-#include "lanewise/kernels/copy/transpose.hpp"
+#include "lanewise/kernels/convolution/depthwise_kernels.hpp"
 #include "lanewise/kernels/matrix/finish.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Storage, class Arch>
 class DepthwiseBands {
+  using Rows = DepthwiseRows<Storage, Arch>;
+  using Square = DepthwiseSquare<Storage, Arch>;
+
  public:
   DepthwiseBands() = default;
 
-  LANEWISE_COLD DepthwiseBands(const ConvShape& shape, FilterReader reader, std::pmr::memory_resource* memory)
-      : shape_(shape), multiplier_(shape.inputs == 0 ? 1 : shape.outputs / shape.inputs) {
+  LANEWISE_COLD DepthwiseBands(const ConvShape& shape, FilterReader reader,
+                               const DepthwiseKernels<Storage, Arch>& available, std::pmr::memory_resource* memory)
+      : shape_(shape), available_(available), multiplier_(shape.inputs == 0 ? 1 : shape.outputs / shape.inputs) {
     if (shape.outputs == 0) return;
     const Layout layout = lay_out(shape);
     groups_ = layout.groups;
@@ -32,8 +32,9 @@ class DepthwiseBands {
     for (std::size_t g = 0; g < kernels_.size(); ++g) {
       auto& [square, rows] = kernels_[g];
       const Interval channels{groups_[g].first * multiplier_, groups_[g].last * multiplier_};
-      if (!patches_ && Square::suits(shape.window)) square = Square(shape.window, channels, reader, memory);
-      if (!square) rows = Rows(layout.window, channels, reader, memory);
+      if (!patches_ && Square::suits(shape.window))
+        square = Square(shape.window, channels, reader, available.square, memory);
+      if (!square) rows = Rows(layout.window, channels, reader, available.sliding(layout.window.columns), memory);
       staged_at_ = std::max(staged_at_, square ? square.scratch_bytes() : rows.scratch_bytes());
     }
     // A small image has too few rows to share out evenly, so its channels are shared out instead.
@@ -67,10 +68,9 @@ class DepthwiseBands {
   // A unit is one band of one group or slice of channels, or one patch.
   const Work& work() const { return work_; }
 
-  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, const Finish& finish = {}) const {
+  void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, Finish finish = nullptr) const {
     if (patches_) return run_patches(input, output, units, scratch, finish);
     const WindowAxis &rows = shape_.window.rows, &columns = shape_.window.columns;
-    const Shift<Storage, Storage, Arch> keep;
     const auto area = [&](std::size_t offset) { return reinterpret_cast<Storage*>(scratch + offset); };
     const Storage* const end = input + shape_.images * shape_.input_pixels() * shape_.inputs;
     const std::size_t bands = bands_.count();
@@ -90,7 +90,7 @@ class DepthwiseBands {
       const Storage* source =
           input + first * shape_.input_pixels() + ys.first * columns.input * (shape_.planar_input ? 1 : inputs);
       if (shape_.planar_input) {
-        transpose_rows(keep, source, area(staged_at_), {inputs, pixels, shape_.input_pixels(), inputs});
+        available_.transpose({}, source, area(staged_at_), {inputs, pixels, shape_.input_pixels(), inputs});
         source = area(staged_at_);
       } else if (repeated_at_ != staged_at_ && static_cast<std::size_t>(end - source) < pixels * inputs + overrun) {
         std::copy_n(source, pixels * inputs, area(staged_at_));
@@ -112,14 +112,13 @@ class DepthwiseBands {
         }
       }
       if (shape_.planar_output)
-        transpose_rows(keep, results, target, {band.size() * columns.output, outputs, outputs, shape_.output_pixels()});
+        available_.transpose({}, results, target,
+                             {band.size() * columns.output, outputs, outputs, shape_.output_pixels()});
       if (finish) (*finish)(shape_.output_block(target, {0, band.size() * columns.output}, channels));
     }
   }
 
  private:
-  using Rows = DepthwiseRows<Storage, Arch>;
-  using Square = DepthwiseSquare<Storage, Arch>;
   static constexpr std::size_t overrun = Square::lanes, slice = 32;
 
   // One of the two is empty.
@@ -176,34 +175,35 @@ class DepthwiseBands {
   const Storage* repeat(const Storage* source, std::size_t elements, std::byte* scratch) const {
     if (multiplier_ == 1) return source;
     auto* const repeated = reinterpret_cast<Storage*>(scratch + repeated_at_);
-    transpose_rows(Shift<Storage, Storage, Arch>{}, source, repeated, {multiplier_, elements, 0, multiplier_});
+    available_.transpose({}, source, repeated, {multiplier_, elements, 0, multiplier_});
     return repeated;
   }
 
   LANEWISE_NOINLINE void run_patches(const Storage* input, Storage* output, Interval units, std::byte* scratch,
-                                     const Finish& finish) const {
+                                     Finish finish) const {
     const WindowAxis &rows = patches_->window().rows, &columns = patches_->window().columns;
-    const Shift<Storage, Storage, Arch> keep;
     const std::size_t outputs = shape_.outputs;
     auto* const staged = reinterpret_cast<Storage*>(scratch + staged_at_);
     auto* const results = reinterpret_cast<Storage*>(scratch + results_at_);
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       const std::size_t image = unit / patches_->count(), patch = unit % patches_->count();
       const Interval pixels = patches_->outputs(patch);
-      stage_patch<true>(keep, input + image * shape_.input_pixels() * shape_.inputs, staged, kernels_[0].rows.zero(),
-                        *patches_, patch, shape_);
+      available_.stage_patch({}, input + image * shape_.input_pixels() * shape_.inputs, staged, kernels_[0].rows.zero(),
+                             *patches_, patch, shape_);
       const Storage* const source = repeat(staged, rows.input * columns.input * shape_.inputs, scratch);
       for (std::size_t y = 0; y * columns.output < pixels.size(); ++y)
         kernels_[0].rows.run(source, rows.input, y * rows.stride, results + y * columns.output * outputs, scratch);
       Storage* const target = output + image * shape_.output_pixels() * outputs;
       if (shape_.planar_output)
-        transpose_rows(keep, results, target + pixels.first, {pixels.size(), outputs, outputs, shape_.output_pixels()});
+        available_.transpose({}, results, target + pixels.first,
+                             {pixels.size(), outputs, outputs, shape_.output_pixels()});
       else std::copy_n(results, pixels.size() * outputs, target + pixels.first * outputs);
       if (finish) (*finish)(shape_.output_block(target, pixels, {0, outputs}));
     }
   }
 
   ConvShape shape_;
+  DepthwiseKernels<Storage, Arch> available_{};
   std::size_t multiplier_ = 1, slices_ = 1;
   Chunks groups_, bands_;
   std::optional<Patches> patches_;

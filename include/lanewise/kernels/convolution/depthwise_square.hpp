@@ -6,52 +6,65 @@
 #include <concepts>
 #include <cstddef>
 #include <memory_resource>
+#include <type_traits>
 
 #include "lanewise/kernels/convolution/depthwise_sweep.hpp"
-#include "lanewise/spec/window.hpp"
+#include "lanewise/kernels/convolution/shape.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Storage, class Arch>
 class DepthwiseSquare {
+  using Kernel = void (*)(const void*, const Scaling&, const Sweep<Storage>&, std::size_t);
+  using RowKernels = std::array<Kernel, most_sweep_rows>;  // For one row, and for two if their sums fit in registers.
   static constexpr std::size_t width = lane_count<Arch>;
 
+  // How the sums are kept. Those of 16-bit data take too many registers, and NEON narrows each weight that it loads,
+  // which two rows do not repay.
+  static constexpr bool bytes = sizeof(Storage) == 1, stacked = bytes && StacksBytes<Arch>;
+  static constexpr bool integers = bytes && requires { Native<Arch>::fused_lane_products; };
+  static constexpr bool sweeps = sizeof(Storage) != 2 && (stacked || !integers || !LaneProducts<Arch>::narrow);
+  using UsualSum = std::conditional_t<stacked, QuadTapSum<Arch>,
+                                      std::conditional_t<integers, IntegerTapSum<Arch>, FloatTapSum<Arch>>>;
+  // Weights that need more than a byte once their zero point is gone come with unsigned data, in practice.
+  static constexpr bool unstacks = stacked && std::unsigned_integral<Storage>;
+
  public:
+  struct Kernels {
+    RowKernels usual{}, unstacked{};
+  };
+
+  template <std::size_t Taps, std::size_t Stride>
+  static constexpr Kernels kernels() {
+    Kernels all;
+    if constexpr (sweeps) all.usual = row_kernels<UsualSum, Taps, Stride>();
+    if constexpr (unstacks) all.unstacked = row_kernels<IntegerTapSum<Arch>, Taps, Stride>();
+    return all;
+  }
+
   // The most channels that the kernel takes together. With fewer, it reads up to this many past the last.
   static constexpr std::size_t lanes = sweep_vectors<Arch>(3) * width;
 
-  // The sums of 16-bit data take too many registers.
-  static bool suits(const Window& window) {
-    const auto fits = [&](const WindowAxis& axis) {
-      return axis.taps == window.rows.taps && axis.stride == window.rows.stride && axis.dilation == 1;
-    };
-    const std::size_t taps = window.rows.taps;
-    return sizeof(Storage) != 2 && (taps == 3 || taps == 5 || taps == 7) && window.rows.stride <= 2 &&
-           fits(window.rows) && fits(window.columns);
-  }
+  static bool suits(const Window& window) { return sweeps && has_square_kernel(window); }
 
   DepthwiseSquare() = default;
 
   // It is left empty if there is no fast and exact kernel for these weights.
-  LANEWISE_COLD DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader,
+  LANEWISE_COLD DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader, const Kernels& available,
                                 std::pmr::memory_resource* memory)
       : window_(window),
         depth_(channels.size()),
         zero_(static_cast<Storage>(reader.types().input.zero_point)),
         scaling_(reader.types(), std::max(depth_, lanes), memory) {
-    if constexpr (std::floating_point<Storage>) {
-      plan<FloatTapSum<Arch>>(reader, channels, memory);
-    } else if constexpr (sizeof(Storage) == 1 && StacksBytes<Arch>) {
-      // Weights that need more than a byte once their zero point is gone come with unsigned data, in practice.
-      if (reader.signed_zero_point() == 0) plan<QuadTapSum<Arch>>(reader, channels, memory);
-      else if constexpr (std::unsigned_integral<Storage>) plan<IntegerTapSum<Arch>>(reader, channels, memory);
-    } else if constexpr (sizeof(Storage) == 1 && requires { Native<Arch>::fused_lane_products; }) {
-      // NEON narrows each weight that it loads, which two rows do not repay.
-      if constexpr (!LaneProducts<Arch>::narrow) plan<IntegerTapSum<Arch>>(reader, channels, memory);
-    } else if constexpr (sizeof(Storage) == 1) {
+    if constexpr (stacked) {
+      if (reader.signed_zero_point() == 0) plan<UsualSum>(available.usual, reader, channels, memory);
+      else if constexpr (unstacks) plan<IntegerTapSum<Arch>>(available.unstacked, reader, channels, memory);
+    } else if constexpr (bytes && !integers) {
       // On short rows, the block kernel is faster for the windows whose loads it shares.
       const bool repays = window.columns.output > 8 || window.columns.taps == 7;
-      if (repays && sums_fit_in_floats(reader, channels)) plan<FloatTapSum<Arch>>(reader, channels, memory);
+      if (repays && sums_fit_in_floats(reader, channels)) plan<UsualSum>(available.usual, reader, channels, memory);
+    } else if constexpr (sweeps) {
+      plan<UsualSum>(available.usual, reader, channels, memory);
     }
   }
 
@@ -89,11 +102,8 @@ class DepthwiseSquare {
   }
 
  private:
-  using Kernel = void (*)(const void*, const Scaling&, const Sweep<Storage>&, std::size_t);
-
-  // For one row, and for two if their sums fit in registers.
   template <class Sum, std::size_t Taps, std::size_t Stride>
-  static std::array<Kernel, most_sweep_rows> kernels() {
+  static constexpr RowKernels row_kernels() {
     constexpr std::size_t sums = most_sweep_rows * sweep_vectors<Arch>(Taps) * divide_up(Taps, Stride);
     if constexpr (sums > Native<Arch>::tile_rows * Native<Arch>::tile_vectors)
       return {sweep_rows<Sum, Taps, Stride, 1>};
@@ -101,13 +111,9 @@ class DepthwiseSquare {
   }
 
   template <class Sum>
-  void plan(FilterReader& reader, Interval channels, std::pmr::memory_resource* memory) {
+  void plan(const RowKernels& chosen, FilterReader& reader, Interval channels, std::pmr::memory_resource* memory) {
     const std::size_t taps = window_.rows.taps, words = sweep_words(taps, Sum::stack);
-    const bool dense = window_.rows.stride == 1;
-    if (taps == 3) kernels_ = dense ? kernels<Sum, 3, 1>() : kernels<Sum, 3, 2>();
-    else if (taps == 5) kernels_ = dense ? kernels<Sum, 5, 1>() : kernels<Sum, 5, 2>();
-    else kernels_ = dense ? kernels<Sum, 7, 1>() : kernels<Sum, 7, 2>();
-
+    kernels_ = chosen;
     const std::size_t together = sweep_vectors<Arch>(taps) * width, slots = round_up(depth_, together);
     const std::size_t overlap = depth_ < together ? 0 : slots - depth_;
     slot_bytes_ = words * sizeof(typename Sum::Word);
@@ -156,7 +162,7 @@ class DepthwiseSquare {
   Storage zero_{};
   Scaling scaling_;
   Buffer<std::byte> packed_;
-  std::array<Kernel, most_sweep_rows> kernels_{};
+  RowKernels kernels_{};
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -139,7 +139,7 @@ class SequenceConvolution {
     const Storage* const input = block.input + sequence * block.steps * inputs_;
     if (channels_first_ && block.steps > 1 && inputs_ > 1)
       transpose_rows(recoder, input + steps.first, target, {inputs_, steps.size(), block.steps, inputs_});
-    else copy_rows(recoder, input + steps.first * inputs_, target, {1, steps.size() * inputs_, 0, 0});
+    else copy_each_row(recoder, input + steps.first * inputs_, target, {1, steps.size() * inputs_, 0, 0});
   }
 
   // Stages `count` steps of the padded sequence, from `start` on.
@@ -150,8 +150,8 @@ class SequenceConvolution {
     const std::size_t early = std::min(saturating_sub(axis_.before, start), count);
     const Interval steps = WindowAxis{.input = block.steps, .before = axis_.before}.inputs_among(start, count);
     if (early > 0 && block.history != nullptr)
-      copy_rows(recoder, block.history + (sequence * axis_.before + start) * inputs_, target,
-                {1, early * inputs_, 0, 0});
+      copy_each_row(recoder, block.history + (sequence * axis_.before + start) * inputs_, target,
+                    {1, early * inputs_, 0, 0});
     else std::fill_n(target, early * inputs_, zero);
     if (steps.size() > 0) copy_steps(recoder, block, sequence, steps, target + early * inputs_);
     std::fill(target + (early + steps.size()) * inputs_, target + count * inputs_, zero);

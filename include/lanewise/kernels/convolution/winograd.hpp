@@ -27,7 +27,7 @@ class Winograd {
       : shape_(shape),
         tiled_(shape),
         side_(side),
-        block_(std::min<std::size_t>(2 * Native<Arch>::tile_vectors * width, 256 / side)),
+        block_(choose_block(shape, side)),
         clamp_(reader.types().clamp),
         biases_(columns() * width, memory) {
     pack(reader, memory);
@@ -36,7 +36,8 @@ class Winograd {
     // Transformed tiles should stay in cache, and be enough to repay a pass over the weights.
     const std::size_t down = tiled_.window.rows.output / side;
     const std::size_t fewest = (side == 4 && width == line ? 6 : 4) * Native<Arch>::tile_rows;
-    const std::size_t wanted = std::max(std::min<std::size_t>(shape.outputs, 128) / side, fewest);
+    const std::size_t wanted =
+        is_light(shape, side) ? 16 : std::max(std::min<std::size_t>(shape.outputs, 128) / side, fewest);
     bands_ = {down, divide_up(down, divide_up(down, divide_up(wanted, across())))};
     const std::size_t tiles = bands_.chunk * across();
     offsets_ = Buffer<std::size_t>(divide_up(tiles, std::max<std::size_t>(tiles / wanted, 1)), memory);
@@ -61,7 +62,7 @@ class Winograd {
   const Work& work() const { return work_; }
 
   template <bool Planar>
-  void run(const float* input, float* output, Interval units, std::byte* memory, const Finish& finish = {}) const {
+  void run(const float* input, float* output, Interval units, std::byte* memory, Finish finish = nullptr) const {
     auto* const scratch = reinterpret_cast<float*>(memory);
     const std::size_t count = blocks().count(), columns = shape_.window.columns.output, outputs = shape_.outputs;
     for (std::size_t unit = units.first; unit < units.last;) {
@@ -87,6 +88,16 @@ class Winograd {
   }
 
  private:
+  // Large tiles take much scratch memory, and a layer with so few weights runs as fast with less.
+  static bool is_light(const ConvShape& shape, std::size_t side) {
+    return side == 4 && shape.inputs <= 32 && shape.outputs <= 32;
+  }
+
+  static std::size_t choose_block(const ConvShape& shape, std::size_t side) {
+    const std::size_t tile = Native<Arch>::tile_vectors * width;
+    return std::min({is_light(shape, side) ? tile : 2 * tile, 256 / side, round_up(shape.outputs, width)});
+  }
+
   Chunks blocks() const { return {shape_.outputs, block_}; }
   std::size_t positions() const { return (side_ + 2) * (side_ + 2); }
   std::size_t across() const { return tiled_.window.columns.output / side_; }

@@ -17,12 +17,28 @@ LANEWISE_INLINE void copy_bytes(const std::byte* source, std::byte* target, std:
   copy_row(Shift<Byte, Byte, Arch>{}, reinterpret_cast<const Byte*>(source), reinterpret_cast<Byte*>(target), size);
 }
 
+// As MoveBytes, in whole vectors if they fit. Left to itself, GCC moves 16 bytes at a time.
+template <std::size_t Size, class Arch>
+struct MovePiece {
+  LANEWISE_INLINE void operator()(const std::byte* from, std::byte* to) const {
+    constexpr std::size_t vector = sizeof(Floats<Arch>);
+    if constexpr (Size < vector) {
+      MoveBytes<Size>{}(from, to);
+    } else {
+      LANEWISE_UNROLL
+      for (std::size_t i = 0; i < Size; i += vector)
+        detail::store(reinterpret_cast<std::uint8_t*>(to + i),
+                      load<Arch>(reinterpret_cast<const std::uint8_t*>(from + i)));
+    }
+  }
+};
+
 // From Size to twice as many bytes, as a first and a last piece that may overlap.
-template <std::size_t Size>
+template <std::size_t Size, class Arch>
 struct MoveTwoPieces {
   LANEWISE_INLINE void operator()(const std::byte* from, std::byte* to) const {
-    MoveBytes<Size>{}(from, to);
-    MoveBytes<Size>{}(from + size - Size, to + size - Size);
+    MovePiece<Size, Arch>{}(from, to);
+    MovePiece<Size, Arch>{}(from + size - Size, to + size - Size);
   }
 
   std::size_t size;
@@ -32,14 +48,14 @@ struct MoveTwoPieces {
 template <class Arch, class Body>
 LANEWISE_INLINE void with_move(std::size_t size, Body body) {
   if (size == 1) body(MoveBytes<1>{});
-  else if (size < 4) body(MoveTwoPieces<2>{size});
+  else if (size < 4) body(MoveTwoPieces<2, Arch>{size});
   else if (size == 4) body(MoveBytes<4>{});
-  else if (size <= 8) body(MoveTwoPieces<4>{size});
-  else if (size <= 16) body(MoveTwoPieces<8>{size});
-  else if (size <= 32) body(MoveTwoPieces<16>{size});
-  else if (size == 64) body(MoveBytes<64>{});
-  else if (size <= 64) body(MoveTwoPieces<32>{size});
-  else if (size <= 128) body(MoveTwoPieces<64>{size});
+  else if (size <= 8) body(MoveTwoPieces<4, Arch>{size});
+  else if (size <= 16) body(MoveTwoPieces<8, Arch>{size});
+  else if (size <= 32) body(MoveTwoPieces<16, Arch>{size});
+  else if (size == 64) body(MovePiece<64, Arch>{});
+  else if (size <= 64) body(MoveTwoPieces<32, Arch>{size});
+  else if (size <= 128) body(MoveTwoPieces<64, Arch>{size});
   else body([size](const std::byte* from, std::byte* to) LANEWISE_INLINE_LAMBDA { copy_bytes<Arch>(from, to, size); });
 }
 

@@ -109,7 +109,7 @@ struct MoveBytes {
 
 // Rows of Size bytes, or of fewer than twice as many, as a first and a last piece that may overlap.
 template <std::size_t Size>
-void copy_short_rows(const std::byte* source, std::byte* target, Rectangle area) {
+LANEWISE_NOINLINE void copy_short_rows(const std::byte* source, std::byte* target, Rectangle area) {
   if constexpr (Size > 1) {
     if (area.columns < Size) return copy_short_rows<Size / 2>(source, target, area);
   }
@@ -139,7 +139,7 @@ void copy_short_rows(const std::byte* source, std::byte* target, Rectangle area)
 
 // Rows of floats that are so close together that a vector holds four.
 template <class Arch>
-void copy_close_rows(const float* source, float* target, Rectangle area) {
+LANEWISE_NOINLINE void copy_close_rows(const float* source, float* target, Rectangle area) {
   constexpr std::size_t width = lane_count<Arch>, together = 4;
   std::int32_t picks[width];
   std::fill_n(picks, width, -1);
@@ -163,8 +163,15 @@ void copy_close_rows(const float* source, float* target, Rectangle area) {
 
 // target[row * target_stride + column] = source[row * source_stride + column]
 template <class Recoder>
-LANEWISE_NOINLINE void copy_rows(Recoder recoder, const typename Recoder::From* source, typename Recoder::To* target,
-                                 Rectangle area) {
+LANEWISE_NOINLINE void copy_each_row(Recoder recoder, const typename Recoder::From* source,
+                                     typename Recoder::To* target, Rectangle area) {
+  for (std::size_t row = 0; row < area.rows; ++row)
+    copy_row(recoder, source + row * area.source_stride, target + row * area.target_stride, area.columns);
+}
+
+// The same, with kernels for many rows that are shorter than a vector.
+template <class Recoder>
+void copy_rows(Recoder recoder, const typename Recoder::From* source, typename Recoder::To* target, Rectangle area) {
   using From = typename Recoder::From;
   using Arch = typename Recoder::Arch;
   if constexpr (std::same_as<Recoder, Shift<From, From, Arch>>) {
@@ -178,9 +185,7 @@ LANEWISE_NOINLINE void copy_rows(Recoder recoder, const typename Recoder::From* 
           {area.rows, area.columns * size, area.source_stride * size, area.target_stride * size, area.slack * size});
     }
   }
-  for (std::size_t row = 0; row < area.rows; ++row) {
-    copy_row(recoder, source + row * area.source_stride, target + row * area.target_stride, area.columns);
-  }
+  copy_each_row(recoder, source, target, area);
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

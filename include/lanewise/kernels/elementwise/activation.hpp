@@ -1,6 +1,8 @@
 // The activation functions, as row functions.
 #pragma once
 
+#include <optional>
+
 #include "lanewise/kernels/elementwise/row_function.hpp"
 #include "lanewise/simd/gelu.hpp"
 #include "lanewise/spec/activation.hpp"
@@ -52,68 +54,74 @@ LANEWISE_INLINE Floats<Arch> softsign(Floats<Arch> x) {
   return divide(x, xsimd::abs(x) + Floats<Arch>(1.0F));
 }
 
-// x * sigmoid(alpha * x). That is x / (1 + exp(-alpha * x)), unless the exponential is near the ends of its range. Such
-// lanes take the longer way, where x stops once the result has vanished, so that infinity gives 0.
+// x * sigmoid(-a * x). That is x / (1 + exp(a * x)), unless the exponential is near the ends of its range. Such lanes
+// take the longer way, where x stops at b or c once the result has vanished, so that infinity gives 0.
 template <class Arch>
-RowFunction<Arch> silu_row(float alpha) {
+LANEWISE_INLINE Floats<Arch> silu(Floats<Arch> x, Coefficients k) {
   using F = Floats<Arch>;
-  const bool rises = alpha > 1e-30F, falls = alpha < -1e-30F;
-  const float end = rises || falls ? vanishing_exponent / alpha : 0;
-  const auto silu = [](F x, Coefficients k) LANEWISE_INLINE_LAMBDA {
-    const auto quotient = [&](F z) LANEWISE_INLINE_LAMBDA { return divide(x, Exponential<Arch>(z).value() + F(1.0F)); };
-    const F exponent = opaque(x * F(k.a));
-    const auto extreme = xsimd::abs(exponent) > F(80.0F);
-    if (xsimd::none(extreme)) [[likely]]
-      return quotient(exponent);
-    const F stopped = clamp(x, F(k.b), F(k.c));
-    return xsimd::select(extreme, times_sigmoid(stopped, opaque(stopped * F(-k.a))),
-                         quotient(xsimd::select(extreme, F(0.0F), exponent)));
-  };
-  return {silu, 3, {-alpha, rises ? end : -unbounded, falls ? end : unbounded}};
+  const auto quotient = [&](F z) LANEWISE_INLINE_LAMBDA { return divide(x, Exponential<Arch>(z).value() + F(1.0F)); };
+  const F exponent = opaque(x * F(k.a));
+  const auto extreme = xsimd::abs(exponent) > F(80.0F);
+  if (xsimd::none(extreme)) [[likely]]
+    return quotient(exponent);
+  const F stopped = clamp(x, F(k.b), F(k.c));
+  return xsimd::select(extreme, times_sigmoid(stopped, opaque(stopped * F(-k.a))),
+                       quotient(xsimd::select(extreme, F(0.0F), exponent)));
 }
 
 // a * (exp(b * x) - 1) below 0, and c * x above.
 template <class Arch>
-RowFunction<Arch> elu_row(Coefficients coefficients) {
+LANEWISE_INLINE Floats<Arch> elu(Floats<Arch> x, Coefficients k) {
   using F = Floats<Arch>;
-  const auto elu = [](F x, Coefficients k) LANEWISE_INLINE_LAMBDA {
-    return xsimd::select(x < F(0.0F), F(k.a) * exponential(x * F(k.b)).minus_one(), F(k.c) * x);
-  };
-  return {elu, 3, coefficients};
+  return xsimd::select(x < F(0.0F), F(k.a) * exponential(x * F(k.b)).minus_one(), F(k.c) * x);
 }
 
-// The row function for options that ActivationSpec has accepted.
-template <class Arch>
-RowFunction<Arch> row_function(const ActivationOptions& options) {
-  using F = Floats<Arch>;
-  using K = Coefficients;
+struct ActivationFormula {
   using Kind = ActivationKind;
-  const float alpha = alpha_of(options), beta = beta_of(options);
-  switch (options.kind) {
-    case Kind::leaky_relu:
-      return {[](F x, K k) LANEWISE_INLINE_LAMBDA { return leaky_relu(x, F(k.a)); }, 2, {options.slope}};
-    case Kind::sigmoid: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return sigmoid(x); }, 2};
-    case Kind::tanh: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return detail::tanh(x); }, 2};
-    case Kind::hard_swish: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return hard_swish(x); }, 2};
-    case Kind::gelu: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return gelu(x); }, 3};
-    case Kind::gelu_tanh: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return gelu_tanh(x); }, 3};
-    case Kind::silu: return silu_row<Arch>(alpha);
-    case Kind::mish: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return mish(x); }, 3};
-    case Kind::elu:
-    case Kind::selu: return elu_row<Arch>({alpha * beta, 1, beta});
-    case Kind::celu: return elu_row<Arch>({alpha, 1 / alpha, 1});
-    case Kind::softplus: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return softplus(x); }, 3};
-    case Kind::softsign: return {[](F x, K) LANEWISE_INLINE_LAMBDA { return softsign(x); }, 2};
-    case Kind::hard_sigmoid:
-      return {[](F x, K k) LANEWISE_INLINE_LAMBDA { return clamp(polynomial(x, k.b, k.a), F(0.0F), F(1.0F)); },
-              2,
-              {alpha, beta}};
-    case Kind::relu:
-    case Kind::relu6:
-    case Kind::clamp: break;
+
+  // Kinds that differ only in their coefficients have one formula.
+  static constexpr Kind shared_by(Kind kind) {
+    if (kind == Kind::relu || kind == Kind::relu6) return Kind::clamp;
+    return kind == Kind::selu || kind == Kind::celu ? Kind::elu : kind;
   }
-  const Clamp limits = clamp_of(options).value_or(Clamp{});
-  return {[](F x, K k) LANEWISE_INLINE_LAMBDA { return clamp(x, F(k.a), F(k.b)); }, 2, {limits.min, limits.max}};
+
+  template <Kind K, class Arch>
+  LANEWISE_INLINE static Floats<Arch> of(Floats<Arch> x, [[maybe_unused]] Coefficients k) {
+    using F = Floats<Arch>;
+    if constexpr (K == Kind::clamp) return clamp(x, F(k.a), F(k.b));
+    else if constexpr (K == Kind::leaky_relu) return leaky_relu(x, F(k.a));
+    else if constexpr (K == Kind::sigmoid) return sigmoid(x);
+    else if constexpr (K == Kind::tanh) return detail::tanh(x);
+    else if constexpr (K == Kind::hard_swish) return hard_swish(x);
+    else if constexpr (K == Kind::gelu) return gelu(x);
+    else if constexpr (K == Kind::gelu_tanh) return gelu_tanh(x);
+    else if constexpr (K == Kind::silu) return silu(x, k);
+    else if constexpr (K == Kind::mish) return mish(x);
+    else if constexpr (K == Kind::elu) return elu(x, k);
+    else if constexpr (K == Kind::softplus) return softplus(x);
+    else if constexpr (K == Kind::softsign) return softsign(x);
+    else return clamp(polynomial(x, k.b, k.a), F(0.0F), F(1.0F));
+  }
+
+  LANEWISE_COLD static Coefficients coefficients(const ActivationOptions& options) {
+    const float alpha = alpha_of(options), beta = beta_of(options);
+    if (const std::optional<Clamp> limits = clamp_of(options)) return {limits->min, limits->max};
+    if (options.kind == Kind::leaky_relu) return {options.slope};
+    if (options.kind == Kind::celu) return {alpha, 1 / alpha, 1};
+    if (shared_by(options.kind) == Kind::elu) return {alpha * beta, 1, beta};
+    if (options.kind != Kind::silu) return {alpha, beta};
+    return {-alpha, alpha > 1e-30F ? vanishing_exponent / alpha : -unbounded,
+            alpha < -1e-30F ? vanishing_exponent / alpha : unbounded};
+  }
+};
+
+// The row function for options that ActivationSpec has accepted.
+template <class Arch, class Held>
+RowFunction<Arch> row_function(const ActivationOptions& options) {
+  using Kind = ActivationKind;
+  const bool slow = options.kind >= Kind::gelu && options.kind <= Kind::softplus;
+  return RowFunction<Arch>::template of<ActivationFormula, Kind::hard_sigmoid, Held>(
+      options.kind, slow ? 3 : 2, ActivationFormula::coefficients(options));
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -57,28 +57,15 @@ template <class Lanes>
 class ChainKernel {
   using Arch = typename Lanes::Arch;
   using T = typename Lanes::Storage;
+  using Combiner = RowCombiner<Lanes>;
   static constexpr bool floats = std::same_as<T, float>;
 
  public:
   // The steps end in the first output.
-  LANEWISE_COLD ChainKernel(const Signature& tensors, std::span<const ChainStep> steps)
-      : stages_(steps.size(), tensors.memory) {
-    const Description output = tensors.outputs[0];
-    const auto read_by = [&](std::size_t i) { return i < steps.size() ? output.with_params(steps[i].params) : output; };
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      const ChainStep& step = steps[i];
-      if (step.kind != StepKind::elementwise) {
-        stages_[i].function = function_of(step);
-        continue;
-      }
-      const Description own = read_by(i), other = tensors.inputs[step.operand];
-      stages_[i].arithmetic =
-          Arithmetic{{step.elementwise, step.reversed ? other : own, step.reversed ? own : other, read_by(i + 1)},
-                     repetition_of(other.shape, output.shape).value_or(Repetition{}),
-                     step.operand,
-                     step.reversed};
-    }
-  }
+  template <auto... Kinds>
+  ChainKernel(const Signature& tensors, std::span<const ChainStep> steps, HeldKinds<Kinds...> /*held*/)
+      : ChainKernel(tensors, steps, function_of<HeldKinds<Kinds...>>,
+                    Combiner::template kernel_for<HeldKinds<Kinds...>>) {}
 
   static std::size_t bytes(std::span<const ChainStep> steps) { return steps.size() * sizeof(Stage); }
 
@@ -114,7 +101,7 @@ class ChainKernel {
   using Function = std::conditional_t<floats, RowFunction<Arch>, ByteTable<Arch>>;
 
   struct Arithmetic {
-    RowCombiner<Lanes> combiner;
+    Combiner combiner;
     Repetition repetition;
     std::size_t operand;
     bool reversed;
@@ -126,9 +113,32 @@ class ChainKernel {
     std::optional<Arithmetic> arithmetic;
   };
 
+  LANEWISE_COLD ChainKernel(const Signature& tensors, std::span<const ChainStep> steps,
+                            Function (&function_for)(const ChainStep&),
+                            typename Combiner::Kernel (&kernel_for)(ElementwiseKind))
+      : stages_(steps.size(), tensors.memory) {
+    const Description output = tensors.outputs[0];
+    const auto read_by = [&](std::size_t i) { return i < steps.size() ? output.with_params(steps[i].params) : output; };
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const ChainStep& step = steps[i];
+      if (step.kind != StepKind::elementwise) {
+        stages_[i].function = function_for(step);
+        continue;
+      }
+      const Description own = read_by(i), other = tensors.inputs[step.operand];
+      stages_[i].arithmetic = Arithmetic{{kernel_for(step.elementwise.kind), step.elementwise,
+                                          step.reversed ? other : own, step.reversed ? own : other, read_by(i + 1)},
+                                         repetition_of(other.shape, output.shape).value_or(Repetition{}),
+                                         step.operand,
+                                         step.reversed};
+    }
+  }
+
+  template <class Held>
   static Function function_of(const ChainStep& step) {
     if constexpr (floats) {
-      return step.kind == StepKind::unary ? row_function<Arch>(step.unary) : row_function<Arch>(step.activation);
+      return step.kind == StepKind::unary ? row_function<Arch, Held>(step.unary)
+                                          : row_function<Arch, Held>(step.activation);
     } else {
       std::array<std::uint8_t, 256> entries{};
       std::copy_n(step.table.begin(), entries.size(), entries.begin());

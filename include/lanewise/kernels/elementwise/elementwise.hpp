@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "lanewise/core/clamp.hpp"
+#include "lanewise/core/held_kinds.hpp"
 #include "lanewise/kernels/elementwise/broadcast.hpp"
 #include "lanewise/simd/lanes.hpp"
 #include "lanewise/simd/power.hpp"
@@ -23,67 +24,25 @@ struct BinaryLanes {
   decltype(a.within({}, false)) output;
 };
 
-// Each function is told whether its operands are quantised, and so never NaN.
-struct AddValues {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    // Fusing one operand's scaling into the sum would keep equal and opposite values from cancelling.
-    return Integers ? opaque(a) + opaque(b) : a + b;
-  }
-};
-
-struct SubtractValues {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    return Integers ? opaque(a) - opaque(b) : a - b;
-  }
-};
-
-struct MultiplyValues {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    return a * b;
-  }
-};
-
-struct DivideValues {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    // Any divisor will do for 0, and 1 keeps 0 / 0 from being NaN.
+// `Integers` says whether the operands are quantised, and so never NaN.
+template <ElementwiseKind Kind, bool Integers, class F>
+LANEWISE_INLINE F combine_values(F a, F b) {
+  using K = ElementwiseKind;
+  // Fusing one operand's scaling into a sum would keep equal and opposite values from cancelling.
+  if constexpr (Kind == K::add) return Integers ? opaque(a) + opaque(b) : a + b;
+  else if constexpr (Kind == K::subtract) return Integers ? opaque(a) - opaque(b) : a - b;
+  else if constexpr (Kind == K::multiply) return a * b;
+  // Any divisor will do for 0, and 1 keeps 0 / 0 from being NaN.
+  else if constexpr (Kind == K::divide)
     return detail::divide(a, Integers ? xsimd::select(a == F(0.0F), F(1.0F), b) : b);
-  }
-};
-
-struct LesserValue {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    return Integers ? xsimd::min(a, b) : minimum(a, b);
-  }
-};
-
-struct GreaterValue {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    return Integers ? xsimd::max(a, b) : maximum(a, b);
-  }
-};
-
-struct ParametricRelu {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F x, F slope) {
-    return leaky_relu(x, slope);
-  }
-};
-
-struct PowerOfValues {
-  template <bool Integers, class F>
-  LANEWISE_INLINE static F of(F a, F b) {
-    return power_of(a, b);
-  }
-};
+  else if constexpr (Kind == K::minimum) return Integers ? xsimd::min(a, b) : minimum(a, b);
+  else if constexpr (Kind == K::maximum) return Integers ? xsimd::max(a, b) : maximum(a, b);
+  else if constexpr (Kind == K::prelu) return leaky_relu(a, b);
+  else return power_of(a, b);
+}
 
 // target[i] = clamp(function(a[i], b[i]))
-template <class Function, class Lanes, class T = typename Lanes::Storage>
+template <ElementwiseKind Kind, class Lanes, class T = typename Lanes::Storage>
 LANEWISE_NOINLINE void combine_rows(const BinaryLanes<Lanes>& shared, Run<T> a, Run<T> b, T* target,
                                     std::size_t length) {
   using F = Floats<typename Lanes::Arch>;
@@ -95,8 +54,8 @@ LANEWISE_NOINLINE void combine_rows(const BinaryLanes<Lanes>& shared, Run<T> a, 
         F results[vectors];
         LANEWISE_UNROLL
         for (std::size_t v = 0; v < vectors.value; ++v)
-          results[v] = Function::template of<integers>(lanes.a.load(a.at(i) + v * width, count),
-                                                       lanes.b.load(b.at(i) + v * width, count));
+          results[v] = combine_values<Kind, integers>(lanes.a.load(a.at(i) + v * width, count),
+                                                      lanes.b.load(b.at(i) + v * width, count));
         lanes.output.store(target + i, results, count);
       });
 }
@@ -152,13 +111,20 @@ class RowCombiner {
   using T = typename Lanes::Storage;
   static constexpr bool bytes = std::same_as<Lanes, AffineLanes<std::int8_t, typename Lanes::Arch>> ||
                                 std::same_as<Lanes, AffineLanes<std::uint8_t, typename Lanes::Arch>>;
-  using Kernel = void (*)(const BinaryLanes<Lanes>&, Run<T>, Run<T>, T*, std::size_t);
 
  public:
-  RowCombiner(const ElementwiseOptions& options, const Description& a, const Description& b, const Description& output)
+  using Kernel = void (*)(const BinaryLanes<Lanes>&, Run<T>, Run<T>, T*, std::size_t);
+
+  template <class Held>
+  static Kernel kernel_for(ElementwiseKind kind) {
+    return Held::template choose<Kernels, ElementwiseKind::pow>(kind);
+  }
+
+  LANEWISE_COLD RowCombiner(Kernel kernel, const ElementwiseOptions& options, const Description& a,
+                            const Description& b, const Description& output)
       : lanes_{lanes_of<Lanes>(a), lanes_of<Lanes>(b),
                lanes_of<Lanes>(output).within(options.clamp, options.kind == ElementwiseKind::pow)},
-        kernel_(kernel_for(options.kind)) {
+        kernel_(kernel) {
     if constexpr (bytes) form_ = BilinearForm::of(options, a.affine(), b.affine(), output.affine());
   }
 
@@ -170,19 +136,11 @@ class RowCombiner {
   }
 
  private:
-  static Kernel kernel_for(ElementwiseKind kind) {
-    switch (kind) {
-      case ElementwiseKind::add: return combine_rows<AddValues, Lanes>;
-      case ElementwiseKind::subtract: return combine_rows<SubtractValues, Lanes>;
-      case ElementwiseKind::multiply: return combine_rows<MultiplyValues, Lanes>;
-      case ElementwiseKind::divide: return combine_rows<DivideValues, Lanes>;
-      case ElementwiseKind::minimum: return combine_rows<LesserValue, Lanes>;
-      case ElementwiseKind::maximum: return combine_rows<GreaterValue, Lanes>;
-      case ElementwiseKind::pow: return combine_rows<PowerOfValues, Lanes>;
-      case ElementwiseKind::prelu: break;
-    }
-    return combine_rows<ParametricRelu, Lanes>;
-  }
+  struct Kernels {
+    using Type = Kernel;
+    template <ElementwiseKind Kind>
+    static constexpr Kernel of = combine_rows<Kind, Lanes>;
+  };
 
   BinaryLanes<Lanes> lanes_;
   Kernel kernel_;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "lanewise/core/held_kinds.hpp"
 #include "lanewise/simd/vector.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -17,11 +18,12 @@ class RowFunction {
   static constexpr std::size_t width = lane_count<Arch>;
 
  public:
-  // `Function` is a lambda without captures, from a vector and the Coefficients to a vector. `cost` is the time for an
-  // element, in the unit of Executor::min_share.
-  template <class Function>
-  RowFunction(Function /*function*/, std::size_t cost, Coefficients coefficients = {})
-      : kernel_(map_vectors<Function>), coefficients_(coefficients), cost_(cost) {}
+  // The function is Formula::of<Formula::shared_by(kind)>(vector, coefficients), for a kind among `Held` that is at
+  // most `Last`. `cost` is the time for an element, in the unit of Executor::min_share.
+  template <class Formula, auto Last, class Held>
+  static RowFunction of(decltype(Last) kind, std::size_t cost, Coefficients coefficients = {}) {
+    return {Held::template choose<Kernels<Formula>, Last>(kind), coefficients, cost};
+  }
 
   std::size_t cost() const { return cost_; }
 
@@ -37,15 +39,27 @@ class RowFunction {
   }
 
  private:
+  using Kernel = void (*)(const float*, float*, std::size_t, const Coefficients&);
+
   // It takes whole vectors only, so that the function's body is compiled once.
-  template <class Function>
+  template <class Formula, auto Kind>
   static void map_vectors(const float* source, float* target, std::size_t length, const Coefficients& shared) {
     const Coefficients coefficients = shared;  // A copy cannot alias the target, so it may stay in registers.
     for (std::size_t i = 0; i < length; i += width)
-      detail::store(target + i, Function{}(load<Arch>(source + i), coefficients));
+      detail::store(target + i, Formula::template of<Kind>(load<Arch>(source + i), coefficients));
   }
 
-  void (*kernel_)(const float*, float*, std::size_t, const Coefficients&);
+  template <class Formula>
+  struct Kernels {
+    using Type = Kernel;
+    template <auto Kind>
+    static constexpr Kernel of = map_vectors<Formula, Formula::shared_by(Kind)>;
+  };
+
+  RowFunction(Kernel kernel, Coefficients coefficients, std::size_t cost)
+      : kernel_(kernel), coefficients_(coefficients), cost_(cost) {}
+
+  Kernel kernel_;
   Coefficients coefficients_;
   std::size_t cost_;
 };

@@ -14,7 +14,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 // A negative index counts from the end. The result is at least `extent` if the index is out of range.
 constexpr std::uint64_t position_of(std::int64_t index, std::size_t extent) {
-  return static_cast<std::uint64_t>(index) + (index < 0 ? extent : 0);
+  return static_cast<std::uint64_t>(index) + (extent & static_cast<std::uint64_t>(index >> 63));
 }
 
 // Loops give each slice a base in the tensor and a place among the indices, where its coordinates lie side by side.
@@ -100,14 +100,16 @@ class Selection {
     const std::size_t count = columns.size(), step = inner_.strides[in_tensor] * element_size_;
     const std::size_t base = cursor[in_tensor] * element_size_ + columns.first * step;
     const std::size_t pitch = inner_.strides[in_indices];
-    // Most lists of indices have one coordinate, which is neither negative nor too large.
+    // Most lists of indices have one coordinate, which is in range.
     if (indexed_.size() == 1) {
       const std::size_t extent = shape_[indexed_.first], stride = strides_[indexed_.first] * element_size_;
       const I* const index = indices + cursor[in_indices] + columns.first * pitch;
       std::size_t i = 0;
-      for (std::size_t at = 0, start = base; i < count && static_cast<std::uint64_t>(index[at]) < extent;
-           ++i, at += pitch, start += step)
-        offsets[i] = start + static_cast<std::size_t>(index[at]) * stride;
+      for (std::size_t at = 0, start = base; i < count; ++i, at += pitch, start += step) {
+        const std::uint64_t position = position_of(index[at], extent);
+        if (position >= extent) break;
+        offsets[i] = start + static_cast<std::size_t>(position) * stride;
+      }
       if (i == count) return true;
     }
     bool found = true;

@@ -90,10 +90,23 @@ class ColumnReader {
 
  private:
   // A vector for each of up to `width` taps, which are at these offsets.
-  LANEWISE_NOINLINE void read_square(std::span<const std::size_t> offsets, bool taps_adjacent, F* square) const {
-    with_elements(reader_.weights(), [&](const auto* data) { read_square(data, offsets, taps_adjacent, square); });
-    if (!reader_.quantises()) return;
-    for (F& vector : std::span(square, offsets.size())) {
+  LANEWISE_NOINLINE void read_square(std::span<const std::size_t> offsets, bool taps_adjacent,
+                                     F (&square)[width]) const {
+    if (outputs_adjacent_ && count_ == width) {
+      load_rows(starts_[0], offsets, cache_line, square);  // The next column's are prefetched.
+    } else if (taps_adjacent) {
+      load_rows(offsets[0], starts_, 4 * cache_line, square);
+      detail::transpose(square);
+    } else {
+      // The edge of a layer, or a part of a filter.
+      for (std::size_t i = 0; i < offsets.size(); ++i) square[i] = gather(offsets[i]);
+    }
+    const F zero_point(static_cast<float>(reader_.weights().affine.zero_point)), factors = load<Arch>(factors_);
+    const auto used = lane_numbers<float, Arch>() < F(static_cast<float>(count_));
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      F& vector = square[i];
+      vector = xsimd::select(used, (vector - zero_point) * factors, F(0.0F));
+      if (!reader_.quantises()) continue;
       float taps[width];
       detail::store(taps, vector);
       for (std::size_t lane = 0; lane < count_; ++lane) taps[lane] = channels_[lane].quantised(taps[lane]);
@@ -101,45 +114,26 @@ class ColumnReader {
     }
   }
 
-  template <class T>
-  void read_square(const T* data, std::span<const std::size_t> offsets, bool taps_adjacent, F* square) const {
-    const F zero_point(static_cast<float>(reader_.weights().affine.zero_point)), factors = load<Arch>(factors_);
-    const auto used = lane_numbers<float, Arch>() < F(static_cast<float>(count_));
-    const auto values = [&](F stored) LANEWISE_INLINE_LAMBDA {
-      return xsimd::select(used, (stored - zero_point) * factors, F(0.0F));
-    };
-    if (outputs_adjacent_ && count_ == width) {
+  // The stored values that are adjacent from `base` plus each offset on.
+  LANEWISE_NOINLINE void load_rows(std::size_t base, std::span<const std::size_t> offsets, std::size_t bytes_ahead,
+                                   F* rows) const {
+    with_elements(reader_.weights(), [&]<class T>(const T* data) {
       for (const std::size_t offset : offsets) {
-        const T* const row = data + (starts_[0] + offset);
-        prefetch(row, cache_line);  // For the next column.
-        *square++ = values(widened(row));
+        const T* const row = data + (base + offset);
+        prefetch(row, bytes_ahead);
+        if constexpr (std::integral<T>) *rows++ = to_floats(load_ints<Arch>(row));
+        else *rows++ = load<Arch>(row);
       }
-    } else if (taps_adjacent) {
-      F rows[width];
-      LANEWISE_UNROLL
-      for (std::size_t lane = 0; lane < width; ++lane) {
-        const T* const row = data + (starts_[lane] + offsets[0]);
-        prefetch(row, 4 * cache_line);
-        rows[lane] = widened(row);
-      }
-      detail::transpose(rows);
-      LANEWISE_UNROLL
-      for (std::size_t i = 0; i < width; ++i) square[i] = values(rows[i]);
-    } else {
-      // The edge of a layer, or a part of a filter.
-      float stored[width][width] = {};
-      for (std::size_t i = 0; i < offsets.size(); ++i) {
-        for (std::size_t lane = 0; lane < count_; ++lane)
-          stored[i][lane] = static_cast<float>(data[starts_[lane] + offsets[i]]);
-      }
-      for (std::size_t i = 0; i < offsets.size(); ++i) square[i] = values(load<Arch>(stored[i]));
-    }
+    });
   }
 
-  template <class T>
-  LANEWISE_INLINE static F widened(const T* source) {
-    if constexpr (std::integral<T>) return to_floats(load_ints<Arch>(source));
-    else return load<Arch>(source);
+  // The stored value of one tap of each output.
+  F gather(std::size_t offset) const {
+    float stored[width] = {};
+    with_elements(reader_.weights(), [&](const auto* data) {
+      for (std::size_t lane = 0; lane < count_; ++lane) stored[lane] = static_cast<float>(data[starts_[lane] + offset]);
+    });
+    return load<Arch>(stored);
   }
 
   const FilterReader& reader_;

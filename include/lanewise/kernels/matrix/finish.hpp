@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 
 #include "lanewise/core/executor.hpp"
 
@@ -15,6 +14,6 @@ struct OutputBlock {
 };
 
 // If there is one, a kernel gives it every element of the output exactly once, and does not write the element again.
-using Finish = std::optional<Callback<const OutputBlock&>>;
+using Finish = const Callback<const OutputBlock&>*;
 
 }  // namespace lanewise::detail

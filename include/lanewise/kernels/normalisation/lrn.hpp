@@ -7,7 +7,7 @@
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/core/layout.hpp"
-#include "lanewise/simd/exponential.hpp"
+#include "lanewise/simd/elementary.hpp"
 #include "lanewise/simd/lanes.hpp"
 #include "lanewise/simd/long_sum.hpp"
 

@@ -10,7 +10,8 @@
 #include "lanewise/core/shape.hpp"
 #include "lanewise/kernels/copy/staging.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
-#include "lanewise/simd/exponential.hpp"
+#include "lanewise/kernels/normalisation/softmax_shape.hpp"
+#include "lanewise/simd/elementary.hpp"
 #include "lanewise/simd/fold_each.hpp"
 #include "lanewise/simd/lanes.hpp"
 #include "lanewise/simd/long_sum.hpp"
@@ -43,10 +44,9 @@ struct RowSweep {
 
   template <class Body>
   LANEWISE_INLINE void visit(std::size_t first, std::size_t last, Body body) const {
-    for_each_vector<width>(std::min(last * width, length) - first * width,
-                           [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-                             body(first * width + i, first + i / width, std::size_t{0}, count);
-                           });
+    const std::size_t whole = std::min(last, length / width);
+    for (std::size_t step = first; step < whole; ++step) body(step * width, step, std::size_t{0}, Full{});
+    if (whole < last) body(whole * width, whole, std::size_t{0}, length - whole * width);
   }
 
   template <class Lanes, class Make>
@@ -93,13 +93,14 @@ struct ColumnSweep {
   }
 };
 
-template <class Lanes, class Sweep>
+// With `Brief`, the lines must be no longer than `cached_exponentials`, and the result is not the logarithm.
+template <class Lanes, class Sweep, bool Brief = false>
 LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target, Sweep sweep, SoftmaxTerms terms) {
   using F = Floats<typename Lanes::Arch>;
   using Index = std::size_t;
   constexpr std::size_t slots = Sweep::slots, block = 64;
   constexpr bool float_output = std::same_as<Lanes, FloatLanes<typename Lanes::Arch>>;
-  constexpr std::size_t cache_steps = (float_output ? 4096 : 8192) / (slots * Lanes::width);
+  constexpr std::size_t cache_steps = (float_output ? 1 : 2) * cached_exponentials / (slots * Lanes::width);
   const std::size_t steps = sweep.steps();
   const F half(terms.half), gain(terms.gain);
   const auto halved = [&](Index at, auto count)
@@ -116,7 +117,7 @@ LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target,
                             LANEWISE_INLINE_LAMBDA { return opaque(opaque(halved(at, count)) - peak[slot]) * gain; };
 
   // Exponentials are kept for the last pass: on the stack if they fit, or else in the output if that is float.
-  const bool cached = steps <= cache_steps;
+  const bool cached = Brief || steps <= cache_steps;
   F cache[cache_steps][slots];
   LongSum<F> sums[slots];
   for (std::size_t first = 0; first < steps; first += block) {
@@ -127,7 +128,9 @@ LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target,
                   const F power = exp_of_nonpositive(exponent(at, slot, count));
                   parts[slot] += fill_unused(power, count, F(0.0F));
                   if (cached) cache[step][slot] = power;
-                  else if (float_output && !terms.log) target.store(at, power, count);
+                  else if constexpr (float_output && !Brief) {
+                    if (!terms.log) target.store(at, power, count);
+                  }
                 });
     for (std::size_t slot = 0; slot < slots; ++slot) sums[slot].add(parts[slot]);
   }
@@ -135,31 +138,32 @@ LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target,
   F factor[slots];
   for (std::size_t slot = 0; slot < slots; ++slot) {
     const F sum = Sweep::across(sums[slot].total(), [](F a, F b) LANEWISE_INLINE_LAMBDA { return a + b; });
-    factor[slot] = terms.log ? logarithm(sum) : divide(F(1.0F), sum);
+    if constexpr (Brief) factor[slot] = divide(F(1.0F), sum);
+    else factor[slot] = terms.log ? logarithm(sum) : divide(F(1.0F), sum);
   }
-  if (cached && !terms.log) {
+  if (Brief || (cached && !terms.log)) {
     return sweep.generate(
         target, [&](Index step, Index slot) LANEWISE_INLINE_LAMBDA { return cache[step][slot] * factor[slot]; });
   }
-  sweep.visit(0, steps, [&](Index at, Index, Index slot, auto count) LANEWISE_INLINE_LAMBDA {
-    F y;
-    if (terms.log) y = exponent(at, slot, count) - factor[slot];
-    else if constexpr (float_output) y = target.load(at, count) * factor[slot];
-    else y = exp_of_nonpositive(exponent(at, slot, count)) * factor[slot];
-    target.store(at, y, count);
-  });
+  if constexpr (!Brief) {
+    sweep.visit(0, steps, [&](Index at, Index, Index slot, auto count) LANEWISE_INLINE_LAMBDA {
+      F y;
+      if (terms.log) y = exponent(at, slot, count) - factor[slot];
+      else if constexpr (float_output) y = target.load(at, count) * factor[slot];
+      else y = exp_of_nonpositive(exponent(at, slot, count)) * factor[slot];
+      target.store(at, y, count);
+    });
+  }
 }
 
 // A unit is one contiguous row, or a strip of columns. Short rows are transposed into such a strip first.
-template <class Arch>
+template <class Arch, bool Brief = false>
 struct SoftmaxGeometry {
-  static constexpr std::size_t slots = 4, strip = slots * lane_count<Arch>;
+  static constexpr std::size_t slots = vectors_in_strip, strip = slots * lane_count<Arch>;
   AxisSplit split;
 
   Chunks strips() const { return {split.inner, strip}; }
-  // Folding across the lanes of a short line takes longer than transposing it.
-  static constexpr std::size_t longest_transposed = 48;
-  bool transposes() const { return split.inner == 1 && split.extent <= longest_transposed && split.outer >= strip; }
+  bool transposes() const { return !Brief && transposes_rows(split, lane_count<Arch>); }
 
   Work work() const {
     if (transposes() && split.extent != 0) return Chunks{split.outer, strip}.work(6 * split.extent);
@@ -172,7 +176,7 @@ LANEWISE_NOINLINE void softmax_transposed(Source<Lanes> source, Target<Lanes> ta
                                           SoftmaxGeometry<Arch> geometry, SoftmaxTerms terms) {
   constexpr std::size_t strip = geometry.strip;
   const std::size_t length = geometry.split.extent;
-  alignas(cache_line) float columns[geometry.longest_transposed * strip];
+  alignas(cache_line) float columns[longest_transposed_row * strip];
   std::fill_n(columns, length * strip, 0.0F);
   for (std::size_t unit = units.first; unit < units.last; ++unit) {
     const Interval lines = Chunks{geometry.split.outer, strip}[unit];
@@ -207,6 +211,14 @@ void softmax_units(Source<Lanes> source, Target<Lanes> target, Interval units, S
       softmax_lines(source + (start + i), target + (start + i), sweep, terms);
     }
   }
+}
+
+template <class Lanes, class Arch>
+void softmax_units(Source<Lanes> source, Target<Lanes> target, Interval units, SoftmaxGeometry<Arch, true> geometry,
+                   SoftmaxTerms terms) {
+  const std::size_t length = geometry.split.extent;
+  for (std::size_t at = units.first * length; at < units.last * length; at += length)
+    softmax_lines<Lanes, RowSweep<Arch>, true>(source + at, target + at, {length}, terms);
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

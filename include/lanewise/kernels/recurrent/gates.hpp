@@ -59,15 +59,19 @@ class RowProduct {
 
   // Going backwards every other time starts with the weights that are still in cache.
   void operator()(const float* input, std::size_t rows, float* output, bool backwards = false) const {
+    const InputRows<float> inputs{input, offsets_.data(), rows, nullptr};
     const Chunks blocks{matrix_.group_outputs, 8 * lane_count<Arch>};
+    if (blocks.length * matrix_.column_size <= cached_floats * lane_count<Arch>)
+      return multiply(matrix_, inputs, 0, blocks.length, {output, blocks.length});
     for (std::size_t i = 0; i < blocks.count(); ++i) {
       const Interval block = blocks[backwards ? blocks.count() - 1 - i : i];
-      multiply(matrix_, InputRows<float>{input, offsets_.data(), rows, nullptr}, block.first / lane_count<Arch>,
-               block.size(), {output + block.first, blocks.length});
+      multiply(matrix_, inputs, block.first / lane_count<Arch>, block.size(), {output + block.first, blocks.length});
     }
   }
 
  private:
+  static constexpr std::size_t cached_floats = 6144;  // Weights that all stay in the nearest cache.
+
   PackedMatrix<float, Arch> matrix_;
   Buffer<std::size_t> offsets_;
 };

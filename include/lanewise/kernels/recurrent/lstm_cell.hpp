@@ -64,7 +64,9 @@ class LstmCell {
     const SequenceLstmOptions options = options_;
     const auto sum = [&](std::size_t gate, std::size_t i)
                          LANEWISE_INLINE_LAMBDA { return load<Arch>(sums + gate * pitch + i); };
-    for (std::size_t gate = 0; gate < gates_; ++gate) {
+    const bool apart = peepholes_.size() > 0 || gains_.size() > 0;
+    if (!apart) complete_all(from_input, sums);
+    for (std::size_t gate = 0; apart && gate < gates_; ++gate) {
       if (gate != output_gate) complete(gate, from_input, sums, cell);
     }
     const F clip(bound_of(options.cell_clip));
@@ -72,13 +74,25 @@ class LstmCell {
       const F forget = opaque(activate(options.gate_activation, sum(forget_gate, i)));
       const F admit = cifg ? F(1.0F) - forget : activate(options.gate_activation, sum(input_gate, i));
       const F added = opaque(admit * activate(options.activation, sum(candidate_gate, i)));
-      detail::store(cell + i, clamp(multiply_add(forget, load<Arch>(cell + i, count), added), -clip, clip), count);
+      const F state = clamp(multiply_add(forget, load<Arch>(cell + i, count), added), -clip, clip);
+      detail::store(cell + i, state, count);
+      // A whole vector is read back sooner than a tail, which is stored in pieces.
+      detail::store(sums + candidate_gate * pitch + i, state);
     });
-    complete(output_gate, from_input, sums, cell);
+    if (apart) complete(output_gate, from_input, sums, cell);
     for_each_vector<width>(cells_, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       const F open = activate(options.gate_activation, sum(output_gate, i));
-      detail::store(result + i, open * activate(options.cell_activation, load<Arch>(cell + i, count)), count);
+      detail::store(result + i, open * activate(options.cell_activation, sum(candidate_gate, i)), count);
     });
+  }
+
+  // As `complete`, for all the gates of a cell that has no peepholes and no layer norm.
+  LANEWISE_INLINE void complete_all(const float* from_input, float* sums) const {
+    const float* const biases = biases_.data();
+    const F high(bound_of(options_.clip));
+    for (std::size_t i = 0, end = gates_ * pitch_; i < end; i += width)
+      detail::store(sums + i,
+                    clamp(load<Arch>(from_input + i) + load<Arch>(sums + i) + load<Arch>(biases + i), -high, high));
   }
 
   // Turns one gate's recurrent product into the argument of its activation.

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "lanewise/kernels/reduction/reduce.hpp"
-#include "lanewise/simd/exponential.hpp"
+#include "lanewise/simd/elementary.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 

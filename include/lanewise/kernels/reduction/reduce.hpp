@@ -53,13 +53,13 @@ LANEWISE_NOINLINE void total_staged(Callback<const TermBlock&, float*> stage, co
   total_batch<Fold, FloatLanes<Arch>>({{{}, terms}, &erased}, geometry, batch, totals);
 }
 
-template <class Fold, class Lanes>
+template <class Fold, bool Rows = true, class Lanes>
 void reduce_units(Source<Lanes> source, Target<Lanes> target, Interval units, const ReduceGeometry& geometry) {
   using Arch = typename Lanes::Arch;
   const std::size_t most = FoldsDirectly<Fold, Lanes> ? ReduceBatch::most_outputs : staged_outputs(geometry);
   geometry.for_each_batch(units, most, [&](const ReduceBatch& batch, float* totals) {
     if constexpr (FoldsDirectly<Fold, Lanes>) {
-      total_batch<Fold, Lanes>({source}, geometry, batch, totals);
+      total_batch<Fold, Lanes, Rows>({source}, geometry, batch, totals);
     } else {
       total_staged<std::conditional_t<Summing<Fold>, MeanFold, Fold>, Arch>(
           [&](const TermBlock& block, float* terms) { stage_terms<Fold>(source, block, terms); }, geometry, batch,

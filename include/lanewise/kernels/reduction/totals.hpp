@@ -200,12 +200,15 @@ LANEWISE_NOINLINE void total_columns(TermSource<Lanes> terms, const ReduceGeomet
   for (std::size_t i = 0; i < length; i += width) detail::store(totals + i, running[i / width].total());
 }
 
-// A float for each output of the batch. `totals` has room for whole vectors.
-template <class Fold, class Lanes>
+// A float for each output of the batch. `totals` has room for whole vectors. Without `Rows`, the geometry must not fold
+// them.
+template <class Fold, class Lanes, bool Rows = true>
 void total_batch(TermSource<Lanes> terms, const ReduceGeometry& geometry, const ReduceBatch& batch, float* totals) {
-  if (geometry.has_short_rows()) total_short_rows<Fold>(terms, geometry.row_length, batch.outputs, totals);
-  else if (geometry.folds_rows) total_long_rows<Fold>(terms, geometry, batch.outputs, totals);
-  else total_columns<Fold>(terms, geometry, batch, totals);
+  if constexpr (Rows) {
+    if (geometry.has_short_rows()) return total_short_rows<Fold>(terms, geometry.row_length, batch.outputs, totals);
+    if (geometry.folds_rows) return total_long_rows<Fold>(terms, geometry, batch.outputs, totals);
+  }
+  total_columns<Fold>(terms, geometry, batch, totals);
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

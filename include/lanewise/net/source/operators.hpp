@@ -11,6 +11,7 @@
 
 #include "lanewise/net/node.hpp"
 #include "lanewise/net/source/literals.hpp"
+#include "lanewise/net/source/narrowing.hpp"
 #include "lanewise/spec/activation.hpp"
 #include "lanewise/spec/arg_reduce.hpp"
 #include "lanewise/spec/attention.hpp"
@@ -63,20 +64,6 @@
 #include "lanewise/spec/unary.hpp"
 
 namespace lanewise::detail {
-
-// The form of an operator that holds only the kernel that this node takes on every processor, if it has one.
-inline std::string narrowing(const Node& node, const Description& input) {
-  if (const auto* const pool = node.options<Pool2dOptions>()) {
-    Checker check(Pool2dSpec::name);
-    const bool global = is_global(place_pool(check, input.with_layout(node.recipe.data.layout), *pool));
-    return text({"::Only<", literal(pool->kind), global ? ", true>" : ">"});
-  }
-  if (const auto* const softmax = node.options<SoftmaxOptions>()) {
-    const AxisSplit rows = split_at(input.shape, softmax->axis);
-    if (rows.inner == 1 && (rows.outer < 16 || rows.extent > 48)) return "::OnlyRows";  // Others may be transposed.
-  }
-  return "";
-}
 
 struct TypedOperator {
   // Such as "Conv2d<F32, NHWC>".

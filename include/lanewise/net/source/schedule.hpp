@@ -67,7 +67,7 @@ class ScheduleWriter {
 
   // Defines `sizes` and `add_nodes`. No function is long, since optimising one takes more than linear time.
   std::string definitions() const {
-    constexpr std::size_t most_statements = 64;
+    constexpr std::size_t most_statements = 24;
     const std::size_t arena = program_.arena_size == 0 ? 0 : program_.arena_size - (cache_line - 1);
     std::string source = text({"constexpr ScheduleSizes sizes{.arena = ", arena, ", .state = ", program_.state_size,
                                ", .constants = ", constant_bytes_, "};\n\n", tensor_lines_, "\n", weight_lines_,
@@ -76,7 +76,7 @@ class ScheduleWriter {
     std::string calls;
     for (std::size_t part = 0; part < parts; ++part) {
       const std::string name = parts == 1 ? "add_nodes" : text({"add_part_", part + 1});
-      source += text({"[[gnu::cold]] void ", name, "(Schedule& schedule) {\n"});
+      source += text({"[[gnu::cold, gnu::noinline]] void ", name, "(Schedule& schedule) {\n"});
       for (std::size_t k = part * most_statements; k < std::min((part + 1) * most_statements, statements_.size()); ++k)
         source += statements_[k];
       source += "}\n\n";

@@ -1,5 +1,5 @@
-// Checks a float model with state, whose weights are in its source, and a quantised one, whose weights are in a file. The
-// expected values are ONNX Runtime's, for the float models that they were exported from.
+// Checks a float model with state, whose weights are in its source, a quantised one, whose weights are in a file, and one
+// of narrowed operators. The expected values are ONNX Runtime's, for the float models that they were exported from.
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -8,6 +8,7 @@
 
 #include "Apart.hpp"
 #include "Embedded.hpp"
+#include "Narrowed.hpp"
 
 namespace {
 
@@ -33,9 +34,20 @@ bool embedded_works() {
          near(second, {0.29195213F, 0.17814164F, 0.5299062F}, 1e-5F) && again == first;
 }
 
+std::vector<float> image_of(std::size_t size) {
+  std::vector<float> image(size);
+  for (std::size_t i = 0; i < size; ++i) image[i] = (static_cast<float>(i % 7) - 3) / 4;
+  return image;
+}
+
+bool narrowed_works() {
+  Three scores{};
+  Narrowed().run(image_of(Narrowed::input_0.shape.elements()), scores);
+  return near(scores, {1.5759321F, 1.664638F, 1.6758044F}, 1e-5F);
+}
+
 bool apart_works() {
-  std::vector<float> image(Apart::input_0.shape.elements());
-  for (std::size_t i = 0; i < image.size(); ++i) image[i] = (static_cast<float>(i % 7) - 3) / 4;
+  const std::vector<float> image = image_of(Apart::input_0.shape.elements());
   Three scores{}, loaded{};
   Apart().run(image, scores);
   Apart::load("Apart.weights").value().run(image, loaded);
@@ -46,6 +58,6 @@ bool apart_works() {
 }  // namespace
 
 int main() {
-  if (!embedded_works() || !apart_works()) return 1;
+  if (!embedded_works() || !apart_works() || !narrowed_works()) return 1;
   std::puts("as released");
 }

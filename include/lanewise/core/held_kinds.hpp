@@ -1,0 +1,48 @@
+// Which of an operator's kinds a plan has kernels for. A program compiles only those.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include "lanewise/core/status.hpp"
+
+namespace lanewise::detail {
+
+// The kinds may be of several enumerations, such as ActivationKind::gelu and ElementwiseKind::add. With none listed,
+// it holds all.
+template <auto... Listed>
+class HeldKinds {
+ public:
+  template <class Kind>
+  static constexpr bool has([[maybe_unused]] Kind kind) {
+    return ((sizeof...(Listed) == 0) || ... || is(Listed, kind));
+  }
+
+  // Entry::of<wanted>, which is an Entry::Type, such as a pointer to a kernel. The kinds run from 0 to `Last`.
+  template <class Entry, auto Last>
+  static auto choose(decltype(Last) wanted) {
+    using Kind = decltype(Last);
+    constexpr auto entries = []<std::size_t... K>(std::index_sequence<K...>) {
+      return std::array{entry<Entry, static_cast<Kind>(K)>()...};
+    }(std::make_index_sequence<static_cast<std::size_t>(Last) + 1>());
+    if (!has(wanted)) raise("plan", {"this narrowed form has no kernel for these options"});
+    return entries[static_cast<std::size_t>(wanted)];
+  }
+
+ private:
+  template <class Entry, auto Kind>
+  static constexpr typename Entry::Type entry() {
+    if constexpr (has(Kind)) return Entry::template of<Kind>;
+    else return {};
+  }
+
+  template <class A, class B>
+  static constexpr bool is([[maybe_unused]] A a, [[maybe_unused]] B b) {
+    if constexpr (std::same_as<A, B>) return a == b;
+    else return false;
+  }
+};
+
+}  // namespace lanewise::detail
