@@ -134,6 +134,9 @@ def test_integers(b):
     b.agrees("Div", np.int8([-7, 7]), np.int8([2, 2]), expected=np.int8([-3, 3]))
     for kind in ("Abs", "Neg", "Sign", "ReduceL1", "ReduceSumSquare", "ReduceMean", "ArgMax"):
         b.agrees(kind, np.int32([[-3, 0, 7], [2, -9, 7]]))
+    for dtype in (np.int8, np.uint8, np.int32, np.int64):
+        for kind, limit in (("ReduceMax", np.iinfo(dtype).min), ("ReduceMin", np.iinfo(dtype).max)):
+            b.agrees(kind, np.zeros((2, 0), dtype), i64([1]), expected=np.full((2, 1), limit, dtype))
 
 
 def test_stored_types(b):

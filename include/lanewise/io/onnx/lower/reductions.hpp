@@ -30,7 +30,11 @@ inline Value reduced(Context& c, ReduceKind kind, bool is_reduce_sum) {
 
 inline Values lower_reduce(Context& c) {
   const ReduceKind kind{c.variant};
-  return {c.like_input(reduced(c, kind, kind == ReduceKind::sum))};
+  Value y = reduced(c, kind, kind == ReduceKind::sum);
+  // An extreme of no elements is a limit of I32, in which bytes are reduced. Their own limit is wanted.
+  if (is_byte(c.stored(0)) && c.stored(0).shape().elements() == 0)
+    y = c.clamp(y, c.stored(0).info().is<QASYMM8>() ? Clamp{0, 255} : Clamp{-128, 127});
+  return {c.like_input(y)};
 }
 
 inline Values lower_reduce_log_sum(Context& c) { return {c.unary(UnaryKind::log, reduced(c, ReduceKind::sum, false))}; }
