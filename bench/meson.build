@@ -4,6 +4,7 @@ if suites == []
     'functions.cpp',
     'image_ops.cpp',
     'indexing.cpp',
+    'integers.cpp',
     'layers.cpp',
     'model_ops.cpp',
     'products.cpp',

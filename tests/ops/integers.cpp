@@ -103,6 +103,30 @@ TEST_CASE("division: signs, and divisors that trap in hardware") {
   }
 }
 
+// Small dividends go through floats, which could round a quotient that is nearly whole. A large one ends that.
+TEST_CASE("division: dividends beside a multiple, on both sides of 2^20") {
+  Random random(7);
+  for (int trial = 0; trial < 60; ++trial) {
+    const Desc desc = plain({203}, trial % 2 == 0 ? Dtype::i32 : Dtype::i64);
+    std::vector x(2, Data(desc, std::vector(203, 0.0)));
+    const double most = trial % 3 == 0 ? 0x1p26 : 0x1p20 - 2;
+    for (std::size_t i = 0; i < 203; ++i) {
+      const double b = random.between(1, 1 << random.between(0, 19));
+      x[0].stored[i] = random.pick({-1, 1}) * (most - std::fmod(most, b)) + random.between(-1, 1);
+      x[1].stored[i] = random.one_in(8) ? random.pick({0.0, -1.0, -0x1p31, 0x1p31 - 1}) : random.pick({-b, b});
+    }
+    // Only its high half shows that this one is large.
+    if (desc.dtype == Dtype::i64) x[random.size(0, 1)].stored[random.size(100, 202)] = 0x1p32 + 5;
+    CAPTURE(trial);
+    check({planner<lw::ElementwiseSpec>({lw::ElementwiseKind::divide}), x, true},
+          tabulate(desc, [&](const lw::Index& i) { return wrapped(quotient(at(x[0], i), at(x[1], i)), desc.dtype); }));
+    for (const auto kind : {lw::DivisionKind::floor_divide, lw::DivisionKind::floor_modulo, lw::DivisionKind::fmod}) {
+      check({planner<lw::DivisionSpec>({kind}), x, true},
+            tabulate(desc, [&](const lw::Index& i) { return divided(kind, at(x[0], i), at(x[1], i), desc.dtype); }));
+    }
+  }
+}
+
 TEST_CASE("integers: functions of one element") {
   Random random(3);
   for (int trial = 0; trial < 40; ++trial) {

@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <vector>
 
 #include "discrete.hpp"
@@ -46,6 +47,21 @@ TEST_CASE("compare: sweep") {
     CAPTURE(trial);
     check_comparisons(x);
   }
+}
+
+// 64-bit integers that differ in one half, or in the top bit of the low one.
+std::vector<double> around_32_bits() {
+  std::vector<double> values;
+  for (const double high : {0.0, -0x1p32, 0x1p32, -0x1p52}) {
+    for (const double low : {0.0, 1.0, 0x1p31 - 1, 0x1p31, 0x1p32 - 1}) values.push_back(high + low);
+  }
+  return values;
+}
+
+TEST_CASE("compare: both halves of 64 bits count") {
+  const std::vector<double> values = around_32_bits();
+  check_comparisons(
+      {Data(plain({values.size()}, Dtype::i64), values), Data(plain({values.size(), 1}, Dtype::i64), values)});
 }
 
 TEST_CASE("compare and classify: NaN, infinities and zeros", "[nonfinite]") {
@@ -118,8 +134,24 @@ TEST_CASE("cast: every pair of dtypes") {
       Data(plain({12}), {-0.0, 0.9, -0.9, 127.9, 255.5, -129, 40000, 0x1.fffffep30, 0x1p31, -0x1p31, 1e19, -1e30}));
 }
 
+// The value comes in the middle of a vector, after whole vectors of small ones.
+void check_casts_among_small(double value, Dtype dtype) {
+  Data x(plain({70}, dtype), std::vector(70, 0.0));
+  std::iota(x.stored.begin(), x.stored.end(), -30);
+  x.stored[37] = value;
+  CAPTURE(value);
+  check_casts(x);
+}
+
+TEST_CASE("cast: one value at or past the limits of 32 bits") {
+  for (const double value : around_32_bits()) check_casts_among_small(value, Dtype::i64);
+  for (const double value : {-2.5, 0x1.fffffep30, 0x1p31, -0x1p31, -0x1p40, 1e19})
+    check_casts_among_small(value, Dtype::f32);
+}
+
 TEST_CASE("cast: NaN and infinities", "[nonfinite]") {
   check_casts(Data(plain({3}), {not_a_number, infinity, -infinity}));
+  for (const double value : {not_a_number, infinity, -infinity}) check_casts_among_small(value, Dtype::f32);
 }
 
 TEST_CASE("logic: refusals") {

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "lanewise/kernels/integer/arg_reduce.hpp"
 #include "lanewise/kernels/integer/plan_by_kind.hpp"
-#include "lanewise/kernels/integer/reduce.hpp"
 #include "lanewise/kernels/reduction/arg_reduce.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/arg_reduce.hpp"

@@ -11,6 +11,7 @@
 #include "lanewise/kernels/elementwise/pairs.hpp"
 #include "lanewise/kernels/elementwise/truth.hpp"
 #include "lanewise/ops/operands.hpp"
+#include "lanewise/simd/halves.hpp"
 #include "lanewise/spec/compare.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -42,7 +43,8 @@ class ComparePlan {
     template <class Count>
     LANEWISE_INLINE auto values(std::size_t i, std::size_t offset, Count count) const {
       const T* const source = run.at(i) + offset;
-      if constexpr (sizeof(T) == 4) return load<Arch>(source, count);
+      if constexpr (sizeof(T) == 8) return load_halves<Arch>(source, count);
+      else if constexpr (sizeof(T) == 4) return load<Arch>(source, count);
       else return to_floats(load_ints<Arch>(source, count) - affine.zero_point) * affine.scale;
     }
 
@@ -52,13 +54,9 @@ class ComparePlan {
 
   template <class Relation>
   LANEWISE_NOINLINE static void compare_row(Side a, Side b, std::uint8_t* target, std::size_t length, int invert) {
-    if constexpr (HasLanes<T>) {
-      generate_truths<Arch>(target, length, [=](std::size_t i, std::size_t offset, auto count) LANEWISE_INLINE_LAMBDA {
-        return ones_where(Relation{}(a.values(i, offset, count), b.values(i, offset, count))) ^ Ints<Arch>(invert);
-      });
-    } else {
-      for (std::size_t i = 0; i < length; ++i) target[i] = Relation{}(*a.run.at(i), *b.run.at(i)) != (invert != 0);
-    }
+    generate_truths<Arch>(target, length, [=](std::size_t i, std::size_t offset, auto count) LANEWISE_INLINE_LAMBDA {
+      return ones_where(Relation{}(a.values(i, offset, count), b.values(i, offset, count))) ^ Ints<Arch>(invert);
+    });
   }
 
   PairPlan<Arch, T, std::uint8_t> pairs_;

@@ -25,12 +25,13 @@ struct PlainSum {
 // A unit is a vector of lines that lie side by side, or one line if too few do.
 template <class T, class Arch>
 class CumulativeSumPlan {
+  using Vector = xsimd::batch<T, Arch>;
   static constexpr bool real = std::same_as<T, float>;
 
  public:
   CumulativeSumPlan(const Signature& tensors, const CumulativeSumOptions& options)
       : axis_(split_at(tensors.inputs[0].shape, options.axis)),
-        strips_{axis_.inner, HasLanes<T> && axis_.inner >= 4 ? lane_count<Arch> : 1},
+        strips_{axis_.inner, axis_.inner >= 4 ? Vector::size : 1},
         options_(options) {}
 
   void run(const Buffers& buffers, const Context& context) const {
@@ -46,16 +47,14 @@ class CumulativeSumPlan {
   }
 
  private:
-  void sum_strip(const T* source, T* target, [[maybe_unused]] std::size_t columns) const {
-    if constexpr (HasLanes<T>) {
-      if (strips_.chunk > 1) {
-        return for_each_vector<lane_count<Arch>>(columns, [&](std::size_t, auto count) LANEWISE_INLINE_LAMBDA {
-          scan(
-              std::conditional_t<real, LongSum<Floats<Arch>>, PlainSum<Ints<Arch>>>{},
-              [&](std::size_t i) LANEWISE_INLINE_LAMBDA { return load<Arch>(source + i, count); },
-              [&](std::size_t i, auto total) LANEWISE_INLINE_LAMBDA { detail::store(target + i, total, count); });
-        });
-      }
+  void sum_strip(const T* source, T* target, std::size_t columns) const {
+    if (strips_.chunk > 1) {
+      return for_each_vector<Vector::size>(columns, [&](std::size_t, auto count) LANEWISE_INLINE_LAMBDA {
+        scan(
+            std::conditional_t<real, LongSum<Floats<Arch>>, PlainSum<Vector>>{},
+            [&](std::size_t i) LANEWISE_INLINE_LAMBDA { return load<Arch>(source + i, count); },
+            [&](std::size_t i, auto total) LANEWISE_INLINE_LAMBDA { detail::store(target + i, total, count); });
+      });
     }
     using Wide = std::conditional_t<real, double, T>;
     scan(

@@ -17,9 +17,9 @@ class DivisionPlan {
 
  private:
   static PairKernel<T> kernel_for(DivisionKind kind) {
-    if (kind == DivisionKind::floor_divide) return combine_pairs<FloorQuotient, Arch, T>;
-    if (kind == DivisionKind::floor_modulo) return combine_pairs<FloorRemainder, Arch, T>;
-    return combine_pairs<Remainder, Arch, T>;
+    if (kind == DivisionKind::floor_divide) return divide_pairs<FloorQuotient, Arch, T>;
+    if (kind == DivisionKind::floor_modulo) return divide_pairs<FloorRemainder, Arch, T>;
+    return divide_pairs<Remainder, Arch, T>;
   }
 
   PairPlan<Arch, T> pairs_;

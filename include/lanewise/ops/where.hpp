@@ -7,6 +7,7 @@
 #include "lanewise/kernels/copy/mover.hpp"
 #include "lanewise/kernels/elementwise/broadcast.hpp"
 #include "lanewise/ops/operands.hpp"
+#include "lanewise/simd/halves.hpp"
 #include "lanewise/spec/logic.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -25,7 +26,11 @@ LANEWISE_NOINLINE void select_row(Run<std::uint8_t> condition, Run<T> a, Run<T> 
                     count);
     });
   } else {
-    for (std::size_t i = 0; i < length; ++i) target[i] = *(*condition.at(i) != 0 ? a : b).at(i);
+    for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      const auto is_false = load_ints<Arch>(condition.at(i), count) == 0;
+      store_halves(target + i, select(is_false, load_halves<Arch>(b.at(i), count), load_halves<Arch>(a.at(i), count)),
+                   count);
+    });
   }
 }
 

@@ -1,6 +1,8 @@
 // Conversions between types of stored values. `bool` stands for Bool's bytes.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +11,7 @@
 
 #include "lanewise/kernels/elementwise/map_plan.hpp"
 #include "lanewise/kernels/elementwise/truth.hpp"
+#include "lanewise/simd/halves.hpp"
 #include "lanewise/simd/math.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -39,7 +42,7 @@ template <class To, class Arch>
 LANEWISE_INLINE Ints<Arch> cast_lanes(Ints<Arch> x) {
   if constexpr (std::same_as<To, bool>) {
     return ones_where(x != 0);
-  } else if constexpr (sizeof(To) == 4) {
+  } else if constexpr (sizeof(To) >= 4) {
     return x;
   } else {
     const Ints<Arch> mask((1 << 8 * sizeof(To)) - 1), sign(-std::numeric_limits<To>::min());
@@ -47,26 +50,60 @@ LANEWISE_INLINE Ints<Arch> cast_lanes(Ints<Arch> x) {
   }
 }
 
+template <class To, class Arch>
+LANEWISE_INLINE Ints<Arch> cast_lanes(Halves<Arch> x) {
+  return cast_lanes<To>(std::same_as<To, bool> ? x.low | x.high : x.low);
+}
+
+// Few instruction sets convert between floats and 64 bits, so these two go one by one from the first vector that holds
+// a value past 32 bits.
+template <class Arch>
+void cast_to_floats(const std::int64_t* source, float* target, std::size_t length) {
+  std::size_t i = 0;
+  for (; i + lane_count<Arch> <= length; i += lane_count<Arch>) {
+    const Halves<Arch> x = load_halves<Arch>(source + i);
+    if (!xsimd::all(x.fits_low())) break;
+    detail::store(target + i, to_floats(x.low));
+  }
+  for (; i < length; ++i) target[i] = static_cast<float>(source[i]);
+}
+
+template <class Arch>
+void cast_from_floats(const float* source, std::int64_t* target, std::size_t length) {
+  std::size_t i = 0;
+  for (; i + lane_count<Arch> <= length; i += lane_count<Arch>) {
+    const Floats<Arch> x = load<Arch>(source + i);
+    const Ints<Arch> magnitude = xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff);
+    if (!xsimd::all(magnitude < std::bit_cast<std::int32_t>(0x1p31F))) break;
+    store_integers(target + i, xsimd::batch_cast<std::int32_t>(x));
+  }
+  for (; i < length; ++i) target[i] = saturating_cast<std::int64_t>(source[i]);
+}
+
 template <class From, class To, class Arch>
-void cast_elements(const Buffers& buffers, Interval part) {
-  const From* const source = buffers.input<From>() + part.first;
-  StoredAs<To>* const target = buffers.output<StoredAs<To>>() + part.first;
-  if constexpr (sizeof(From) == 8 || sizeof(To) == 8) {
-    for (std::size_t i = 0; i < part.size(); ++i) {
-      if constexpr (std::floating_point<From>) target[i] = saturating_cast<To>(source[i]);
-      else target[i] = static_cast<To>(source[i]);  // NOLINT(bugprone-signed-char-misuse): it is a number.
-    }
+void cast_row(const From* source, StoredAs<To>* target, std::size_t length) {
+  if constexpr (sizeof(From) == 8 && sizeof(To) == 8) {
+    if (source != target) std::copy_n(source, length, target);
+  } else if constexpr (sizeof(From) == 8 && std::floating_point<To>) {
+    cast_to_floats<Arch>(source, target, length);
+  } else if constexpr (std::floating_point<From> && sizeof(To) == 8) {
+    cast_from_floats<Arch>(source, target, length);
   } else {
-    for_each_vector<lane_count<Arch>>(part.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       const auto values = [&]() LANEWISE_INLINE_LAMBDA {
-        if constexpr (sizeof(From) == 4) return load<Arch>(source + i, count);
-        else return load_ints<Arch>(source + i, count);
+        if constexpr (std::floating_point<From>) return load<Arch>(source + i, count);
+        else return load_integers<Arch>(source + i, count);
       }();
       if constexpr (std::floating_point<To>) detail::store(target + i, to_floats(values), count);
-      else if constexpr (sizeof(To) == 4) detail::store(target + i, cast_lanes<To>(values), count);
-      else store_ints(target + i, cast_lanes<To>(values), count);
+      else store_integers(target + i, cast_lanes<To>(values), count);
     });
   }
+}
+
+template <class From, class To, class Arch>
+void cast_elements(const Buffers& buffers, Interval part) {
+  cast_row<From, To, Arch>(buffers.input<From>() + part.first, buffers.output<StoredAs<To>>() + part.first,
+                           part.size());
 }
 
 // Calls visit(T{}) with the stored type of a built-in dtype.

@@ -14,10 +14,6 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Most instruction sets cannot multiply or order 64-bit lanes, so those are left to the compiler.
-template <class T>
-concept HasLanes = sizeof(T) <= 4;
-
 template <class V>
 inline constexpr bool is_scalar = std::is_arithmetic_v<V>;
 
@@ -29,9 +25,10 @@ struct Wrapping {
     if constexpr (std::integral<V>) {
       using Unsigned = std::make_unsigned_t<V>;
       return static_cast<V>(Operation{}(static_cast<Unsigned>(a), static_cast<Unsigned>(b)));
-    } else if constexpr (requires { requires std::same_as<typename V::value_type, std::int32_t>; }) {
-      return xsimd::bitwise_cast<std::int32_t>(
-          Operation{}(xsimd::bitwise_cast<std::uint32_t>(a), xsimd::bitwise_cast<std::uint32_t>(b)));
+    } else if constexpr (requires { requires std::signed_integral<typename V::value_type>; }) {
+      using Unsigned = std::make_unsigned_t<typename V::value_type>;
+      return xsimd::bitwise_cast<typename V::value_type>(
+          Operation{}(xsimd::bitwise_cast<Unsigned>(a), xsimd::bitwise_cast<Unsigned>(b)));
     } else {
       return Operation{}(a, b);
     }
@@ -62,10 +59,7 @@ using PairKernel = void (*)(Run<T>, Run<T>, Out*, std::size_t);
 // target[i] = Function::of(a[i], b[i])
 template <class Function, class Arch, class T>
 LANEWISE_NOINLINE void combine_pairs(Run<T> a, Run<T> b, T* target, std::size_t length) {
-  if constexpr (requires(xsimd::batch<T, Arch> values) {
-                  requires HasLanes<T>;
-                  Function::of(values, values);
-                }) {
+  if constexpr (requires(xsimd::batch<T, Arch> values) { Function::of(values, values); }) {
     for_each_vector<xsimd::batch<T, Arch>::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       detail::store(target + i, Function::of(load<Arch>(a.at(i), count), load<Arch>(b.at(i), count)), count);
     });

@@ -1,7 +1,6 @@
 // The integer form of arithmetic between two tensors.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 
 #include "lanewise/kernels/integer/division.hpp"
@@ -12,13 +11,14 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 // By squaring. A negative exponent gives a fraction, and so 0, unless the base is 1 or -1.
 struct IntegerPower {
-  template <std::integral T>
-  static T of(T base, T exponent) {
-    if (exponent < 0 && base != 1 && base != -1) return 0;
-    T power = 1;
-    for (; exponent != 0; exponent /= 2, base = Times::of(base, base)) {
-      if (exponent % 2 != 0) power = Times::of(power, base);
-    }
+  template <class V>
+  LANEWISE_INLINE static V of(V base, V exponent) {
+    const V zero(0), one(1);
+    const auto negative = exponent < zero;
+    V power = xsimd::select(negative & (Magnitude::of(base, base) != one), zero, one);
+    exponent = xsimd::select(negative, exponent & one, exponent);
+    for (; xsimd::any(exponent != zero); exponent >>= 1, base = Times::of(base, base))
+      power = Times::of(power, xsimd::select((exponent & one) == zero, one, base));
     return power;
   }
 };
@@ -49,7 +49,7 @@ class IntegerElementwisePlan {
       case ElementwiseKind::add: return combine_pairs<Plus, Arch, T>;
       case ElementwiseKind::subtract: return combine_pairs<Minus, Arch, T>;
       case ElementwiseKind::multiply: return combine_pairs<Times, Arch, T>;
-      case ElementwiseKind::divide: return combine_pairs<Quotient, Arch, T>;
+      case ElementwiseKind::divide: return divide_pairs<Quotient, Arch, T>;
       case ElementwiseKind::minimum: return combine_pairs<Least, Arch, T>;
       case ElementwiseKind::maximum: return combine_pairs<Greatest, Arch, T>;
       case ElementwiseKind::pow: return combine_pairs<IntegerPower, Arch, T>;

@@ -23,14 +23,10 @@ class IntegerClamp {
 
   LANEWISE_NOINLINE void operator()(const T* source, T* target, std::size_t length) const {
     if (source == target && min_ == Limits::min() && max_ == Limits::max()) return;
-    if constexpr (HasLanes<T>) {
-      const Ints<Arch> low(min_), high(max_);
-      for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-        detail::store(target + i, clamp(load<Arch>(source + i, count), low, high), count);
-      });
-    } else {
-      for (std::size_t i = 0; i < length; ++i) target[i] = std::min(std::max(source[i], min_), max_);
-    }
+    const xsimd::batch<T, Arch> low(min_), high(max_);
+    for_each_vector<xsimd::batch<T, Arch>::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      detail::store(target + i, clamp(load<Arch>(source + i, count), low, high), count);
+    });
   }
 
  private:

@@ -1,0 +1,72 @@
+// The position of the greatest or least integer or truth value along one axis.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/kernels/integer/reduce.hpp"
+#include "lanewise/kernels/reduction/arg_reduce.hpp"
+#include "lanewise/simd/halves.hpp"
+#include "lanewise/spec/arg_reduce.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class T, class Arch>
+class IntegerArgReducePlan {
+ public:
+  IntegerArgReducePlan(const Signature& tensors, const ArgReduceOptions& options)
+      : axis_(split_at(tensors.inputs[0].shape, options.axis)),
+        greatest_(options.kind == ArgReduceKind::max),
+        last_(options.last) {}
+
+  void run(const Buffers& buffers, const Context& context) const {
+    const Chunks strips{axis_.inner};
+    share_out(ArgReduceSpec::name, arg_reduce_work(axis_), context,
+              [&](std::size_t first, std::size_t last, std::byte*) {
+                for (std::size_t unit = first; unit < last; ++unit) {
+                  const std::size_t outer = unit / strips.count();
+                  const Interval columns = strips[unit % strips.count()];
+                  const T* const source = buffers.input<T>() + outer * axis_.extent * axis_.inner + columns.first;
+                  std::int32_t* const target = buffers.output<std::int32_t>() + outer * axis_.inner + columns.first;
+                  if (axis_.inner == 1) *target = static_cast<std::int32_t>(find_in_row(source));
+                  else find_in_columns(source, target, columns.size());
+                }
+              });
+  }
+
+ private:
+  // Finds the extreme, then the vector that holds it, then its lane.
+  std::size_t find_in_row(const T* row) const {
+    using Vector = xsimd::batch<T, Arch>;
+    const std::size_t length = axis_.extent;
+    const T best =
+        (greatest_ ? fold_integers<Greatest, Arch, T> : fold_integers<Least, Arch, T>)(*row, *row, row, length);
+    std::size_t passed = 0;
+    const auto next = [&](std::size_t count) { return last_ ? length - passed - count : passed; };
+    while (passed + Vector::size < length && xsimd::none(load<Arch>(row + next(Vector::size)) == Vector(best)))
+      passed += Vector::size;
+    while (row[next(1)] != best) ++passed;
+    return next(1);
+  }
+
+  // To find the last of equals, rows are visited backwards.
+  void find_in_columns(const T* source, std::int32_t* target, std::size_t columns) const {
+    const auto row_at = [&](std::size_t step) { return last_ ? axis_.extent - 1 - step : step; };
+    for_each_vector<lane_count<Arch>>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      auto best = load_integers<Arch>(source + row_at(0) * axis_.inner + i, count);
+      Ints<Arch> winner(static_cast<std::int32_t>(row_at(0)));
+      for (std::size_t step = 1; step < axis_.extent; ++step) {
+        const auto values = load_integers<Arch>(source + row_at(step) * axis_.inner + i, count);
+        const IntMask<Arch> wins = greatest_ ? best < values : values < best;
+        best = select(wins, values, best);
+        winner = select(wins, Ints<Arch>(static_cast<std::int32_t>(row_at(step))), winner);
+      }
+      detail::store(target + i, winner, count);
+    });
+  }
+
+  AxisSplit axis_;
+  bool greatest_, last_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
