@@ -7,17 +7,13 @@
 #include <memory_resource>
 #include <optional>
 
+#include "lanewise/core/held_kinds.hpp"
 #include "lanewise/kernels/resize/filter.hpp"
 #include "lanewise/kernels/resize/resize.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/resize.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
-
-// Cubic and antialiased resizing need a table of taps. The rest have at most two each way, and a faster kernel.
-inline bool needs_filter(const ResizeOptions& options) {
-  return options.kind == ResizeKind::bicubic || options.antialias;
-}
 
 // Axis 0 is the height, and 1 the width.
 inline ResizeAxis resize_axis(const Signature& tensors, const ResizeOptions& options, std::size_t axis) {
@@ -42,15 +38,15 @@ template <class Lanes, ResizeKind... Kinds>
 class ResizePlan {
   using Arch = typename Lanes::Arch;
   using Storage = typename Lanes::Storage;
+  using Held = HeldKinds<Kinds...>;
   static constexpr bool all = sizeof...(Kinds) == 0;
-  static constexpr bool has([[maybe_unused]] ResizeKind kind) { return (all || ... || (kind == Kinds)); }
 
  public:
   LANEWISE_COLD ResizePlan(const Signature& tensors, const ResizeOptions& options)
       : lanes_(tensors), kind_(options.kind), same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
     const Planes planes = planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes());
     const ResizeAxis down = resize_axis(tensors, options, 0), across = resize_axis(tensors, options, 1);
-    if (needs_filter(options) || !has(kind_)) {
+    if (needs_filter(options) || !Held::has(kind_)) {
       if constexpr (all) work_ = filter_.emplace(planes, down, across, Lanes::width, tensors.memory).work();
       else raise(ResizeSpec::name, {"this narrowed form has no kernel for these options"});
     } else {
@@ -73,11 +69,11 @@ class ResizePlan {
       if constexpr (all) {
         if (filter_) return filter_image(source, {lanes_.output, target.data}, {first, last}, *filter_, row);
       }
-      if constexpr (has(ResizeKind::nearest)) {
+      if constexpr (Held::has(ResizeKind::nearest)) {
         if (copies_pixels(*geometry_)) return copy_nearest(source, target, {first, last}, *geometry_);
         if (kind_ == ResizeKind::nearest) return resample<1>(source, target, {first, last}, *geometry_, row);
       }
-      if constexpr (has(ResizeKind::bilinear)) resample<2>(source, target, {first, last}, *geometry_, row);
+      if constexpr (Held::has(ResizeKind::bilinear)) resample<2>(source, target, {first, last}, *geometry_, row);
     });
   }
 

@@ -88,6 +88,12 @@ LANEWISE_INLINE Floats<Arch> nan_to(Floats<Arch> x, [[maybe_unused]] Floats<Arch
   else return xsimd::select(xsimd::isnan(x), replacement, x);
 }
 
+// The bits of |x|. They are in the order of the magnitudes, with NaN above infinity, even under -ffast-math.
+template <class Arch>
+LANEWISE_INLINE Ints<Arch> bits_of_abs(Floats<Arch> x) {
+  return xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff);
+}
+
 template <class T, class Arch>
 LANEWISE_INLINE Floats<Arch> to_floats(xsimd::batch<T, Arch> x) {
   if constexpr (std::same_as<T, float>) return x;

@@ -59,6 +59,11 @@ inline bool has_scales(const ResizeOptions& options) {
   return (magnitude_bits(options.scales[0]) | magnitude_bits(options.scales[1])) != 0;
 }
 
+// Cubic and antialiased resizing need a table of taps. The rest have at most two each way, and a faster kernel.
+inline bool needs_filter(const ResizeOptions& options) {
+  return options.kind == ResizeKind::bicubic || options.antialias;
+}
+
 inline bool check_resize_options(Checker& check, const ResizeOptions& options) {
   check.choice("kind", options.kind, ResizeKind::bicubic);
   check.choice("coordinates", options.coordinates, ResizeCoordinates::tf_half_pixel_for_nn);

@@ -28,7 +28,7 @@ LANEWISE_INLINE Ints<Arch> cast_lanes(Floats<Arch> x) {
   using F = Floats<Arch>;
   using Limits = std::numeric_limits<To>;
   if constexpr (std::same_as<To, bool>) {
-    return ones_where((xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff)) != 0);
+    return ones_where(bits_of_abs(x) != 0);
   } else {
     constexpr float highest = sizeof(To) == 4 ? 0x1.fffffep30F : static_cast<float>(Limits::max());
     const auto whole =
@@ -73,8 +73,7 @@ void cast_from_floats(const float* source, std::int64_t* target, std::size_t len
   std::size_t i = 0;
   for (; i + lane_count<Arch> <= length; i += lane_count<Arch>) {
     const Floats<Arch> x = load<Arch>(source + i);
-    const Ints<Arch> magnitude = xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff);
-    if (!xsimd::all(magnitude < std::bit_cast<std::int32_t>(0x1p31F))) break;
+    if (!xsimd::all(bits_of_abs(x) < std::bit_cast<std::int32_t>(0x1p31F))) break;
     store_integers(target + i, xsimd::batch_cast<std::int32_t>(x));
   }
   for (; i < length; ++i) target[i] = saturating_cast<std::int64_t>(source[i]);

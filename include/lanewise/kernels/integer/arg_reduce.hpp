@@ -20,18 +20,14 @@ class IntegerArgReducePlan {
         last_(options.last) {}
 
   void run(const Buffers& buffers, const Context& context) const {
-    const Chunks strips{axis_.inner};
+    const T* const source = buffers.input<T>();
+    std::int32_t* const target = buffers.output<std::int32_t>();
+    const auto find = [&](std::size_t from, std::size_t to, std::size_t columns) {
+      if (axis_.inner == 1) target[to] = static_cast<std::int32_t>(find_in_row(source + from));
+      else find_in_columns(source + from, target + to, columns);
+    };
     share_out(ArgReduceSpec::name, arg_reduce_work(axis_), context,
-              [&](std::size_t first, std::size_t last, std::byte*) {
-                for (std::size_t unit = first; unit < last; ++unit) {
-                  const std::size_t outer = unit / strips.count();
-                  const Interval columns = strips[unit % strips.count()];
-                  const T* const source = buffers.input<T>() + outer * axis_.extent * axis_.inner + columns.first;
-                  std::int32_t* const target = buffers.output<std::int32_t>() + outer * axis_.inner + columns.first;
-                  if (axis_.inner == 1) *target = static_cast<std::int32_t>(find_in_row(source));
-                  else find_in_columns(source, target, columns.size());
-                }
-              });
+              [&](std::size_t first, std::size_t last, std::byte*) { for_each_arg_unit(axis_, {first, last}, find); });
   }
 
  private:

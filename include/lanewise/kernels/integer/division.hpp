@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "lanewise/kernels/elementwise/pairs.hpp"
+#include "lanewise/simd/elementary.hpp"
 #include "lanewise/simd/halves.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -35,7 +36,7 @@ struct Quotient {
   template <class Arch>
   LANEWISE_INLINE static Ints<Arch> of(Ints<Arch> a, Ints<Arch> b) {
     const Floats<Arch> x = to_floats(a), y = to_floats(xsimd::select(b == 0, Ints<Arch>(0x7fffffff), b));
-    return xsimd::batch_cast<std::int32_t>(detail::divide(x + (Floats<Arch>(0.5F) | xsimd::bitofsign(x)), y));
+    return xsimd::batch_cast<std::int32_t>(detail::divide(x + or_sign(Floats<Arch>(0.5F), x), y));
   }
 };
 

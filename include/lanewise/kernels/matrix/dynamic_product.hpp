@@ -23,7 +23,7 @@ LANEWISE_NOINLINE Affine quantise_row(const float* row, std::size_t length, Flip
     const F x = load<Arch>(row + i, count);
     low = xsimd::min(low, x);
     high = xsimd::max(high, x);
-    magnitude = xsimd::max(magnitude, xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff));
+    magnitude = xsimd::max(magnitude, bits_of_abs(x));
   });
   if (xsimd::any(magnitude >= Ints<Arch>(0x7f800000))) {
     std::fill_n(target, length, Staged{});

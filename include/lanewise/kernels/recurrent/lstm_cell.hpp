@@ -65,9 +65,12 @@ class LstmCell {
     const auto sum = [&](std::size_t gate, std::size_t i)
                          LANEWISE_INLINE_LAMBDA { return load<Arch>(sums + gate * pitch + i); };
     const bool apart = peepholes_.size() > 0 || gains_.size() > 0;
-    if (!apart) complete_all(from_input, sums);
-    for (std::size_t gate = 0; apart && gate < gates_; ++gate) {
-      if (gate != output_gate) complete(gate, from_input, sums, cell);
+    if (apart) {
+      for (std::size_t gate = 0; gate < gates_; ++gate) {
+        if (gate != output_gate) complete(gate, from_input, sums, cell);
+      }
+    } else {
+      complete_all(from_input, sums);
     }
     const F clip(bound_of(options.cell_clip));
     for_each_vector<width>(cells_, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {

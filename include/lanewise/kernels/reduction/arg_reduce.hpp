@@ -104,17 +104,24 @@ constexpr Work arg_reduce_work(AxisSplit axis) {
   return {axis.outer * strips.count(), 2 * axis.extent * std::min(axis.inner, strips.chunk)};
 }
 
-template <class Lanes>
-void arg_reduce_units(Source<Lanes> source, std::int32_t* target, Interval units, AxisSplit axis, ArgOrder order) {
-  if (axis.inner == 1)
-    return arg_reduce_rows(source + units.first * axis.extent, target + units.first, units.size(), axis.extent, order);
+// Calls visit(offset in the input, offset in the output, columns) for each of those units.
+template <class Visit>
+LANEWISE_INLINE void for_each_arg_unit(AxisSplit axis, Interval units, Visit visit) {
   const Chunks strips{axis.inner};
   for (std::size_t unit = units.first; unit < units.last; ++unit) {
     const std::size_t outer = unit / strips.count();
     const Interval columns = strips[unit % strips.count()];
-    arg_reduce_columns(source + (outer * axis.extent * axis.inner + columns.first),
-                       target + outer * axis.inner + columns.first, columns.size(), axis, order);
+    visit(outer * axis.extent * axis.inner + columns.first, outer * axis.inner + columns.first, columns.size());
   }
+}
+
+template <class Lanes>
+void arg_reduce_units(Source<Lanes> source, std::int32_t* target, Interval units, AxisSplit axis, ArgOrder order) {
+  if (axis.inner == 1)
+    return arg_reduce_rows(source + units.first * axis.extent, target + units.first, units.size(), axis.extent, order);
+  for_each_arg_unit(axis, units, [&](std::size_t from, std::size_t to, std::size_t columns) {
+    arg_reduce_columns(source + from, target + to, columns, axis, order);
+  });
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -50,7 +50,7 @@ inline std::string arguments_of_only(const Operation& operation, const Descripti
   if (const auto* const fused = operation.options<FusedFullyConnectedSpec::Options>()) return kinds_of(fused->steps);
   if (const auto* const chain = operation.options<ChainOptions>()) return kinds_of(chain->steps);
   if (const auto* const resize = operation.options<ResizeOptions>())
-    return resize->kind == ResizeKind::bicubic || resize->antialias ? "" : literal(resize->kind);
+    return needs_filter(*resize) ? "" : literal(resize->kind);
   if (const auto* const pool = operation.options<Pool2dOptions>()) {
     Checker check(Pool2dSpec::name);
     if (!is_global(place_pool(check, input, *pool))) return literal(pool->kind);

@@ -32,8 +32,10 @@ inline Values lower_reduce(Context& c) {
   const ReduceKind kind{c.variant};
   Value y = reduced(c, kind, kind == ReduceKind::sum);
   // An extreme of no elements is a limit of I32, in which bytes are reduced. Their own limit is wanted.
-  if (is_byte(c.stored(0)) && c.stored(0).shape().elements() == 0)
-    y = c.clamp(y, c.stored(0).info().is<QASYMM8>() ? Clamp{0, 255} : Clamp{-128, 127});
+  if (is_byte(c.stored(0)) && c.stored(0).shape().elements() == 0) {
+    const auto [lowest, highest] = range_of(c.stored(0).info().element);
+    y = c.clamp(y, {static_cast<float>(lowest), static_cast<float>(highest)});
+  }
   return {c.like_input(y)};
 }
 
