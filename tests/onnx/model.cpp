@@ -1,6 +1,9 @@
 // A Model from an ONNX file: its ports, and what a user chooses when building it. The files are written here.
 #include <algorithm>
 #include <cstdint>
+#include <filesystem>
+#include <fstream>
+#include <random>
 #include <span>
 #include <string>
 #include <vector>
@@ -212,4 +215,26 @@ TEST_CASE("an ONNX model's bytes give a message when cut short, or when their we
                              number(field::tensor::data_location, 1) + part(field::tensor::external_data, location);
   check_message(open_bytes(file(part(field::graph::initializer, tensor) + output("w"))),
                 "read the model from its path");
+}
+
+TEST_CASE("an ONNX model lists its files, even one whose tensor cannot be read", "[onnx]") {
+  namespace fs = std::filesystem;
+  const auto elsewhere = [](const std::string& name, std::uint64_t type, const std::string& location) {
+    const std::string entry = part(field::entry::key, "location") + part(field::entry::value, location);
+    return part(field::graph::initializer, part(field::tensor::name, name) + number(field::tensor::data_type, type) +
+                                               number(field::tensor::data_location, 1) +
+                                               part(field::tensor::external_data, entry));
+  };
+  constexpr std::uint64_t complex64 = 14;
+  const fs::path folder = fs::temp_directory_path() / ("lanewise_" + std::to_string(std::random_device()()));
+  fs::create_directory(folder);
+  std::ofstream(folder / "a.bin") << "1234";
+  std::ofstream(folder / "model.onnx", std::ios::binary)
+      << file(elsewhere("u", float32, "a.bin") + elsewhere("v", float32, "a.bin") + elsewhere("w", complex64, "b.bin") +
+              output("u"));
+  const lw::Result<lw::Model> model = lw::open_onnx(folder / "model.onnx");
+  fs::remove_all(folder);
+  CHECK(std::ranges::equal(model.value().files(),
+                           std::vector{folder / "model.onnx", folder / "a.bin", folder / "b.bin"}));
+  CHECK(model_of(weights("w", {1}) + output("w")).files().empty());
 }

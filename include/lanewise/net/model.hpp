@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -53,6 +54,7 @@ class ModelSource {
                        const BuildOptions& options) const = 0;
 
   std::vector<ModelPort> inputs, outputs;
+  std::vector<std::filesystem::path> files;
 };
 
 // One build: all that happens at a model's edges, which is the same for every format.
@@ -208,6 +210,9 @@ class Model {
   std::span<const ModelPort> inputs() const noexcept { return source_->inputs; }
   /// Their shapes are only what the file claims. A network has the real ones.
   std::span<const ModelPort> outputs() const noexcept { return source_->outputs; }
+
+  /// The model's own path, and then each file of weights that it names, used or not. Empty if it came as bytes.
+  std::span<const std::filesystem::path> files() const noexcept { return source_->files; }
 
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const& {

@@ -8,10 +8,12 @@
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "lanewise/io/file.hpp"
 #include "lanewise/io/onnx/protobuf.hpp"
@@ -23,6 +25,22 @@ class ExternalData {
  public:
   // The model's path is empty if it came as bytes.
   explicit ExternalData(std::filesystem::path model) : model_(std::move(model)) {}
+
+  // Records the file that a tensor names, even if the tensor is never read.
+  void note(const Proto& tensor) {
+    for (const Proto& entry : tensor.all(field::tensor::external_data)) {
+      if (entry[field::entry::key].text() == "location") named_.emplace(entry[field::entry::value].text());
+    }
+  }
+
+  // The model's path, and the files that have been noted.
+  std::vector<std::filesystem::path> files() const {
+    if (model_.empty()) return {};
+    std::vector<std::filesystem::path> paths{model_};
+    for (const std::string& location : named_)
+      paths.push_back(model_.parent_path() / std::filesystem::path(location).lexically_normal());
+    return paths;
+  }
 
   // The `size` bytes that a tensor's entries point at.
   Result<Pages> read(const Proto& tensor, std::size_t size) {
@@ -86,6 +104,7 @@ class ExternalData {
   }
 
   std::filesystem::path model_;
+  std::set<std::string> named_;
   std::string location_;  // Of the file that is open.
   std::ifstream stream_;
   std::uintmax_t size_ = 0;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -60,6 +61,7 @@ struct ModelProto {
   std::unordered_map<std::string, std::size_t> tensors;           // Of the main graph.
   std::vector<ModelPort> inputs, outputs;
   std::vector<std::string> unsupported_inputs;  // For each input, what is wrong with it, if anything.
+  std::vector<std::filesystem::path> files;
 };
 
 }  // namespace lanewise::detail::onnx

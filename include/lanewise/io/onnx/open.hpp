@@ -21,6 +21,7 @@ class Source final : public ModelSource {
   explicit Source(ModelProto model) : model_(std::move(model)) {
     inputs = model_.inputs;
     outputs = model_.outputs;
+    files = model_.files;
   }
 
   std::optional<std::size_t> find_tensor(std::string_view name) const override {

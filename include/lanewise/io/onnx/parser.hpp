@@ -82,6 +82,7 @@ class Parser {
     if (damaged_) return error({"the file is damaged or cut short, or is not an ONNX model"});
     if (!ok()) return failure_ ? *failure_ : *tensors_.failure();
     tensors_.align_tensors();
+    model_.files = tensors_.files();
     return std::move(model_);
   }
 

@@ -65,9 +65,12 @@ class TensorReader {
   // The first problem. Tensors that are read after it have no constant.
   const Failure& failure() const { return failure_; }
 
+  std::vector<std::filesystem::path> files() const { return external_.files(); }
+
   // Unless it is wanted `at_once`, its constant may be misaligned until `align_tensors`.
   SharedTensor dense(const Proto& proto, bool at_once = false) {
     const auto tensor = std::make_shared<StoredTensor>();
+    external_.note(proto);
     const std::optional<Description> info = describe(proto, proto, field::tensor::dims, *tensor);
     if (!info) return tensor;
     const StoredType& type = *tensor->type;

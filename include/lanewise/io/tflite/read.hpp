@@ -17,7 +17,9 @@ namespace detail::tflite {
 
 class Source final : public ModelSource {
  public:
-  Source(FileBytes file, Subgraph graph) : file_(std::move(file)), graph_(std::move(graph)) {
+  Source(FileBytes file, const std::filesystem::path& path, Subgraph graph)
+      : file_(std::move(file)), graph_(std::move(graph)) {
+    if (!path.empty()) files.push_back(path);
     for (std::size_t k = 0; k < graph_.inputs.size(); ++k) inputs.push_back(port(to_size(graph_.inputs[k])));
     for (std::size_t k = 0; k < graph_.outputs.size(); ++k) outputs.push_back(port(to_size(graph_.outputs[k])));
   }
@@ -48,7 +50,9 @@ class Source final : public ModelSource {
   Subgraph graph_;
 };
 
-inline Result<Model> open(const Registry& registry, const Result<FileBytes>& file, const SizeLimits& limits) {
+// `path` is empty for a model that came as bytes.
+inline Result<Model> open(const Registry& registry, const Result<FileBytes>& file, const std::filesystem::path& path,
+                          const SizeLimits& limits) {
   if (!file) return Error{file.message()};
   const std::span<const std::byte> bytes = file.value().bytes();
   if (!is_tflite(bytes)) {
@@ -57,7 +61,7 @@ inline Result<Model> open(const Registry& registry, const Result<FileBytes>& fil
   }
   Result<Subgraph> graph = Parser(bytes, limits).parse(0);
   if (!graph) return Error{graph.message()};
-  return Model(std::make_shared<const Source>(file.value(), std::move(graph).value()), registry, limits);
+  return Model(std::make_shared<const Source>(file.value(), path, std::move(graph).value()), registry, limits);
 }
 
 }  // namespace detail::tflite
@@ -65,16 +69,16 @@ inline Result<Model> open(const Registry& registry, const Result<FileBytes>& fil
 /// The registry must outlive the model and its networks.
 inline Result<Model> open_tflite(const Registry& registry, std::span<const std::byte> bytes,
                                  const SizeLimits& limits = {}) {
-  return detail::tflite::open(registry, detail::copy_file(bytes, limits), limits);
+  return detail::tflite::open(registry, detail::copy_file(bytes, limits), {}, limits);
 }
 
 inline Result<Model> open_tflite(const Registry& registry, const ModelBytes& bytes, const SizeLimits& limits = {}) {
-  return detail::tflite::open(registry, detail::borrow_file(bytes, 8, limits), limits);
+  return detail::tflite::open(registry, detail::borrow_file(bytes, 8, limits), {}, limits);
 }
 
 inline Result<Model> open_tflite(const Registry& registry, const std::filesystem::path& path,
                                  const SizeLimits& limits = {}) {
-  return detail::from_path(path, detail::tflite::open(registry, detail::read_file(path, limits), limits));
+  return detail::from_path(path, detail::tflite::open(registry, detail::read_file(path, limits), path, limits));
 }
 
 }  // namespace lanewise
