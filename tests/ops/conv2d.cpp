@@ -1,6 +1,8 @@
 #include "lanewise/spec/conv2d.hpp"
 
+#include <cmath>
 #include <cstddef>
+#include <initializer_list>
 #include <utility>
 #include <vector>
 
@@ -120,28 +122,81 @@ TEST_CASE("conv2d: large tiles keep the usual bound where neighbouring values ar
   }
 }
 
-TEST_CASE("conv2d: with large tiles, a huge pixel disturbs only those nearby, and within the bound") {
-  constexpr std::size_t channels = 16, side = 16;
+// Plants each outlier at every place in a tile, and at the image's corners. Each output has the usual bound.
+void check_outliers(std::initializer_list<double> outliers) {
+  constexpr std::size_t channels = 17, height = 19, width = 18;
   const Sliding options{.padding = lw::Padding::same()};
   Random random(7);
-  for (std::size_t spike = 0; spike < 16; ++spike) {
-    // Output o has a weight at tap o % 9 alone, the same for every input, so that rounding errors do not cancel.
-    Layer layer(Data(plain({channels, channels, 3, 3}), std::vector<double>(channels * channels * 9)));
-    const double weight = random.uniform(1, 2), huge = random.uniform(1e9, 2e9);
-    for (std::size_t i = 0; i < channels * channels; ++i) layer.weights.stored[9 * i + i / channels % 9] = weight;
-    Data x = random.data(image({1, channels, side, side}), 1, 2);
-    const std::size_t row = 4 + spike / 4, column = 4 + spike % 4;
-    for (std::size_t c = 0; c < channels; ++c) x.stored[(c * side + row) * side + column] = huge;
-
-    Expected y = *convolve(x, layer, options);
-    y.tolerance = (channels + 20) * 2.3e-6;
-    const auto near = [](std::size_t a, std::size_t b) { return a <= b + 4 && b <= a + 4; };
-    for (std::size_t i = 0; i < y.sizes.size(); ++i)
-      y.sizes[i] = channels * weight * (81 + (near(i / side % side, row) && near(i % side, column) ? huge : 0));
-    const Case subject{plan_large_tiles(layer, options), {x}};
-    check(subject, y);
-    CHECK(run(subject, {y})[0].stored != run({plan(layer, options), {x}}, {y})[0].stored);
+  Layer layer(random.data(plain({channels, channels, 3, 3}), -1, 1));
+  for (std::size_t i = 0; i < layer.weights.stored.size(); i += 4) layer.weights.stored[i] = 0;
+  for (const double outlier : outliers) {
+    for (std::size_t place = 0; place < 4; ++place) {
+      Data x = random.data(image({1, channels, height, width}), -2, 2);
+      const std::size_t pixels[] = {0, (4 + place) * width + 4, 9 * width + 10 + place, height * width - 1};
+      for (const std::size_t pixel : pixels) x.stored[random.size(0, channels - 1) * height * width + pixel] = outlier;
+      CAPTURE(outlier, place);
+      const Expected y = *convolve(x, layer, options);
+      check({plan(layer, options), {x}}, y);
+      check({plan_large_tiles(layer, options), {x}}, y);
+    }
   }
+}
+
+TEST_CASE("conv2d: Winograd keeps a huge value from the outputs that give it no weight") {
+  check_outliers({-1e9, 3e38});
+}
+
+TEST_CASE("conv2d: Winograd keeps NaN and infinity as they are, in their own windows", "[nonfinite]") {
+  check_outliers({not_a_number, infinity});
+}
+
+TEST_CASE("conv2d: Winograd does not overflow where the sums do not") {
+  Random random(8);
+  Layer layer(random.data(plain({16, 16, 3, 3}), -1e-3, 1e-3));
+  const Data x = random.data(image({1, 16, 20, 20}), 2e38, 3e38);
+  check({plan(layer, {}), {x}}, *convolve(x, layer, {}));
+  check({plan_large_tiles(layer, {}), {x}}, *convolve(x, layer, {}));
+}
+
+TEST_CASE("conv2d: with Winograd, a window of zeros gives exactly the bias") {
+  Random random(9);
+  Layer layer(random.data(plain({70, 16, 3, 3}), -1, 1));
+  Data x = random.data(image({1, 16, 21, 22}), -2, 2);
+  for (std::size_t i = 0; i < x.stored.size(); ++i) {
+    if (i % 22 >= 6 && i % 22 < 17 && i / 22 % 21 >= 5 && i / 22 % 21 < 8) x.stored[i] = 0;
+  }
+  // With no bias, the terms of such a window have a size of 0, and so no tolerance.
+  for (const int padding : {1, 2, 3}) {
+    const Sliding options{.padding = lw::Padding::all(padding)};
+    const Expected y = *convolve(x, layer, options);
+    check({plan(layer, options), {x}}, y);
+    check({plan_large_tiles(layer, options), {x}}, y);
+  }
+}
+
+TEST_CASE("conv2d: filters of equal or whole-number weights count exactly") {
+  Random random(10);
+  Data x = random.data(image({1, 16, 20, 20}), 900, 1000);
+  for (double& value : x.stored) value = std::floor(value);
+  for (const int kind : {0, 1, 2}) {
+    Layer layer(random.data(plain({16, 16, 3, 3}), -100, 100));
+    for (double& weight : layer.weights.stored)
+      weight = kind == 0 ? 1 : kind == 1 ? std::floor(weight) : random.pick({1, 2, 4}) / 16.0;
+    check({plan_large_tiles(layer, {}), {x}}, convolve(x, layer, {})->exactly());
+  }
+}
+
+TEST_CASE("conv2d: the zeros of a block spread no NaN, but a pixel's own zeros do", "[nonfinite]") {
+  // The filter {1, 0, 2} for two adjacent pixels.
+  Layer layer(Data(plain({2, 1, 1, 4}), {1, 0, 2, 0, 0, 1, 0, 2}));
+  const auto blocked = [&](lw::Size2d block) {
+    return conv2d(layer.weights_in(Order::oihw, {0, 1, 2, 3}), {}, {.stride = {1, 2}, .block = block});
+  };
+  const Data x(image({1, 1, 1, 8}), {1, 2, 3, infinity, 5, 6, 7, 8});
+  const Desc y = image({1, 2, 1, 3});
+  check({blocked({1, 2}), {x}}, Expected(y, {7, not_a_number, 19, infinity, infinity, 22}));
+  check_refused(blocked({2, 1}), {x}, {y}, "block is 2; expected a divisor of the stride");
+  check_refused(blocked({1, 0}), {x}, {y}, "block is 0");
 }
 
 TEST_CASE("conv2d: without Winograd, a large value under a weight of 0 does not disturb its neighbours") {

@@ -23,7 +23,7 @@ class Conv1dPlan {
   Conv1dPlan(const Signature& tensors, const Spec::Arguments& arguments)
       : layer(place(tensors, arguments)),
         options(arguments.options),
-        kernel_(layer, to_size(options.groups), options.channels_first,
+        kernel_(layer, to_size(options.groups), options.channels_first, options.block,
                 Spec::reader(Spec::name, tensors, arguments, layer.filter), tensors.memory) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {

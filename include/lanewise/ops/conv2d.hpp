@@ -1,6 +1,7 @@
 // Two-dimensional convolution.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <memory_resource>
@@ -12,6 +13,7 @@
 #include "lanewise/kernels/convolution/winograd.hpp"
 #include "lanewise/ops/layer.hpp"
 #include "lanewise/spec/conv2d.hpp"
+#include "lanewise/spec/counter.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -31,9 +33,10 @@ class Conv2dPlan {
 
   static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
-    if (const std::size_t side = tile_side(shape, arguments.options); side != 0)
-      return Winograd<Arch>::bytes(shape, side);
-    return Convolution<Storage, Arch>::bytes(filter, shape.flattened());
+    const std::size_t side = tile_side(shape, arguments.options);
+    // A layer that suits Winograd's method by its shape may still get the direct one for its weights.
+    return std::max(side != 0 ? Winograd<Arch>::bytes(shape, side) : 0,
+                    Convolution<Storage, Arch>::bytes(filter, shape.flattened()));
   }
 
   std::size_t workspace_size(std::size_t threads) const {
@@ -58,12 +61,12 @@ class Conv2dPlan {
     const auto [filter, shape] = place(tensors, arguments);
     FilterReader reader = Conv2dSpec::reader(Conv2dSpec::name, tensors, arguments, filter);
     if constexpr (floats) {
-      if (const std::size_t side = tile_side(shape, arguments.options); side != 0) {
+      if (const std::size_t side = tile_side(shape, arguments.options); side != 0 && !has_counter(arguments.weights)) {
         winograd.emplace(shape, side, std::move(reader), tensors.memory);
         return {};
       }
     }
-    return {shape.flattened(), std::move(reader), tensors.memory};
+    return {shape.flattened(), std::move(reader), tensors.memory, arguments.options.block};
   }
 
   static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {

@@ -19,6 +19,7 @@ struct Conv1dOptions {
   /// The steps before the input come from a history, which each run updates. It needs causal padding, and a number of
   /// steps that the stride divides.
   bool streaming = false;
+  int block = 1;  ///< As for Conv2d: the output channels are those of this many adjacent steps of a finer layer.
 };
 
 namespace detail {
@@ -74,6 +75,7 @@ struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
     check.that(!options.streaming || steps.input % steps.stride == 0,
                {"input has ", steps.input, " steps; streaming needs a multiple of the stride, ", steps.stride});
     check.addressable("padded input", {input[0], steps.padded(), std::max(channels, filter.outputs.extent)});
+    detail::check_block(check, {1, options.block}, {{}, steps}, filter.outputs.extent, options.groups);
     return {filter, input[0], channels, steps};
   }
 
@@ -98,6 +100,7 @@ struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
     visit("clamp", options.clamp);
     visit("channels_first", options.channels_first);
     visit("streaming", options.streaming);
+    visit("block", options.block);
   }
 };
 

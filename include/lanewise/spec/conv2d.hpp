@@ -13,10 +13,13 @@ struct Conv2dOptions {
   Padding padding{};
   int groups = 1;
   Clamp clamp{};
-  /// Lets F32 3x3 layers take about half the time, with errors relative to the window rather than to each term.
+  /// Lets F32 3x3 layers take about half the time, by Winograd's method, where neighbouring pixels are of like size.
   bool winograd = true;
-  /// Lets Winograd's method take a third less time on large images, with errors relative to the pixels nearby.
+  /// Lets Winograd's method take a third less time on large images, with more memory and a wider error bound.
   bool large_tiles = false;
+  /// Says that the output channels are those of this many adjacent pixels of a finer layer, and that each pixel's
+  /// weights are 0 outside its own window. A NaN or an infinity under those zeros then has no effect.
+  Size2d block{};
 };
 
 struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
@@ -29,8 +32,10 @@ struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
     const detail::Filter filter = detail::filter_of(check, weights, 4);
     if (!check) return {};
     detail::check_groups(check, options.groups, input.shape[input.axes().channels], filter, weights);
-    return detail::place_filter(check, input.shape, input.axes(), filter, options.stride, options.dilation,
-                                options.padding);
+    const detail::ConvLayer layer = detail::place_filter(check, input.shape, input.axes(), filter, options.stride,
+                                                         options.dilation, options.padding);
+    detail::check_block(check, options.block, layer.window, filter.outputs.extent, options.groups);
+    return layer;
   }
 
   static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
@@ -44,6 +49,7 @@ struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
     visit("clamp", options.clamp);
     visit("winograd", options.winograd);
     visit("large_tiles", options.large_tiles);
+    visit("block", options.block);
   }
 };
 

@@ -27,6 +27,23 @@ inline bool check_groups(Checker& check, int count, std::size_t channels, const 
                      filter.inputs.extent, " input channels; expected ", channels / groups});
 }
 
+// That a layer's outputs can be those of `block` adjacent pixels of a finer layer, whose stride is a `block`th of this.
+inline void check_block(Checker& check, Size2d block, const Window& window, std::size_t outputs, int groups) {
+  if (!check || block == Size2d{}) return;
+  check.that(groups == 1, {"groups is ", groups, "; expected 1 with a block"});
+  const auto check_axis = [&](int pixels, const WindowAxis& axis) {
+    if (!check.at_least("block", pixels, 1)) return;
+    const std::size_t count = to_size(pixels);
+    check.that(axis.stride % count == 0 && outputs % count == 0,
+               {"block is ", pixels, "; expected a divisor of the stride and of the output channels"});
+    check.that(count == 1 || (axis.dilation == 1 && axis.taps > axis.stride - axis.stride / count),
+               {"block is ", pixels, "; expected a window with no dilation that has taps for each of its pixels"});
+    outputs /= count;
+  };
+  check_axis(block.height, window.rows);
+  check_axis(block.width, window.columns);
+}
+
 // Slides a filter over an input whose channels have been checked against it.
 inline ConvLayer place_filter(Checker& check, const Shape& input, ImageAxes axes, const Filter& filter, Size2d stride,
                               Size2d dilation, const Padding& padding) {

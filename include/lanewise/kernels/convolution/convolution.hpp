@@ -7,6 +7,7 @@
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
+#include "lanewise/kernels/convolution/block_guard.hpp"
 #include "lanewise/kernels/convolution/parts.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 #include "lanewise/kernels/matrix/finish.hpp"
@@ -23,12 +24,13 @@ class Convolution {
  public:
   Convolution() = default;
 
-  LANEWISE_COLD Convolution(const ConvShape& shape, FilterReader reader, PlanMemory memory)
+  LANEWISE_COLD Convolution(const ConvShape& shape, FilterReader reader, PlanMemory memory, Size2d block = {})
       : parts_(parts_of(shape)),
         input_shift_(Matrix::input_shift(reader.types().input.zero_point)),
         staged_(parts_.patches || needs_staging(shape)),
         offsets_(parts_.offsets(memory)),
-        matrix_(reader, parts_.segments(memory), shape.groups, shape.outputs, memory) {
+        matrix_(reader, parts_.segments(memory), shape.groups, shape.outputs, memory),
+        guard_(shape.window, block, shape.inputs, shape.outputs) {
     const std::size_t pixels = offsets_.size();
     blocks_ = {matrix_.group_outputs, std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
     terms_at_ = staged_ ? round_up((parts_.elements() + Matrix::step) * sizeof(Input), cache_line) : 0;
@@ -113,6 +115,7 @@ class Convolution {
         for (std::size_t channel = channels.first; channel < channels.last; channel += blocks_.chunk) {
           const std::size_t count = std::min(blocks_.chunk, channels.last - channel);
           multiply(matrix_, rows, column(channel), count, {block, blocks_.chunk});
+          guard_.mend(matrix_, rows, {channel, channel + count}, {block, blocks_.chunk});
           Storage* const planes = image + (first_output + channel) * shape.output_pixels() + pixels.first;
           transpose_rows(Shift<Storage, Storage, Arch>{}, block, planes,
                          {rows.count, count, blocks_.chunk, shape.output_pixels()});
@@ -123,6 +126,7 @@ class Convolution {
     }
     Storage* const target = image + pixels.first * shape.outputs + first_output + channels.first;
     multiply(matrix_, rows, column(channels.first), channels.size(), {target, shape.outputs});
+    guard_.mend(matrix_, rows, channels, {target, shape.outputs});
     if (finish) (*finish)({target, rows.count, channels.size(), shape.outputs});
   }
 
@@ -131,6 +135,7 @@ class Convolution {
   bool staged_ = false;
   Buffer<std::size_t> offsets_;  // Of each window in a part.
   Matrix matrix_;
+  BlockGuard<Arch> guard_;
   Chunks blocks_;
   std::size_t terms_at_ = 0, block_at_ = 0;  // Scratch holds the staged part, zero-point terms and a block of outputs.
   Work work_;

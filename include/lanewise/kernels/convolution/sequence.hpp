@@ -10,6 +10,7 @@
 #include <cstring>
 #include <optional>
 
+#include "lanewise/kernels/convolution/block_guard.hpp"
 #include "lanewise/kernels/convolution/depthwise.hpp"
 #include "lanewise/kernels/convolution/groups.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
@@ -32,7 +33,7 @@ class SequenceConvolution {
     std::size_t steps, output_steps;
   };
 
-  LANEWISE_COLD SequenceConvolution(const Conv1dLayer& layer, std::size_t groups, bool channels_first,
+  LANEWISE_COLD SequenceConvolution(const Conv1dLayer& layer, std::size_t groups, bool channels_first, int block,
                                     FilterReader reader, PlanMemory memory)
       : axis_(layer.steps),
         batch_(layer.batch),
@@ -41,7 +42,8 @@ class SequenceConvolution {
         channels_first_(channels_first),
         zero_point_(reader.types().input.zero_point),
         band_(choose_band(layer)),
-        pitch_(std::min(axis_.dilation, starts(band_))) {
+        pitch_(std::min(axis_.dilation, starts(band_))),
+        guard_({{}, axis_}, {1, block}, inputs_, layer.filter.outputs.extent) {
     const std::size_t outputs = layer.filter.outputs.extent;
     if (suits_depthwise(layer.filter, groups)) {
       const WindowAxis staged{staged_steps(), band_, axis_.taps, axis_.stride, pitch_};
@@ -94,9 +96,9 @@ class SequenceConvolution {
           source =
               prepare(Shift<Storage, Input, Arch>{Matrix::input_shift(zero_point_)}, block, sequence, band, scratch);
         }
-        multiply_slice(matrix_,
-                       InputRows<Input>{static_cast<const Input*>(source), offsets_.data(), band.size(), nullptr},
-                       group_inputs_, slice, target, reinterpret_cast<std::int32_t*>(scratch));
+        const InputRows<Input> rows{static_cast<const Input*>(source), offsets_.data(), band.size(), nullptr};
+        multiply_slice(matrix_, rows, group_inputs_, slice, target, reinterpret_cast<std::int32_t*>(scratch));
+        guard_.mend(matrix_, rows, slice, target);
       }
       if (planar) {
         transpose_rows(Keep{}, target.output, output + slice.first * block.output_steps + band.first,
@@ -195,6 +197,7 @@ class SequenceConvolution {
   bool channels_first_;
   int zero_point_;
   std::size_t band_, pitch_;
+  BlockGuard<Arch> guard_;
   Chunks slices_;
   std::optional<DepthwiseRows<Storage, Arch>> depthwise_;
   Matrix matrix_;

@@ -1,13 +1,15 @@
 // F32 3x3 convolution at stride 1 by Winograd's method. F(2x2, 3x3) takes 16 products for 4 outputs rather than 36, and
 // F(4x4, 3x3) takes 36 for 16. For each position in a transformed tile, one matrix product sums over the input
-// channels.
+// channels. The tiles that WinogradGuard finds unsafe are then computed again by the direct method.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
+#include "lanewise/kernels/convolution/winograd_guard.hpp"
 #include "lanewise/kernels/convolution/winograd_side.hpp"
 #include "lanewise/kernels/convolution/winograd_transforms.hpp"
 #include "lanewise/kernels/matrix/finish.hpp"
@@ -28,10 +30,11 @@ class Winograd {
         tiled_(shape),
         side_(side),
         block_(choose_block(shape, side)),
-        clamp_(reader.types().clamp),
-        biases_(columns() * width, memory) {
-    pack(reader, memory);
+        windows_(shape.window.columns.output, memory) {
     for (WindowAxis* axis : {&tiled_.window.rows, &tiled_.window.columns}) axis->output = round_up(axis->output, side);
+    pack(reader, memory);
+    guard_ = {tiled_, side, direct_.column(0), columns() * direct_.column_size};
+    for (std::size_t x = 0; x < windows_.size(); ++x) windows_[x] = x * shape.inputs;
 
     // Transformed tiles should stay in cache, and be enough to repay a pass over the weights.
     const std::size_t down = tiled_.window.rows.output / side;
@@ -47,15 +50,17 @@ class Winograd {
     tiles_pitch_ = round_up(offsets_.size() * round_up(shape.inputs, width), line) | line;
     sums_pitch_ = round_up(offsets_.size() * block_, line) | line;
     tiles_at_ = round_up((side * bands_.chunk + 2) * tiled_.staged_width() * shape.inputs + width, line);
-    results_at_ = tiles_at_ + positions() * (tiles_pitch_ + sums_pitch_);
+    guard_at_ = tiles_at_ + positions() * (tiles_pitch_ + sums_pitch_);
+    results_at_ = guard_at_ + round_up(guard_.scratch_size(side * bands_.chunk), line);
     work_ = {shape.images * bands_.count() * blocks().count(), tiles * block_ * positions() * (8 + shape.inputs) / 32,
              (results_at_ + (shape.planar_output ? side * side * tiles * shape.outputs : 0)) * sizeof(float)};
   }
 
-  // At most what the constructor and its reader allocate. A column of filters is held twice while it is transformed.
+  // At most what the constructor and its reader allocate: the filters as they are given, and transformed.
   static std::size_t bytes(const ConvShape& shape, std::size_t side) {
-    const std::size_t floats = round_up(shape.outputs, width) * (side + 2) * (side + 2) + 9 * (2 * width + 1);
-    return std::min(saturating_product(floats * sizeof(float), shape.inputs + 2), max_elements) + 4096;
+    const std::size_t floats = round_up(shape.outputs, width) * ((side + 2) * (side + 2) + 9) + 9;
+    return std::min(saturating_product(floats * sizeof(float), shape.inputs + 2), max_elements) +
+           shape.window.columns.output * sizeof(std::size_t) + 4096;
   }
 
   // A unit is a block of output channels, over a band of rows of tiles.
@@ -75,7 +80,9 @@ class Winograd {
       stage_band<Planar>(Shift<float, float, Arch>{}, input + image * shape_.input_pixels() * shape_.inputs, scratch,
                          0.0F, {side_ * band.first, side_ * band.last}, tiled_);
       float* const target = output + image * shape_.output_pixels() * outputs;
-      run_band(scratch, shape_.planar_output ? scratch + results_at_ : target + pixel * outputs, height, channels);
+      float* const results = shape_.planar_output ? scratch + results_at_ : target + pixel * outputs;
+      run_band(scratch, results, height, channels);
+      mend_band(scratch, results, {side_ * band.first, side_ * band.last}, height, channels);
       if constexpr (Planar) {
         if (shape_.planar_output) {
           transpose_rows(Shift<float, float, Arch>{}, scratch + results_at_ + channels.first,
@@ -107,19 +114,15 @@ class Winograd {
   std::size_t matrix_size() const { return columns() * column_size() + line; }
 
   LANEWISE_NOINLINE void pack(FilterReader& reader, PlanMemory memory) {
+    const std::size_t pitch = tiled_.staged_width() * shape_.inputs, length = 3 * shape_.inputs;
+    const Segment rows[] = {{0, length}, {pitch, pitch + length}, {2 * pitch, 2 * pitch + length}};
+    direct_ = {reader, rows, 1, shape_.outputs, memory};
     weights_ = PackedBuffer<float>(saturating_product(positions(), matrix_size()), memory);
     for (std::size_t end = 1; end <= positions(); ++end)
       std::fill_n(weights_.writable() + end * matrix_size() - line, line, 0.0F);
-    auto taps = Buffer<float>::for_overwrite(9 * column_size(), memory);
-    for (std::size_t first = 0; first < shape_.outputs; first += width) {
-      const std::size_t count = std::min(shape_.outputs - first, width);
-      const ColumnReader<Arch> filters(reader, {first, first + count});
-      filters.for_each_tap([&](std::size_t tap, Floats<Arch> values)
-                               LANEWISE_INLINE_LAMBDA { detail::store(&taps[tap * width], values); });
-      for (std::size_t lane = 0; lane < count; ++lane)
-        biases_[first + lane] = static_cast<float>(filters.channel(lane).bias);
-      float* const column = weights_.writable() + first / width * column_size();
-      (side_ == 2 ? Small::filters : Large::filters)(taps.data(), shape_.inputs, column, matrix_size());
+    for (std::size_t column = 0; column < columns(); ++column) {
+      (side_ == 2 ? Small::filters : Large::filters)(direct_.column(column), shape_.inputs,
+                                                     weights_.writable() + column * column_size(), matrix_size());
     }
     weights_.share(memory);
   }
@@ -143,10 +146,24 @@ class Winograd {
           (side_ == 2 ? Small::outputs : Large::outputs)(
               {sums + run.first * block_, block_, sums_pitch_},
               {target + (top * breadth + left) * outputs + channel, run.size(), breadth * outputs, outputs},
-              {height - top, breadth - left, count, &biases_[channel], clamp_});
+              {height - top, breadth - left, count, &direct_.initial[channel], direct_.scaling.clamp});
         });
       }
     }
+  }
+
+  // Computes the unsafe tiles again. Of the band's rows of outputs, the first `height` are in the image.
+  void mend_band(float* scratch, float* target, Interval band, std::size_t height, Interval channels) const {
+    const std::size_t outputs = shape_.outputs, breadth = windows_.size();
+    const auto mend = [&](Interval rows, Interval columns) {
+      const std::size_t count = std::min(columns.last, breadth) - columns.first;
+      for (std::size_t y = rows.first; y < std::min(rows.last, height); ++y) {
+        const float* const first = scratch + (y * tiled_.staged_width() + columns.first) * shape_.inputs;
+        multiply(direct_, InputRows<float>{first, windows_.data(), count, nullptr}, channels.first / width,
+                 channels.size(), {target + (y * breadth + columns.first) * outputs + channels.first, outputs});
+      }
+    };
+    guard_.for_each_unsafe(scratch, band, reinterpret_cast<std::int32_t*>(scratch + guard_at_), mend);
   }
 
   // Visits the tiles of a group that share a row, by their numbers in the group and their first pixel in the band.
@@ -172,15 +189,17 @@ class Winograd {
     }
   }
 
-  ConvShape shape_, tiled_;   // The second has its output rounded up to whole tiles.
-  std::size_t side_, block_;  // Of a tile of outputs, and the output channels that are summed together.
-  Clamp clamp_;
-  Buffer<float> biases_;
+  ConvShape shape_, tiled_;           // The second has its output rounded up to whole tiles.
+  std::size_t side_, block_;          // Of a tile of outputs, and the output channels that are summed together.
+  PackedMatrix<float, Arch> direct_;  // The filters as they are given, with the biases and the clamp.
+  Buffer<std::size_t> windows_;       // Where each window of a row starts, for the direct method.
+  WinogradGuard<Arch> guard_;
   PackedBuffer<float> weights_;  // For each position, columns in the order of a PackedMatrix.
   Chunks bands_;
   Buffer<std::size_t> offsets_;  // Of each tile in a group.
-  // Scratch holds the staged band, each position of the tiles and then of the sums, and a band of results, in floats.
-  std::size_t tiles_pitch_ = 0, sums_pitch_ = 0, tiles_at_ = 0, results_at_ = 0;
+  // Scratch holds the staged band, each position of the tiles and then of the sums, the guard's sizes, and a band of
+  // results. These count in floats.
+  std::size_t tiles_pitch_ = 0, sums_pitch_ = 0, tiles_at_ = 0, guard_at_ = 0, results_at_ = 0;
   Work work_;
 };
 

@@ -1,6 +1,7 @@
 // Which layers suit Winograd's method, and with what tiles. The choice is the same on every instruction set.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "lanewise/kernels/convolution/patches.hpp"
@@ -28,7 +29,10 @@ inline std::size_t winograd_side(const ConvShape& shape, bool large_tiles) {
     const std::size_t tiles = divide_up(shape.window.rows.output, side) * divide_up(shape.window.columns.output, side);
     return saturating_product((side + 2) * (side + 2), tiles + 10);
   };
-  return large_tiles && band_fits(4) && cost(4) / 5 < cost(2) / 6 ? 4 : 2;
+  // The guard does not look at padding, so each window of a large tile must hold a pixel of the image.
+  const auto& [rows, columns] = shape.window;
+  const bool thin_padding = std::max({rows.before, rows.after, columns.before, columns.after}) < 3;
+  return large_tiles && thin_padding && band_fits(4) && cost(4) / 5 < cost(2) / 6 ? 4 : 2;
 }
 
 }  // namespace lanewise::detail

@@ -5,7 +5,8 @@
 //   a b c, at stride 1    becomes    a b c 0, at stride 2
 //                                    0 a b c
 //
-// The terms keep their order, so finite data give the same sums. The choice is the same on every instruction set.
+// The terms keep their order, so the sums are the same. The option `block` tells the kernel where the zeros are, so
+// that they spread no NaN. The choice is the same on every instruction set.
 #pragma once
 
 #include <algorithm>
@@ -55,6 +56,7 @@ class PixelBlocks {
     return pixels() > 1;
   }
 
+  Size2d block() const { return {static_cast<int>(height_), static_cast<int>(width_)}; }
   WindowAxis rows() const { return in_blocks(window_.rows, height_); }
   WindowAxis columns() const { return in_blocks(window_.columns, width_); }
 
@@ -141,19 +143,20 @@ class PixelBlocks {
   std::size_t height_ = 1, width_ = 1;
 };
 
-// Nothing unless the node is a convolution with one group and its channels last.
+// Nothing unless the node is a convolution with one group and its channels last, and is not in blocks already.
 inline std::optional<PixelBlocks> pixel_blocks(Vertex& layer) {
   Checker check("block_narrow_layers");
   const Operation& operation = layer.operation();
   const Description x = layer.inputs[0].info().with_layout(layer.node.recipe.data.layout);
   if (producer<Conv2dSpec>(layer.output()) != nullptr) {
-    if (x.layout != NHWC::name || operation.options<Conv2dOptions>()->groups != 1) return std::nullopt;
+    const Conv2dOptions& options = *operation.options<Conv2dOptions>();
+    if (x.layout != NHWC::name || options.groups != 1 || options.block != Size2d{}) return std::nullopt;
     const ConvLayer placed = Conv2dSpec::place(check, x, operation.arguments<Conv2dSpec>());
     return PixelBlocks(placed.filter, placed.window);
   }
   if (producer<Conv1dSpec>(layer.output()) == nullptr) return std::nullopt;
   const Conv1dOptions& options = *operation.options<Conv1dOptions>();
-  if (options.groups != 1 || options.channels_first || options.streaming) return std::nullopt;
+  if (options.groups != 1 || options.channels_first || options.streaming || options.block != 1) return std::nullopt;
   const Conv1dLayer placed = Conv1dSpec::place(check, x.shape, operation.arguments<Conv1dSpec>());
   return PixelBlocks(placed.filter, {{}, placed.steps});
 }
@@ -168,9 +171,11 @@ inline void block_narrow_layer(Graph& graph, Vertex& layer) {
   const auto whole = [](std::size_t value) { return static_cast<int>(value); };
   if (auto* const image = operation.options<Conv2dOptions>()) {
     image->stride = {whole(rows.stride), whole(columns.stride)};
+    image->block = blocks->block();
     image->padding = {whole(rows.before), whole(rows.after), whole(columns.before), whole(columns.after)};
   } else if (auto* const sequence = operation.options<Conv1dOptions>()) {
     sequence->stride = whole(columns.stride);
+    sequence->block = blocks->block().width;
     sequence->padding = {whole(columns.before), whole(columns.after)};
   }
   Vertex* const blocked = graph.add(std::move(node), layer.inputs);

@@ -1,0 +1,94 @@
+// Keeps a NaN or an infinity within the windows that hold it, in a convolution whose channels are a block of pixels.
+//
+// Each pixel's weights lie among zeros, in a window that covers the whole block's. The matrix kernel multiplies those
+// zeros too, and 0 times a NaN or an infinity is NaN. Any other result is right. So only a vector of outputs that holds
+// a NaN is computed again, with each lane taking the terms of its own window alone.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/kernels/matrix/matrix.hpp"
+#include "lanewise/spec/window.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+template <class Arch>
+class BlockGuard {
+  using F = Floats<Arch>;
+  using I = Ints<Arch>;
+  static constexpr std::size_t width = lane_count<Arch>;
+
+ public:
+  BlockGuard() = default;
+
+  BlockGuard(const Window& window, Size2d block, std::size_t inputs, std::size_t outputs)
+      : rows_(window.rows, block.height), columns_(window.columns, block.width), inputs_(inputs), outputs_(outputs) {}
+
+  // To follow `multiply`, with the same rows and target. `channels` starts a column. Integers need no guard.
+  template <class Storage, class Input>
+  void mend([[maybe_unused]] const PackedMatrix<Storage, Arch>& matrix, [[maybe_unused]] const InputRows<Input>& rows,
+            [[maybe_unused]] Interval channels, [[maybe_unused]] OutputRows<Storage> target) const {
+    if constexpr (std::same_as<Storage, float>) {
+      if (rows_.pixels * columns_.pixels > 1 && inputs_ > 0) mend_floats(matrix, rows, channels, target);
+    }
+  }
+
+ private:
+  // Along one axis, pixel p of the block has the `own_taps` taps from p * stride on.
+  struct Axis {
+    Axis() = default;
+    Axis(const WindowAxis& whole, int count)
+        : pixels(to_size(count)),
+          stride(whole.stride / pixels),
+          taps(whole.taps),
+          own_taps(taps - (pixels - 1) * stride) {}
+
+    std::size_t pixels = 1, stride = 1, taps = 1, own_taps = 1;
+  };
+
+  LANEWISE_NOINLINE void mend_floats(const PackedMatrix<float, Arch>& matrix, const InputRows<float>& rows,
+                                     Interval channels, OutputRows<float> target) const {
+    for_each_vector<width>(channels.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+      for (std::size_t r = 0; r < rows.count; ++r) {
+        float* const results = target.output + r * target.stride + i;
+        if (xsimd::any(xsimd::isnan(load<Arch>(results, count)))) [[unlikely]]
+          detail::store(results, own_sums(matrix, rows.input + rows.offsets[r], channels.first + i), count);
+      }
+    });
+  }
+
+  // The vector of outputs from `channel` on, for one window of the block.
+  LANEWISE_NOINLINE F own_sums(const PackedMatrix<float, Arch>& matrix, const float* window,
+                               std::size_t channel) const {
+    std::int32_t tops[width], lefts[width];
+    for (std::size_t lane = 0; lane < width; ++lane) {
+      const std::size_t pixel = std::min(channel + lane, outputs_ - 1) / (outputs_ / rows_.pixels / columns_.pixels);
+      tops[lane] = static_cast<std::int32_t>(pixel / columns_.pixels * rows_.stride);
+      lefts[lane] = static_cast<std::int32_t>(pixel % columns_.pixels * columns_.stride);
+    }
+    const auto within = [](std::size_t tap, const std::int32_t* firsts, const Axis& axis) {
+      const I place = I(static_cast<std::int32_t>(tap)) - load<Arch>(firsts);
+      return xsimd::batch_bool_cast<float>((place >= I(0)) & (place < I(static_cast<std::int32_t>(axis.own_taps))));
+    };
+    const float* weights = matrix.column(channel / width);
+    F sums = load<Arch>(&matrix.initial[channel]);
+    std::size_t term = 0;  // By row of the window, then column, then input channel.
+    for (const Segment& segment : matrix.segments) {
+      for (std::size_t i = segment.first; i < segment.last;) {
+        const std::size_t tap = term / inputs_, last = std::min(segment.last, i + inputs_ - term % inputs_);
+        const auto own = within(tap / columns_.taps, tops, rows_) & within(tap % columns_.taps, lefts, columns_);
+        for (; i < last; ++i, ++term, weights += width)
+          sums = multiply_add(xsimd::select(own, F(window[i]), F(0.0F)), load<Arch>(weights), sums);
+      }
+    }
+    return clamp(sums, F(matrix.scaling.clamp.min), F(matrix.scaling.clamp.max));
+  }
+
+  Axis rows_, columns_;
+  std::size_t inputs_ = 0, outputs_ = 0;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,121 @@
+// Finds the tiles that Winograd's method would get wrong, so that the direct method can compute them again.
+//
+// The transforms add a tile's pixels together before they multiply. So every output of the tile gets rounding errors in
+// proportion to its largest pixel, even one whose window does not hold that pixel or gives it a weight of 0, and an
+// infinity becomes NaN. A tile is safe if its pixels are of like size, or all 0, and too small to overflow. A pixel's
+// size is the largest magnitude among its channels. Padding is left out.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+#include "lanewise/core/executor.hpp"
+#include "lanewise/kernels/convolution/shape.hpp"
+#include "lanewise/simd/fold_each.hpp"
+#include "lanewise/simd/math.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// Sizes are kept as the bits of floats, which are in the same order as integers, with NaN above infinity.
+template <class Arch>
+class WinogradGuard {
+  using Sizes = Ints<Arch>;
+  static constexpr std::size_t width = lane_count<Arch>;
+
+ public:
+  WinogradGuard() = default;
+
+  // The shape's output is whole tiles of `side` by `side`. The weights are `count` floats, in whole vectors.
+  LANEWISE_COLD WinogradGuard(const ConvShape& shape, std::size_t side, const float* weights, std::size_t count)
+      : shape_(shape), side_(side), widest_ratio_(side == 2 ? 256 : 32) {
+    Sizes sizes(std::bit_cast<std::int32_t>(1.0F));
+    for (std::size_t i = 0; i < count; i += width) sizes = xsimd::max(sizes, bits_of_abs(load<Arch>(weights + i)));
+    const std::int32_t largest = fold_all<Larger>(sizes).get(0);
+    // The three transforms together magnify a sum by less than 4096. With weights that they could make infinite, or
+    // that are not finite, no tile is safe.
+    if (largest > std::bit_cast<std::int32_t>(0x1p100F)) return;
+    const double gain = 4096 * static_cast<double>(shape.inputs) * static_cast<double>(std::bit_cast<float>(largest));
+    limit_ = std::bit_cast<std::int32_t>(static_cast<float>(double{std::numeric_limits<float>::max()} / gain));
+  }
+
+  // The words of scratch memory for a band of `height` rows of outputs.
+  std::size_t scratch_size(std::size_t height) const { return 2 * row_room() + (height + 2) * breadth() + width; }
+
+  // Calls visit(rows, columns) with the outputs of each run of adjacent unsafe tiles. `band` is the rows of outputs
+  // that `staged` was staged for, and `rows` count from its first. Up to a vector of pixels beyond `staged` is read.
+  LANEWISE_NOINLINE void for_each_unsafe(const float* staged, Interval band, std::int32_t* scratch,
+                                         Callback<Interval, Interval> visit) const {
+    std::int32_t *const largest = scratch, *const smallest = largest + row_room(), *const sizes = smallest + row_room();
+    measure(staged, (band.size() + 2) * breadth(), sizes);
+    const WindowAxis& columns = shape_.window.columns;
+    for (std::size_t top = 0; top < band.size(); top += side_) {
+      fold_rows(sizes + top * breadth(), shape_.window.rows.inside(band.first + top, 1, side_ + 2), largest, smallest);
+      for (std::size_t left = 0; left < columns.output; left += side_) {
+        const std::size_t first = left;
+        while (left < columns.output && !is_safe(largest + left, smallest + left, columns.inside(left, 1, side_ + 2)))
+          left += side_;
+        if (left > first) visit({top, top + side_}, {first, left});
+      }
+    }
+  }
+
+ private:
+  struct Larger {
+    LANEWISE_INLINE static Sizes combine(Sizes a, Sizes b) { return xsimd::max(a, b); }
+  };
+
+  std::size_t breadth() const { return shape_.staged_width(); }
+  std::size_t row_room() const { return round_up(breadth(), width); }
+
+  // The size of each pixel. There is at least a vector of channels, and the last vector overlaps the one before it.
+  void measure(const float* staged, std::size_t pixels, std::int32_t* sizes) const {
+    const std::size_t channels = shape_.inputs;
+    for (std::size_t first = 0; first < pixels; first += width, staged += width * channels) {
+      Sizes each[width];
+      const auto sizes_at = [&](std::size_t pixel, std::size_t channel) LANEWISE_INLINE_LAMBDA {
+        return bits_of_abs(load<Arch>(staged + pixel * channels + channel));
+      };
+      LANEWISE_UNROLL
+      for (std::size_t p = 0; p < width; ++p) each[p] = sizes_at(p, channels - width);
+      for (std::size_t c = 0; c + width < channels; c += width) {
+        LANEWISE_UNROLL
+        for (std::size_t p = 0; p < width; ++p) each[p] = xsimd::max(each[p], sizes_at(p, c));
+      }
+      detail::store(sizes + first, fold_each<Larger>(each));
+    }
+  }
+
+  // The largest and the smallest size in each column of some rows.
+  void fold_rows(const std::int32_t* sizes, Interval rows, std::int32_t* largest, std::int32_t* smallest) const {
+    const std::size_t pitch = breadth();
+    for (std::size_t x = 0; x < pitch; x += width) {
+      Sizes high(0), low(std::bit_cast<std::int32_t>(std::numeric_limits<float>::max()));
+      for (std::size_t y = rows.first; y < rows.last; ++y) {
+        const Sizes row = load<Arch>(sizes + y * pitch + x);
+        high = xsimd::max(high, row);
+        low = xsimd::min(low, row);
+      }
+      detail::store(largest + x, high);
+      detail::store(smallest + x, low);
+    }
+  }
+
+  bool is_safe(const std::int32_t* largest, const std::int32_t* smallest, Interval columns) const {
+    std::int32_t high = 0, low = limit_;
+    for (std::size_t x = columns.first; x < columns.last; ++x) {
+      high = std::max(high, largest[x]);
+      low = std::min(low, smallest[x]);
+    }
+    return high <= limit_ && std::bit_cast<float>(high) <= widest_ratio_ * std::bit_cast<float>(low);
+  }
+
+  ConvShape shape_;
+  std::size_t side_ = 0;
+  float widest_ratio_ = 0;   // Of a safe tile's largest pixel to its smallest. Larger tiles round more.
+  std::int32_t limit_ = -1;  // The largest size at which nothing can overflow.
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

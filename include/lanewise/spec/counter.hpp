@@ -1,0 +1,56 @@
+// Finds layers that count. A filter of equal or whole-number weights, such as a box, a shift or a difference, has exact
+// sums on whole-number data, and models compare those sums with == or divide by them. So neither Winograd's method nor
+// a pass may change how such a layer rounds.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include "lanewise/spec/filter.hpp"
+
+namespace lanewise::detail {
+
+// The largest number of which both are whole multiples, by Euclid's method, which is exact on floats.
+inline float common_unit(float a, float b) {
+  while (b != 0) a = std::exchange(b, std::fmod(a, b));
+  return a;
+}
+
+// Whether one output's weights, other than zeros, are whole numbers, or small multiples of one number as in
+// [1, 2, 1] / 16. Learned weights are ruled out by their first two or three.
+inline bool is_counter(const Weights& weights, const Filter& filter, std::size_t output) {
+  constexpr float most_units = 16;
+  const float scale = weights.channel_scales.empty() ? weights.affine.scale : weights.channel_scales[output];
+  float unit = 0, largest = 0;
+  std::size_t terms = 0;
+  for (std::size_t tap = 0; tap < filter.depth(); ++tap) {
+    const std::size_t pixel = tap / filter.inputs.extent;
+    const std::size_t at = filter.start_of(output) + pixel / filter.width.extent * filter.height.stride +
+                           pixel % filter.width.extent * filter.width.stride +
+                           tap % filter.inputs.extent * filter.inputs.stride;
+    const float stored = with_elements(weights, [&](const auto* data) { return static_cast<float>(data[at]); });
+    const float size = std::abs((stored - static_cast<float>(weights.affine.zero_point)) * scale);
+    if (!is_finite(size)) return false;
+    if (size == 0) continue;
+    ++terms;
+    unit = common_unit(size, unit);
+    largest = std::max(largest, size);
+    if (unit != std::floor(unit) && largest > most_units * unit) return false;
+  }
+  // Any single weight is a multiple of itself, so it counts only if it is whole.
+  return terms > 1 || (terms == 1 && unit == std::floor(unit));
+}
+
+// Whether any output of a layer is a counter. The weights must have been validated.
+LANEWISE_COLD inline bool has_counter(const Weights& weights) {
+  Checker check("counter");
+  const Filter filter = filter_of(check, weights, weights.shape.rank());
+  for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
+    if (is_counter(weights, filter, output)) return true;
+  }
+  return false;
+}
+
+}  // namespace lanewise::detail
