@@ -160,8 +160,8 @@ TEST_CASE("passes: attention is recovered, and reads its heads with no copy") {
       return attention(s, [&](const Value& x) { return s.builder.add<lw::WhereSpec>({hidden, s.number(filler), x}); });
     });
   };
-  CHECK(replacing(lowest) == "compare where attention");
-  CHECK(replacing(-3) == "compare elementwise matmul elementwise where softmax matmul");
+  CHECK(replacing(lowest) == "compare logical_not attention");
+  CHECK(replacing(-3) == "compare logical_not attention");
   CHECK(after_passes([](Sketch& s) { return attention(s, std::identity(), 2); }) ==
         "elementwise matmul elementwise softmax matmul");
 }

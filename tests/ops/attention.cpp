@@ -135,6 +135,45 @@ TEST_CASE("attention: NaN spreads unless its key is masked", "[nonfinite]") {
         Expected(q, {0, 10, not_a_number}));
 }
 
+TEST_CASE("attention: a hidden key and its value have no effect, whatever they hold", "[nonfinite]") {
+  Random random(3);
+  for (const double outlier : {not_a_number, infinity, -infinity, 1e30}) {
+    for (const std::size_t keys : {7U, 400U}) {
+      const Data q = random.data(plain({1, 4, 6, 3}), -2, 2);
+      std::vector clean{q, random.data(plain({1, 2, keys, 3}), -2, 2), random.data(plain({1, 2, keys, 11}), -2, 2)};
+      const auto check_hidden = [&](const std::vector<Data>& inputs, const lw::AttentionOptions& options) {
+        std::vector<Data> spoilt = inputs;
+        for (Data* const x : {&spoilt[1], &spoilt[2]}) x->stored.back() = outlier;
+        Expected y = reference(inputs, options);
+        Data result = run({attention(options), spoilt}, {y})[0];
+        // Under `causal`, the last query of the last two heads sees the last key.
+        const std::size_t head = result.stored.size() / 4;
+        for (std::size_t i = 0; i < result.stored.size(); ++i) {
+          if (options.causal && i >= 2 * head && i % head >= head - 11) continue;
+          REQUIRE(std::abs(result.stored[i] - y.values[i]) <= 1e-5 * y.sizes[i]);
+        }
+      };
+      check_hidden(clean, {.causal = true, .causal_offset = static_cast<int>(keys) - 6});
+      std::vector<double> mask(keys, 1);
+      mask.back() = 0;
+      check_hidden({clean[0], clean[1], clean[2], Data(plain({keys}, Dtype::boolean), mask)}, {});
+      mask.back() = -infinity;
+      check_hidden({clean[0], clean[1], clean[2], Data(plain({keys}), mask)}, {});
+    }
+  }
+}
+
+TEST_CASE("attention: the literal rules give what the separate operators would", "[nonfinite]") {
+  using enum lw::AttentionRule;
+  const Data q = tokens({1, 1, 1}), k = tokens({not_a_number, 0, 0}), v = tokens({1, 10, 100});
+  const double no = -infinity, nan = not_a_number;
+  const Data selects(plain({3, 3}, Dtype::boolean), {0, 0, 0, 0, 1, 0, 1, 1, 0});
+  check({attention({.rule = literal}), {q, k, v, selects}}, Expected(q, {nan, 10, nan}));
+  check({attention({.rule = nan_to_zero}), {q, k, v, selects}}, Expected(q, {0, 10, 0}));
+  check({attention({.rule = literal, .fill = -1e9F}), {q, k, v, selects}}, Expected(q, {37, 10, nan}));
+  check({attention({.rule = literal}), {q, k, v, Data(plain({3}), {no, 0, 0})}}, Expected(q, {nan, nan, nan}));
+}
+
 TEST_CASE("attention: the mean of many equal values does not drift") {
   for (const std::size_t length : {320U, 5000U, 100000U}) {
     const Data q = tokens({0, 1, -1}), v = tokens(std::vector(length, double{100.1F}));
@@ -169,6 +208,8 @@ TEST_CASE("attention: bad arguments") {
   check_refused(attention({}), {x, x, x, plain({5, 4})}, {x}, "broadcasts to [1, 4, 5, 5]");
   check_refused(attention({}), {x, x, x, plain({5, 5}, Dtype::i32)}, {x}, "mask is I32");
   check_refused(attention({.softcap = -1}), {x, x, x}, {x}, "softcap is -1");
+  check_refused(attention({.fill = -1.0F}), {x, x, x}, {x}, "fill is set");
+  check_refused(attention({.causal = true, .rule = lw::AttentionRule::literal}), {x, x, x}, {x}, "causal is set");
 }
 
 }  // namespace

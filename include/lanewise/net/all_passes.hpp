@@ -13,6 +13,7 @@
 #include "lanewise/ops/fused_fully_connected.hpp"
 #include "lanewise/ops/group_norm.hpp"
 #include "lanewise/ops/layer_norm.hpp"
+#include "lanewise/ops/logic.hpp"
 #include "lanewise/ops/reshape.hpp"
 #include "lanewise/ops/transpose.hpp"
 
@@ -44,7 +45,8 @@ Passes all_passes() {
     plans.add<TransposeSpec, detail::BitTransposePlan<4, Arch>>();
     plans.add<ReshapeSpec, detail::ReshapePlan>();
     plans.add<Activation<F32, Plain, Arch>, Attention<F32, void, Arch>, GroupNorm<F32, NHWC, Arch>,
-              InstanceNorm<F32, NHWC, Arch>, LayerNorm<F32, Plain, Arch>, RmsNorm<F32, Plain, Arch>>();
+              InstanceNorm<F32, NHWC, Arch>, LayerNorm<F32, Plain, Arch>, RmsNorm<F32, Plain, Arch>,
+              LogicalNot<Plain, Arch>>();
     plans.add<Chain<F32, Plain, Arch>, FusedConv2d<F32, NHWC, Arch>, FusedDepthwiseConv2d<F32, NHWC, Arch>,
               FusedFullyConnected<F32, Plain, Arch>>();
     plans.restructure = detail::restructure;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "lanewise/spec/matmul.hpp"
 
@@ -16,12 +17,30 @@ enum class AttentionLayout : std::uint8_t {
 
 constexpr EnumNames names_of(AttentionLayout) { return {"AttentionLayout", "bhtd bthd"}; }
 
+/// What masks do, and what becomes of a row of scores whose softmax is NaN.
+enum class AttentionRule : std::uint8_t {
+  /// A key that a mask or `causal` hides has no effect, whatever it and its value hold. A query that sees none gets
+  /// zeros.
+  hiding,
+  /// Just what the separate operators give. An F32 mask is only added, every value is multiplied by its weight, and a
+  /// row
+  /// of scores that holds NaN or infinity, or only minus infinity, gives NaN.
+  literal,
+  /// As `literal`, but such a row has weights of 0, as after where(isnan(weights), 0, weights).
+  nan_to_zero,
+};
+
+constexpr EnumNames names_of(AttentionRule) { return {"AttentionRule", "hiding literal nan_to_zero"}; }
+
 struct AttentionOptions {
   AttentionLayout layout = AttentionLayout::bhtd;
   bool causal = false;    ///< Query i sees key j only if j <= i + causal_offset.
   int causal_offset = 0;  ///< The number of keys that come before the first query, such as those from a cache.
   float scale = 0;        ///< Multiplies the scores. 0 stands for 1 / sqrt(depth).
   float softcap = 0;      ///< Unless it is 0, a score becomes softcap * tanh(score / softcap) before it is masked.
+  AttentionRule rule = AttentionRule::hiding;
+  /// Unless the rule is `hiding`, the score that a Bool mask gives where it is false. The default is minus infinity.
+  std::optional<float> fill{};
 };
 
 namespace detail {
@@ -56,6 +75,11 @@ struct AttentionSpec {
     check.choice("layout", options.layout, AttentionLayout::bthd);
     check.finite("scale", options.scale);
     check.not_negative("softcap", options.softcap);
+    check.choice("rule", options.rule, AttentionRule::nan_to_zero);
+    const bool hiding = options.rule == AttentionRule::hiding;
+    check.that(hiding || !options.causal, {"causal is set; expected the rule hiding with it"});
+    check.that(!hiding || !options.fill, {"fill is set; expected the rule literal or nan_to_zero with it"});
+    check.that(!options.fill || !detail::is_nan(*options.fill), {"fill is NaN; expected a number"});
     check.that(query.is<F32>() || query.kind() == DtypeKind::affine, {"query is ", query.dtype, "; expected F32"});
     for (std::size_t k = 0; k < 3; ++k) check.rank(traits.input_name(k), inputs[k].shape, 4);
     if (!check) return;
@@ -83,6 +107,8 @@ struct AttentionSpec {
     visit("causal_offset", options.causal_offset);
     visit("scale", options.scale);
     visit("softcap", options.softcap);
+    visit("rule", options.rule);
+    visit("fill", options.fill);
   }
 };
 

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <utility>
 
 #include "lanewise/kernels/attention/scores.hpp"
@@ -83,6 +85,14 @@ class BlockedAttention {
     Interval queries, keys;
   };
 
+  bool hides() const { return options_.rule == AttentionRule::hiding; }
+
+  // Where the mask of a query starts, for the keys of a piece.
+  std::size_t mask_offset(const Piece& piece, std::size_t query) const {
+    const Strides& strides = shape_.mask_strides;
+    return piece.item * strides[0] + piece.head * strides[1] + query * strides[2] + piece.keys.first * strides[3];
+  }
+
   // How many of `keys` a query sees, the mask aside.
   std::size_t visible(std::size_t query, Interval keys) const {
     if (!options_.causal) return keys.size();
@@ -124,7 +134,8 @@ class BlockedAttention {
 
     if (piece.keys.first == 0) {
       // Starting above hidden scores gives them no weight, even in a row that has no others.
-      std::fill_n(running.peaks, most_queries, shape_.mask == MaskKind::boolean ? hidden_score / 2 : hidden_score);
+      std::fill_n(running.peaks, most_queries,
+                  hides() && shape_.mask == MaskKind::boolean ? hidden_score / 2 : hidden_score);
       std::fill_n(running.sums, most_queries, 0.0F);
     }
     Running block = running;
@@ -135,6 +146,7 @@ class BlockedAttention {
       if (r > 0)
         block.sums[r - 1] = weigh_scores<Arch>(scores + (r - 1) * stride, length(r - 1), keys, block.peaks[r - 1]);
     }
+    if (options_.rule == AttentionRule::nan_to_zero) drop_nan_rows(running, block, piece, scores);
 
     // The first block's totals go straight to the output.
     float* const output = operands.output + shape_.output.offset(piece.item, piece.head, piece.queries.first);
@@ -142,21 +154,67 @@ class BlockedAttention {
     const OutputRows<float> totals = piece.keys.first == 0 ? OutputRows<float>{output, shape_.output.token_stride}
                                                            : OutputRows<float>{totals_.in(scratch), depth};
     values_.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, totals, scratch);
+    if (hides() && (options_.causal || shape_.mask != MaskKind::none)) hide_values(operands, piece, scores, totals);
     merge(running, block, totals, piece, output);
+    if (options_.rule != AttentionRule::literal || keys == 0 || piece.keys.last < shape_.key.tokens) return;
+    // Only scores that are all minus infinity sum to 0, and their softmax is NaN.
+    for (std::size_t r = 0; r < rows; ++r) {
+      if (running.sums[r] == 0)
+        std::fill_n(output + r * shape_.output.token_stride, depth, std::bit_cast<float>(0x7fc00000U));
+    }
+  }
+
+  // Gives weights of 0 to all the keys of a query whose softmax is NaN: to these, to earlier ones by clearing their
+  // sum, and to later ones by a peak that is above their scores.
+  void drop_nan_rows(Running& running, Running& block, const Piece& piece, float* weights) const {
+    for (std::size_t r = 0; r < piece.queries.size(); ++r) {
+      if (!is_nan(block.sums[r])) continue;
+      std::fill_n(weights + r * blocks_.chunk, piece.keys.size(), 0.0F);
+      running.sums[r] = block.sums[r] = 0;
+      running.peaks[r] = block.peaks[r] = std::numeric_limits<float>::max();
+    }
+  }
+
+  // A hidden key has a weight of 0, and 0 times a value that is not finite is NaN. So totals that hold a NaN are summed
+  // again, over the keys that their query sees.
+  LANEWISE_NOINLINE void hide_values(const AttentionOperands& operands, const Piece& piece, const float* weights,
+                                     OutputRows<float> totals) const {
+    const Heads& value = shape_.value;
+    const float* const values =
+        operands.value + value.offset(piece.item, piece.head / (shape_.query.heads / value.heads), piece.keys.first);
+    for (std::size_t r = 0; r < piece.queries.size(); ++r) {
+      const std::size_t query = piece.queries.first + r;
+      float* const row = totals.output + r * totals.stride;
+      for_each_vector<width>(value.depth, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+        if (xsimd::none(xsimd::isnan(load<Arch>(row + i, count)))) [[likely]]
+          return;
+        F total(0.0F);
+        for (std::size_t key = 0, seen = visible(query, piece.keys); key < seen; ++key) {
+          if (is_masked(operands.mask, mask_offset(piece, query) + key * shape_.mask_strides[3])) continue;
+          total = multiply_add(F(weights[r * blocks_.chunk + key]),
+                               load<Arch>(values + key * value.token_stride + i, count), total);
+        }
+        detail::store(row + i, total, count);
+      });
+    }
+  }
+
+  bool is_masked(const void* mask, std::size_t at) const {
+    if (shape_.mask == MaskKind::additive) return static_cast<const float*>(mask)[at] < hidden_score;
+    return shape_.mask == MaskKind::boolean && static_cast<const std::uint8_t*>(mask)[at] == 0;
   }
 
   LANEWISE_NOINLINE void adjust(const void* mask, const Piece& piece, float* scores) const {
-    const Strides& strides = shape_.mask_strides;
-    const std::size_t keys = piece.keys.size();
+    const std::size_t keys = piece.keys.size(), stride = shape_.mask_strides[3];
+    const float fill = hides() ? hidden_score : options_.fill.value_or(minus_infinity());
     for (std::size_t query = piece.queries.first; keys > 0 && query < piece.queries.last; ++query) {
       float* const row = scores + (query - piece.queries.first) * blocks_.chunk;
       if (options_.softcap != 0) cap_scores<Arch>(row, keys, options_.softcap);
-      const std::size_t at =
-          piece.item * strides[0] + piece.head * strides[1] + query * strides[2] + piece.keys.first * strides[3];
+      const std::size_t at = mask_offset(piece, query);
       if (shape_.mask == MaskKind::additive)
-        mask_scores<Arch>(row, keys, static_cast<const float*>(mask) + at, strides[3]);
+        add_to_scores<Arch>(row, keys, static_cast<const float*>(mask) + at, stride, hides());
       else if (shape_.mask == MaskKind::boolean)
-        mask_scores<Arch>(row, keys, static_cast<const std::uint8_t*>(mask) + at, strides[3]);
+        select_scores<Arch>(row, keys, static_cast<const std::uint8_t*>(mask) + at, stride, fill);
     }
   }
 

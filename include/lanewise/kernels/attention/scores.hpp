@@ -1,8 +1,9 @@
 // What attention does to a row of scores. A row is in scratch memory, padded to whole vectors.
 #pragma once
 
-#include <concepts>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include "lanewise/kernels/reduction/fold.hpp"
@@ -14,6 +15,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // The score of a key that a boolean mask hides. It is finite, for the sake of -ffast-math.
 inline constexpr float hidden_score = std::numeric_limits<float>::lowest();
 
+// From its bits, which -ffast-math leaves alone.
+inline float minus_infinity() { return std::bit_cast<float>(0xff800000U); }
+
 // score = cap * tanh(score / cap)
 template <class Arch>
 LANEWISE_NOINLINE void cap_scores(float* scores, std::size_t length, float cap) {
@@ -21,20 +25,26 @@ LANEWISE_NOINLINE void cap_scores(float* scores, std::size_t length, float cap) 
     detail::store(scores + i, detail::tanh(divide(load<Arch>(scores + i), Floats<Arch>(cap))) * cap);
 }
 
-// The mask has a float or a boolean for each score or, if `stride` is 0, one for them all.
-template <class Arch, class T>
-LANEWISE_NOINLINE void mask_scores(float* scores, std::size_t length, const T* mask, std::size_t stride) {
+// score + mask. The mask has a float for each score or, if `stride` is 0, one for them all. If it `hides`, its minus
+// infinity replaces even a score that is not finite.
+template <class Arch>
+LANEWISE_NOINLINE void add_to_scores(float* scores, std::size_t length, const float* mask, std::size_t stride,
+                                     bool hides) {
   using F = Floats<Arch>;
   for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-    const F score = load<Arch>(scores + i);
-    if constexpr (std::same_as<T, float>) {
-      // Minus infinity hides even a score that is not finite.
-      const F bias = stride == 0 ? F(*mask) : load<Arch>(mask + i, count);
-      detail::store(scores + i, xsimd::select(bias < F(hidden_score), bias, score + bias));
-    } else {
-      const Ints<Arch> seen = stride == 0 ? Ints<Arch>(*mask) : load_ints<Arch>(mask + i, count);
-      detail::store(scores + i, xsimd::select(xsimd::batch_bool_cast<float>(seen == 0), F(hidden_score), score));
-    }
+    const F bias = stride == 0 ? F(*mask) : load<Arch>(mask + i, count), sum = load<Arch>(scores + i) + bias;
+    detail::store(scores + i, hides ? xsimd::select(bias < F(hidden_score), bias, sum) : sum);
+  });
+}
+
+// mask ? score : fill, with a mask of booleans that is laid out in the same way.
+template <class Arch>
+LANEWISE_NOINLINE void select_scores(float* scores, std::size_t length, const std::uint8_t* mask, std::size_t stride,
+                                     float fill) {
+  for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    const Ints<Arch> seen = stride == 0 ? Ints<Arch>(*mask) : load_ints<Arch>(mask + i, count);
+    detail::store(scores + i,
+                  xsimd::select(xsimd::batch_bool_cast<float>(seen == 0), Floats<Arch>(fill), load<Arch>(scores + i)));
   });
 }
 

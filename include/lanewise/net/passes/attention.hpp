@@ -1,4 +1,5 @@
-// Recovers attention from softmax(q k' * scale + mask) v, and lets products read their operands where they lie.
+// Recovers attention from softmax(q k' * scale + mask) v or softmax(where(mask, q k' * scale, constant)) v, and lets
+// products read their operands where they lie.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +28,7 @@ inline const Vertex* plain_product(Edge edge) {
 }
 
 // The softmax along the last axis that makes a tensor, if nothing else needs it. PyTorch follows it with
-// where(isnan(p), 0, p) for rows that are wholly masked, and attention gives those zeros itself.
+// where(isnan(p), 0, p) for rows that are wholly masked, which is looked through.
 inline const Vertex* attention_weights(Edge edge) {
   std::size_t readers = 1;
   if (const Vertex* const where = producer<WhereSpec>(edge); where != nullptr && edge.readers() == 1) {
@@ -45,12 +46,18 @@ inline const Vertex* attention_weights(Edge edge) {
   return !options.log && options.beta == 1 && resolve_axis(options.axis, rank) == rank - 1 ? softmax : nullptr;
 }
 
-// scale * product + mask
+// scale * product + mask or, with a fill, where(mask, scale * product, fill).
 struct Scores {
   const Vertex* product = nullptr;
   double scale = 1;
   Edge mask{};
+  std::optional<float> fill{};
 };
+
+inline Edge negated(Graph& graph, const std::string& name, Edge condition) {
+  if (const Vertex* const negation = producer<LogicalNotSpec>(condition)) return negation->inputs[0];
+  return graph.add(name + "/not", Operation::of<LogicalNotSpec>(), {condition});
+}
 
 inline Scores unmasked_scores(Edge edge) {
   const Linear scaled = linear(edge);
@@ -65,15 +72,13 @@ inline Scores masked_scores(Graph& graph, const std::string& name, Edge edge) {
     if (const Scores scores = unmasked_scores(both.a); scores.product != nullptr)
       return {scores.product, scores.scale, both.b};
   }
-  // To put a huge negative number in the place of a score is to add it, since the score is then rounded away.
   const Vertex* const where = producer<WhereSpec>(edge);
   for (std::size_t kept = 1; where != nullptr && kept < 3; ++kept) {
     Scores scores = unmasked_scores(where->inputs[kept]);
-    if (scores.product == nullptr || !(scalar_of(where->inputs[3 - kept]).value_or(0) <= -1e20)) continue;
-    const float zero[] = {0};
-    std::vector<Edge> inputs = where->inputs;
-    inputs[kept] = graph.add(name + "/zero", Constant(view(TensorInfo<F32>(Shape{}), zero)));
-    scores.mask = graph.add(name + "/mask", where->operation(), std::move(inputs));
+    const std::optional<double> fill = scalar_of(where->inputs[3 - kept]);
+    if (scores.product == nullptr || !fill) continue;
+    scores.mask = kept == 1 ? where->inputs[0] : negated(graph, name, where->inputs[0]);
+    scores.fill = static_cast<float>(*fill);
     return scores.mask ? scores : Scores();
   }
   return unmasked_scores(edge);
@@ -112,7 +117,10 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
                            heads(unscaled(scores.product->inputs[1]), !first.transpose_b),
                            heads(vertex.inputs[1], second.transpose_b)};
   if (scores.mask) inputs.push_back(scores.mask);
-  const AttentionOptions options{.scale = static_cast<float>(scale)};
+  const bool guarded = vertex.inputs[0].from != softmax;
+  const AttentionOptions options{.scale = static_cast<float>(scale),
+                                 .rule = guarded ? AttentionRule::nan_to_zero : AttentionRule::literal,
+                                 .fill = scores.fill};
   const Edge y = options.scale != 0 ? graph.add(name, Operation::of<AttentionSpec>(options), inputs) : Edge();
   const Shape shape = vertex.output().shape();
   if (y && y.shape() == with_rank(shape, 4)) substitute(graph, vertex, reshaped(graph, name, y, shape));
