@@ -51,6 +51,7 @@ network_tests = files(
   'net/memory.cpp',
   'net/narrowed.cpp',
   'net/nodes.cpp',
+  'net/outliers.cpp',
   'net/passes.cpp',
   'net/patterns.cpp',
   'net/pieces.cpp',

@@ -67,20 +67,21 @@ TEST_CASE("passes: arithmetic with constants goes into the layer before it") {
   CHECK(with_byte_weights(-2) == "fused_conv2d");
 }
 
-TEST_CASE("passes: arithmetic with constants goes into the layer after it, unless padding or a large offset forbids") {
+TEST_CASE("passes: a scale goes into the layer after it, and an offset does not") {
   const auto normalised = [](Sketch& s, double mean = 0.5) {
     return s.div(s.sub(s.input({2, 4, 5, 4}, mean - 1, mean + 1), s.constant({4}, mean, mean + 0.5)), s.constant({4}));
   };
-  CHECK(fused([&](Sketch& s) { return conv(s, normalised(s), {}); }) == "conv2d");
-  CHECK(fused([&](Sketch& s) { return conv(s, normalised(s), {.groups = 2}); }) == "conv2d");
+  CHECK(fused([&](Sketch& s) { return conv(s, normalised(s), {}); }) == "elementwise conv2d");
+  CHECK(fused([&](Sketch& s) { return conv(s, normalised(s), {.groups = 2}); }) == "elementwise conv2d");
   CHECK(fused([&](Sketch& s) { return layer<lw::DepthwiseConv2dSpec>(s, normalised(s), s.weights({8, 3, 3, 1})); }) ==
-        "depthwise_conv2d");
-  CHECK(fused([&](Sketch& s) { return s.dense(normalised(s), 3); }) == "fully_connected");
+        "elementwise depthwise_conv2d");
+  CHECK(fused([&](Sketch& s) { return s.dense(normalised(s), 3); }) == "elementwise fully_connected");
   CHECK(fused([&](Sketch& s) {
           const lw::Constant weights = s.weights({80, 3}).as_weights(lw::WeightOrder::io);
           return s.builder.add(Operation::of<lw::FullyConnectedSpec>({}, {weights}), {normalised(s)})[0];
-        }) == "fully_connected");
+        }) == "elementwise fully_connected");
   CHECK(fused([&](Sketch& s) { return conv(s, normalised(s)); }) == "elementwise conv2d");
+  CHECK(fused([](Sketch& s) { return conv(s, s.div(s.input({2, 4, 5, 4}), s.constant({4}))); }) == "conv2d");
   CHECK(fused([&](Sketch& s) { return conv(s, normalised(s, 10000), {}); }) == "elementwise conv2d");
 }
 

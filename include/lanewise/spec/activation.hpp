@@ -44,6 +44,9 @@ struct ActivationOptions {
   /// For the kinds whose formulas have them. The defaults are ONNX's: 1.6732632 and 1.050701 for `selu`, 0.2 and 0.5
   /// for `hard_sigmoid`, and otherwise 1.
   std::optional<float> alpha{}, beta{};
+  /// For GELU, SiLU and Mish, which are x times a gate: an infinite x whose gate is 0 gives NaN, as that product does,
+  /// rather than the limit of 0.
+  bool as_product = false;
 };
 
 namespace detail {
@@ -112,6 +115,7 @@ struct ActivationSpec {
     visit("slope", options.slope);
     visit("alpha", options.alpha);
     visit("beta", options.beta);
+    visit("as_product", options.as_product);
   }
 };
 

@@ -9,6 +9,13 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+// `y` is x times a gate. As a product, a result of 0 becomes x * 0, which is NaN if x is infinite.
+template <class Arch>
+LANEWISE_INLINE Floats<Arch> gated(Floats<Arch> x, Floats<Arch> y, Coefficients k) {
+  const Floats<Arch> zero(0.0F);
+  return k.as_product ? xsimd::select(y == zero, x * zero, y) : y;
+}
+
 // x * relu6(x + 3) / 6
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> hard_swish(Floats<Arch> x) {
@@ -65,7 +72,7 @@ LANEWISE_INLINE Floats<Arch> silu(Floats<Arch> x, Coefficients k) {
   if (xsimd::none(extreme)) [[likely]]
     return quotient(exponent);
   const F stopped = clamp(x, F(k.b), F(k.c));
-  return xsimd::select(extreme, times_sigmoid(stopped, opaque(stopped * F(-k.a))),
+  return xsimd::select(extreme, gated(x, times_sigmoid(stopped, opaque(stopped * F(-k.a))), k),
                        quotient(xsimd::select(extreme, F(0.0F), exponent)));
 }
 
@@ -93,10 +100,10 @@ struct ActivationFormula {
     else if constexpr (K == Kind::sigmoid) return sigmoid(x);
     else if constexpr (K == Kind::tanh) return detail::tanh(x);
     else if constexpr (K == Kind::hard_swish) return hard_swish(x);
-    else if constexpr (K == Kind::gelu) return gelu(x);
-    else if constexpr (K == Kind::gelu_tanh) return gelu_tanh(x);
+    else if constexpr (K == Kind::gelu) return gated(x, gelu(x), k);
+    else if constexpr (K == Kind::gelu_tanh) return gated(x, gelu_tanh(x), k);
     else if constexpr (K == Kind::silu) return silu(x, k);
-    else if constexpr (K == Kind::mish) return mish(x);
+    else if constexpr (K == Kind::mish) return gated(x, mish(x), k);
     else if constexpr (K == Kind::elu) return elu(x, k);
     else if constexpr (K == Kind::softplus) return softplus(x);
     else if constexpr (K == Kind::softsign) return softsign(x);
@@ -109,9 +116,9 @@ struct ActivationFormula {
     if (options.kind == Kind::leaky_relu) return {options.slope};
     if (options.kind == Kind::celu) return {alpha, 1 / alpha, 1};
     if (shared_by(options.kind) == Kind::elu) return {alpha * beta, 1, beta};
-    if (options.kind != Kind::silu) return {alpha, beta};
+    if (options.kind != Kind::silu) return {alpha, beta, 0, options.as_product};
     return {-alpha, alpha > 1e-30F ? vanishing_exponent / alpha : -unbounded,
-            alpha < -1e-30F ? vanishing_exponent / alpha : unbounded};
+            alpha < -1e-30F ? vanishing_exponent / alpha : unbounded, options.as_product};
   }
 };
 

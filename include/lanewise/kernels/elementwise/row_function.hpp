@@ -11,6 +11,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // The numbers in a function's formula.
 struct Coefficients {
   float a = 0, b = 0, c = 0;
+  bool as_product = false;  // The activation's option of that name.
 };
 
 template <class Arch>

@@ -30,26 +30,31 @@ inline std::optional<Cubic> times(const std::optional<Cubic>& a, const std::opti
   return product;
 }
 
+// Nothing if terms have opposite signs, since multiplying out would lose the rounding of what cancels.
+inline std::optional<Cubic> plus(const std::optional<Cubic>& a, const std::optional<Cubic>& b) {
+  if (!a || !b) return std::nullopt;
+  Cubic sum{};
+  for (std::size_t i = 0; i < 4; ++i) {
+    if ((*a)[i] * (*b)[i] < 0) return std::nullopt;
+    sum[i] = (*a)[i] + (*b)[i];
+  }
+  return sum;
+}
+
 // A tensor as a polynomial in x, if it is one.
 inline std::optional<Cubic> cubic_in(Edge x, Edge edge, int depth = pattern_depth) {
   if (edge == x) return Cubic{0, 1};
   if (!edge || depth == 0) return std::nullopt;
   const auto inner = [&](Edge operand) { return cubic_in(x, operand, depth - 1); };
-  if (const std::optional<Linear> step = scalar_step(edge)) {
-    std::optional<Cubic> result = times(inner(step->x), Cubic{step->scale});
-    if (result) (*result)[0] += step->offset;
-    return result;
-  }
+  if (const std::optional<Linear> step = scalar_step(edge))
+    return plus(times(inner(step->x), Cubic{step->scale}), Cubic{step->offset});
   if (const Power power = power_step(edge); power.exponent == 2 || power.exponent == 3) {
     const std::optional<Cubic> base = inner(power.base), square = times(base, base);
     return power.exponent == 2 ? square : times(square, base);
   }
   if (const Operands both = operands(edge, ElementwiseKind::multiply)) return times(inner(both.a), inner(both.b));
   const Operands both = operands(edge, ElementwiseKind::add);
-  std::optional<Cubic> sum = inner(both.a), other = inner(both.b);
-  if (!sum || !other) return std::nullopt;
-  for (std::size_t i = 0; i < 4; ++i) (*sum)[i] += (*other)[i];
-  return sum;
+  return plus(inner(both.a), inner(both.b));
 }
 
 inline bool is_close(const std::optional<Cubic>& given, const Cubic& wanted) {
@@ -71,8 +76,7 @@ inline bool is_hard_gate(Edge x, const Linear& gate) {
   if (made_by<ActivationSpec>(gate.x, ActivationKind::hard_sigmoid) != nullptr) {
     const ActivationOptions& options = *vertex->node.options<ActivationOptions>();
     limits = Clamp{0, 1};
-    inside = times(inside, Cubic{alpha_of(options)});
-    if (inside) (*inside)[0] += static_cast<double>(beta_of(options));
+    inside = plus(times(inside, Cubic{alpha_of(options)}), Cubic{beta_of(options)});
   } else if (made_by<ElementwiseSpec>(gate.x, ElementwiseKind::add) != nullptr) {
     const Operands both = Operands{vertex->inputs[0], vertex->inputs[1]}.constant_last();
     limits = vertex->node.options<ElementwiseOptions>()->clamp;
@@ -113,8 +117,9 @@ inline void recover_activation(Graph& graph, Vertex& vertex) {
   for (const Operands both : {factors, factors.swapped()}) {
     const Linear first = linear(both.a), second = linear(both.b);
     const double scale = whole.scale * first.scale;
-    const auto options = gated_activation(first.x, {second.x, scale * second.scale, scale * second.offset});
+    auto options = gated_activation(first.x, {second.x, scale * second.scale, scale * second.offset});
     if (first.offset != 0 || !options) continue;
+    options->as_product = options->kind != ActivationKind::hard_swish;
     const std::string name = vertex.node.name + "/activation";
     return substitute(graph, vertex, graph.add(name, Operation::of<ActivationSpec>(*options), {first.x}));
   }

@@ -2,15 +2,27 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
-#include "lanewise/net/graph.hpp"
+#include "lanewise/net/passes/cancelling.hpp"
 #include "lanewise/spec/batch_norm.hpp"
 #include "lanewise/spec/conv2d.hpp"
 #include "lanewise/spec/depthwise_conv2d.hpp"
 
 namespace lanewise::detail {
+
+// Whether a channel's mean is many deviations from 0, so that subtracting it cancels, or its beta is large.
+inline bool has_large_offset(const BatchNormParameters& norm, std::size_t channels, float epsilon) {
+  for (std::size_t c = 0; c < channels; ++c) {
+    const double deviation = std::sqrt(value_or(norm.variance, c, 1) + static_cast<double>(epsilon));
+    if (std::abs(value_or(norm.mean, c, 0)) > largest_folded_offset * deviation ||
+        std::abs(value_or(norm.beta, c, 0)) > largest_folded_offset)
+      return true;
+  }
+  return false;
+}
 
 // The layer's weights become w * gain, and its bias (bias - mean) * gain + beta, unless any would not be finite.
 inline bool scale_layer(Operation& layer, const BatchNormParameters& norm, float epsilon) {
@@ -46,6 +58,8 @@ inline void fold_batch_norm(Graph& graph, Vertex& norm) {
   if ((!layer.is<Conv2dSpec>() && !layer.is<DepthwiseConv2dSpec>()) || !is_open(*layer.clamp())) return;
   if (between.info().layout != norm.node.recipe.data.layout) return;
   const auto [parameters, options] = norm.operation().arguments<BatchNormSpec>();
+  const std::size_t channels = between.shape()[between.info().axes().channels];
+  if (counts(layer) || has_large_offset(parameters, channels, options.epsilon)) return;
   if (!scale_layer(layer, parameters, options.epsilon)) return;
   *layer.clamp() = options.clamp;
   graph.replace(norm.output(), between);

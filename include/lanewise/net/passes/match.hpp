@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <optional>
+#include <utility>
 
 #include "lanewise/net/graph.hpp"
 #include "lanewise/spec/elementwise.hpp"
@@ -77,12 +78,14 @@ inline std::optional<Linear> scalar_step(Edge edge) {
 // The most nodes that a pattern looks through at a time, so that a pass takes linear time.
 inline constexpr int pattern_depth = 6;
 
-// Through arithmetic with scalars, as far as a tensor that several nodes read.
+// Through arithmetic with scalars, as far as a tensor that several nodes read. It takes in one offset at most, because
+// two may cancel: (x + c) - c is not x, but x rounded to the precision of c.
 inline Linear linear(Edge edge) {
   Linear result{edge};
+  bool has_offset = false;
   for (int depth = 0; depth < pattern_depth && result.x && result.x.readers() == 1; ++depth) {
     const std::optional<Linear> step = scalar_step(result.x);
-    if (!step) break;
+    if (!step || (step->offset != 0 && std::exchange(has_offset, true))) break;
     result = {step->x, result.scale * step->scale, result.offset + result.scale * step->offset};
   }
   return result;

@@ -66,6 +66,8 @@ inline std::optional<Spread> spread_of(Edge edge, double exponent) {
   }
   const std::optional<Linear> sum = scalar_step(power.base);
   if (power.exponent != exponent / 2 || !sum || sum->scale != 1) return std::nullopt;
+  // With no epsilon, equal values give NaN in the arithmetic, but 0 in a norm.
+  if (sum->offset <= 0) return std::nullopt;
   const Sets squares = mean_of(sum->x);
   const Power square = power_step(squares.x);
   if (square.exponent != 2) return std::nullopt;

@@ -1,5 +1,5 @@
-// Folds arithmetic with a constant for each channel into the weights and the bias of the F32 layer before it or after
-// it. The layer keeps its name.
+// Folds arithmetic with a constant for each channel into the weights and the bias of the F32 layer before it, and
+// multiplication or division by one into the weights of the layer after it. The layer keeps its name.
 #pragma once
 
 #include <algorithm>
@@ -50,10 +50,8 @@ struct ChannelMap {
   bool multiplies() const {
     return std::any_of(scales.begin(), scales.end(), [](double scale) { return scale != 1; });
   }
-  double largest_offset() const {
-    double largest = 0;
-    for (const double offset : offsets) largest = std::max(largest, std::abs(offset));
-    return largest;
+  bool adds() const {
+    return std::any_of(offsets.begin(), offsets.end(), [](double offset) { return offset != 0; });
   }
 
   Edge x;
@@ -78,78 +76,68 @@ class ScaleFolder {
     Vertex& layer = *between.from;
     if (layer.readers != 1 || !is_layer(layer) || !is_open(*layer.operation().clamp())) return;
     const std::optional<ChannelMap> map = ChannelMap(vertex.output(), bias_period(layer)).extended();
-    if (!map || !fold(layer.operation(), {{}, 1}, *map)) return;
+    if (!map || may_cancel(vertex) || !fold(layer.operation(), {{}, 1}, *map)) return;
     *layer.operation().clamp() = *vertex.operation().clamp();
     graph.replace(vertex.output(), between);
   }
 
-  // Padding would have to hold the offset, and a large offset would cancel against the sum.
+  // An offset stays where it is. In w * (x - c), the subtraction is exact where x is near c, and w * x - w * c is not.
   void fold_input(Graph& graph, Vertex& layer) {
     const Edge input = layer.inputs[0];
     const Operation& operation = layer.operation();
     const auto* const dense = operation.options<FullyConnectedOptions>();
     if (producer<ElementwiseSpec>(input) == nullptr || !operation.constants[0].info().is<F32>()) return;
     if (input.shape().elements() == 0 || (dense != nullptr && dense->flattened_from != FlattenedFrom::input)) return;
-    const double most_offset = reads_padding<Conv2dSpec>(layer) || reads_padding<DepthwiseConv2dSpec>(layer) ? 0 : 8;
     ChannelMap map(input, input.shape()[input.shape().rank() - 1]);
     for (int depth = 0; depth < pattern_depth && map.x.readers() == 1; ++depth) {
       std::optional<ChannelMap> longer = map.extended();
-      if (!longer || !is_open(*map.x.from->operation().clamp()) || longer->largest_offset() > most_offset) break;
+      if (!longer || !is_open(*map.x.from->operation().clamp()) || longer->adds()) break;
       map = std::move(*longer);
     }
     if (map.x != input && fold(layer.operation(), map, {{}, 1})) graph.reconnect(layer, 0, map.x);
   }
 
-  template <OperatorSpec Layer>
-  static bool reads_padding(const Vertex& layer) {
-    if (!layer.operation().is<Layer>()) return false;
-    Checker check(Layer::name);
-    const Description input = layer.inputs[0].info().with_layout(NHWC::name);
-    const Window window = Layer::place(check, input, layer.operation().arguments<Layer>()).window;
-    return window.rows.reads_padding() || window.columns.reads_padding();
-  }
-
-  // Makes the layer compute after(layer(before(x))), unless a weight would not be finite.
+  // Makes the layer compute after(layer(before(x))), unless it counts or a weight would not be finite. `before` only
+  // multiplies.
   bool fold(Operation& layer, const ChannelMap& before, const ChannelMap& after) {
+    if (counts(layer)) return false;
     Checker check("fold_scales");
     const Weights old = layer.constants[0].weights();
     const Filter filter = filter_of(check, old, old.shape.rank());
     const ChannelValues old_bias = layer.constants.size() > 1 ? layer.constants[1].channel_values() : ChannelValues();
-    std::vector<double> sums(filter.outputs.extent);
     std::optional<Constant> weights = layer.constants[0];
     if (before.x || after.multiplies())
-      weights = old.type == ElementType::float32 ? multiplied(*weights, filter, before, after, sums)
-                                                 : rescaled(*weights, after);
-    std::vector<float> bias(sums.size());
+      weights =
+          old.type == ElementType::float32 ? multiplied(*weights, filter, before, after) : rescaled(*weights, after);
+    std::vector<float> bias(filter.outputs.extent);
     for (std::size_t o = 0; o < bias.size(); ++o) {
       const std::size_t c = o % after.scales.size();
-      bias[o] = static_cast<float>((value_or(old_bias, o, 0) + sums[o]) * after.scales[c] + after.offsets[c]);
+      bias[o] = static_cast<float>(value_or(old_bias, o, 0) * after.scales[c] + after.offsets[c]);
     }
     if (!weights || !std::all_of(bias.begin(), bias.end(), is_finite)) return false;
     layer.constants = {*weights, Constant(Bias(bias))};
     return true;
   }
 
-  // Float weights times both maps' scales. `sums` gets what the first map's offsets add to each output.
+  // Float weights times both maps' scales.
   std::optional<Constant> multiplied(const Constant& weights, const Filter& filter, const ChannelMap& before,
-                                     const ChannelMap& after, std::vector<double>& sums) {
+                                     const ChannelMap& after) {
     if (weights.bytes().size() > room_) return std::nullopt;
     room_ -= weights.bytes().size();
     const Pages memory = Pages::for_overwrite(weights.bytes().size());
     const std::span<const float> old = weights.values<float>();
     auto* const values = reinterpret_cast<float*>(memory.data());
     // Each group of outputs reads its own channels. A layer that flattens its input reads each several times.
-    const std::size_t channels = before.scales.size(), inputs = filter.inputs.extent;
+    const std::size_t channels = before.scales.size(), inputs = filter.inputs.extent, outputs = filter.outputs.extent;
     const std::size_t groups = std::max<std::size_t>(channels / std::max<std::size_t>(inputs, 1), 1);
     bool finite = true;
-    for (std::size_t o = 0; o < sums.size(); ++o) {
+    for (std::size_t o = 0; o < outputs; ++o) {
       const double gain = after.scales[o % after.scales.size()];
       for (std::size_t tap = 0; tap < filter.height.extent * filter.width.extent; ++tap) {
         std::size_t at = filter.start_of(o) + tap / filter.width.extent * filter.height.stride +
                          tap % filter.width.extent * filter.width.stride;
-        for (std::size_t i = 0, c = o / (sums.size() / groups) * inputs; i < inputs; ++i, at += filter.inputs.stride) {
+        for (std::size_t i = 0, c = o / (outputs / groups) * inputs; i < inputs; ++i, at += filter.inputs.stride) {
           values[at] = static_cast<float>(static_cast<double>(old[at]) * before.scales[c] * gain);
-          sums[o] += static_cast<double>(old[at]) * before.offsets[c];
           finite = finite && is_finite(values[at]);
           if (++c == channels) c = 0;
         }

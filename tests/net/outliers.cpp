@@ -1,0 +1,210 @@
+// The passes must keep each element of a result, whatever else the input holds: NaN, infinity, huge values or zeros.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+#include <vector>
+
+#include "lanewise/spec/compare.hpp"
+#include "lanewise/spec/logic.hpp"
+#include "sketch.hpp"
+
+namespace test {
+namespace {
+
+constexpr float float_infinity = std::numeric_limits<float>::infinity();
+constexpr float float_nan = std::numeric_limits<float>::quiet_NaN();
+
+// NaN and infinities must lie in the same places. An element's size is that of the largest in its row, which is the
+// channels of its pixel or token, plus the median of those. So an outlier at another position excuses nothing.
+void check_each_element(const Sketch& s, std::size_t row_length) {
+  const Floats plain = s.run(lw::Passes::none())[0], result = s.run({})[0];
+  Floats sizes(plain.size() / row_length);
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    if (std::isfinite(plain[i])) sizes[i / row_length] = std::max(sizes[i / row_length], std::abs(plain[i]));
+  }
+  Floats sorted = sizes;
+  std::ranges::sort(sorted);
+  const float median = sorted[sorted.size() / 2];
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    if (result[i] == plain[i] || (std::isnan(result[i]) && std::isnan(plain[i]))) continue;
+    if (std::abs(result[i] - plain[i]) <= 2e-5F * (sizes[i / row_length] + median)) continue;
+    FAIL("element " << i << " is " << result[i] << "; expected " << plain[i] << ", after " << s.operators());
+  }
+}
+
+// Plants each kind of outlier in turn, at a random place in each input.
+void check_with_outliers(Sketch& s, std::size_t row_length) {
+  for (Floats& input : s.inputs) {
+    const Floats clean = input;
+    for (const float outlier : {float_nan, float_infinity, -float_infinity, 1e9F, -1e9F, 0.0F}) {
+      const std::size_t count = outlier == 0 ? input.size() / 3 : 1;
+      const std::size_t first = s.random.size(0, static_cast<int>(input.size() - count));
+      CAPTURE(outlier, first);
+      std::fill_n(&input[first], count, outlier);
+      check_each_element(s, row_length);
+      input = clean;
+    }
+  }
+}
+
+// x times a gate, as exporters spell SiLU, Mish, GELU and hard swish.
+Value spelt_activation(Sketch& s, const Value& x) {
+  using enum lw::ActivationKind;
+  const auto half_of_one_plus = [&](const Value& y) { return s.mul(s.add(y, s.number(1)), s.number(0.5)); };
+  switch (s.random.between(0, 4)) {
+    case 0: return s.mul(x, s.apply(sigmoid, x));
+    case 1: return s.mul(x, s.apply(tanh, s.apply(softplus, x)));
+    case 2: return s.mul(x, half_of_one_plus(s.apply(lw::UnaryKind::erf, s.div(x, s.number(std::numbers::sqrt2)))));
+    case 3: {
+      const Value cubic = s.add(x, s.mul(s.pow(x, 3), s.number(0.044715)));
+      return s.mul(x, half_of_one_plus(s.apply(tanh, s.mul(cubic, s.number(0.7978845608)))));
+    }
+    default: return s.mul(x, s.div(s.apply(relu6, s.add(x, s.number(3))), s.number(6)));
+  }
+}
+
+// Something that a pass folds or recovers, on data whose channels are last.
+Value around_a_layer(Sketch& s, const Value& x) {
+  const lw::Shape channels{x.shape()[x.rank() - 1]};
+  const auto over_spread = [&](const Value& d) {
+    return s.div(d, s.apply(lw::UnaryKind::sqrt, s.add(s.mean(s.mul(d, d), {-1}), s.number(1e-3))));
+  };
+  switch (s.random.between(0, 7)) {
+    case 0: return s.apply(lw::ActivationKind::relu, s.add(x, s.constant(channels)));
+    case 1: return s.div(s.sub(x, s.constant(channels)), s.constant(channels));
+    case 2: return s.mul(x, s.constant(channels, -2, 2));
+    case 3: return channels[0] < 8 ? x : over_spread(s.sub(x, s.mean(x, {-1})));
+    case 4: return s.mul(over_spread(x), s.constant(channels));
+    case 5: return x;
+    default: return spelt_activation(s, x);
+  }
+}
+
+Value any_layer(Sketch& s, const Value& x, std::size_t outputs) {
+  const std::size_t inputs = x.shape()[x.rank() - 1];
+  if (s.random.one_in(6)) return s.dense(x, outputs);
+  if (x.rank() == 3) {
+    const lw::Constant taps = s.weights({outputs, 7, inputs}).as_weights(lw::WeightOrder::owi);
+    return s.builder.add(lw::Operation::of<lw::Conv1dSpec>({.padding = lw::Padding1d::causal()}, {taps}), {x})[0];
+  }
+  Value y = s.conv(s.transpose(x, {0, 3, 1, 2}), outputs);
+  if (s.random.one_in(3)) {
+    const std::vector statistics{s.weights({outputs}), s.weights({outputs}, 0.5, 2)};
+    y = lw::add_planar(s.builder, lw::Operation::of<lw::BatchNormSpec>({}, statistics), {y});
+  }
+  return s.transpose(y, {0, 2, 3, 1});
+}
+
+TEST_CASE("outliers: the passes keep each element of random layers, and of what is around them") {
+  for (unsigned seed = 0; seed < 120; ++seed) {
+    CAPTURE(seed);
+    Sketch s(seed);
+    // Wide layers get Winograd's large tiles, and narrow ones get blocks.
+    const bool wide = s.random.one_in(2);
+    const std::size_t inputs = wide ? s.random.size(16, 19) : s.random.size(1, 9);
+    const std::size_t outputs = wide ? s.random.size(16, 19) : s.random.size(1, 3);
+    const Value x = s.input(!wide && s.random.one_in(2) ? lw::Shape{1, s.random.size(256, 300), inputs}
+                                                        : lw::Shape{1, 20, s.random.size(16, 21), inputs});
+    s.finish({around_a_layer(s, any_layer(s, around_a_layer(s, x), outputs))});
+    check_with_outliers(s, outputs);
+  }
+}
+
+TEST_CASE("outliers: a norm with no epsilon still divides 0 by 0") {
+  Sketch s;
+  const Value x = s.input({12, 8});
+  s.finish({s.div(x, s.apply(lw::UnaryKind::sqrt, s.add(s.mean(s.mul(x, x), {1}), s.number(0))))});
+  check_with_outliers(s, 8);
+}
+
+enum class Masking : std::uint8_t { none, added, keeps, fills };
+
+// A third of the keys are masked at random, and all of them for the first query.
+Value masked(Sketch& s, const Value& scores, Masking masking, float low) {
+  if (masking == Masking::none) return scores;
+  const lw::Shape shape{scores.shape()[2], scores.shape()[3]};
+  Floats terms(shape.elements());
+  for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = i < shape[1] || s.random.one_in(3) ? low : 0;
+  const Value mask = lw::constant_from<lw::F32>(s.builder, shape, terms);
+  if (masking == Masking::added) return s.add(scores, mask);
+  const auto is = [&](double value) {
+    return s.builder.add<lw::CompareSpec>({mask, s.number(value)}, {lw::CompareKind::equal});
+  };
+  return masking == Masking::keeps ? s.builder.add<lw::WhereSpec>({is(0), scores, s.number(low)})
+                                   : s.builder.add<lw::WhereSpec>({is(low), s.number(low), scores});
+}
+
+TEST_CASE("outliers: recovered attention keeps each element, with any mask, with and without a guard against NaN") {
+  unsigned seed = 0;
+  for (const Masking masking : {Masking::none, Masking::added, Masking::keeps, Masking::fills}) {
+    for (const float low : {-float_infinity, std::numeric_limits<float>::lowest(), -1e9F, -3.0F}) {
+      for (const bool guarded : {false, true}) {
+        CAPTURE(masking, low, guarded);
+        Sketch s(++seed);
+        const std::size_t keys = seed % 3 == 0 ? 700 : 9, depth = 8;  // The longer has three blocks of keys.
+        const Value q = s.input({1, 2, 4, depth}), k = s.input({1, 2, depth, keys}), v = s.input({1, 2, keys, depth});
+        Value p = s.builder.add<lw::SoftmaxSpec>({masked(s, s.mul(s.matmul(q, k), s.number(0.25)), masking, low)});
+        if (guarded) {
+          const Value undefined = s.builder.add<lw::ClassifySpec>({p}, {lw::ClassifyKind::nan});
+          p = s.builder.add<lw::WhereSpec>({undefined, s.number(0), p});
+        }
+        s.finish({s.matmul(p, v)});
+        CHECK(s.operators() == "transpose attention");
+        check_with_outliers(s, depth);
+      }
+    }
+  }
+}
+
+// For data near `centre`, the passes must change no bit.
+template <class Build>
+void check_unchanged(double centre, Build build) {
+  Sketch s;
+  s.finish({build(s, s.input({1, 6, 6, 6}, centre - 4, centre + 4))});
+  INFO(s.operators());
+  CHECK(s.run({}) == s.run(lw::Passes::none()));
+}
+
+TEST_CASE("passes: what would cancel is not folded") {
+  using X = const Value&;
+  for (const double c : {0x1.8p23, 1000.0, 48.0}) {
+    CAPTURE(c);
+    const auto round_off = [c](Sketch& s, X y) { return s.sub(s.add(y, s.number(c)), s.number(c)); };
+    check_unchanged(0, [&](Sketch& s, X x) { return round_off(s, s.dense(x, 4)); });
+    check_unchanged(0, [&](Sketch& s, X x) { return s.add(s.sub(s.conv(x, 4), s.number(c)), s.number(c)); });
+    check_unchanged(0, [&](Sketch& s, X x) { return s.dense(round_off(s, x), 4); });
+    check_unchanged(0, [&](Sketch& s, X x) { return s.mul(x, s.apply(lw::ActivationKind::sigmoid, round_off(s, x))); });
+    check_unchanged(0, [&](Sketch& s, X x) { return s.mul(round_off(s, x), s.apply(lw::ActivationKind::sigmoid, x)); });
+    check_unchanged(
+        0, [&](Sketch& s, X x) { return s.matmul(s.builder.add<lw::SoftmaxSpec>({round_off(s, s.matmul(x, x))}), x); });
+  }
+  // The scale is a power of two, so folding it is exact.
+  check_unchanged(101325,
+                  [](Sketch& s, X x) { return s.dense(s.div(s.sub(x, s.number(101325)), s.number(65536)), 4); });
+  check_unchanged(101325, [](Sketch& s, X x) { return s.dense(s.sub(s.div(x, s.number(65536)), s.number(1.546)), 4); });
+  check_unchanged(101325, [](Sketch& s, X x) { return s.sub(s.dense(x, 4), s.number(101325)); });
+  check_unchanged(101325, [](Sketch& s, X x) {
+    const std::vector statistics{s.weights({4}, 1e5, 1.1e5), s.weights({4}, 50, 100)};
+    return lw::add_planar(s.builder, lw::Operation::of<lw::BatchNormSpec>({}, statistics), {s.conv(x, 4)});
+  });
+}
+
+TEST_CASE("passes: nothing is folded into a layer that counts") {
+  using X = const Value&;
+  const auto whole = [](Sketch& s, X x) { return s.apply(lw::UnaryKind::floor, x); };
+  check_unchanged(
+      0, [&](Sketch& s, X x) { return s.div(s.conv(whole(s, x), s.weights({2, 6, 3, 3}, 1, 1)), s.number(54)); });
+  check_unchanged(
+      0, [&](Sketch& s, X x) { return s.conv(s.div(whole(s, x), s.number(3)), s.weights({2, 6, 3, 3}, 5, 5)); });
+  // The differences of large numbers, plus a fraction that they would round away.
+  check_unchanged(1e7, [](Sketch& s, X x) {
+    const lw::Constant differences(lw::Tensor<lw::F32>::of({1, 6, 1, 1}, {1, -1, 1, -1, 1, -1}));
+    return s.add(s.conv(x, differences), s.number(0.3));
+  });
+}
+
+}  // namespace
+}  // namespace test
