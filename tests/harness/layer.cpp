@@ -110,7 +110,9 @@ std::vector<std::pair<lw::Shape, Sliding>> extreme_slidings() {
           {{1, 3, 150, 160}, {.stride = {149, 3}, .dilation = {70, 75}}}};
 }
 
-double product_tolerance(std::size_t depth) { return std::max(1e-5, std::ldexp(static_cast<double>(depth + 2), -24)); }
+double product_tolerance(std::size_t depth) {
+  return std::max(1e-5, std::ldexp(static_cast<double>(std::min<std::size_t>(depth + 2, 2052)), -24));
+}
 
 std::optional<Expected> convolve(const Data& x, const Layer& layer, const Sliding& options) {
   const lw::Shape& filter = layer.weights.shape;

@@ -135,6 +135,19 @@ TEST_CASE("conv1d: a stream cut into blocks gives the same bits as the whole sig
   }
 }
 
+TEST_CASE("conv1d: long float sums do not drift, whether their terms are adjacent or not") {
+  for (const auto& [channels, taps, dilation] : {std::array{1, 65536, 1}, {1, 30000, 2}, {3000, 11, 3}}) {
+    const auto size = [](int count) { return static_cast<std::size_t>(count); };
+    const lw::Shape input{1, size(channels), size((taps - 1) * dilation + 2)}, filter{2, size(channels), size(taps)};
+    const Data x(plain(input), std::vector(input.elements(), 0.1));
+    Layer layer(Data(plain(filter), std::vector(filter.elements(), 1.0)));
+    const Options options{.dilation = dilation};
+    Expected y = *reference(x, layer, options);
+    y.tolerance = 2e-5;
+    check({plan(layer, options, Order::oiw), {arranged(x, options)}}, y);
+  }
+}
+
 TEST_CASE("conv1d: bad arguments") {
   Layer layer(Data(plain({1, 1, 3}), {1, 2, 3}));
   const Desc x = plain({1, 5, 1}), history = plain({1, 2, 1});

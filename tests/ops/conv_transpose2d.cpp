@@ -149,6 +149,14 @@ TEST_CASE("conv_transpose2d: sweep") {
   CHECK(accepted > 220);
 }
 
+TEST_CASE("conv_transpose2d: long float sums do not drift") {
+  const Data x(image({1, 16384, 2, 2}), std::vector(65536, 0.1));
+  Layer layer(Data(plain({1, 16384, 2, 2}), std::vector(65536, 1.0)));
+  Expected y = *reference(x, layer, {});
+  y.tolerance = 2e-5;
+  check({plan(layer, {}, Order::ohwi), {x}}, y);
+}
+
 TEST_CASE("conv_transpose2d: bad arguments") {
   Layer layer(Data(plain({2, 1, 1, 2}), {1, 2, 3, 4}));
   const Desc x = image({1, 1, 4, 4}), y = image({1, 2, 4, 5});

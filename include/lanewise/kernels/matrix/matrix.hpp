@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 
 #include "lanewise/kernels/matrix/packed_matrix.hpp"
 #include "lanewise/kernels/matrix/requantise.hpp"
+#include "lanewise/kernels/matrix/sum_parts.hpp"
 #include "lanewise/kernels/reduction/fold.hpp"
 #include "lanewise/simd/fold_each.hpp"
 
@@ -222,10 +224,10 @@ constexpr std::size_t tile_columns(std::size_t rows) {
   return rows == 1 ? 4 : Native<Arch>::tile_vectors;
 }
 
-// Computes `outputs` output channels for every row, starting at the first lane of `column`.
+// As `multiply`, with each sum in one register from its first term to its last.
 template <class Storage, class Arch, class Input>
-void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
-              std::size_t outputs, OutputRows<Storage> target) {
+void multiply_whole(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
+                    std::size_t outputs, OutputRows<Storage> target) {
   constexpr std::size_t width = lane_count<Arch>, tall = Native<Arch>::tile_rows;
   constexpr std::size_t broad = tile_columns<Storage, Arch>(tall), flat = tile_columns<Storage, Arch>(1);
   const auto tiles = [&]<std::size_t Rows, std::size_t Columns>(Fixed<Rows>, Fixed<Columns>, Interval span,
@@ -264,6 +266,54 @@ void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows,
   }
   // One column needs more rows, to keep several multiply-adds in flight.
   if (outputs > 0) tiles(Fixed<broad == 1 ? tall : std::min<std::size_t>(2 * tall, 9)>{}, Fixed<1>{}, all, outputs);
+}
+
+// As `multiply`, for float sums that are long enough to drift. A block of outputs is summed a part at a time, and the
+// parts are added with compensation. The first starts from the bias, and only the total is clamped.
+template <class Arch>
+LANEWISE_NOINLINE void multiply_in_parts(const Panels<float, Arch>& matrix, const InputRows<float>& rows,
+                                         std::size_t column, std::size_t outputs, OutputRows<float> target) {
+  using F = Floats<Arch>;
+  constexpr std::size_t width = F::size, tall = Native<Arch>::tile_rows, block = 128;  // The block is in vectors.
+  static constexpr std::array<float, tile_columns<float, Arch>(1) * width> zeros{};
+  const std::size_t broad = tile_columns<float, Arch>(rows.count);
+  const std::size_t height = divide_up(rows.count, divide_up(rows.count, block / broad / tall * tall));
+  const Scaling unclamped;
+  const Epilogue<float, Arch> epilogue(*matrix.scaling);
+  alignas(cache_line) float sums[block * width];
+  LongSum<F> totals[block];
+  for (std::size_t left = 0; left < outputs; left += broad * width, column += broad) {
+    const std::size_t count = std::min(outputs - left, broad * width), pitch = round_up(count, width);
+    for (std::size_t top = 0; top < rows.count; top += height) {
+      const InputRows<float> band{rows.input, rows.offsets + top, std::min(rows.count - top, height), nullptr};
+      const std::size_t vectors = band.count * pitch / width;
+      std::fill_n(totals, vectors, LongSum<F>{});
+      SumParts parts(matrix.segments);
+      do {
+        const std::size_t before = parts.terms();
+        const Panels<float, Arch> part{matrix.column(column) + before * width, matrix.column_size, parts.next(),
+                                       before == 0 ? matrix.initial + column * width : zeros.data(), &unclamped};
+        multiply_whole(part, band, 0, pitch, {sums, pitch});
+        for (std::size_t v = 0; v < vectors; ++v) totals[v].add(load<Arch>(sums + v * width));
+      } while (!parts.done());
+      for (std::size_t r = 0, v = 0; r < band.count; ++r) {
+        float* const row = target.output + (top + r) * target.stride + left;
+        for (std::size_t i = 0; i < count; i += width)
+          epilogue.store(row + i, {totals[v++].total()}, 0, std::min(count - i, width));
+      }
+    }
+  }
+}
+
+// Computes `outputs` output channels for every row, starting at the first lane of `column`.
+template <class Storage, class Arch, class Input>
+void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
+              std::size_t outputs, OutputRows<Storage> target) {
+  if constexpr (std::floating_point<Storage>) {
+    if (matrix.column_size > most_terms_in_part * lane_count<Arch> && rows.count > 0)
+      return multiply_in_parts(matrix, rows, column, outputs, target);
+  }
+  multiply_whole(matrix, rows, column, outputs, target);
 }
 
 // The sum of each row's inputs, times the weights' zero point. A byte cannot hold a weight less its zero point, so this
