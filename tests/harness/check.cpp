@@ -143,9 +143,15 @@ void check(const Case& subject, const std::vector<Expected>& expected) {
 
 void check(const Case& subject, const Expected& expected) { check(subject, std::vector{expected}); }
 
+void check_fitted(const Case& subject, const Expected& expected, Random& random) {
+  check(subject, random.fit(expected));
+  Random aside = random;  // So that the cases of a sweep are the same with or without this.
+  if (expected.quantised() && aside.one_in(2)) check(subject, aside.magnify(expected));
+}
+
 bool check_or_refused(const Case& subject, const std::optional<Expected>& expected, Random& random) {
   if (expected) {
-    check(subject, random.fit(*expected));
+    check_fitted(subject, *expected, random);
     return true;
   }
   // Any output would be wrong, so the message must blame something else.

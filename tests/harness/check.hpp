@@ -27,6 +27,9 @@ std::vector<Data> run(const Case& subject, const Descs& outputs);
 void check(const Case& subject, const std::vector<Expected>& expected);
 void check(const Case& subject, const Expected& expected);
 
+// Checks a result with parameters that cover it, and if it is quantised, half the time with far finer ones as well.
+void check_fitted(const Case& subject, const Expected& expected, Random& random);
+
 // For sweeps: a reference gives no result for arguments that the definition rejects, and validate must agree.
 // Returns whether they were accepted.
 bool check_or_refused(const Case& subject, const std::optional<Expected>& expected, Random& random);

@@ -203,4 +203,22 @@ Expected Random::fit(Expected expected) {
   return expected;
 }
 
+Expected Random::magnify(Expected expected) {
+  if (expected.fixed_point()) {
+    expected.affine = fraction_bits(expected.dtype == Dtype::qs8 ? 7 : 15);
+    return expected;
+  }
+  double terms = 1e-6, least = 1e30;
+  for (std::size_t i = 0; i < expected.values.size(); ++i) {
+    const double magnitude = std::abs(expected.values[i]);
+    if (!std::isfinite(magnitude) || !std::isfinite(expected.sizes[i])) continue;
+    terms = std::max({terms, magnitude, expected.sizes[i]});
+    if (magnitude > 0) least = std::min(least, magnitude);
+  }
+  // Beyond 2^-32 of the terms, the rounding of the reference itself would begin to show.
+  const double scale = one_in(2) ? std::max(least / 100, std::ldexp(terms, -32)) : std::ldexp(terms, -between(12, 32));
+  expected.affine = {static_cast<float>(std::min(scale, 1e30)), expected.lowest() + between(100, 156)};
+  return expected;
+}
+
 }  // namespace test

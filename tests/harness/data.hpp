@@ -129,6 +129,9 @@ class Random {
   Data data(const Desc& desc, double min, double max);
   // Gives a result parameters that cover most or all of it.
   Expected fit(Expected expected);
+  // Gives a quantised result parameters that are far finer than its terms. Most of it then saturates, and what is left
+  // shows any rounding of the terms that cancelled.
+  Expected magnify(Expected expected);
 
  private:
   std::mt19937 engine_;

@@ -100,7 +100,7 @@ TEST_CASE("activation: every stored value") {
     for (const Kind kind : all_kinds) {
       if (dtype == Dtype::qs16 && kind > Kind::gelu) break;  // All kinds take the same way through floats.
       const lw::ActivationOptions options = draw_options(kind, random);
-      check({activation(options), {x}, true}, random.fit(reference(x, options)));
+      check_fitted({activation(options), {x}, true}, reference(x, options), random);
     }
   }
 }
@@ -111,9 +111,17 @@ TEST_CASE("activation: every length") {
     for (const Dtype dtype : all_dtypes) {
       const lw::ActivationOptions options = draw_options(all_kinds[random.size(0, all_kinds.size() - 1)], random);
       const Data x = random.data({length}, Layout::plain, dtype);
-      check({activation(options), {x}, true}, random.fit(reference(x, options)));
+      check_fitted({activation(options), {x}, true}, reference(x, options), random);
     }
   }
+}
+
+TEST_CASE("activation: the terms of a QS16 hard sigmoid may cancel") {
+  const Data x(plain({3}, Dtype::qs16), {30001, 30003, 30007});
+  const lw::ActivationOptions options{.kind = Kind::hard_sigmoid, .alpha = 0.1F, .beta = -3000};
+  Expected y = reference(x, options);
+  y.affine = fraction_bits(15);
+  check({activation(options), {x}, true}, y);
 }
 
 TEST_CASE("activation: bad arguments") {

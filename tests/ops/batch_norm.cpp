@@ -95,6 +95,18 @@ TEST_CASE("batch_norm: a zero denominator follows IEEE arithmetic", "[nonfinite]
   CHECK(normalise_one(plain({}, Dtype::qs8), {1, 1, 0, 1, 5}, 0) == 0);
 }
 
+TEST_CASE("batch_norm: quantised values of any scale") {
+  Random random(3);
+  const auto one = [](double value) { return Data(plain({1}), {value}); };
+  const Statistics p{one(1000), one(0.01), one(3), one(0.5)};
+  for (const auto& [from, to] : {std::pair{2e-38F, 50.0F}, {1e38F, 3e38F}, {9.994F, 1e-6F}}) {
+    const Data x = random.data(image({1, 1, 3, 50}, Dtype::qasymm8, {from, 0}), 0, 110);
+    Expected y = *reference(x, p, {});
+    y.affine = {to, 128};
+    check(make_case(x, p, {}), y);
+  }
+}
+
 TEST_CASE("batch_norm: sweep") {
   Random random(2);
   for (int trial = 0; trial < 250; ++trial) {

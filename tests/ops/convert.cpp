@@ -69,6 +69,12 @@ TEST_CASE("convert: NaN becomes 0 and infinities saturate", "[nonfinite]") {
   CHECK(converted(odd, plain({}, Dtype::qs16)) == std::vector<double>{0, 32767, -32768});
 }
 
+TEST_CASE("convert: quantised values may be too large for floats") {
+  const Data x(plain({2}, Dtype::qasymm8, {1e38F, 0}), {30, 240});
+  CHECK(run({convert({}), {x}}, {plain({2}, Dtype::qasymm8_signed, {3e38F, -5})})[0].stored ==
+        std::vector<double>{5, 75});
+}
+
 TEST_CASE("convert: sweep over dtypes and layouts") {
   Random random(2);
   for (int trial = 0; trial < 600; ++trial) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -94,7 +95,7 @@ TEST_CASE("elementwise: pow has the special cases of C", "[nonfinite]") {
   for (const Dtype dtype : all_dtypes) {
     const Desc quarters = plain({150}, dtype, dtype == Dtype::f32 ? lw::Affine{} : fraction_bits(2));
     const Data x = random.data(quarters, quarters.lowest() < 0 ? -12 : 0, 12), e = random.data(quarters, 0, 8);
-    check({elementwise({Kind::pow}), {x, e}, true}, random.fit(*reference(x, e, {Kind::pow})));
+    check_fitted({elementwise({Kind::pow}), {x, e}, true}, *reference(x, e, {Kind::pow}), random);
   }
 }
 
@@ -120,6 +121,25 @@ TEST_CASE("elementwise: equal quantised values cancel exactly") {
         Expected(plain({100}, Dtype::qasymm8, {1e-9F, 128}), std::vector(100, 0.0)).exactly());
 }
 
+TEST_CASE("elementwise: every pair of bytes, for an output that is far finer") {
+  std::vector<double> bytes(256);
+  std::iota(bytes.begin(), bytes.end(), 0.0);
+  const Data a(plain({256, 1}, Dtype::qasymm8, {0.3F, 7}), bytes), b(plain({256}, Dtype::qasymm8, {0.1F, 130}), bytes);
+  for (const Kind kind : {Kind::add, Kind::subtract}) {
+    Expected y = *reference(a, b, {kind});
+    y.affine = {1e-8F, 128};
+    check({elementwise({kind}), {a, b}}, y);
+  }
+}
+
+TEST_CASE("elementwise: a large exponent magnifies no rounding of its base") {
+  const Data base(plain({1}, Dtype::qasymm8, {0.1F, 0}), {10}),
+      power(plain({3}, Dtype::qasymm8, {1e6F, 0}), {1, 50, 99});
+  Expected y = *reference(base, power, {Kind::pow});
+  y.affine = {0.02F, 0};
+  check({elementwise({Kind::pow}), {base, power}}, y);
+}
+
 TEST_CASE("elementwise: broadcasts that span several blocks") {
   Random random(2);
   const std::vector<std::pair<lw::Shape, lw::Shape>> shapes{{{3100}, {3100}},        {{3100}, {}},
@@ -133,7 +153,7 @@ TEST_CASE("elementwise: broadcasts that span several blocks") {
       const lw::ElementwiseOptions options{.kind = Kind::subtract};
       const Expected y = random.fit(*reference(a, b, options));
       check({elementwise(options), {a, b}, a.shape == y.shape}, y);
-      check({elementwise(options), {b, a}}, random.fit(*reference(b, a, options)));
+      check_fitted({elementwise(options), {b, a}}, *reference(b, a, options), random);
     }
   }
 }

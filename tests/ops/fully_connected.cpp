@@ -85,19 +85,53 @@ TEST_CASE("fully_connected: weights flattened from either layout serve both") {
   for (const Dtype dtype : all_dtypes) {
     const Data x = random.data({2, 3, 4, 5}, Layout::nchw, dtype);
     Layer layer(x, {7, 60}, random);
-    check({plan(layer, {lw::FlattenedFrom::nchw}), {x}}, random.fit(reference(x, layer)));
-    check({plan(layer, {lw::FlattenedFrom::nhwc}, true), {x}}, random.fit(reference(x.in_layout(Layout::nhwc), layer)));
+    check_fitted({plan(layer, {lw::FlattenedFrom::nchw}), {x}}, reference(x, layer), random);
+    check_fitted({plan(layer, {lw::FlattenedFrom::nhwc}, true), {x}}, reference(x.in_layout(Layout::nhwc), layer),
+                 random);
   }
 }
 
 TEST_CASE("fully_connected: a deep float sum keeps to the bound for its depth") {
-  for (const std::size_t depth : {160U, 1000U, 25088U}) {
+  for (const std::size_t depth : {160U, 1000U, 2048U, 2049U, 25088U, 1U << 20}) {
     Layer layer(filled(depth, Dtype::f32, 0.3));
     const Data x = filled(depth, Dtype::f32, 0.1);
     Expected y = reference(x, layer);
     y.tolerance = product_tolerance(depth);
     check({plan(layer), {x}}, y);
   }
+}
+
+TEST_CASE("fully_connected: 65,536 terms of 0.1 do not drift") {
+  Layer layer(filled(65536, Dtype::f32, 1));
+  CHECK(std::abs(dot(filled(65536, Dtype::f32, 0.1), layer, {}) - 6553.6) < 0.15);
+}
+
+TEST_CASE("fully_connected: a sum in parts has one bias, is clamped once, and is the same in every tile") {
+  Random random(5);
+  const std::size_t rows = 67, depth = 4200, outputs = 21;
+  const Data x = random.data(plain({rows, depth}), -1, 1);
+  Layer layer(random.data(plain({outputs, depth}), -1, 1));
+  for (std::size_t i = 0; i < outputs; ++i) layer.float_bias.push_back(random.uniform(-20, 20));
+  const Planner clamped = plan(layer, {.clamp = {-10, 30}});
+  const Expected y = reference(x, layer, {-10, 30});
+  check({clamped, {x}}, y);
+  const Data last(plain({1, depth}), {x.stored.end() - depth, x.stored.end()});
+  const std::vector<double> together = run({clamped, {x}}, {y})[0].stored;
+  CHECK(run({clamped, {last}}, {plain({1, outputs})})[0].stored ==
+        std::vector<double>(together.end() - outputs, together.end()));
+}
+
+TEST_CASE("fully_connected: an infinity in one part of a sum stays infinite", "[nonfinite]") {
+  Layer layer(filled(5000, Dtype::f32, 1));
+  Data x = filled(5000, Dtype::f32, 1);
+  x.stored[7] = -infinity;
+  CHECK(dot(x, layer, {}) == -infinity);
+}
+
+TEST_CASE("fully_connected: a bias cancels the deepest 8-bit sum exactly") {
+  Layer layer(filled(33025, Dtype::qasymm8, 255));
+  layer.int32_bias = {-33025 * 255 * 255 + 7};
+  CHECK(dot(filled(33025, Dtype::qasymm8, 255), layer, {}) == 7);
 }
 
 TEST_CASE("fully_connected: sweep") {
@@ -110,7 +144,7 @@ TEST_CASE("fully_connected: sweep") {
     Layer layer(x, {outputs, depth}, random);
     const lw::Clamp clamp = random.one_in(3) ? lw::Clamp::relu() : lw::Clamp{};
     CAPTURE(trial, layer.weights.describe());
-    check({plan(layer, {.clamp = clamp}, random.one_in(2)), {x}}, random.fit(reference(x, layer, clamp)));
+    check_fitted({plan(layer, {.clamp = clamp}, random.one_in(2)), {x}}, reference(x, layer, clamp), random);
   }
 }
 

@@ -92,7 +92,7 @@ TEST_CASE("lcn: faint detail on a bright background") {
   for (const lw::NormRegion region : {across, within}) {
     for (const Dtype dtype : {Dtype::f32, Dtype::qs16}) {
       const Data x = random.data(image({1, 3, 9, 70}, dtype), 32000, 32002);
-      check({lcn({.region = region}), {x}, true}, random.fit(*reference(x, {.region = region})));
+      check_fitted({lcn({.region = region}), {x}, true}, *reference(x, {.region = region}), random);
     }
   }
 }
@@ -108,6 +108,17 @@ TEST_CASE("lcn: NaN fills its own planes only", "[nonfinite]") {
       std::fill_n(y.values.begin() + (region == across ? 0 : 15), region == across ? 45 : 15, not_a_number);
       check({lcn({.region = region, .size = 3}), {x}, true}, y);
     }
+  }
+}
+
+TEST_CASE("lcn: the middle of a ramp is 0, however fine the output") {
+  for (const Dtype dtype : {Dtype::qs16, Dtype::qasymm8}) {
+    const bool wide = dtype == Dtype::qs16;
+    Data x(image({1, 1, 1, wide ? 3000U : 85U}, dtype), std::vector(wide ? 3000 : 85, 0.0));
+    for (std::size_t i = 0; i < x.stored.size(); ++i) x.stored[i] = 3 * static_cast<double>(i);
+    Expected y = *reference(x, {});
+    y.affine = wide ? fraction_bits(15) : lw::Affine{1e-9F, 128};
+    check({lcn({}), {x}, true}, y);
   }
 }
 

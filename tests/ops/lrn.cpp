@@ -97,6 +97,16 @@ TEST_CASE("lrn: NaN reaches its own window only", "[nonfinite]") {
   }
 }
 
+TEST_CASE("lrn: quantised results bear any beta") {
+  Random random(7);
+  const Data x = random.data(image({1, 7, 3, 5}, Dtype::qs16, fraction_bits(15)), -300, 300);
+  for (const float beta : {-3e3F, 1e5F}) {
+    const lw::LrnOptions options{
+        .size = 3, .alpha = 100 / std::abs(beta), .beta = beta, .k = 0.99999F, .divide_alpha = true};
+    check_fitted({lrn(options), {x}}, *reference(x, options), random);
+  }
+}
+
 TEST_CASE("lrn: sweep") {
   Random random(2);
   for (int trial = 0; trial < 250; ++trial) {

@@ -132,12 +132,32 @@ TEST_CASE("lstm: sweep of single steps") {
     std::vector<Expected> expected = model.step(x, hidden, cell);
     expected[0] = random.fit(expected[0]);
     check({lstm(model.weights, options), {x, hidden, cell}}, expected);
+    if (x.quantised()) {
+      expected[0] = Random(random).magnify(expected[0]);
+      check({lstm(model.weights, options), {x, hidden, cell}}, expected);
+    }
 
     bool* const flags[] = {&options.cifg, &options.peephole, &options.projection, &options.layer_norm};
     const std::size_t fault = random.size(0, 5);
     if (fault < 4) *flags[fault] = !*flags[fault];
     else (fault == 4 ? options.cell_clip : options.projection_clip) = -1;
     check_or_refused({lstm(model.weights, options), {x, hidden, cell}}, std::nullopt, random);
+  }
+}
+
+TEST_CASE("lstm: inputs that cancel in a gate, for a fine output") {
+  Random random(7);
+  const std::vector<float> from_input{1, 1, 1}, from_hidden{0}, bias{0};
+  const auto matrix = [](const std::vector<float>& values) {
+    return lw::Weights(lw::view(lw::TensorInfo<lw::F32>({1, values.size()}), values), lw::WeightOrder::oi);
+  };
+  const lw::LstmGate gate{matrix(from_input), matrix(from_hidden), bias};
+  Data x = random.data(plain({2, 20, 3}, Dtype::qasymm8_signed, {0.7F, 0}), -60, 60);
+  for (std::size_t i = 0; i < x.stored.size(); i += 3) x.stored[i + 2] = -x.stored[i] - x.stored[i + 1];
+  for (const bool time_major : {false, true}) {
+    const Data y =
+        run_steps({gate, gate, gate, gate}, {.time_major = time_major}, x, {1e-8F, 0}, zeros({2, 1}), zeros({2, 1}))[0];
+    CHECK(y.stored == zeros({40}).stored);
   }
 }
 

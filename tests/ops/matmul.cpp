@@ -111,7 +111,7 @@ void check_matmul(const lw::Shape& first, const lw::Shape& second, Dtype dtype, 
   }
   const std::vector inputs{disguised(a, options.transpose_a, options.a_order, random),
                            disguised(b, options.transpose_b, options.b_order, random)};
-  check({matmul(options), inputs}, random.fit(y));
+  check_fitted({matmul(options), inputs}, y, random);
 }
 
 TEST_CASE("matmul: known values") {
@@ -144,7 +144,7 @@ TEST_CASE("matmul: several bands and blocks, and an empty batch") {
 }
 
 TEST_CASE("matmul: a deep sum of equal terms keeps to the bound for its depth") {
-  for (const std::size_t depth : {160U, 1000U, 25088U}) {
+  for (const std::size_t depth : {160U, 1000U, 25088U, 65536U}) {
     const Data a(plain({2, depth}), std::vector(2 * depth, double{0.1F}));
     const Data b(plain({depth, 3}), std::vector(3 * depth, double{0.3F}));
     Expected y = reference(a, b);

@@ -92,7 +92,7 @@ Planner planner_for(const Norm& norm) {
 void check_norm(Data x, const Norm& norm, Random& random) {
   CAPTURE(norm.kind, norm.axis, norm.groups, norm.epsilon);
   x.layout = norm.takes_image() ? Layout::nchw : Layout::plain;
-  check({planner_for(norm), {x}, true}, random.fit(reference(x, norm)));
+  check_fitted({planner_for(norm), {x}, true}, reference(x, norm), random);
 }
 
 // With sets along rows and along columns.
@@ -151,6 +151,42 @@ TEST_CASE("norms: long sums do not drift") {
   Data x(plain({1, 2, 1 << 16, 1}), std::vector<double>(1 << 17, 100.1F));
   for (std::size_t i = 0; i < x.stored.size(); i += 3) x.stored[i] = -50.3F;
   check_norm(x, {Kind::instance}, random);
+}
+
+// Normalises three values together, as each kind that subtracts their mean.
+void check_three(const Data& x, double scale, double bias, lw::Affine output, std::size_t element, double wanted) {
+  for (const Kind kind : {Kind::layer, Kind::group, Kind::instance}) {
+    const lw::Shape weights{kind == Kind::layer ? 3U : 1U};
+    const Norm norm{.kind = kind,
+                    .scale = Data(plain(weights), std::vector(weights[0], scale)),
+                    .bias = Data(plain(weights), std::vector(weights[0], bias))};
+    Data input = x;
+    input.layout = norm.takes_image() ? Layout::nchw : Layout::plain;
+    Expected y = reference(input, norm);
+    y.affine = output;
+    CAPTURE(kind);
+    check({planner_for(norm), {input}, true}, y);
+    CHECK(std::abs(run({planner_for(norm), {input}}, {y})[0].stored[element] - wanted) <= 1);
+  }
+}
+
+TEST_CASE("norms: the output may be far finer than the terms that cancel") {
+  check_three(Data(plain({1, 1, 1, 3}, Dtype::qs16), {0, 1, 87}), 1000, -1414, fraction_bits(15), 2, 4675.5);
+  const Data bytes(plain({1, 1, 1, 3}, Dtype::qasymm8, {0.7F, 0}), {182, 183, 184});
+  for (const float scale : {1e-4F, 1e-6F, 1e-30F}) check_three(bytes, 1, 0, {scale, 128}, 1, 128);
+
+  const Data x(plain({3}, Dtype::qs16), {0, 1, 87});
+  const Norm rms{
+      .kind = Kind::rms, .scale = Data(plain({3}), {1e4, 1e4, 1e4}), .bias = Data(plain({3}), {0, -199, -17319})};
+  Expected y = reference(x, rms);
+  y.affine = fraction_bits(15);
+  check({planner_for(rms), {x}}, y);
+}
+
+TEST_CASE("norms: quantised inputs of any scale") {
+  Random random(7);
+  for (const float scale : {2e-38F, 1e-13F, 0.7F, 1e13F, 3e38F})
+    check_every_kind(random.data(plain({1, 2, 3, 9}, Dtype::qasymm8, {scale, 3}), 250, 255), 1e-5F, random);
 }
 
 TEST_CASE("norms: NaN stays within its set", "[nonfinite]") {

@@ -155,6 +155,12 @@ TEST_CASE("pool2d: rows and windows longer than the kernel's buffer") {
   }
 }
 
+TEST_CASE("pool2d: quantised values may be too large for floats") {
+  const Data x(image({1, 1, 1, 2}, Dtype::qasymm8, {1e38F, 0}), {100, 200});
+  const lw::Pool2dOptions mean{.kind = lw::PoolKind::average, .window = {1, 2}};
+  CHECK(run({pool2d(mean), {x}}, {image({1, 1, 1, 1}, Dtype::qasymm8, {3e38F, 0})})[0].stored[0] == 50);
+}
+
 TEST_CASE("pool2d: long rows of few channels") {
   Random random(3);
   for (int trial = 0; trial < 60; ++trial) {

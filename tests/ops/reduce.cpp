@@ -165,6 +165,30 @@ TEST_CASE("reduce: no elements", "[nonfinite]") {
   }
 }
 
+TEST_CASE("reduce: a fine output of a long product, and of a log-sum-exp that cancels") {
+  const auto check_at = [](Kind kind, const Data& x, lw::Affine output) {
+    Expected y = *reference(x, {kind});
+    y.affine = output;
+    check({reduce({kind}), {x}}, y);
+  };
+  check_at(Kind::product, Data(plain({20000}, Dtype::qs16, fraction_bits(15)), std::vector(20000, 32767.0)),
+           fraction_bits(15));
+  check_at(Kind::product, Data(plain({400000}, Dtype::qasymm8, {0.1F, 0}), std::vector(400000, 10.0)), {0.004F, 0});
+  check_at(Kind::log_sum_exp, Data(plain({2}, Dtype::qasymm8, {0.0693147182F, 20}), {10, 10}), {1e-9F, 128});
+  check_at(Kind::log_sum_exp, Data(plain({2}, Dtype::qasymm8, {1, 20}), {20, 0}), {1e-10F, 0});
+}
+
+TEST_CASE("reduce: quantised values may be too large for floats") {
+  Random random(8);
+  const Data x = random.data(plain({3, 2, 4}, Dtype::qasymm8, {1e37F, 100}), 0, 255);
+  for (const Kind kind : {Kind::sum, Kind::mean, Kind::max, Kind::min, Kind::l1, Kind::l2, Kind::log_sum_exp}) {
+    const lw::ReduceOptions options{.kind = kind, .axes = {0, 2}};
+    Expected y = *reference(x, options);
+    y.affine = {1e38F, 128};
+    check({reduce(options), {x}}, y);
+  }
+}
+
 TEST_CASE("reduce: long sums neither drift nor wrap") {
   check_line(Kind::mean, std::vector(1 << 20, 100.1), 100.1);
   // Each lane sums to more than 32 bits, and the lanes cancel.

@@ -210,6 +210,34 @@ TEST_CASE("resize: sweep") {
   CHECK(accepted > 750);
 }
 
+TEST_CASE("resize: pixels that cancel, for an output that is far finer") {
+  const Data x(image({1, 1, 1, 2}, Dtype::qs16), {-10000, 20000});
+  const lw::ResizeOptions thirds{.size = {1, 4}, .align_corners = true};
+  CHECK(run({resize(thirds), {x}}, {image({1, 1, 1, 4}, Dtype::qs16, fraction_bits(15))})[0].stored ==
+        std::vector<double>{-32768, 0, 32767, 32767});
+  for (const auto& [from, to] : {std::pair{0.7F, 1e-7F}, {1e30F, 1e-30F}, {3e38F, 1.0F}}) {
+    const Data bytes(image({1, 1, 1, 2}, Dtype::qasymm8, {from, 60}), {10, 160});
+    CHECK(run({resize(thirds), {bytes}}, {image({1, 1, 1, 4}, Dtype::qasymm8, {to, 128})})[0].stored ==
+          std::vector<double>{0, 128, 255, 255});
+  }
+
+  // Each ramp passes close to 0 somewhere.
+  Data ramps(image({1, 9, 2, 4}, Dtype::qs16), std::vector(72, 0.0));
+  for (std::size_t i = 0; i < 72; ++i) {
+    const lw::Index at = index_of(i, ramps.shape);
+    ramps.stored[i] =
+        (static_cast<double>(at[3]) - 1.5) * (at[2] == 0 ? 1 : -1) * 2 * static_cast<double>(9001 + at[1]);
+  }
+  for (const Kind kind : {Kind::bilinear, Kind::bicubic}) {
+    for (const int width : {3, 19}) {
+      const lw::ResizeOptions options{.kind = kind, .size = {7, width}, .align_corners = true, .antialias = width == 3};
+      Expected y = *reference(ramps, options);
+      y.affine = fraction_bits(15);
+      check({resize(options), {ramps}}, y);
+    }
+  }
+}
+
 TEST_CASE("resize: bad arguments") {
   const Desc x = image({1, 1, 2, 2});
   check_refused(resize({}), {image({2, 3, 4})}, {x}, "resize: input shape [2, 3, 4] has rank 3; expected 4");

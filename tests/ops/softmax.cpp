@@ -69,6 +69,12 @@ TEST_CASE("softmax: masked rows", "[nonfinite]") {
   }
 }
 
+TEST_CASE("softmax: a fine output resolves a logarithm next to 0") {
+  const Data x(plain({2}, Dtype::qasymm8), {20, 0});
+  CHECK(run({softmax({.log = true}), {x}}, {plain({2}, Dtype::qasymm8, {1e-10F, 255})})[0].stored ==
+        std::vector<double>{234, 0});
+}
+
 TEST_CASE("softmax: lines too long for the kernel's cache") {
   Random random(1);
   for (const Dtype dtype : {Dtype::f32, Dtype::qs16}) {

@@ -73,18 +73,25 @@ TEST_CASE("unary: exact results") {
   CHECK(results(Kind::cos, {0}) == std::vector<double>{1});
 }
 
-// The scales are powers of two, so that each input is exactly a float. Some are outside their function's domain.
+// Some inputs are outside their function's domain.
 TEST_CASE("unary: every dtype and length", "[nonfinite]") {
   Random random(1);
   for (const Subject& subject : subjects) {
     for (const Dtype dtype : all_dtypes) {
       Desc desc = plain({random.length() + (random.one_in(2) ? 1100 : 0)}, dtype, random.params(dtype));
-      if (desc.quantised()) desc.affine.scale = fraction_bits(random.between(2, 7)).scale;
+      if (desc.fixed_point()) desc.affine.scale = fraction_bits(random.between(2, 7)).scale;
       const Data x = random.data(desc);
       CAPTURE(subject.kind);
-      check({unary({subject.kind}), {x}, true}, random.fit(results_of(exact(subject.kind), x)));
+      check_fitted({unary({subject.kind}), {x}, true}, results_of(exact(subject.kind), x), random);
     }
   }
+}
+
+TEST_CASE("unary: a table is made from the exact inputs, which floats may not hold") {
+  const Data x(plain({1}, Dtype::qasymm8, {10000.1F, 0}), {255});
+  CHECK(run({unary({Kind::sin}), {x}}, {plain({1}, Dtype::qasymm8, {1.0F / 128, 128})})[0].stored[0] == 230);
+  const Data near_one(plain({1}, Dtype::qasymm8, {0.1F, 0}), {10});
+  CHECK(run({unary({Kind::log}), {near_one}}, {plain({1}, Dtype::qasymm8, {1e-9F, 0})})[0].stored[0] == 15);
 }
 
 TEST_CASE("unary: bad arguments") {

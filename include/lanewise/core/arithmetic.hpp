@@ -29,6 +29,11 @@ struct Interval {
 // a - b, or 0 where that would be negative.
 constexpr std::size_t saturating_sub(std::size_t a, std::size_t b) { return a > b ? a - b : 0; }
 
+// The positions below `extent` that are at most `radius` from `centre`, which is one of them.
+constexpr Interval within_radius(std::size_t centre, std::size_t radius, std::size_t extent) {
+  return {saturating_sub(centre, radius), centre + 1 + std::min(radius, extent - 1 - centre)};
+}
+
 // The nearest float that is finite.
 constexpr float to_finite_float(double value) {
   constexpr double most = std::numeric_limits<float>::max();

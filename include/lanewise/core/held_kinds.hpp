@@ -20,6 +20,11 @@ class HeldKinds {
     return ((sizeof...(Listed) == 0) || ... || is(Listed, kind));
   }
 
+  template <class Kind>
+  static void require(Kind wanted) {
+    if (!has(wanted)) raise("plan", {"this narrowed form has no kernel for these options"});
+  }
+
   // Entry::of<wanted>, which is an Entry::Type, such as a pointer to a kernel. The kinds run from 0 to `Last`.
   template <class Entry, auto Last>
   static auto choose(decltype(Last) wanted) {
@@ -27,7 +32,7 @@ class HeldKinds {
     constexpr auto entries = []<std::size_t... K>(std::index_sequence<K...>) {
       return std::array{entry<Entry, static_cast<Kind>(K)>()...};
     }(std::make_index_sequence<static_cast<std::size_t>(Last) + 1>());
-    if (!has(wanted)) raise("plan", {"this narrowed form has no kernel for these options"});
+    require(wanted);
     return entries[static_cast<std::size_t>(wanted)];
   }
 

@@ -3,7 +3,6 @@
 
 #include <optional>
 
-#include "lanewise/kernels/elementwise/activation.hpp"
 #include "lanewise/kernels/elementwise/function_plan.hpp"
 #include "lanewise/kernels/integer/functions.hpp"
 #include "lanewise/kernels/integer/plan_by_kind.hpp"
@@ -12,9 +11,9 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Lanes, class Held = HeldKinds<>>
-struct ActivationPlan : FunctionPlan<Lanes> {
+struct ActivationPlan : FunctionPlan<ActivationSpec, Lanes, Held> {
   ActivationPlan(const Signature& tensors, const ActivationOptions& options)
-      : FunctionPlan<Lanes>(ActivationSpec::name, tensors, row_function<typename Lanes::Arch, Held>(options)) {}
+      : FunctionPlan<ActivationSpec, Lanes, Held>(tensors, options) {}
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -15,13 +15,14 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 // The three terms of y = (x - pivot) * gain + offset for each channel, where x and the pivot count in the input's
-// steps.
+// steps, and y in the output's, so that no scale takes a term out of the range of floats.
 class BatchNormTable {
  public:
-  BatchNormTable(const Description& input, std::size_t width, std::pmr::memory_resource* memory)
+  BatchNormTable(const Description& input, float output_step, std::size_t width, std::pmr::memory_resource* memory)
       : split(split_at(input.shape, input.axes().channels)),
         period(choose_period(split, width)),
         input_(input.affine()),
+        output_step_(output_step),
         dtype_(input.type),
         pitch_(round_up(period, width)),
         terms_(3 * pitch_, memory) {}
@@ -33,9 +34,12 @@ class BatchNormTable {
   void set(const BatchNormParameters& parameters, float epsilon) {
     for (std::size_t i = 0; i < period; ++i) {
       const std::size_t channel = i % split.extent;
-      const double step = input_.scale, gain = batch_norm_gain(parameters, channel, epsilon) * step;
-      double pivot = value_or(parameters.mean, channel, 0) / step, offset = value_or(parameters.beta, channel, 0);
-      if (dtype_->kind == DtypeKind::affine) move_pivot(pivot, gain, offset);
+      const double mean = value_or(parameters.mean, channel, 0), beta = value_or(parameters.beta, channel, 0);
+      const double real_gain = batch_norm_gain(parameters, channel, epsilon), step = input_.scale;
+      const float given[] = {static_cast<float>(mean), static_cast<float>(real_gain), static_cast<float>(beta)};
+      double pivot = mean / step, gain = real_gain * step / output_step_, offset = beta / output_step_;
+      if (dtype_->kind == DtypeKind::affine && std::all_of(given, given + 3, is_finite))
+        move_pivot(pivot, gain, offset);
       terms_[i] = static_cast<float>(pivot);
       terms_[pitch_ + i] = static_cast<float>(gain);
       terms_[2 * pitch_ + i] = static_cast<float>(offset);
@@ -60,16 +64,18 @@ class BatchNormTable {
 
   // Moves the pivot to the input whose result is nearest to 0. Then no result in the output's range is a small
   // difference of large terms, which floats could not give to 16 bits.
-  void move_pivot(double& pivot, double gain, double& offset) const {
-    const float terms[] = {static_cast<float>(pivot), static_cast<float>(gain), static_cast<float>(offset)};
-    if (!std::all_of(terms, terms + 3, is_finite) || magnitude_bits(terms[1]) == 0) return;
-    const double moved = std::round(std::clamp<double>(pivot - offset / gain, dtype_->lowest - input_.zero_point,
-                                                       dtype_->highest - input_.zero_point));
-    offset = to_finite_float(offset + (moved - pivot) * gain);
+  void move_pivot(double& pivot, double& gain, double& offset) const {
+    const double root = gain == 0 ? 0 : pivot - offset / gain;
+    const double moved =
+        std::round(std::clamp<double>(root, dtype_->lowest - input_.zero_point, dtype_->highest - input_.zero_point));
+    // Terms this large saturate all the same. The gain's limit is the higher, so that it still decides the sign.
+    offset = std::clamp(offset + (moved - pivot) * gain, -0x1p60, 0x1p60);
+    gain = std::clamp(gain, -0x1p61, 0x1p61);
     pivot = moved;
   }
 
   Affine input_;
+  double output_step_;
   const DtypeInfo* dtype_;
   std::size_t pitch_;
   Buffer<float> terms_;  // Pivots, then gains, then offsets.
@@ -80,7 +86,15 @@ class BatchNormPlan {
  public:
   // Without a mean, the parameters are left to be set later.
   BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments)
-      : lanes_(tensors), options_(arguments.options), table_(tensors.inputs[0], Lanes::width, tensors.memory) {
+      : lanes_(tensors),
+        options_(arguments.options),
+        table_(tensors.inputs[0], lanes_.output.step(), Lanes::width, tensors.memory) {
+    if constexpr (QuantisedLanes<Lanes>) {
+      const float step = lanes_.output.step();
+      const auto in_steps = [step](float real) { return to_finite_float(double{real} / double{step}); };
+      options_.clamp = {in_steps(options_.clamp.min), in_steps(options_.clamp.max)};
+      lanes_.output = lanes_of<Lanes>(tensors.outputs[0], step);
+    }
     if (arguments.parameters.mean.present()) set_parameters(arguments.parameters);
   }
 

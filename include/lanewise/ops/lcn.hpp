@@ -10,6 +10,7 @@
 #include "lanewise/kernels/copy/staging.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 #include "lanewise/kernels/normalisation/lcn.hpp"
+#include "lanewise/kernels/precise/lcn.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/lcn.hpp"
 
@@ -35,7 +36,8 @@ class LcnPlan {
                                  : planar_ ? 1
                                            : std::min(image_.channels, Lanes::width)},
         normalise_(image_.height, image_.width, to_size(options.size / 2), options.sigma,
-                   threshold_in_steps(options.threshold, lanes_.input.step()), tensors.memory) {}
+                   threshold_in_steps(options.threshold, lanes_.input.step()), tensors.memory),
+        precise_(tensors, image_, options) {}
 
   // Each axis has a table with a row of weights for each tap.
   static std::size_t bytes(const Signature& tensors, const LcnOptions& options) {
@@ -44,9 +46,10 @@ class LcnPlan {
     return saturating_product(std::min(to_size(options.size), 2 * longest), 2 * sizeof(float) * longest);
   }
 
-  std::size_t workspace_size(std::size_t threads) const { return work().workspace_size(threads); }
+  std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work()).workspace_size(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
+    if (precise_.taken()) return precise_.run(LcnSpec::name, buffers, context);
     share_out(LcnSpec::name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       for (std::size_t unit = first; unit < last; ++unit)
         run_block(buffers, unit / blocks_.count(), blocks_[unit % blocks_.count()], reinterpret_cast<float*>(scratch));
@@ -84,6 +87,7 @@ class LcnPlan {
   bool planar_, across_;
   Chunks blocks_;
   ContrastNormaliser<typename Lanes::Arch> normalise_;
+  PrecisePath<Lanes, PreciseLcn> precise_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

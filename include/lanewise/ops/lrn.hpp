@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "lanewise/kernels/normalisation/lrn.hpp"
+#include "lanewise/kernels/precise/lrn.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/lrn.hpp"
 
@@ -13,9 +14,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // Across channels, the channels are the rows of NCHW and the columns of NHWC.
 inline LrnGeometry lrn_geometry(const Shape& shape, ImageAxes axes, const LrnOptions& options) {
   const std::size_t radius = to_size(options.size / 2);
-  const auto size = static_cast<float>(options.size);
+  const double size = options.size;
   const bool across = options.region == NormRegion::across_channels;
-  const float alpha = options.divide_alpha ? options.alpha / (across ? size : size * size) : options.alpha;
+  const double alpha = double{options.alpha} / (!options.divide_alpha ? 1 : across ? size : size * size);
   const auto geometry = [&](Planes planes, std::size_t vertical, std::size_t horizontal) {
     return LrnGeometry{planes,    vertical, std::min(horizontal, saturating_sub(planes.width, 1)),
                        options.k, alpha,    options.beta};
@@ -30,11 +31,16 @@ template <class Lanes>
 class LrnPlan {
  public:
   LrnPlan(const Signature& tensors, const LrnOptions& options)
-      : lanes_(tensors), geometry_(lrn_geometry(tensors.inputs[0].shape, tensors.inputs[0].axes(), options)) {}
+      : lanes_(tensors),
+        geometry_(lrn_geometry(tensors.inputs[0].shape, tensors.inputs[0].axes(), options)),
+        precise_(tensors, geometry_) {}
 
-  std::size_t workspace_size(std::size_t threads) const { return geometry_.work().workspace_size(threads); }
+  std::size_t workspace_size(std::size_t threads) const {
+    return precise_.work_or(geometry_.work()).workspace_size(threads);
+  }
 
   void run(const Buffers& buffers, const Context& context) const {
+    if (precise_.taken()) return precise_.run(LrnSpec::name, buffers, context);
     share_out(LrnSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       Target<Lanes> target = lanes_.target(buffers);
       if (geometry_.k < 1 || geometry_.beta < 0) target.lanes = lanes_.output;  // There may be 0 / 0.
@@ -45,6 +51,7 @@ class LrnPlan {
  private:
   PlanLanes<Lanes> lanes_;
   LrnGeometry geometry_;
+  PrecisePath<Lanes, PreciseLrn> precise_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <memory_resource>
+#include <optional>
 #include <span>
 
 #include "lanewise/kernels/copy/staging.hpp"
+#include "lanewise/kernels/precise/lstm.hpp"
 #include "lanewise/kernels/recurrent/gate_rows.hpp"
 #include "lanewise/kernels/recurrent/lstm_cell.hpp"
 #include "lanewise/kernels/recurrent/recurrence.hpp"
@@ -24,14 +26,17 @@ class LstmPlan {
       : sizes(measure(tensors, arguments)),
         time_major(arguments.options.time_major),
         lanes_(tensors),
-        recurrence_(gate_rows(arguments, sizes, lanes_.input.step(), Lanes::width, tensors.memory), arguments) {}
+        precise_(tensors, sizes, arguments) {
+    if (!precise_.taken())
+      recurrence_.emplace(gate_rows(arguments, sizes, lanes_.input.step(), Lanes::width, tensors.memory), arguments);
+  }
 
   static std::size_t bytes(const Signature& tensors, const LstmArguments& arguments) {
     return GateRows::bytes(4, measure(tensors, arguments), Lanes::width);
   }
 
   std::size_t workspace_size(std::size_t threads) const {
-    return recurrence_.work(sizes.steps).workspace_size(threads);
+    return precise_.work_or(recurrence_ ? recurrence_->work(sizes.steps) : Work{}).workspace_size(threads);
   }
 
   void run(const Buffers& buffers, const Context& context) const {
@@ -42,6 +47,8 @@ class LstmPlan {
 
   void run_steps(std::size_t steps, const Storage* input, const LstmState& state, Storage* output,
                  const Context& context) const {
+    if (!recurrence_) return precise_.run(LstmSpec::name, input, output, context, steps, state);
+    const auto& recurrence = *recurrence_;
     const std::size_t inputs = sizes.inputs, outputs = sizes.outputs;
     const std::size_t per_step = time_major ? sizes.batch : 1, per_sequence = time_major ? 1 : steps;  // In rows.
     const auto read = [&](std::size_t step, Interval sequences, float* rows) {
@@ -52,9 +59,9 @@ class LstmPlan {
       copy_rows(from_reals(lanes_.output), rows, output + (step * per_step + sequences.first * per_sequence) * outputs,
                 {sequences.size(), outputs, outputs, per_sequence * outputs});
     };
-    share_out(LstmSpec::name, recurrence_.work(steps), context,
+    share_out(LstmSpec::name, recurrence.work(steps), context,
               [&](std::size_t first, std::size_t last, std::byte* scratch) {
-                recurrence_.run(read, write, state, {first, last}, steps, reinterpret_cast<float*>(scratch));
+                recurrence.run(read, write, state, {first, last}, steps, reinterpret_cast<float*>(scratch));
               });
   }
 
@@ -68,7 +75,8 @@ class LstmPlan {
   }
 
   PlanLanes<Lanes> lanes_;
-  Recurrence<LstmCell<typename Lanes::Arch>> recurrence_;
+  PrecisePath<Lanes, PreciseLstm> precise_;
+  std::optional<Recurrence<LstmCell<typename Lanes::Arch>>> recurrence_;  // Unless that path is taken.
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -30,7 +30,9 @@ class Pool2dPlan {
 
  public:
   LANEWISE_COLD Pool2dPlan(const Signature& tensors, const Pool2dOptions& options)
-      : lanes_(tensors), kind_(options.kind), same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
+      : lanes_(PlanLanes<Lanes>::proportional(tensors)),
+        kind_(options.kind),
+        same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
     Checker check(Pool2dSpec::name);
     const Description x = tensors.inputs[0];
     windows_ = {planes_of(x.shape, x.axes()), place_pool(check, x, options), options.count_padding};
@@ -63,7 +65,7 @@ class Pool2dPlan {
       if (global) return reduce_units<Fold, planes>(lanes_.source(buffers), lanes_.target(buffers), units, whole_);
     }
     if constexpr (Cases.has(Kind) && Cases.windows) {
-      if constexpr (Kind == PoolKind::max && std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>) {
+      if constexpr (Kind == PoolKind::max && QuantisedLanes<Lanes>) {
         if ((!Planar || windows_.planes.depth > 1) && same_params_) {
           return pool_pixels<MaxFold, StoredLanes<Storage, typename Lanes::Arch>>(
               {{}, buffers.input<Storage>()}, {{}, buffers.output<Storage>()}, units, windows_);

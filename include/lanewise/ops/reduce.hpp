@@ -7,6 +7,7 @@
 
 #include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/kernels/integer/reduce.hpp"
+#include "lanewise/kernels/precise/reduce.hpp"
 #include "lanewise/kernels/reduction/log_sum_exp.hpp"
 #include "lanewise/kernels/reduction/product.hpp"
 #include "lanewise/kernels/reduction/reduce.hpp"
@@ -31,14 +32,17 @@ class ReducePlan {
       : lanes_(tensors), kind_(options.kind), outputs_(tensors.outputs[0].shape.elements()) {
     Checker check(ReduceSpec::name);
     const Description x = tensors.inputs[0];
-    geometry_ = {x.shape, axis_bits(check, options.axes, x.shape)};
+    const unsigned axes = axis_bits(check, options.axes, x.shape);
+    geometry_ = {x.shape, axes};
     if (kind_ == ReduceKind::mean) geometry_.divisor = static_cast<float>(geometry_.terms());
     if (x.shape.elements() == 0)
       of_nothing_ = stored_value(reduce_nothing(kind_, x.kind() == DtypeKind::affine), lanes_.output);
+    else precise_ = PrecisePath<Lanes, PreciseReduce>(tensors, kind_, axes);
   }
 
   void run(const Buffers& buffers, const Context& context) const {
     if (of_nothing_) return fill_row<typename Lanes::Arch>(*of_nothing_, lanes_.target(buffers).data, outputs_);
+    if (precise_.taken()) return precise_.run(ReduceSpec::name, buffers, context);
     share_out(ReduceSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
       const auto fold = [&]<class Fold>(Fold) {
         reduce_units<Fold>(lanes_.source(buffers), lanes_.target(buffers), {first, last}, geometry_);
@@ -64,6 +68,7 @@ class ReducePlan {
   std::size_t outputs_;
   ReduceGeometry geometry_;
   std::optional<typename Lanes::Storage> of_nothing_;  // Every output's value, if the input is empty.
+  PrecisePath<Lanes, PreciseReduce> precise_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

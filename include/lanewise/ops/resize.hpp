@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "lanewise/core/held_kinds.hpp"
+#include "lanewise/kernels/precise/resize.hpp"
 #include "lanewise/kernels/resize/filter.hpp"
 #include "lanewise/kernels/resize/resize.hpp"
 #include "lanewise/ops/operator.hpp"
@@ -26,7 +27,7 @@ inline ResizeAxis resize_axis(const Signature& tensors, const ResizeOptions& opt
 inline std::size_t resize_bytes(const Signature& tensors, const ResizeOptions& options, std::size_t lanes) {
   std::size_t bytes = 0;
   for (const ResizeAxis& axis : {resize_axis(tensors, options, 0), resize_axis(tensors, options, 1)}) {
-    const std::size_t taps = needs_filter(options) ? FilterTaps::most_taps(axis) : 2;
+    const std::size_t taps = needs_filter(options) ? FilterTaps<float>::most_taps(axis) : 2;
     const std::size_t each = sizeof(AxisSample) + (taps + 4) * (2 + lanes / 2) * sizeof(float);
     bytes += std::min(saturating_product(axis.output + 2, each), ~std::size_t{0} / 2);
   }
@@ -39,16 +40,21 @@ class ResizePlan {
   using Arch = typename Lanes::Arch;
   using Storage = typename Lanes::Storage;
   using Held = HeldKinds<Kinds...>;
-  static constexpr bool all = sizeof...(Kinds) == 0;
+  static constexpr bool all = sizeof...(Kinds) == 0, blends = Held::has(ResizeKind::bilinear);
 
  public:
   LANEWISE_COLD ResizePlan(const Signature& tensors, const ResizeOptions& options)
-      : lanes_(tensors), kind_(options.kind), same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
+      : lanes_(PlanLanes<Lanes>::proportional(tensors)),
+        kind_(options.kind),
+        same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
     const Planes planes = planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes());
     const ResizeAxis down = resize_axis(tensors, options, 0), across = resize_axis(tensors, options, 1);
-    if (needs_filter(options) || !Held::has(kind_)) {
+    if (!Held::has(kind_) || (needs_filter(options) && !all))
+      raise(ResizeSpec::name, {"this narrowed form has no kernel for these options"});
+    if (blends && kind_ != ResizeKind::nearest) precise_ = PrecisePath<Lanes, PreciseResize>(tensors, down, across);
+    if (precise_.taken()) return;
+    if (needs_filter(options)) {
       if constexpr (all) work_ = filter_.emplace(planes, down, across, Lanes::width, tensors.memory).work();
-      else raise(ResizeSpec::name, {"this narrowed form has no kernel for these options"});
     } else {
       geometry_.emplace(planes, down, across, Lanes::width, tensors.memory);
       work_ = geometry_->work(!copies_pixels(*geometry_));
@@ -59,9 +65,10 @@ class ResizePlan {
     return resize_bytes(tensors, options, Lanes::width);
   }
 
-  std::size_t workspace_size(std::size_t threads) const { return work_.workspace_size(threads); }
+  std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work_).workspace_size(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
+    if (blends && precise_.taken()) return precise_.run(ResizeSpec::name, buffers, context);
     share_out(ResizeSpec::name, work_, context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       const Source<Lanes> source = lanes_.source(buffers);
       const Target<Lanes> target = lanes_.target(buffers);
@@ -73,7 +80,7 @@ class ResizePlan {
         if (copies_pixels(*geometry_)) return copy_nearest(source, target, {first, last}, *geometry_);
         if (kind_ == ResizeKind::nearest) return resample<1>(source, target, {first, last}, *geometry_, row);
       }
-      if constexpr (Held::has(ResizeKind::bilinear)) resample<2>(source, target, {first, last}, *geometry_, row);
+      if constexpr (blends) resample<2>(source, target, {first, last}, *geometry_, row);
     });
   }
 
@@ -85,7 +92,7 @@ class ResizePlan {
     if constexpr (std::same_as<Lanes, FloatLanes<Arch>>) {
       copy(Shift<float, float, Arch>{});
     } else {
-      if constexpr (std::same_as<typename Lanes::Exact, Ints<Arch>>) {
+      if constexpr (QuantisedLanes<Lanes>) {
         if (same_params_) return copy(Shift<Storage, Storage, Arch>{});
       }
       copy(Requantise<Lanes, Lanes>{source.lanes, target.lanes});
@@ -95,8 +102,9 @@ class ResizePlan {
   PlanLanes<Lanes> lanes_;
   ResizeKind kind_;
   bool same_params_;
-  std::optional<ResizeGeometry> geometry_;  // It has one of these two.
+  std::optional<ResizeGeometry> geometry_;  // It has one of these three.
   std::optional<FilterGeometry> filter_;
+  PrecisePath<Lanes, PreciseResize> precise_;
   Work work_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "lanewise/kernels/normalisation/softmax.hpp"
+#include "lanewise/kernels/precise/softmax.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/softmax.hpp"
 
@@ -16,13 +17,15 @@ class SoftmaxPlan {
   SoftmaxPlan(const Signature& tensors, const SoftmaxOptions& options)
       : lanes_(tensors),
         geometry_{split_at(tensors.inputs[0].shape, options.axis)},
-        terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)) {
+        terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)),
+        precise_(tensors, options) {
     if (Brief && !is_brief_softmax(geometry_.split, options.log))
       raise(SoftmaxSpec::name,
             {"this narrowed form takes only the last axis, of at most ", cached_exponentials, ", and no logarithm"});
   }
 
   void run(const Buffers& buffers, const Context& context) const {
+    if (precise_.taken()) return precise_.run(SoftmaxSpec::name, buffers, context);
     share_out(SoftmaxSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte*) {
       softmax_units(lanes_.source(buffers), lanes_.target(buffers), {first, last}, geometry_, terms_);
     });
@@ -32,6 +35,7 @@ class SoftmaxPlan {
   PlanLanes<Lanes> lanes_;
   SoftmaxGeometry<typename Lanes::Arch, Brief> geometry_;
   SoftmaxTerms terms_;
+  PrecisePath<Lanes, PreciseSoftmax> precise_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

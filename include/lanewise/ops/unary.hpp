@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "lanewise/kernels/elementwise/function_plan.hpp"
-#include "lanewise/kernels/elementwise/unary.hpp"
 #include "lanewise/kernels/integer/functions.hpp"
 #include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/ops/operator.hpp"
@@ -12,9 +11,9 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Lanes, class Held = HeldKinds<>>
-struct UnaryPlan : FunctionPlan<Lanes> {
+struct UnaryPlan : FunctionPlan<UnarySpec, Lanes, Held> {
   UnaryPlan(const Signature& tensors, const UnaryOptions& options)
-      : FunctionPlan<Lanes>(UnarySpec::name, tensors, row_function<typename Lanes::Arch, Held>(options)) {}
+      : FunctionPlan<UnarySpec, Lanes, Held>(tensors, options) {}
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

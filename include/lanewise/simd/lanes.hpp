@@ -200,11 +200,22 @@ auto lanes_for([[maybe_unused]] const typename D::Params& params) {
 template <class Arch, DataType D>
 using LanesFor = decltype(lanes_for<Arch, D>({}));
 
-// The lanes of a tensor, whose dtype must be one that they serve.
 template <class Lanes>
-Lanes lanes_of(const Description& info) {
+concept QuantisedLanes = std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>;
+
+// A quantised tensor's real values may be too large for floats. An operator whose result is proportional to its input
+// then measures both in this unit. If either scale is small, overflow does no harm: all results saturate or are 0.
+inline float real_unit(const Description& from, const Description& to) {
+  if (from.kind() != DtypeKind::affine || to.kind() != DtypeKind::affine) return 1;
+  const float a = from.affine().scale, b = to.affine().scale;
+  return std::max(a, b) > 0x1p100F && std::min(a, b) > 1 ? 0x1p32F : 1;
+}
+
+// The lanes of a tensor, whose dtype must be one that they serve. Quantised ones give real values divided by `unit`.
+template <class Lanes>
+Lanes lanes_of(const Description& info, [[maybe_unused]] float unit = 1) {
   if constexpr (requires { typename Lanes::Dtype; }) return {params_of<typename Lanes::Dtype>(info)};
-  else return Lanes(info.affine());
+  else return Lanes(Affine{exact_quotient(info.affine().scale, unit), info.affine().zero_point});
 }
 
 // A row of stored values and the lanes that read or write it.
@@ -250,8 +261,13 @@ using Target = Row<Lanes, typename Lanes::Storage>;
 // The lanes of a plan's first input and first output.
 template <class Lanes>
 struct PlanLanes {
-  explicit PlanLanes(const Signature& tensors)
-      : input(lanes_of<Lanes>(tensors.inputs[0])), output(lanes_of<Lanes>(tensors.outputs[0])) {}
+  explicit PlanLanes(const Signature& tensors, float unit = 1)
+      : input(lanes_of<Lanes>(tensors.inputs[0], unit)), output(lanes_of<Lanes>(tensors.outputs[0], unit)) {}
+
+  // For an operator whose result is proportional to its input.
+  static PlanLanes proportional(const Signature& tensors) {
+    return PlanLanes(tensors, real_unit(tensors.inputs[0], tensors.outputs[0]));
+  }
 
   Source<Lanes> source(const Buffers& buffers) const { return {input, buffers.input<typename Lanes::Storage>()}; }
 

@@ -209,7 +209,8 @@ class FilterReader {
     const double unit = scale * static_cast<double>(types_.input.scale);
     const double bias = bias_of(own, unit);
     // What the integer sum cannot hold of a bias is added after scaling.
-    const double whole = std::clamp(bias_.type == ElementType::float32 ? std::round(bias) : bias, -room_, room_);
+    double whole = bias_.type == ElementType::float32 ? std::round(bias) : bias;
+    if (std::abs(whole) > room_) whole = part_that_fits(whole, output, scale);
     const double multiplier = unit / static_cast<double>(types_.output.scale);
     return {.bias = whole,
             .multiplier = to_finite_float(multiplier),
@@ -247,6 +248,21 @@ class FilterReader {
         }
       }
     });
+  }
+
+  // As much of a bias as this output's own products leave room for. The rest then has the sign of every sum, so the
+  // two cannot cancel in floats.
+  double part_that_fits(double bias, std::size_t output, double scale) {
+    gather(output);
+    const IntegerRange range = range_of(types_.data);
+    const double below = range.lowest - types_.input.zero_point, above = range.highest - types_.input.zero_point;
+    double least = 0, most = 0;
+    for (const float stored : taps_) {
+      const double tap = quantises() ? Channel{.scale = scale}.quantised(stored) : stored;
+      least += std::min(tap * below, tap * above);
+      most += std::max(tap * below, tap * above);
+    }
+    return std::clamp(bias, -types_.sum_limit() - least, types_.sum_limit() - most);
   }
 
   static double largest_magnitude(std::span<const float> values) {

@@ -207,13 +207,13 @@ inline void widen_matrix(const char* name, const Weights& matrix, float* target,
   }
 }
 
-inline float real_bias(const LstmGate& gate, std::size_t cell, float input_scale) {
+inline double real_bias(const LstmGate& gate, std::size_t cell, double input_scale) {
   if (gate.bias.type == ElementType::float32) return static_cast<const float*>(gate.bias.data)[cell];
   const double stored = gate.bias.type == ElementType::int32
                             ? static_cast<const std::int32_t*>(gate.bias.data)[cell]
                             : static_cast<double>(static_cast<const std::int64_t*>(gate.bias.data)[cell]);
   const float scale = gate.input.channel_scales.empty() ? gate.input.affine.scale : gate.input.channel_scales[cell];
-  return to_finite_float(stored * static_cast<double>(scale) * static_cast<double>(input_scale));
+  return stored * static_cast<double>(scale) * input_scale;
 }
 
 }  // namespace detail

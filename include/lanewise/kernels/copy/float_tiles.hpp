@@ -15,6 +15,7 @@ struct TensorTile {
 };
 
 // F32 is read and written where it lies. Other dtypes pass through a buffer in here, so each thread needs its own.
+// A quantised input is read in steps of its scale, since rounding its real values would blur their small differences.
 class FloatTiles {
  public:
   static constexpr std::size_t capacity = 4096;  // The most elements in a tile.
@@ -54,7 +55,7 @@ class FloatTiles {
       copy_rows(from_reals(lanes.output), self.buffer_, static_cast<T*>(self.target_) + tile.offset,
                 {tile.rows, tile.columns, tile.columns, tile.stride});
     } else {
-      copy_rows(to_reals(lanes.input), static_cast<const T*>(self.source_) + tile.offset, self.buffer_,
+      copy_rows(to_steps(lanes.input), static_cast<const T*>(self.source_) + tile.offset, self.buffer_,
                 {tile.rows, tile.columns, tile.stride, tile.columns});
     }
   }

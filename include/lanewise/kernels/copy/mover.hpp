@@ -94,7 +94,8 @@ class RecodingMover {
   RecodingMover() : RecodingMover({}, {}) {}
 
   RecodingMover(const Description& from, const Description& to)
-      : recoder_{lanes_of<FromLanes>(from), lanes_of<ToLanes>(to)},
+      : unit_(QuantisedLanes<FromLanes> && QuantisedLanes<ToLanes> ? real_unit(from, to) : 1),
+        recoder_{lanes_of<FromLanes>(from, unit_), lanes_of<ToLanes>(to, unit_)},
         keeps_bits_(from.affine() == to.affine() && from.type->same_own_params(from.own_params, to.own_params) &&
                     (from.kind() == DtypeKind::affine || from.params == to.params)) {
     if (from.kind() == DtypeKind::affine) recoder_.to = recoder_.to.without_nan();
@@ -116,7 +117,7 @@ class RecodingMover {
     recoder_.to = recoder_.to.with_ties_to_even();
   }
 
-  To encode(float real) const { return stored_value(real, recoder_.to); }
+  To encode(float real) const { return stored_value(real / unit_, recoder_.to); }
 
  private:
   static void move(const To* source, To* target, Rectangle area, bool transposes) {
@@ -139,6 +140,7 @@ class RecodingMover {
     }
   }
 
+  float unit_;  // Of the real values that the recoder sees.
   Requantise<FromLanes, ToLanes> recoder_;
   bool keeps_bits_;
 };

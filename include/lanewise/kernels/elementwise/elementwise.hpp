@@ -12,6 +12,7 @@
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/core/held_kinds.hpp"
 #include "lanewise/kernels/elementwise/broadcast.hpp"
+#include "lanewise/kernels/precise/elementwise.hpp"
 #include "lanewise/simd/lanes.hpp"
 #include "lanewise/simd/power.hpp"
 #include "lanewise/spec/elementwise.hpp"
@@ -47,7 +48,7 @@ LANEWISE_NOINLINE void combine_rows(const BinaryLanes<Lanes>& shared, Run<T> a, 
                                     std::size_t length) {
   using F = Floats<typename Lanes::Arch>;
   constexpr std::size_t width = Lanes::width;
-  constexpr bool integers = !std::same_as<typename Lanes::Exact, F>;
+  constexpr bool integers = QuantisedLanes<Lanes>;
   const BinaryLanes<Lanes> lanes = shared;  // A copy cannot alias the target, so it may stay in registers.
   for_each_group<width, std::max<std::size_t>(Lanes::group, 2)>(
       length, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
@@ -126,11 +127,16 @@ class RowCombiner {
                lanes_of<Lanes>(output).within(options.clamp, options.kind == ElementwiseKind::pow)},
         kernel_(kernel) {
     if constexpr (bytes) form_ = BilinearForm::of(options, a.affine(), b.affine(), output.affine());
+    if constexpr (QuantisedLanes<Lanes>)
+      precise_ = PreciseCombiner::if_needed(options, Coding(a), Coding(b), Coding(output));
   }
 
   void operator()(Run<T> a, Run<T> b, T* target, std::size_t length) const {
     if constexpr (bytes) {
       if (form_) return combine_bytes<typename Lanes::Arch>(*form_, a, b, target, length);
+    }
+    if constexpr (QuantisedLanes<Lanes>) {
+      if (precise_) return (*precise_)(a.data, a.mask, b.data, b.mask, target, length);
     }
     kernel_(lanes_, a, b, target, length);
   }
@@ -145,6 +151,7 @@ class RowCombiner {
   BinaryLanes<Lanes> lanes_;
   Kernel kernel_;
   std::optional<BilinearForm> form_;
+  std::optional<PreciseCombiner> precise_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,4 +1,4 @@
-// Applies a row function to a tensor of any dtype.
+// Applies an activation or a mathematical function to a tensor of any dtype.
 #pragma once
 
 #include <algorithm>
@@ -6,10 +6,13 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <type_traits>
 
 #include "lanewise/kernels/copy/staging.hpp"
-#include "lanewise/kernels/elementwise/row_function.hpp"
+#include "lanewise/kernels/elementwise/activation.hpp"
+#include "lanewise/kernels/elementwise/unary.hpp"
+#include "lanewise/kernels/precise/functions.hpp"
 #include "lanewise/simd/shuffle.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -24,35 +27,53 @@ LANEWISE_NOINLINE void look_up_row(const std::uint8_t* source, std::uint8_t* tar
                   LANEWISE_INLINE_LAMBDA { store(target + i, table(load<Arch>(source + i, count)), count); });
 }
 
-// A function of bytes is worked out once for each of their 256 values, and then looked up.
-template <class Lanes>
-class FunctionPlan {
-  using Arch = typename Lanes::Arch;
-  using Storage = typename Lanes::Storage;
-  static constexpr bool tabulated = std::integral<Storage> && sizeof(Storage) == 1;
-
+// A function of bytes is worked out once for each of their 256 values, in double precision, and then looked up.
+template <class Spec, class Arch, class Held>
+class TablePlan {
  public:
-  FunctionPlan(const char* name, const Signature& tensors, const RowFunction<Arch>& function)
-      : name_(name), lanes_(tensors), function_(function), chunks_{tensors.inputs[0].shape.elements()} {
-    if constexpr (tabulated) {
-      std::array<std::uint8_t, 256> values{};
-      for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<std::uint8_t>(i);
-      auto* const stored = reinterpret_cast<Storage*>(values.data());
-      compute(stored, stored, values.size());
-      table_ = ByteTable<Arch>(values);
-    }
+  TablePlan(const Signature& tensors, const typename Spec::Options& options)
+      : chunks_{tensors.inputs[0].shape.elements()} {
+    Held::require(options.kind);
+    std::array<std::uint8_t, 256> values{};
+    std::iota(values.begin(), values.end(), std::uint8_t{0});
+    PreciseFunction<typename Spec::Options>::map(
+        {Coding(tensors.inputs[0]), Coding(tensors.outputs[0]), values.data(), values.data()}, {0, values.size()},
+        options);
+    table_ = ByteTable<Arch>(values);
   }
 
   void run(const Buffers& buffers, const Context& context) const {
-    share_out(name_, chunks_.work(tabulated ? 1 : function_.cost()), context,
+    share_out(Spec::name, chunks_.work(1), context, [&](std::size_t first, std::size_t last, std::byte*) {
+      const Interval part = chunks_.elements(first, last);
+      look_up_row(buffers.input<std::uint8_t>() + part.first, buffers.output<std::uint8_t>() + part.first, part.size(),
+                  table_);
+    });
+  }
+
+ private:
+  Chunks chunks_;
+  ByteTable<Arch> table_;
+};
+
+// Other dtypes go through a row function, as floats.
+template <class Spec, class Lanes, class Held>
+class RowFunctionPlan {
+  using Arch = typename Lanes::Arch;
+  using Storage = typename Lanes::Storage;
+
+ public:
+  RowFunctionPlan(const Signature& tensors, const typename Spec::Options& options)
+      : lanes_(tensors),
+        function_(row_function<Arch, Held>(options)),
+        chunks_{tensors.inputs[0].shape.elements()},
+        precise_(tensors, options) {}
+
+  void run(const Buffers& buffers, const Context& context) const {
+    if (precise_.taken()) return precise_.run(Spec::name, buffers, context);
+    share_out(Spec::name, chunks_.work(function_.cost()), context,
               [&](std::size_t first, std::size_t last, std::byte*) {
                 const Interval part = chunks_.elements(first, last);
-                if constexpr (tabulated) {
-                  look_up_row(buffers.input<std::uint8_t>() + part.first, buffers.output<std::uint8_t>() + part.first,
-                              part.size(), table_);
-                } else {
-                  compute(buffers.input<Storage>() + part.first, buffers.output<Storage>() + part.first, part.size());
-                }
+                compute(buffers.input<Storage>() + part.first, buffers.output<Storage>() + part.first, part.size());
               });
   }
 
@@ -71,11 +92,15 @@ class FunctionPlan {
     }
   }
 
-  const char* name_;
   PlanLanes<Lanes> lanes_;
   RowFunction<Arch> function_;
   Chunks chunks_;
-  std::conditional_t<tabulated, ByteTable<Arch>, NoParams> table_{};
+  PrecisePath<Lanes, PreciseFunction<typename Spec::Options>> precise_;
 };
+
+template <class Spec, class Lanes, class Held>
+using FunctionPlan =
+    std::conditional_t<QuantisedLanes<Lanes> && sizeof(typename Lanes::Storage) == 1,
+                       TablePlan<Spec, typename Lanes::Arch, Held>, RowFunctionPlan<Spec, Lanes, Held>>;
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

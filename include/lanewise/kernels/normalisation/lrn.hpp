@@ -16,7 +16,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 struct LrnGeometry {
   Planes planes;
   std::size_t vertical_radius, horizontal_radius;
-  float k, alpha, beta;
+  float k;
+  double alpha;  // It may have been divided by the size of the window.
+  float beta;
 
   std::size_t row_length() const { return planes.width * planes.depth; }
   std::size_t margin() const { return horizontal_radius * planes.depth; }
@@ -115,7 +117,7 @@ LANEWISE_NOINLINE void scale_by_sums(Source<Lanes> source, Target<Lanes> target,
   using Arch = typename Lanes::Arch;
   const std::size_t length = geometry.row_length(), pitch = geometry.pitch();
   const std::size_t margin = geometry.margin(), depth = geometry.planes.depth;
-  const Floats<Arch> k(geometry.k), alpha(geometry.alpha);
+  const Floats<Arch> k(geometry.k), alpha(static_cast<float>(geometry.alpha));
   for (std::size_t row = rows.first; row < rows.last; ++row, sums += pitch) {
     for_each_group<Lanes::width, 4>(columns, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
       constexpr std::size_t width = Lanes::width;
@@ -167,7 +169,7 @@ LANEWISE_NOINLINE void scale_by_any_power(Source<Lanes> source, Target<Lanes> ta
   using F = Floats<Arch>;
   const std::size_t length = geometry.row_length(), taps = 2 * geometry.horizontal_radius + 1;
   const std::size_t margin = geometry.margin(), depth = geometry.planes.depth;
-  const F k(geometry.k), alpha(geometry.alpha);
+  const F k(geometry.k), alpha(static_cast<float>(geometry.alpha));
   const float beta = geometry.beta;
   for (std::size_t row = rows.first; row < rows.last; ++row, sums += geometry.pitch()) {
     for_each_vector<Lanes::width>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {

@@ -51,6 +51,15 @@ class NormStatistic {
   NormStatistic(NormKind kind, std::size_t count, float epsilon)
       : kind_(kind), share_(1 / static_cast<double>(std::max<std::size_t>(count, 1))), epsilon_(epsilon) {}
 
+  // The same statistic, for values that count in steps of this real size.
+  NormStatistic in_steps(double step) const {
+    NormStatistic scaled = *this;
+    scaled.epsilon_ /= kind_ >= NormKind::l2 ? step : step * step;
+    return scaled;
+  }
+
+  NormKind kind() const { return kind_; }
+  double epsilon() const { return epsilon_; }
   bool needs_sum() const { return kind_ == NormKind::standard || kind_ == NormKind::l1; }
 
   // The bits of d that count towards Moments::sum.
@@ -91,7 +100,7 @@ class NormStatistic {
   template <class Arch>
   LANEWISE_INLINE void map_each(LaneMoments<Arch> moments, float* factors, float* shifts) const {
     using F = Floats<Arch>;
-    const F share(static_cast<float>(share_)), epsilon(static_cast<float>(epsilon_)), zero(0.0F);
+    const F share(static_cast<float>(share_)), epsilon(to_finite_float(epsilon_)), zero(0.0F);
     const F mean = kind_ == NormKind::standard ? moments.sum * share : zero;
     const F mean_square = moments.squares * share, square = kind_ >= NormKind::l2 ? mean_square : mean_square + epsilon;
     F divisor = moments.sum;

@@ -5,18 +5,10 @@
 #include <cstddef>
 
 #include "lanewise/kernels/copy/float_tiles.hpp"
-#include "lanewise/kernels/normalisation/moments.hpp"
+#include "lanewise/kernels/normalisation/norm_problem.hpp"
 #include "lanewise/simd/fold_each.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
-
-// The tensor is [outer, groups * channels, positions] if it is planar, and otherwise [outer, positions, groups *
-// channels]. A set is one group of one outer index. Each channel has a scale and a bias, unless both are null.
-struct NormProblem {
-  std::size_t outer, groups, channels, positions;
-  NormStatistic statistic;
-  const float *scale = nullptr, *bias = nullptr;
-};
 
 template <class Arch>
 class RowNorm {

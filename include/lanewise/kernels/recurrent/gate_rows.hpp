@@ -22,7 +22,7 @@ inline GateRows gate_rows(const LstmArguments& arguments, const LstmSizes& sizes
     widen_matrix("lstm", gate.input, rows.input.data() + first * sizes.inputs, memory);
     widen_matrix("lstm", gate.recurrent, rows.recurrent.data() + first * sizes.outputs, memory);
     for (std::size_t i = 0; i < sizes.cells; ++i) {
-      rows.bias[first + i] = real_bias(gate, i, input_scale);
+      rows.bias[first + i] = static_cast<float>(real_bias(gate, i, input_scale));
       if (options.peephole) rows.peepholes[first + i] = static_cast<float>(value_or(gate.peephole, i, 0));
       if (options.layer_norm) rows.gains[first + i] = static_cast<float>(value_or(gate.norm, i, 1));
     }

@@ -21,7 +21,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // weight is in lane i % lanes of vector i / lanes * columns.pitch + k of `weights`.
 struct FilterGeometry {
   Planes input;
-  FilterTaps rows, columns;
+  FilterTaps<float> rows, columns;
   std::size_t lanes;
   bool deep;
   Buffer<std::int32_t> positions;
@@ -60,7 +60,7 @@ struct FilterGeometry {
 
 // target[i] = the sum of weights[k] * source[(pixels.first + k) * length + i], for output `o` of `taps`.
 template <class Lanes>
-LANEWISE_NOINLINE void filter_lines(Source<Lanes> source, const FilterTaps& taps, std::size_t o, float* target,
+LANEWISE_NOINLINE void filter_lines(Source<Lanes> source, const FilterTaps<float>& taps, std::size_t o, float* target,
                                     std::size_t length) {
   using F = Floats<typename Lanes::Arch>;
   const Interval pixels = taps.pixels[o];

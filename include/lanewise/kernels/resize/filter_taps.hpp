@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
@@ -20,10 +21,12 @@ inline double filter_weight(double distance, const ResizeOptions& options) {
 }
 
 // Output `o` is the sum of weights[o * pitch + k] * input[pixels[o].first + k], for each of pixels[o].
+template <std::floating_point Weight>
 struct FilterTaps {
   std::size_t pitch;
   Buffer<Interval> pixels;
-  Buffer<float> weights;
+  Buffer<Weight> weights;
+  double gain = 1;  // The greatest sum of the magnitudes of one output's weights.
 
   LANEWISE_NOINLINE FilterTaps(const ResizeAxis& axis, std::pmr::memory_resource* memory)
       : pitch(most_taps(axis)), pixels(axis.output, memory), weights(saturating_product(axis.output, pitch), memory) {
@@ -68,8 +71,13 @@ struct FilterTaps {
     while (exact[used.first] == 0) ++used.first;
     while (exact[used.last - 1] == 0) --used.last;
     pixels[o] = {first + used.first, first + used.last};
-    for (std::size_t k = 0; k < used.size(); ++k)
-      weights[o * pitch + k] = to_finite_float(exact[used.first + k] / total);
+    double magnitudes = 0;
+    for (std::size_t k = 0; k < used.size(); ++k) {
+      const double weight = exact[used.first + k] / total;
+      weights[o * pitch + k] = static_cast<Weight>(std::same_as<Weight, float> ? to_finite_float(weight) : weight);
+      magnitudes += std::abs(weight);
+    }
+    gain = std::max(gain, magnitudes);
   }
 };
 

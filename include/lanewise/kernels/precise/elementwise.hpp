@@ -1,0 +1,65 @@
+// Functions of two quantised elements, in double precision.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+
+#include "lanewise/kernels/precise/path.hpp"
+#include "lanewise/spec/elementwise.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+struct PreciseCombiner {
+  // Nothing if floats suffice.
+  static std::optional<PreciseCombiner> if_needed(const ElementwiseOptions& options, const Coding& a, const Coding& b,
+                                                  const Coding& output) {
+    const PreciseCombiner combiner{options, a, b, output};
+    const double error = combiner.float_error();
+    if (floats_suffice(a, output, error) && floats_suffice(b, output, error)) return std::nullopt;
+    return combiner;
+  }
+
+  // The float kernels round each operand first. A sum may cancel all but that error, and a power magnifies it.
+  double float_error() const {
+    using enum ElementwiseKind;
+    if (a.exact_in_floats() && b.exact_in_floats()) return 0;
+    if (options.kind == add || options.kind == subtract) return float_rounding * (a.reach() + b.reach());
+    return options.kind == pow ? float_rounding * (b.reach() + 64) * output.reach() : 0;
+  }
+
+  // Element i of an operand is at i & mask, so a mask of 0 repeats one value.
+  void operator()(const void* left, std::size_t left_mask, const void* right, std::size_t right_mask, void* target,
+                  std::size_t length) const {
+    const double low = options.clamp.min, high = options.clamp.max;
+    for (std::size_t i = 0; i < length; ++i)
+      output.store(target, i,
+                   std::clamp(combine(a.real(left, i & left_mask), b.real(right, i & right_mask)), low, high));
+  }
+
+  double combine(double x, double y) const {
+    using enum ElementwiseKind;
+    switch (options.kind) {
+      case add: return x + y;
+      case subtract: return x - y;
+      case multiply: return x * y;
+      case divide: return x == 0 ? 0 : x / y;
+      case minimum: return std::min(x, y);
+      case maximum: return std::max(x, y);
+      case prelu: return x < 0 ? x * y : x;
+      default: return power(x, y);
+    }
+  }
+
+  // A negative base needs a whole exponent. As in the float kernel, one that rounds to a whole float counts as that.
+  static double power(double base, double exponent) {
+    const double rounded = to_finite_float(exponent);
+    return std::pow(base, base < 0 && rounded == std::floor(rounded) ? rounded : exponent);
+  }
+
+  ElementwiseOptions options;
+  Coding a, b, output;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -1,0 +1,144 @@
+// The precise path: quantised operators in double precision, for parameters that floats are too coarse for.
+//
+// A quantised result has at most 16 bits, so a float kernel whose error is relative to its result is always good
+// enough. Where terms cancel, the error is relative to the terms instead, and a fine output can resolve it. So each
+// such operator estimates its float kernel's error when it is planned, and takes its kernel from this folder if that is
+// more than half a step. These kernels go an element at a time and are compiled once for all dtypes: they are seldom
+// chosen, most need the C library's functions, and ARMv7 has no vectors of doubles.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "lanewise/core/plan.hpp"
+#include "lanewise/simd/lanes.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// The relative error of one operation on floats.
+inline constexpr double float_rounding = 0x1p-24;
+
+// An error that no output can bear.
+inline constexpr double unbounded_error = 1e300;
+
+// How a quantised tensor of 8 or 16 bits stores real values.
+class Coding {
+ public:
+  Coding() = default;
+  explicit Coding(const Description& info)
+      : scale_(info.affine().scale),
+        zero_point_(info.affine().zero_point),
+        lowest_(info.type->lowest),
+        highest_(info.type->highest) {}
+
+  double scale() const { return scale_; }
+
+  // The greatest magnitude of a real value.
+  double reach() const { return scale_ * std::max(zero_point_ - lowest_, highest_ - zero_point_); }
+
+  // Whether every real value is exactly a float, as it is if the scale is a power of two.
+  bool exact_in_floats() const { return std::bit_cast<std::uint64_t>(scale_) << 12 == 0; }
+
+  // Whether a product or a quotient of two such values stays well inside the range of floats.
+  bool moderate() const { return scale_ >= 0x1p-50 && scale_ <= 0x1p45; }
+
+  // Element i's real value divided by the scale, which is a whole number.
+  double steps(const void* data, std::size_t i) const {
+    const int bits = bytes() ? static_cast<const std::uint8_t*>(data)[i] : static_cast<const std::uint16_t*>(data)[i];
+    return (bits > highest_ ? bits + 2 * lowest_ : bits) - zero_point_;
+  }
+
+  // A double holds it exactly.
+  double real(const void* data, std::size_t i) const { return steps(data, i) * scale_; }
+
+  // Rounds and saturates. NaN is stored as real 0, and is told by its bits because -ffast-math assumes there is none.
+  void store(void* data, std::size_t i, double real) const {
+    const bool nan = std::bit_cast<std::uint64_t>(real) << 1 > std::uint64_t{0x7ff} << 53;
+    const double position = std::clamp<double>((nan ? 0 : real / scale_) + zero_point_, lowest_, highest_);
+    const auto stored = static_cast<int>(std::rint(position));
+    if (bytes()) static_cast<std::uint8_t*>(data)[i] = static_cast<std::uint8_t>(stored);
+    else static_cast<std::uint16_t*>(data)[i] = static_cast<std::uint16_t>(stored);
+  }
+
+ private:
+  bool bytes() const { return highest_ <= 255; }
+
+  double scale_ = 1;
+  int zero_point_ = 0, lowest_ = 0, highest_ = 0;
+};
+
+// The one test of coarseness. `error` is how far the float kernel's real result may be from the exact one.
+inline bool floats_suffice(const Coding& input, const Coding& output, double error) {
+  return input.moderate() && output.moderate() && error <= output.scale() / 2;
+}
+
+// The input and the output of one run.
+struct PreciseTensors {
+  double steps(std::size_t i) const { return input.steps(source, i); }
+  double real(std::size_t i) const { return input.real(source, i); }
+  void store(std::size_t i, double value) const { output.store(target, i, value); }
+
+  Coding input, output;
+  const void* source;
+  void* target;
+};
+
+// The part of a plan that holds its precise kernel, if it needs one. Unless the lanes are quantised it never does, and
+// the kernel is not compiled. A kernel has:
+//
+//   static double float_error(tensors, arguments...)   the error of the operator's float kernel, as a real value
+//   Kernel(tensors, arguments...)
+//   Work work()
+//   void run(precise_tensors, units, scratch)          where `scratch` points to doubles
+template <class Lanes, class Kernel>
+class PrecisePath {
+ public:
+  PrecisePath() = default;
+
+  template <class... Arguments>
+  explicit PrecisePath([[maybe_unused]] const Signature& tensors, [[maybe_unused]] const Arguments&... arguments) {
+    if constexpr (QuantisedLanes<Lanes>) {
+      input_ = Coding(tensors.inputs[0]);
+      output_ = Coding(tensors.outputs[0]);
+      if (!floats_suffice(input_, output_, Kernel::float_error(tensors, arguments...)))
+        kernel_.emplace(tensors, arguments...);
+    }
+  }
+
+  bool taken() const { return QuantisedLanes<Lanes> && kernel_.has_value(); }
+
+  // The kernel's work if the path is taken, and otherwise the float kernel's.
+  Work work_or(const Work& floats) const {
+    if constexpr (QuantisedLanes<Lanes>) {
+      if (kernel_) return kernel_->work();
+    }
+    return floats;
+  }
+
+  // The kernel's `run` is given any further arguments too.
+  template <class... More>
+  void run([[maybe_unused]] const char* name, [[maybe_unused]] const void* source, [[maybe_unused]] void* target,
+           [[maybe_unused]] const Context& context, [[maybe_unused]] const More&... more) const {
+    if constexpr (QuantisedLanes<Lanes>) {
+      if (!kernel_) return;
+      const Kernel& kernel = *kernel_;
+      share_out(name, kernel.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+        kernel.run({input_, output_, source, target}, {first, last}, reinterpret_cast<double*>(scratch), more...);
+      });
+    }
+  }
+
+  void run(const char* name, const Buffers& buffers, const Context& context) const {
+    run(name, buffers.inputs[0], buffers.outputs[0], context);
+  }
+
+ private:
+  Coding input_, output_;
+  std::optional<Kernel> kernel_;
+};
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
