@@ -102,6 +102,12 @@ class Model:
         index, self.inputs[index] = self.draw(shape, low, high, dtype)
         return index
 
+    def given(self, values: Any, dtype: str | None = None) -> int:
+        """An input that has these stored values."""
+        index = self.input(np.shape(values), dtype=dtype)
+        self.inputs[index] = np.array(values, self.tensors[index].dtype)
+        return index
+
     def constant(self, shape: Sequence[int], low: float = -1, high: float = 1, dtype: str | None = None) -> int:
         index, data = self.draw(shape, low, high, dtype)
         self.tensors[index].data = data

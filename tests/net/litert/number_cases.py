@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
+import numpy as np
 from cases import Cases
 from model import Model
 
@@ -55,6 +56,25 @@ def integers() -> Cases:
         m = Model(f"cumsum_{reverse}", dtype)
         inputs = [m.input([3, 5, 4]), m.integers(-2)]
         yield m.last("CUMSUM", inputs, [m.ranged()], "Cumsum", exclusive=exclusive, reverse=reverse)
+
+
+def edges() -> Cases:
+    for k, boundaries in enumerate([[-1, 0, 2], []]):
+        m = Model(f"bucketize_edges_{k}")
+        x = m.given([np.nan, -np.inf, np.inf, 0, 2, -1.5])
+        yield m.last("BUCKETIZE", [x], [m.ranged(dtype="int32")], "Bucketize", boundaries=boundaries)
+    wide = np.array([300, -300, 128, -129, 256, 32767, -32768, 70000, 2**33 + 5])
+    for source, target in itertools.permutations(["int64", "int32", "int16", "int8", "uint8", "bool"], 2):
+        if target != "int16":
+            m = Model(f"cast_low_bits_to_{target}", source)
+            m.lsb = 0
+            yield m.last("CAST", [m.given(wide.astype(source))], [m.ranged(dtype=target)])
+    # Each quotient is just below a whole number, to which a division in float would round it.
+    for name in ("FLOOR_MOD",):
+        m = Model(f"{name}_near_whole")
+        m.tolerance = 1e-7
+        inputs = [m.given([1, 6, 7, -1, 0.3, -1e-30]), m.given([0.1, 0.2, -0.7, 0.1, 0.1, 3])]
+        yield m.last(name, inputs, [m.ranged()])
 
 
 def truths() -> Cases:
@@ -146,6 +166,9 @@ def indices(dtype: str) -> Cases:
         m.tolerance = 1e-5 if kind in ("SUM", "PROD") else 0
         inputs = [m.input([6, 3]), m.integers([2, -3, 0, 2, -1, 0]), m.integers([4])]
         yield m.last(f"UNSORTED_SEGMENT_{kind}", inputs, [m.ranged()])
+        m = Model(f"segments_from_data_{kind}", dtype)
+        inputs = [m.input([6, 3]), m.given([2, -(2**31), 0, 2, -1, 1], "int32"), m.integers([3])]
+        yield m.last(f"UNSORTED_SEGMENT_{kind}", inputs, [m.ranged()])
     for steps, batch in ((1, 0), (0, 2)):
         m = Model(f"reverse_sequence_{steps}", dtype)
         inputs = [m.input([5, 5, 5]), m.input([5], 0, 6, "int32")]
@@ -164,6 +187,6 @@ def pose_head() -> Model:
 
 
 def all_cases() -> Cases:
-    yield from itertools.chain(functions(), integers(), truths(), sources(), [pose_head()])
+    yield from itertools.chain(functions(), integers(), edges(), truths(), sources(), [pose_head()])
     for family, dtype in itertools.product([rearrangements, indices], ["float32", "int8", "int32"]):
         yield from family(dtype)

@@ -2,6 +2,7 @@
 """Bad and unsupported models and inputs: run_model must exit with 1 and name the cause."""
 
 import dataclasses
+import itertools
 import shlex
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import graph_cases
 import layer_cases
+import numpy as np
 from model import Model, Tensor
 
 
@@ -99,6 +101,32 @@ def single(name, shape, *constants, table="", outputs=1, **options):
     return m.last(name, inputs, [m.ranged() for _ in range(outputs)], table, **options).serialise()
 
 
+def indexed(name, index, from_data, dtype="int32"):
+    """One index for an axis of 3. The inputs are zeros, so an index from the data is the sum of one and a constant."""
+    m = Model(name)
+    shape = [1, 1] if name.endswith("_ND") else [1]
+    indices = m.integers(np.full(shape, index), dtype)
+    if from_data:
+        indices = m.then("ADD", [m.input(shape, dtype=dtype), indices], dtype, "Add")
+    inputs = {
+        "GATHER": lambda: [m.input([3]), indices],
+        "GATHER_ND": lambda: [m.input([3]), indices],
+        "EMBEDDING_LOOKUP": lambda: [indices, m.input([3, 2])],
+        "SCATTER_ND": lambda: [indices, m.input([1]), m.integers([3])],
+        "SPARSE_TO_DENSE": lambda: [indices, m.integers([3]), m.input([1]), m.input([])],
+    }.get(name, lambda: [m.input([1, 2]), indices, m.integers([3])])()
+    return m.last(name, inputs, [m.ranged()]).serialise()
+
+
+def index_faults():
+    lookups = ["GATHER", "GATHER_ND", "EMBEDDING_LOOKUP", "SCATTER_ND", "SPARSE_TO_DENSE"]
+    segments = [f"UNSORTED_SEGMENT_{kind}" for kind in ("SUM", "PROD", "MAX", "MIN")]
+    for name, index in [*itertools.product(lookups, [-1, -3, 3]), *itertools.product(segments, [3, 4, 2**31 - 1])]:
+        for from_data in (False, True):
+            yield indexed(name, index, from_data), "out of range"
+    yield indexed("GATHER", -1, True, "int64"), "out of range"
+
+
 MOST = 2**31 - 1
 CASES = [
     (b"", "the file is empty"),
@@ -138,7 +166,9 @@ CASES = [
     (loop(lambda m: m.operators[0].inputs.pop()), "it gives 3 inputs to a subgraph that takes 4"),
     (sparse("arrayIndices", [200] * 96), "do not fit its values or its shape"),
     (sparse("arraySegments", [0, 1]), "do not fit its values or its shape"),
-    (single("GATHER", [3], [3]), "out of range"),
+    *index_faults(),
+    (single("SEGMENT_SUM", [3], [0, 2, 1]), "its ids are negative or out of order"),
+    (single("SEGMENT_SUM", [3], [-1, 0, 1]), "its ids are negative or out of order"),
     (single("TILE", [3], [MOST]), "beyond the memory limit"),
     (detection(anchor=-1), "an anchor has a negative size"),
     (detection(soft_nms_sigma=0.5), "with option soft_nms_sigma"),

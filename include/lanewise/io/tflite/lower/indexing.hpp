@@ -17,19 +17,29 @@
 
 namespace lanewise::detail::tflite {
 
+// Our gathers and scatters count a negative index from the end, but in TFLite it is a fault. So it is replaced by an
+// index that is out of range for any extent.
+inline Value without_wrapping(Call& m, const Value& indices) {
+  if (indices.info().kind() != DtypeKind::integer) return indices;  // The operator refuses them.
+  const auto number = [&](std::int64_t value) { return m.reshape(list_like(m, indices.info(), {value}), {}); };
+  const std::int64_t highest =
+      indices.info().is<I32>() ? std::numeric_limits<std::int32_t>::max() : std::numeric_limits<std::int64_t>::max();
+  return where(m, compare(m, CompareKind::less, indices, number(0)), number(highest), indices);
+}
+
 inline void lower_gather(Call& m) {
-  const Value x = m.in(0), indices = m.in(1);
+  const Value x = m.in(0), indices = without_wrapping(m, m.in(1));
   const int batch = m.options.integer(schema::Gather::batch_dims);
   const GatherOptions options{.axis = m.options.integer(schema::Gather::axis),
                               .batch_dims = batch < 0 ? batch + static_cast<int>(indices.rank()) : batch};
   m.out(m.add<GatherSpec>({x, indices}, options));
 }
 
-inline void lower_gather_nd(Call& m) { m.out(m.add<GatherNdSpec>({m.in(0), m.in(1)})); }
+inline void lower_gather_nd(Call& m) { m.out(m.add<GatherNdSpec>({m.in(0), without_wrapping(m, m.in(1))})); }
 
 inline void lower_embedding_lookup(Call& m) {
   const bool widens = m.output().type == Type::float32 && m.input(1).type != Type::float32;
-  m.out(m.add<GatherSpec>({widens ? m.weights(1, "a table") : m.in(1), m.in(0)}));
+  m.out(m.add<GatherSpec>({widens ? m.weights(1, "a table") : m.in(1), without_wrapping(m, m.in(0))}));
 }
 
 inline void lower_one_hot(Call& m) {
@@ -50,7 +60,7 @@ inline void lower_top_k(Call& m) {
 
 inline Value scatter(Call& m, const Value& background, const Integers& extents, const Value& indices,
                      const Value& updates, ScatterReduction reduction) {
-  return m.add<ScatterNdSpec>({broadcast(m, background, extents), indices, updates}, {reduction});
+  return m.add<ScatterNdSpec>({broadcast(m, background, extents), without_wrapping(m, indices), updates}, {reduction});
 }
 
 // Updates that land on one element are added.
@@ -66,7 +76,8 @@ inline void lower_sparse_to_dense(Call& m) {
   m.out(scatter(m, m.reshape(m.in(3), {}), extents, indices, updates, ScatterReduction::none));
 }
 
-// Rows whose id is negative are dropped: they go to a last segment, which is cut off.
+// Rows whose id is negative are dropped: they go to an extra segment at the start, which is cut off. With that at the
+// start, an id that is too large is out of range for the scatter too.
 inline void reduce_segments(Call& m, std::int64_t segments, ScatterReduction reduction) {
   constexpr float most = std::numeric_limits<float>::max();
   const float start = reduction == ScatterReduction::minimum   ? most
@@ -75,13 +86,16 @@ inline void reduce_segments(Call& m, std::int64_t segments, ScatterReduction red
                                                                : 1.0F;
   const Value x = m.in(0), given = m.in(1);
   if (!m.require(given.rank() <= x.rank(), {"its ids have shape ", given.shape(), " for data of ", x.shape()})) return;
-  const Value ids = m.combine(ElementwiseKind::maximum, given, m.cast(scalar(m, -1), given.info()));
+  const Value raised = m.combine(ElementwiseKind::maximum, given, m.cast(scalar(m, -1), given.info()));
+  const Value ids = m.combine(ElementwiseKind::add, raised, m.cast(scalar(m, 1), given.info()));
   Integers extents = integers_of(x.shape());
   extents.erase(extents.begin(), extents.begin() + static_cast<std::ptrdiff_t>(ids.rank()));
   extents.insert(extents.begin(), segments + 1);
   const Value all = scatter(m, m.cast(scalar(m, start), x.info()), extents, m.with_axis(ids, -1), x, reduction);
   extents[0] = segments;
-  m.out(crop(m, all, Integers(extents.size()), extents));
+  Integers origin(extents.size());
+  origin[0] = 1;
+  m.out(crop(m, all, origin, extents));
 }
 
 template <ScatterReduction Reduction>
@@ -92,6 +106,8 @@ void lower_unsorted_segments(Call& m) {
 // The ids are sorted, and the last decides the shape.
 inline void lower_segment_sum(Call& m) {
   const Integers ids = m.integers(1, "ids");
+  if (!m.require(std::ranges::is_sorted(ids) && (ids.empty() || ids[0] >= 0), {"its ids are negative or out of order"}))
+    return;
   reduce_segments(m, ids.empty() ? 0 : ids.back() + 1, ScatterReduction::add);
 }
 

@@ -85,12 +85,13 @@ inline void lower_cumsum(Call& m) {
   m.convert_out(m.add<CumulativeSumSpec>({m.real_in(0)}, options));
 }
 
-// The number of boundaries that are at most x.
+// The number of boundaries that x is not below. So NaN, which is below none, goes in the last bucket.
 inline void lower_bucketize(Call& m) {
   const Numbers<float> stored = m.options.numbers<float>(schema::Bucketize::boundaries);
   if (!m.supports(m.input(0).type == Type::float32, {name_of(m.input(0).type), " tensors"})) return;
   const Value boundaries = constant_from<F32>(m, {stored.size()}, stored.copy<float>());
-  const Value above = compare(m, CompareKind::greater_equal, m.with_axis(m.in(0), -1), boundaries);
+  const Value below = compare(m, CompareKind::less, m.with_axis(m.in(0), -1), boundaries);
+  const Value above = m.add<LogicalNotSpec>({below});
   const Value counts = m.add<ReduceSpec>({m.cast(above, TensorInfo<F32>())}, {ReduceKind::sum, {-1}});
   m.out(m.cast(counts, TensorInfo<I32>()));
 }
@@ -101,7 +102,9 @@ inline void lower_cast(Call& m) {
   if (from.type == to.type) return m.out(m.in(0));
   m.supports(to.type != Type::float16 && to.type != Type::int16, {name_of(from.type), " to ", name_of(to.type)});
   const Value x = m.in(0);
-  const Value stored = from.type == Type::int16 ? m.to_real(m.reinterpret(x, Affine{})) : x;
+  Value stored = from.type == Type::int16 ? m.to_real(m.reinterpret(x, Affine{})) : x;
+  // A cast from F32 would saturate, but one between integers keeps the low bits.
+  if (from.type == Type::int16 && is_affine(to.type)) stored = m.cast(stored, TensorInfo<I32>());
   m.out(m.reinterpret(m.cast(stored, to.stored()), to.info().params));
 }
 
