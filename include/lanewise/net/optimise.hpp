@@ -1,6 +1,9 @@
 // Rewrites a network into one that gives the same results with less work.
 #pragma once
 
+#include <cstddef>
+#include <iterator>
+#include <string_view>
 #include <utility>
 
 #include "lanewise/net/node_list.hpp"
@@ -48,13 +51,65 @@ struct Passes {
   bool stack_shuffles = true;       ///< A shuffle of channels reads the pieces of a concat, which then moves nothing.
   bool block_narrow_layers = true;  ///< A convolution with few output channels computes several pixels at a time.
 
-  static constexpr Passes none() {
-    return {false, false, false, false, false, false, nullptr, false, false, false, false, false, false,
-            false, false, false, false, false, false, false,   false, false, false, false, false};
-  }
+  /// Every switch off.
+  static constexpr Passes none();
 };
 
+/// One of the switches of Passes, with the name of its field.
+struct PassSwitch {
+  std::string_view name;
+  bool Passes::* on;
+};
+
+/// Every switch. A new pass needs a row here.
+inline constexpr PassSwitch pass_switches[] = {
+    {"drop_dead_nodes", &Passes::drop_dead_nodes},
+    {"fold_pads", &Passes::fold_pads},
+    {"fold_batch_norm", &Passes::fold_batch_norm},
+    {"fuse_activations", &Passes::fuse_activations},
+    {"free_reshapes", &Passes::free_reshapes},
+    {"split_reductions", &Passes::split_reductions},
+    {"channels_last", &Passes::channels_last},
+    {"recover_activations", &Passes::recover_activations},
+    {"recover_norms", &Passes::recover_norms},
+    {"recover_attention", &Passes::recover_attention},
+    {"fold_biases", &Passes::fold_biases},
+    {"fuse_quantisation", &Passes::fuse_quantisation},
+    {"absorb_transposes", &Passes::absorb_transposes},
+    {"large_tiles", &Passes::large_tiles},
+    {"fold_scales", &Passes::fold_scales},
+    {"fuse_scaled_products", &Passes::fuse_scaled_products},
+    {"tabulate_bytes", &Passes::tabulate_bytes},
+    {"fuse_into_layers", &Passes::fuse_into_layers},
+    {"fuse_chains", &Passes::fuse_chains},
+    {"share_pieces", &Passes::share_pieces},
+    {"slice_indices", &Passes::slice_indices},
+    {"look_up_one_hot", &Passes::look_up_one_hot},
+    {"stack_shuffles", &Passes::stack_shuffles},
+    {"block_narrow_layers", &Passes::block_narrow_layers},
+};
+
+constexpr Passes Passes::none() {
+  Passes passes;
+  for (const PassSwitch& each : pass_switches) passes.*each.on = false;
+  return passes;
+}
+
 namespace detail {
+
+// Passes has one field beside its switches, the registry. So it must not accept one more initialiser than that.
+struct AnyField {
+  template <class T>
+  operator T() const;
+};
+
+template <std::size_t... K>
+constexpr bool passes_has_fields(std::index_sequence<K...>) {
+  return requires { Passes{(void(K), AnyField())...}; };
+}
+
+static_assert(!passes_has_fields(std::make_index_sequence<std::size(pass_switches) + 2>()),
+              "lanewise: a switch of Passes has no row in pass_switches");
 
 inline Result<Graph> optimised_graph(Result<Graph> resolved, const Passes& passes) {
   if (!resolved) return resolved;
