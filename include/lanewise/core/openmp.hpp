@@ -11,6 +11,7 @@
 namespace lanewise {
 
 /// Use as `plan.run(input, output, {.executor = pool, .workspace = memory})`.
+/// It hangs in a child made by `fork` if the parent has already run OpenMP threads.
 class OpenMpPool : public ConcurrentPool {
  public:
   explicit OpenMpPool(int threads = omp_get_max_threads()) : threads_(std::max(threads, 1)) {}
