@@ -124,6 +124,31 @@ TEST_CASE("plan: owns its weights, in the caller's memory resource, and moves") 
       "weights buffer has 0 elements");
 }
 
+// NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+TEST_CASE("plan: one that has been moved from raises an error until it is assigned to, as does a tensor") {
+  const auto weights = lw::Tensor<lw::F32>::of({1, 1, 1, 1}, {3});
+  auto x = Image::of({1, 1, 1, 1}, {2});
+  Image y(x.info());
+  Conv plan(x.info(), y.info(), {weights, lw::WeightOrder::oihw});
+  Conv other = std::move(plan);
+  check_throws([&] { plan.run(x, y); }, "conv2d: this object has been moved from");
+  check_throws([&] { plan.workspace_size(); }, "moved from");
+  CHECK(y.values()[0] == 0);
+  plan = std::move(other);
+  check_throws([&] { other.run(x, y); }, "moved from");
+  plan.run(x, y);
+  CHECK(y.values()[0] == 6);
+
+  lw::Concat<lw::F32, lw::NHWC> concat({x.info()}, y.info(), {});
+  const auto taken = std::move(concat);
+  check_throws([&] { concat.run({x}, y); }, "concat: this object has been moved from");
+
+  const Image owner = std::move(x);
+  check_throws([&] { x.at({0, 0, 0, 0}); }, "tensor: this object has been moved from");
+  check_throws([&] { plan.run(x, y); }, "input");
+}
+// NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+
 TEST_CASE("plan: many threads share one") {
   const auto weights = lw::Tensor<lw::F32>::of({1, 1, 1, 2}, {1, 1});
   const Conv::Info info({1, 40, 40, 1});

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <thread>
+#include <utility>
 
 #include "harness/memory.hpp"
 #include "helpers.hpp"
@@ -66,6 +67,29 @@ TEST_CASE("runner: refuses buffers that do not match, and writes nothing") {
   check_throws([&] { lw::Runner(network, small); }, "arena has 100 bytes");
   CHECK(y == Floats(1024, 7));
 }
+
+// NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+TEST_CASE("runner: one that has been moved from raises an error, as does a compiled network") {
+  lw::CompiledNetwork network = chain();
+  lw::Runner runner(network), other = std::move(runner);
+  const Floats x(1024, 1);
+  Floats y(1024, 7);
+  check_throws([&] { runner.run({x}, {y, y}); }, "runner: this object has been moved from");
+  check_throws([&] { runner.reset_state(); }, "moved from");
+  check_throws([&] { runner.state("s"); }, "moved from");
+  check_throws([&] { runner.index_fault(); }, "moved from");
+  CHECK(y == Floats(1024, 7));
+  runner = std::move(other);
+  runner.run({x}, {y, y});
+  CHECK(y == Floats(1024, 1024));
+
+  const lw::CompiledNetwork taken = std::move(network);
+  check_throws([&] { const lw::Runner late(network); }, "network: this object has been moved from");
+  check_throws([&] { network.nodes(); }, "moved from");
+  check_throws([&] { network.input(0); }, "moved from");
+  CHECK(taken.input_count() == 1);
+}
+// NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
 
 TEST_CASE("runner: each has an LSTM state of its own, which can be reset") {
   const auto half = lw::Tensor<F32>::of({1, 1}, {0.5F});

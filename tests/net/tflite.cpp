@@ -97,6 +97,16 @@ TEST_CASE("tflite: a model keeps the owner of borrowed bytes, unless it had to c
   }
 }
 
+// NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+TEST_CASE("tflite: a model that has been moved from raises an error") {
+  lw::Model model = lw::open_tflite(scale_model(scale_options())).value();
+  const lw::Model taken = std::move(model);
+  CHECK(taken.inputs().size() == 1);
+  CHECK_THROWS_AS(model.inputs(), lw::InvalidArgument);
+  CHECK_THROWS_AS(model.build(), lw::InvalidArgument);
+}
+// NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+
 TEST_CASE("tflite: custom options are attributes only if they are a sound map") {
   lw::ModelNode seen;
   const auto read = [&](const std::vector<std::uint8_t>& options) {

@@ -135,5 +135,10 @@ inline void raise_unless(const Status& status) {
   if (!status) raise(status.message());
 }
 
+// `intact` is false once an object's contents have been moved to another.
+inline void check_not_moved(const char* subject, bool intact) {
+  if (!intact) raise(subject, {"this object has been moved from; use the one that it was moved to"});
+}
+
 }  // namespace detail
 }  // namespace lanewise

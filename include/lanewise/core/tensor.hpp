@@ -106,6 +106,7 @@ class LANEWISE_OWNER Tensor : public detail::base::Described<D, L> {
       position = position * shape[axis] + index[axis];
     }
     if (!inside) detail::raise("tensor", {"index ", index, " is outside shape ", shape});
+    detail::check_not_moved("tensor", position < values_.size());
     return position;
   }
 

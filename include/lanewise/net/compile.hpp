@@ -30,30 +30,37 @@ class CompiledNetwork {
       : program_(std::make_shared<const detail::Program>(std::move(program))) {}
 
   /// In the order of running.
-  std::span<const Node> nodes() const noexcept { return program_->network.nodes(); }
+  std::span<const Node> nodes() const { return program().network.nodes(); }
 
   /// Null if no node has the name.
-  const Node* find(std::string_view name) const noexcept { return program_->network.find(name); }
+  const Node* find(std::string_view name) const { return program().network.find(name); }
 
-  std::size_t input_count() const noexcept { return program_->inputs.size(); }
-  std::size_t output_count() const noexcept { return program_->outputs.size(); }
+  std::size_t input_count() const { return program().inputs.size(); }
+  std::size_t output_count() const { return program().outputs.size(); }
 
   /// The node of an input or an output. Its tensor is described by `outputs[0]`.
-  const Node& input(std::size_t index) const { return at("input", program_->inputs, index); }
-  const Node& output(std::size_t index) const { return at("output", program_->outputs, index); }
+  const Node& input(std::size_t index) const { return at("input", program().inputs, index); }
+  const Node& output(std::size_t index) const { return at("output", program().outputs, index); }
 
   /// Where `run` takes the input or output of this name or alias.
-  std::optional<std::size_t> find_input(std::string_view name) const { return index_of(program_->inputs, name); }
-  std::optional<std::size_t> find_output(std::string_view name) const { return index_of(program_->outputs, name); }
+  std::optional<std::size_t> find_input(std::string_view name) const { return index_of(program().inputs, name); }
+  std::optional<std::size_t> find_output(std::string_view name) const { return index_of(program().outputs, name); }
 
   /// The bytes that a Runner needs for tensors and workspaces, at any alignment.
-  std::size_t arena_size() const noexcept { return program_->arena_size; }
+  std::size_t arena_size() const { return program().arena_size; }
 
   /// The most bytes of the arena's tensors that are alive at once, which no arena can be smaller than.
-  std::size_t peak_tensor_bytes() const noexcept { return program_->peak_tensor_bytes; }
+  std::size_t peak_tensor_bytes() const { return program().peak_tensor_bytes; }
 
  private:
   friend class Runner;
+
+  const std::shared_ptr<const detail::Program>& shared_program() const {
+    detail::check_not_moved("network", program_ != nullptr);
+    return program_;
+  }
+
+  const detail::Program& program() const { return *shared_program(); }
 
   const Node& at(const char* what, std::span<const std::size_t> positions, std::size_t index) const {
     if (index >= positions.size()) detail::raise("network", {"no ", what, " ", index, "; it has ", positions.size()});

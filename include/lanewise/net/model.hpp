@@ -207,16 +207,16 @@ class Model {
   Model(std::shared_ptr<const detail::ModelSource> source, const Registry& registry, const SizeLimits& limits)
       : source_(std::move(source)), registry_(&registry), limits_(limits) {}
 
-  std::span<const ModelPort> inputs() const noexcept { return source_->inputs; }
+  std::span<const ModelPort> inputs() const { return source().inputs; }
   /// Their shapes are only what the file claims. A network has the real ones.
-  std::span<const ModelPort> outputs() const noexcept { return source_->outputs; }
+  std::span<const ModelPort> outputs() const { return source().outputs; }
 
   /// The model's own path, and then each file of weights that it names, used or not. Empty if it came as bytes.
-  std::span<const std::filesystem::path> files() const noexcept { return source_->files; }
+  std::span<const std::filesystem::path> files() const { return source().files; }
 
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const& {
-    return detail::ModelBuild(*source_, options, Builder(*registry_, limits_, pool_)).build();
+    return detail::ModelBuild(source(), options, Builder(*registry_, limits_, pool_)).build();
   }
 
   /// Gives the model up, so that only the network holds its weights.
@@ -226,6 +226,11 @@ class Model {
   }
 
  private:
+  const detail::ModelSource& source() const {
+    detail::check_not_moved("model", source_ != nullptr);
+    return *source_;
+  }
+
   std::shared_ptr<const detail::ModelSource> source_;
   std::shared_ptr<detail::BytePool> pool_ = std::make_shared<detail::WeightPool>();
   const Registry* registry_;

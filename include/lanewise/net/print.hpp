@@ -76,11 +76,14 @@ inline std::string label_line(std::string_view line) {
   return result + "\\n";
 }
 
+// How every graph starts. run_model replaces only a graph that starts so.
+inline constexpr std::string_view graphviz_start = "digraph network {\n  node [shape=box];\n";
+
 // Nodes are identified by number, so names appear only in labels.
 template <class Net>
 void print_graphviz(std::ostream& stream, const Net& network) {
   const auto id = [&](const Node& node) { return text({"n", &node - network.nodes().data()}); };
-  stream << "digraph network {\n  node [shape=box];\n";
+  stream << graphviz_start;
   for (const Node& node : network.nodes()) {
     const std::string name = in_quotes(node.name);
     stream << "  " << id(node) << " [label=\"" << label_line(std::string_view(name).substr(1, name.size() - 2))

@@ -77,13 +77,13 @@ class Runner {
  public:
   /// With an arena of its own.
   explicit Runner(const CompiledNetwork& network)
-      : program_(network.program_), own_arena_(detail::Pages::for_overwrite(program_->arena_size)) {
+      : program_(network.shared_program()), own_arena_(detail::Pages::for_overwrite(program_->arena_size)) {
     std::fill_n(own_arena_.data(), own_arena_.size(), std::byte{0});
     prepare(own_arena_.bytes());
   }
 
   /// On the caller's arena of at least `arena_size()` bytes. Nothing is kept in it between runs.
-  Runner(const CompiledNetwork& network, std::span<std::byte> arena) : program_(network.program_) {
+  Runner(const CompiledNetwork& network, std::span<std::byte> arena) : program_(network.shared_program()) {
     if (arena.size() < program_->arena_size) {
       detail::raise("network", {"arena has ", arena.size(), " bytes; expected at least ", program_->arena_size});
     }
@@ -98,12 +98,14 @@ class Runner {
 
   /// Sets every state to the real value 0, as at the start.
   void reset_state() {
+    check_not_moved();
     for (const std::size_t position : states_) detail::clear_state(node(position).outputs[0], state_at(position));
   }
 
   /// A state's elements, to read or to set between runs. The view is valid until the next run.
   template <DataType D = F32, Layout L = Plain>
   View<D, L> state(std::string_view name) {
+    check_not_moved();
     const auto found = std::ranges::find_if(states_, [&](std::size_t at) { return node(at).is_called(name); });
     if (found == states_.end()) detail::raise("network", {"it has no state '", name, "'"});
     const Description& info = node(*found).outputs[0];
@@ -116,6 +118,7 @@ class Runner {
   /// no output may overlap anything else. `on_node` is called after each operator, on the calling thread.
   void run(ListOf<InputBuffer> inputs, ListOf<OutputBuffer> outputs, const Executor& executor = {},
            const NodeCallback& on_node = {}) {
+    check_not_moved();
     check(inputs, outputs, executor);
     index_fault_ = nullptr;
     for (const std::size_t slot : borrowed_) {
@@ -131,10 +134,15 @@ class Runner {
   }
 
   /// The first node of the last run that was given an index out of range, or null if there was none.
-  const Node* index_fault() const noexcept { return index_fault_; }
+  const Node* index_fault() const {
+    check_not_moved();
+    return index_fault_;
+  }
 
  private:
   using Bytes = std::span<std::byte>;
+
+  void check_not_moved() const { detail::check_not_moved("runner", program_ != nullptr); }
 
   // Plans write only to outputs and to state.
   static Bytes unconst(std::span<const std::byte> bytes) {

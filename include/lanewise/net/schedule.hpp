@@ -281,4 +281,10 @@ class Schedule {
   bool wants_team_ = true;
 };
 
+/// The schedule that an exported object holds. It raises an error if the object has been moved from.
+inline Schedule& held(const std::unique_ptr<Schedule>& schedule) {
+  detail::check_not_moved("model", schedule != nullptr);
+  return *schedule;
+}
+
 }  // namespace lanewise

@@ -95,11 +95,12 @@ inline Result<SourceFiles> write_source(const Network& network, const SourceOpti
   const std::string open = "namespace " + writer.own_namespace() + " {\nnamespace {\n\n";
   const std::string close = "\n}  // namespace\n}  // namespace " + writer.own_namespace() + "\n";
   SourceFiles files{.header = writer.header()};
-  files.source =
-      text({"// A model, exported by lanewise: where its tensors and weights lie, and then its nodes in order.\n",
-            "#include \"", options.name, ".hpp\"\n\n#include <limits>\n\n#include <lanewise/net/schedule.hpp>\n",
-            apart ? "#include <lanewise/net/weights_file.hpp>\n" : "", schedule.includes(), "\n", open,
-            schedule.definitions(), apart ? file_schedule(stamp) : embedded_schedule(), close, "\n", writer.members()});
+  // The class's own header comes last, so that its name cannot hide one that the library's headers use.
+  files.source = text({exported_source_mark, ": where its tensors and weights lie, and then its nodes in order.\n",
+                       "#include <limits>\n\n#include <lanewise/net/schedule.hpp>\n",
+                       apart ? "#include <lanewise/net/weights_file.hpp>\n" : "", schedule.includes(), "\n#include \"",
+                       options.name, ".hpp\"\n\n", open, schedule.definitions(),
+                       apart ? file_schedule(stamp) : embedded_schedule(), close, "\n", writer.members()});
   if (apart) files.weights = weights_file(stamp, weights);
   else append_weights(files.source, open, close, weights);
   return files;

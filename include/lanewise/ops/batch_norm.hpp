@@ -172,7 +172,7 @@ class BatchNorm
   }
 
   /// Sets or replaces the parameters, without allocating. No thread may be running the plan meanwhile.
-  void set_parameters(const BatchNormParameters& parameters) { this->plan_.set_parameters(parameters); }
+  void set_parameters(const BatchNormParameters& parameters) { this->plan().set_parameters(parameters); }
 };
 
 /// The one-call form. `params` are a quantised output's.

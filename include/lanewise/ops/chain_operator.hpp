@@ -49,6 +49,7 @@ class ChainOperator : public Front<S, P, DataInfo<S, In...>, Out> {
   /// Checks the views against the plan before it writes, and allocates nothing.
   void run(const typename ViewsOf<In>::Input&... inputs, ListOf<Operand> operands,
            const typename ViewsOf<Out>::Output& output, const Context& context = {}) const {
+    const auto& plan = this->plan();
     if (operands.size() != operands_.size())
       raise(S::name, {"got ", operands.size(), " operands; the plan was made for ", operands_.size()});
     const Footprint written = check_view(S::name, "output", output, output_);
@@ -62,7 +63,7 @@ class ChainOperator : public Front<S, P, DataInfo<S, In...>, Out> {
     std::apply([&](const In&... planned) { (take(inputs, planned), ...); }, inputs_);
     for (std::size_t i = 0; i < operands.size(); ++i) take(operands[i], operands_[i]);
     void* const targets[] = {output.data()};
-    this->plan_.run(Buffers{{sources.data(), count}, targets}, context);
+    plan.run(Buffers{{sources.data(), count}, targets}, context);
   }
 
  private:

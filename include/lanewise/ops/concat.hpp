@@ -59,13 +59,14 @@ class Concat : public detail::Front<ConcatSpec, detail::ConcatPlan<detail::Mover
   }
 
   void run(ListOf<ConstView<D, L>> inputs, const View<D, L>& output, const Context& context = {}) const {
+    const auto& plan = this->plan();
     if (inputs.size() != inputs_.size())
       detail::raise(ConcatSpec::name, {"got ", inputs.size(), " inputs; the plan was made for ", inputs_.size()});
     const detail::Footprint written = detail::check_view(ConcatSpec::name, "output", output, output_);
     for (std::size_t i = 0; i < inputs.size(); ++i)
       detail::check_apart(ConcatSpec::name, detail::check_view(ConcatSpec::name, "input", inputs[i], inputs_[i]),
                           written, detail::InPlace::refused);
-    this->plan_.copy(output.data(), [&](std::size_t i) { return inputs[i].data(); }, context);
+    plan.copy(output.data(), [&](std::size_t i) { return inputs[i].data(); }, context);
   }
 
  private:

@@ -110,9 +110,9 @@ class Conv1d
         output_(output) {}
 
   /// The number of elements in a stream's history.
-  std::size_t history_size() const noexcept {
-    const auto& layer = this->plan_.layer;
-    return this->plan_.options.streaming ? layer.batch * layer.steps.before * layer.channels : 0;
+  std::size_t history_size() const {
+    const auto& layer = this->plan().layer;
+    return this->plan().options.streaming ? layer.batch * layer.steps.before * layer.channels : 0;
   }
 
   /// Starts a new stream, by filling its history with real 0.
@@ -122,7 +122,7 @@ class Conv1d
 
   /// Without `streaming`.
   void run(const ConstView<D>& input, const View<D>& output, const Context& context = {}) const {
-    const auto& plan = this->plan_;
+    const auto& plan = this->plan();
     if (plan.options.streaming) detail::raise(Conv1d::name, {"history is missing; streaming needs it"});
     const detail::Footprint source = detail::check_view(Conv1d::name, "input", input, input_);
     detail::check_apart(Conv1d::name, source, detail::check_view(Conv1d::name, "output", output, output_),
@@ -134,7 +134,7 @@ class Conv1d
   /// divides, up to that of the input description. Blocks give the same bits as the whole signal.
   void run(const ConstView<D>& input, std::span<Storage> history, const View<D>& output,
            const Context& context = {}) const {
-    const auto& plan = this->plan_;
+    const auto& plan = this->plan();
     if (!plan.options.streaming) detail::raise(Conv1d::name, {"history is given without streaming"});
     const std::size_t axis = plan.options.channels_first ? 2 : 1, stride = plan.layer.steps.stride;
     Info in = input_, out = output_;

@@ -52,7 +52,7 @@ class StridedOperator : public Operator<Spec, ConvertPlan<Spec, Mover>, In, Out>
     check_apart(Spec::name, read, check_view(Spec::name, "output", output, this->template planned<1>()),
                 aligned ? InPlace::allowed : InPlace::refused);
     StridedCopy(output.shape(), source_strides, output.strides())
-        .run(Spec::name, this->plan_.mover(), input.data(), output.data(), context);
+        .run(Spec::name, this->plan().mover(), input.data(), output.data(), context);
   }
 };
 

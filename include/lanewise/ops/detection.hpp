@@ -88,7 +88,7 @@ class DetectionPostProcess
   /// Returns a typed reading of the outputs.
   DetectionList run(const DetectionInputs& in, const DetectionOutputs& out, const Context& context = {}) const {
     Base::run(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, context);
-    return {out, this->plan_.options()};
+    return {out, this->plan().options()};
   }
 };
 

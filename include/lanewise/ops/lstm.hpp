@@ -107,14 +107,14 @@ class Lstm : public detail::Front<LstmSpec, detail::LstmPlan<detail::LanesFor<Ar
         output_(output.params) {}
 
   /// The number of floats in LstmState::hidden.
-  std::size_t hidden_size() const noexcept { return this->plan_.sizes.batch * this->plan_.sizes.outputs; }
+  std::size_t hidden_size() const { return this->plan().sizes.batch * this->plan().sizes.outputs; }
   /// The number of floats in LstmState::cell.
-  std::size_t cell_size() const noexcept { return this->plan_.sizes.batch * this->plan_.sizes.cells; }
+  std::size_t cell_size() const { return this->plan().sizes.batch * this->plan().sizes.cells; }
 
   /// Reads `state`, and leaves it as it is after the last step. Threads share out the sequences of the batch.
   void run(const ConstView<D>& input, const LstmState& state, const View<D>& output,
            const Context& context = {}) const {
-    const auto& plan = this->plan_;
+    const auto& plan = this->plan();
     detail::check_steps(LstmSpec::name, input.shape(), plan.sizes, plan.time_major);
     const Info in(input.shape(), input_), out(detail::with_features(in.shape, plan.sizes.outputs), output_);
     const detail::Footprint source = detail::check_view(LstmSpec::name, "input", input, in);

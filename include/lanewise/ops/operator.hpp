@@ -60,6 +60,22 @@ LANEWISE_NOINLINE inline std::uint32_t in_place_inputs(const Traits& traits, con
   return bits;
 }
 
+// A member that is true until the object that holds it is moved from.
+struct Intact {
+  Intact() = default;
+  Intact(const Intact&) = default;
+  Intact& operator=(const Intact&) = default;
+  Intact(Intact&& other) noexcept : value(std::exchange(other.value, false)) {}
+  Intact& operator=(Intact&& other) noexcept {
+    value = other.value;
+    other.value = false;
+    return *this;
+  }
+  ~Intact() = default;
+
+  bool value = true;
+};
+
 // What the front of every operator has, however it takes its tensors. A network needs no more than this.
 template <OperatorSpec S, class P, class In, class Out>
 class Front {
@@ -74,7 +90,7 @@ class Front {
   static constexpr const char* name = S::name;
 
   /// The bytes of scratch memory that `run` needs in its Context.
-  std::size_t workspace_size(std::size_t threads = 1) const noexcept { return workspace_of(plan_, threads); }
+  std::size_t workspace_size(std::size_t threads = 1) const { return workspace_of(plan(), threads); }
 
  protected:
   Front(const Signature& tensors, const Arguments& arguments) : plan_(checked(tensors, arguments), arguments) {}
@@ -102,7 +118,12 @@ class Front {
     return output;
   }
 
-  P plan_;
+  // These raise an error if the operator has been moved from, since its plan may then have no weights.
+  const P& plan() const {
+    check_not_moved(name, intact_.value);
+    return plan_;
+  }
+  P& plan() { return const_cast<P&>(std::as_const(*this).plan()); }
 
  private:
   static auto inference(const Arguments& arguments) {
@@ -120,6 +141,9 @@ class Front {
     }
     return tensors;  // NOLINT(bugprone-return-const-ref-from-parameter): the plan is made in the same expression.
   }
+
+  P plan_;
+  Intact intact_;
 };
 
 template <class... Infos>
@@ -177,7 +201,7 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
     check_views(std::make_index_sequence<std::tuple_size_v<Infos>>(), inputs..., output, more...);
     const void* const sources[] = {detail::data_of(inputs)...};
     void* const targets[] = {output.data(), more.data()...};
-    return this->plan_.run(Buffers{sources, targets}, context);
+    return this->plan().run(Buffers{sources, targets}, context);
   }
 
  protected:

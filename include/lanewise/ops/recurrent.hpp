@@ -142,15 +142,15 @@ class Recurrent : public Front<S, RecurrentPlan<S, Cell>, TensorInfo<F32>, Tenso
                          {weights, options}) {}
 
   /// The number of floats in RecurrentState::hidden.
-  std::size_t hidden_size() const noexcept { return product(this->plan_.sizes.state(), 0, 3); }
+  std::size_t hidden_size() const { return product(this->plan().sizes.state(), 0, 3); }
   /// The number of floats in RecurrentState::cell, which is 0 but for an LSTM.
-  std::size_t cell_size() const noexcept { return S::states == 2 ? hidden_size() : 0; }
+  std::size_t cell_size() const { return S::states == 2 ? hidden_size() : 0; }
 
   /// Reads `state`, and leaves it as it is after the last step. The input may have any number of steps up to that of
   /// the input description. Threads share out the directions and the sequences of the batch.
   void run(const ConstView<F32>& input, const RecurrentState& state, const View<F32>& output,
            const Context& context = {}) const {
-    const auto& plan = this->plan_;
+    const auto& plan = this->plan();
     const RecurrentSizes& sizes = plan.sizes;
     const Shape& shape = input.shape();
     if (shape.rank() != 3) raise(S::name, {"input shape ", shape, " has rank ", shape.rank(), "; expected 3"});

@@ -56,6 +56,7 @@ class Split : public detail::Front<SplitSpec, detail::SplitPlan<detail::MoverFor
   }
 
   void run(const ConstView<D, L>& input, ListOf<View<D, L>> outputs, const Context& context = {}) const {
+    const auto& plan = this->plan();
     if (outputs.size() != outputs_.size())
       detail::raise(SplitSpec::name, {"got ", outputs.size(), " outputs; the plan was made for ", outputs_.size()});
     const detail::Footprint read = detail::check_view(SplitSpec::name, "input", input, input_);
@@ -65,7 +66,7 @@ class Split : public detail::Front<SplitSpec, detail::SplitPlan<detail::MoverFor
       for (std::size_t j = 0; j < i; ++j)
         detail::check_apart(SplitSpec::name, std::as_bytes(outputs[j].values()), written, detail::InPlace::refused);
     }
-    this->plan_.copy(input.data(), [&](std::size_t i) { return outputs[i].data(); }, context);
+    plan.copy(input.data(), [&](std::size_t i) { return outputs[i].data(); }, context);
   }
 
  private:

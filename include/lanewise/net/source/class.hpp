@@ -10,42 +10,22 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/net/source/class_name.hpp"
+#include "lanewise/net/source/index_faults.hpp"
 #include "lanewise/net/source/schedule.hpp"
 
 namespace lanewise::detail {
 
-inline Failure check_class_name(const std::string& name) {
-  constexpr std::string_view taken =
-      " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class "
-      "co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype "
-      "default delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline "
-      "int "
-      "long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register "
-      "reinterpret_cast requires return short signed sizeof static static_assert static_cast struct switch template "
-      "this "
-      "thread_local throw true try typedef typeid typename typeof union unsigned using virtual void volatile wchar_t "
-      "while "
-      "xor xor_eq main std xsimd lanewise run load reset_state arena_size schedule_ options executor arena path file "
-      "copy ";
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
-  if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_allowed) ||
-      name.find("__") != std::string::npos)
-    return error({"the name ", string_literal(name),
-                  " cannot be a class's; expected a letter, and then letters, digits and single underscores"});
-  const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  const bool is_port = stem != name && (stem == "input_" || stem == "output_" || stem == "in_" || stem == "out_");
-  if (is_port || taken.find(" " + name + " ") != std::string_view::npos)
-    return error(
-        {"the name '", name, "' is a keyword, or one that the source uses; expected another, such as 'Model'"});
-  return {};
-}
+// How every exported header and source starts, in all releases. export_model replaces only files that start so.
+inline constexpr std::string_view exported_source_mark = "// A model, exported by lanewise";
 
 class ClassWriter {
  public:
   // With `weights_path`, the class reads its weights from a file.
   ClassWriter(std::string name, const Program& program, const std::optional<std::string>& weights_path)
-      : name_(std::move(name)), path_(weights_path ? string_literal(*weights_path) : "") {
+      : name_(std::move(name)),
+        path_(weights_path ? string_literal(*weights_path) : ""),
+        may_fault_(may_have_index_fault(program.network)) {
     for (std::size_t k = 0; k < program.inputs.size(); ++k) add_port(program.network.nodes()[program.inputs[k]], k);
     for (std::size_t k = 0; k < program.outputs.size(); ++k) add_port(program.network.nodes()[program.outputs[k]], k);
   }
@@ -54,12 +34,17 @@ class ClassWriter {
   std::string own_namespace() const { return "lanewise::exported::of_" + name_; }
 
   std::string header() const {
-    const std::string run = wrapped(
-        2, "bool run(" + parameters_ + ", const lanewise::Executor& executor = {}, std::span<std::byte> arena = {});");
-    return filled(R"(// A model, exported by lanewise. Compile @name.cpp with -O2 and the flags for your processor.
+    const std::string run =
+        wrapped(2, text({may_fault_ ? "[[nodiscard]] " : "", "bool run(", parameters_,
+                         ", const lanewise::Executor& executor = {}, std::span<std::byte> arena = {});"}));
+    return filled(R"(@mark. Compile @name.cpp with -O2 and the flags for your processor.
 #pragma once
 
 #include <lanewise/net/exported.hpp>
+
+#ifdef @name
+#error "@name is a macro here. Export the model under another name."
+#endif
 
 class @name {
  public:
@@ -83,6 +68,7 @@ class @name {
 };
 )",
                   {{"run", run},
+                   {"mark", std::string(exported_source_mark)},
                    {"ports", ports_},
                    {"makers", filled(path_.empty() ? embedded_maker : file_makers, {})},
                    {"private", path_.empty() ? "" : filled(file_constructor, {})}});
@@ -93,7 +79,7 @@ class @name {
     const std::string run =
         wrapped(0, "bool " + name_ + "::run(" + parameters_ +
                        ", const lanewise::Executor& executor, std::span<std::byte> arena) {") +
-        wrapped(2, "return schedule_->run({" + inputs_ + "}, {" + outputs_ + "}, executor, arena);");
+        wrapped(2, "return lanewise::held(schedule_).run({" + inputs_ + "}, {" + outputs_ + "}, executor, arena);");
     return filled(path_.empty() ? embedded_members : file_members, {}) + filled(R"(
 @name::@name(@name&&) noexcept = default;
 @name& @name::operator=(@name&&) noexcept = default;
@@ -101,9 +87,9 @@ class @name {
 
 @run}
 
-void @name::reset_state() { schedule_->reset_state(); }
+void @name::reset_state() { lanewise::held(schedule_).reset_state(); }
 
-std::size_t @name::arena_size() const { return schedule_->arena_size(); }
+std::size_t @name::arena_size() const { return lanewise::held(schedule_).arena_size(); }
 )",
                                                                                 {{"run", run}});
   }
@@ -179,6 +165,7 @@ lanewise::Result<@name> @name::load(std::span<const std::byte> file, const lanew
   }
 
   std::string name_, path_;  // The path is a literal, or empty.
+  bool may_fault_;
   std::string ports_, parameters_, inputs_, outputs_;
 };
 
