@@ -68,8 +68,11 @@ if get_option('models') or get_option('exporter')
   )
   plumbing_lib = static_library(
     'plumbing',
+    'models/agreement.cpp',
     'models/calibration.cpp',
     'models/command_line.cpp',
+    'models/compile_flags.cpp',
+    'models/expectation.cpp',
     'models/inputs.cpp',
     'models/loading.cpp',
     'models/npy.cpp',

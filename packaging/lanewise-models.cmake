@@ -46,12 +46,13 @@ function(_lanewise_exporter result)
   set(${result} lanewise_export_model PARENT_SCOPE)
 endfunction()
 
-# lanewise_add_model(NAME MODEL FILE [CALIBRATE FOLDER] [OPTIONS FLAG...] [DEPENDS FILE...]): a library NAME, with the
-# class NAME in NAME.hpp.
+# lanewise_add_model(NAME MODEL FILE [INPUT FILE...] [EXPECT FILE...] [CALIBRATE FOLDER] [OPTIONS FLAG...]
+# [DEPENDS FILE...]): a library NAME, with the class NAME in NAME.hpp.
 function(lanewise_add_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;CALIBRATE" "OPTIONS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "MODEL;CALIBRATE" "INPUT;EXPECT;OPTIONS;DEPENDS")
   if(NOT given_MODEL OR given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "usage: lanewise_add_model(NAME MODEL FILE [CALIBRATE FOLDER] [OPTIONS FLAG...] [DEPENDS FILE...])")
+    message(FATAL_ERROR "usage: lanewise_add_model(NAME MODEL FILE [INPUT FILE...] [EXPECT FILE...] [CALIBRATE FOLDER] "
+                        "[OPTIONS FLAG...] [DEPENDS FILE...])")
   endif()
   _lanewise_exporter(exporter)
 
@@ -59,10 +60,22 @@ function(lanewise_add_model name)
   get_filename_component(model "${given_MODEL}" ABSOLUTE)
   _lanewise_glob(weights "${model}" "[._]data")
   set(flags ${given_OPTIONS})
+  set(tensors "")
+  foreach(keyword INPUT EXPECT)
+    string(TOLOWER "--${keyword}" flag)
+    foreach(file IN LISTS given_${keyword})
+      get_filename_component(file "${file}" ABSOLUTE)
+      list(APPEND flags ${flag} "${file}")
+      list(APPEND tensors "${file}")
+    endforeach()
+  endforeach()
   set(samples "")
   if(given_CALIBRATE)
     get_filename_component(folder "${given_CALIBRATE}" ABSOLUTE)
     _lanewise_glob(samples "${folder}" "/*.npy" "/*/*.npy")
+    if(NOT IS_DIRECTORY "${folder}")
+      set(samples "${folder}")  # One array that stacks them.
+    endif()
     list(APPEND flags --calibrate "${folder}")
   endif()
 
@@ -72,7 +85,7 @@ function(lanewise_add_model name)
   add_custom_command(
     OUTPUT "${output}/${name}.cpp" "${output}/${name}.hpp"
     COMMAND "${exporter}" "${model}" --name ${name} --output-dir "${output}" ${flags}
-    DEPENDS "${exporter}" "${model}" ${weights} ${samples} "${output}/samples.txt" ${given_DEPENDS}
+    DEPENDS "${exporter}" "${model}" ${weights} ${tensors} ${samples} "${output}/samples.txt" ${given_DEPENDS}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Exporting ${given_MODEL} as ${name}"
     VERBATIM)

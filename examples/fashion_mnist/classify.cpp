@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   for (std::array<unsigned char, 28 * 28> pixels{};
        images.read(reinterpret_cast<char*>(pixels.data()), pixels.size());) {
     std::ranges::transform(pixels, image.begin(), [](float pixel) { return pixel / 255; });
-    model.run(image, probabilities);
+    if (!model.run(image, probabilities)) return 1;  // Only a model with indices among its data can fail.
     ++seen;
     if (std::ranges::max_element(probabilities) - probabilities.begin() == labels.get()) ++correct;
   }

@@ -1,7 +1,9 @@
-"""Writes data/model.onnx: the network of train.py, which refers to the weights in the files beside it. Needs ONNX."""
+"""Writes data/model.onnx: the network of train.py, which refers to the weights in the files beside it. Also writes the
+first test image as input.npy, and PyTorch's answer to it as output.npy. Needs ONNX."""
 
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 GRAPH = """
@@ -43,7 +45,11 @@ def main() -> None:
         weights = model.graph.initializer.add(name=name.replace(".", "_"), dims=shape, data_type=onnx.TensorProto.FLOAT)
         weights.data_location = onnx.TensorProto.EXTERNAL
         weights.external_data.add(key="location", value=f"{name}.f32")
-    onnx.save(model, Path(__file__).parent / "data" / "model.onnx")
+    data = Path(__file__).parent / "data"
+    onnx.save(model, data / "model.onnx")
+    pixels = np.fromfile(data / "images.u8", np.uint8, 28 * 28)
+    np.save(data / "input.npy", pixels.reshape(1, 1, 28, 28).astype(np.float32) / 255)
+    np.save(data / "output.npy", np.fromfile(data / "probabilities.f32", np.float32, 10).reshape(1, 10))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@
 #include "lanewise/spec/detection.hpp"
 #include "picture.hpp"
 #include "readers.hpp"
+#include "replace_files.hpp"
 
 namespace lw = lanewise;
 
@@ -67,6 +68,7 @@ std::vector<lw::Detection> detect(const lw::CompiledNetwork& network, const Pict
 }
 
 void run(const Arguments& arguments) {
+  if (!arguments.output.empty()) check_not_read(arguments.output, {arguments.model, arguments.image, arguments.labels});
   const lw::CompiledNetwork network =
       build_and_compile(tflite_model(arguments.model).value(), {.stored_shapes = true}).value();
   const auto classes = static_cast<std::size_t>(detection_options(network).num_classes);

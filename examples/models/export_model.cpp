@@ -1,9 +1,9 @@
 // Writes an ONNX or TFLite model as a C++ class.
 #include <cstdio>
-#include <exception>
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lanewise/net/write_source.hpp"
@@ -20,21 +20,33 @@ struct Arguments {
   std::string name, output_dir = ".", weights;
 };
 
+// Each may replace only a file of its own kind that an export wrote.
+NewFile source_file(const fs::path& path, const std::string& text) {
+  return {path, std::as_bytes(std::span(text)), file_starts_with(path, lw::detail::exported_source_mark)};
+}
+
+NewFile weights_file(const fs::path& path, const Bytes& bytes) {
+  const lw::detail::WeightsHeader header;
+  return {path, bytes, file_starts_with(path, {header.magic.data(), header.magic.size()})};
+}
+
 void export_model(const Arguments& arguments) {
   if (arguments.name.empty()) throw std::runtime_error("--name is required: it names the class and its files");
   if (const auto failure = lw::detail::check_class_name(arguments.name))
     throw std::runtime_error("--name: " + failure->message);
-  lw::SourceOptions options{.name = arguments.name};
+  const lw::CompileOptions& compile = arguments.model.compile;
+  lw::SourceOptions options{.name = arguments.name, .passes = compile.passes, .limits = compile.limits};
   if (!arguments.weights.empty()) options.weights_path = arguments.weights;
-  const lw::Result<lw::SourceFiles> result = lw::write_source(load_network(arguments.model).network, options);
+  const LoadedNetwork loaded = load_network(arguments.model);
+  const lw::Result<lw::SourceFiles> result = lw::write_source(loaded.network, options);
   if (!result) throw std::runtime_error(arguments.model.path + ": " + result.message());
 
   const lw::SourceFiles& written = result.value();
   const fs::path folder = arguments.output_dir;
-  std::vector<NewFile> files = {{folder / (arguments.name + ".hpp"), std::as_bytes(std::span(written.header))},
-                                {folder / (arguments.name + ".cpp"), std::as_bytes(std::span(written.source))}};
-  if (options.weights_path) files.push_back({arguments.weights, written.weights});
-  replace_files(files, arguments.model.path);
+  std::vector<NewFile> files = {source_file(folder / (arguments.name + ".hpp"), written.header),
+                                source_file(folder / (arguments.name + ".cpp"), written.source)};
+  if (options.weights_path) files.push_back(weights_file(arguments.weights, written.weights));
+  replace_files(files, loaded.read);
   for (const NewFile& file : files) std::printf("wrote %s, %zu bytes\n", file.path.c_str(), file.bytes.size());
 }
 
@@ -45,17 +57,13 @@ Arguments parse_arguments(int argc, char** argv) {
       {"--output-dir", "DIR", "Where to write those two; the default is here", text_into(arguments.output_dir)},
       {"--weights", "FILE", "Write the weights there, and not into NAME.cpp", text_into(arguments.weights)},
   };
-  parse_command_line(argc, argv, "Writes an ONNX or TFLite model as a C++ class. Files of --input give only shapes.",
+  parse_command_line(argc, argv, "Writes an ONNX or TFLite model as a C++ class.",
                      model_arguments(arguments.model, own));
   return arguments;
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  export_model(parse_arguments(argc, argv));
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "export_model: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return report_errors("export_model", [&] { export_model(parse_arguments(argc, argv)); });
 }

@@ -1,13 +1,55 @@
 #include "loading.hpp"
 
+#include <cstdio>
+#include <filesystem>
+#include <new>
 #include <optional>
 #include <stdexcept>
+#include <string_view>
 #include <utility>
 
+#include "compile_flags.hpp"
 #include "lanewise/io/format.hpp"
 #include "readers.hpp"
 
 namespace lw = lanewise;
+namespace fs = std::filesystem;
+
+namespace {
+
+// The .npy files in a folder. Hidden files are not samples.
+Paths npy_files_in(const fs::path& folder) {
+  Paths paths;
+  std::error_code not_a_folder;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, not_a_folder)) {
+    if (entry.path().filename().string().starts_with('.')) continue;
+    if (entry.path().extension() == ".npy" || entry.path().extension() == ".NPY") paths.push_back(entry.path());
+  }
+  return paths;
+}
+
+// The path of --calibrate is one file, a folder of samples, or a folder with a subfolder for each sample.
+Paths sample_files(const fs::path& path) {
+  if (!fs::is_directory(path)) return {path};
+  Paths paths = npy_files_in(path);
+  if (!paths.empty()) return paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    for (const fs::path& file : npy_files_in(entry.path())) paths.push_back(file);
+  }
+  return paths;
+}
+
+Paths files_read(const lw::Model& model, const ModelFlags& flags) {
+  Paths paths = flags.calibration.folder.empty() ? Paths() : sample_files(flags.calibration.folder);
+  paths.insert(paths.end(), model.files().begin(), model.files().end());
+  paths.insert(paths.end(), flags.inputs.inputs.begin(), flags.inputs.inputs.end());
+  paths.insert(paths.end(), flags.expectation.files.begin(), flags.expectation.files.end());
+  for (const std::string& assignment : flags.inputs.fixed)
+    paths.emplace_back(assignment.substr(assignment.find('=') + 1));
+  return paths;
+}
+
+}  // namespace
 
 std::vector<Argument> model_arguments(ModelFlags& flags, const std::vector<Argument>& others) {
   InputFlags& inputs = flags.inputs;
@@ -25,7 +67,9 @@ std::vector<Argument> model_arguments(ModelFlags& flags, const std::vector<Argum
       {"--keep-int8-weights", "", "Do not widen the int8 weights of a float model",
        flag_into(inputs.keep_int8_weights)},
   };
-  for (const std::vector<Argument>& more : {calibration_arguments(flags.calibration), others})
+  for (const std::vector<Argument>& more :
+       {expectation_arguments(flags.expectation), calibration_arguments(flags.calibration),
+        compile_arguments(flags.compile), others})
     arguments.insert(arguments.end(), more.begin(), more.end());
   return arguments;
 }
@@ -39,13 +83,33 @@ LoadedNetwork load_network(const ModelFlags& flags) {
     throw std::runtime_error(calibration.last_option + " needs --calibrate FOLDER");
   const Clock::time_point start = Clock::now();
   const bool is_tflite = lw::model_format(std::filesystem::path(flags.path)) == lw::ModelFormat::tflite;
-  const lw::Model model = (is_tflite ? tflite_model(flags.path) : onnx_model(flags.path)).value();
+  const lw::SizeLimits& limits = flags.compile.limits;
+  const lw::Model model = (is_tflite ? tflite_model(flags.path, limits) : onnx_model(flags.path, limits)).value();
   const Clock::time_point opened = Clock::now();
   Inputs inputs = choose_inputs(model, flags.inputs, is_tflite, samples ? &*samples : nullptr);
   const Clock::time_point chosen = Clock::now();
   lw::Result<lw::Network> network = build_network(model, inputs.options);
   if (!network) throw std::runtime_error(flags.path + ": " + network.message());
-  LoadedNetwork loaded{std::move(network).value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen)};
+  LoadedNetwork loaded{std::move(network).value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen),
+                       files_read(model, flags)};
+  check_expectation(loaded.network, flags.compile, loaded.files, flags.expectation);
   if (samples) loaded.network = calibrate(loaded.network, *samples, calibration.options);
   return loaded;
+}
+
+int report_errors(const char* program, const std::function<void()>& work) try {
+  work();
+  return 0;
+} catch (const std::bad_alloc&) {
+  std::fprintf(stderr, "%s: out of memory: the model needs more than the system will give this process\n", program);
+  return 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s: %s\n", program, error.what());
+  // The library's messages cannot name the flags.
+  const std::string_view message = error.what();
+  const auto mentions = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  if (mentions("memory limit") || mentions("the limit"))
+    std::fprintf(stderr,
+                 "--max-memory, --max-tensors, --max-folding, --max-nesting and --max-unrolling raise the limits.\n");
+  return 1;
 }

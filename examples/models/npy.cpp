@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <stdexcept>
 
 #include <xtensor/io/xnpy.hpp>
@@ -56,7 +57,7 @@ std::string NumberType::name() const {
 bool is_npy(const std::string& path) {
   std::string start(6, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return path.ends_with(".npy") || start == "\x93NUMPY";
+  return path.ends_with(".npy") || start == npy_magic;
 }
 
 Array read_npy(const std::string& path) {
@@ -74,11 +75,9 @@ Array read_npy(const std::string& path) {
   return array;
 }
 
-void write_npy(const std::string& path, NumberType type, const std::vector<std::size_t>& shape,
-               std::span<const std::byte> bytes) {
-  std::ofstream file(path, std::ios::binary);
+std::string npy_header(NumberType type, const std::vector<std::size_t>& shape) {
+  std::ostringstream header;
   const std::string order_and_kind = {type.size == 1 ? '|' : '<', type.kind};
-  xt::detail::write_header(file, order_and_kind + std::to_string(type.size), false, shape);
-  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  if (!file.flush()) throw std::runtime_error("cannot write " + path);
+  xt::detail::write_header(header, order_and_kind + std::to_string(type.size), false, shape);
+  return header.str();
 }

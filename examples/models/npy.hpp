@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // As NumPy's letters have it: 'f' for floating point, 'i' for signed, 'u' for unsigned and 'b' for bool.
@@ -24,9 +24,12 @@ struct Array {
   std::vector<std::byte> bytes;
 };
 
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
 // By its name or its first bytes.
 bool is_npy(const std::string& path);
 
 Array read_npy(const std::string& path);
-void write_npy(const std::string& path, NumberType type, const std::vector<std::size_t>& shape,
-               std::span<const std::byte> bytes);
+
+// What comes before the elements in a file.
+std::string npy_header(NumberType type, const std::vector<std::size_t>& shape);

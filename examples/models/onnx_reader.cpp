@@ -3,7 +3,9 @@
 
 namespace lw = lanewise;
 
-lw::Result<lw::Model> onnx_model(const std::filesystem::path& path) { return lw::open_onnx(path); }
+lw::Result<lw::Model> onnx_model(const std::filesystem::path& path, const lw::SizeLimits& limits) {
+  return lw::open_onnx(path, limits);
+}
 
 lw::Result<lw::Model> onnx_model(std::span<const std::byte> bytes, const lw::SizeLimits& limits) {
   return lw::open_onnx(bytes, limits);

@@ -10,10 +10,12 @@
 #include "lanewise/net/model.hpp"
 #include "lanewise/net/quantising/options.hpp"
 
-lanewise::Result<lanewise::Model> onnx_model(const std::filesystem::path& path);
+lanewise::Result<lanewise::Model> onnx_model(const std::filesystem::path& path,
+                                             const lanewise::SizeLimits& limits = {});
 lanewise::Result<lanewise::Model> onnx_model(std::span<const std::byte> bytes, const lanewise::SizeLimits& limits);
 
-lanewise::Result<lanewise::Model> tflite_model(const std::filesystem::path& path);
+lanewise::Result<lanewise::Model> tflite_model(const std::filesystem::path& path,
+                                               const lanewise::SizeLimits& limits = {});
 lanewise::Result<lanewise::Model> tflite_model(std::span<const std::byte> bytes, const lanewise::SizeLimits& limits);
 
 lanewise::Result<lanewise::Network> build_network(const lanewise::Model& model, const lanewise::BuildOptions& options);

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <deque>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -11,6 +13,7 @@
 #include "lanewise/net/print.hpp"
 #include "lanewise/net/running.hpp"
 #include "loading.hpp"
+#include "model_run.hpp"
 #include "readers.hpp"
 
 #ifdef _OPENMP
@@ -92,10 +95,48 @@ void print_profile(const lw::CompiledNetwork& network, int runs, const Run& run)
   }
 }
 
-void write_graph(const std::string& path, const lw::CompiledNetwork& network) {
-  std::ofstream file(path);
-  lw::write_graphviz(file, network);
-  if (!file.flush()) throw std::runtime_error("cannot write " + path);
+std::string graph_text(const lw::CompiledNetwork& network) {
+  std::ostringstream text;
+  lw::write_graphviz(text, network);
+  return text.str();
+}
+
+// Whether an earlier run wrote these two files: it always writes both, with the same elements.
+bool is_output_pair(const fs::path& npy, const fs::path& raw) {
+  if (!file_starts_with(npy, npy_magic) || !fs::is_regular_file(raw)) return false;
+  try {
+    const Bytes elements = read_npy(npy).bytes;
+    return fs::file_size(raw) == elements.size() &&
+           file_starts_with(raw, {reinterpret_cast<const char*>(elements.data()), elements.size()});
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+// The files of --output-dir and --graph.
+void write_results(const Arguments& arguments, const lw::CompiledNetwork& network, const std::vector<Bytes>& outputs,
+                   const Paths& read) {
+  std::vector<NewFile> files;
+  std::deque<std::string> contents;  // Holds what `files` refers to.
+  const auto add = [&](const fs::path& path, std::string text, bool replaceable) {
+    files.push_back({path, std::as_bytes(std::span(contents.emplace_back(std::move(text)))), replaceable});
+  };
+  for (std::size_t k = 0; !arguments.output_dir.empty() && k < outputs.size(); ++k) {
+    const std::string stem = arguments.output_dir + "/output_" + std::to_string(k);
+    const bool replaceable = is_output_pair(stem + ".npy", stem + ".bin");
+    add(stem + ".npy", npy_contents(network.output(k).outputs[0], outputs[k]), replaceable);
+    files.push_back({stem + ".bin", outputs[k], replaceable});
+  }
+  const fs::path graph = arguments.graph;
+  const bool to_stream = fs::is_character_file(graph) || fs::is_fifo(graph);  // Such as /dev/stdout.
+  if (!graph.empty() && !to_stream) {
+    if (!fs::is_directory(fs::absolute(graph).parent_path()))
+      throw std::runtime_error("cannot write " + arguments.graph + ": its folder does not exist");
+    add(graph, graph_text(network), file_starts_with(graph, lw::detail::graphviz_start));
+  }
+  replace_files(files, read);
+  if (to_stream && !(std::ofstream(graph) << graph_text(network) << std::flush))
+    throw std::runtime_error("cannot write " + arguments.graph);
 }
 
 // Linux's figure for the resident memory of this process: VmRSS, or VmHWM, which is its peak.
@@ -111,14 +152,17 @@ struct Loaded {
   lw::CompiledNetwork network;
   std::vector<TensorFile> files;
   Clock::duration time;  // Without that of reading the files.
+  Paths read;
 };
 
 Loaded load(const Arguments& arguments, std::size_t threads) {
   LoadedNetwork loaded = load_network(arguments.model);
   const Clock::time_point start = Clock::now();
-  const lw::Result<lw::CompiledNetwork> network = compile_network(std::move(loaded.network), {.threads = threads});
+  lw::CompileOptions options = arguments.model.compile;
+  options.threads = threads;
+  const lw::Result<lw::CompiledNetwork> network = compile_network(std::move(loaded.network), options);
   if (!network) throw std::runtime_error(arguments.model.path + ": " + network.message());
-  return {network.value(), std::move(loaded.files), loaded.time + (Clock::now() - start)};
+  return {network.value(), std::move(loaded.files), loaded.time + (Clock::now() - start), std::move(loaded.read)};
 }
 
 void run_model(const Arguments& arguments) {
@@ -129,36 +173,18 @@ void run_model(const Arguments& arguments) {
   const Clock::time_point start = Clock::now();
   lw::Runner runner(network);
   const double load_time = milliseconds(loaded.time + (Clock::now() - start));
-  if (!arguments.graph.empty()) write_graph(arguments.graph, network);
 
-  std::vector<Bytes> inputs, outputs;
-  for (std::size_t i = 0; i < network.input_count(); ++i) {
-    const lw::Node& node = network.input(i);
-    print_tensor("input", i, node);
-    const lw::Description& info = node.outputs[0];
-    inputs.push_back(loaded.files.empty() ? Bytes(info.bytes()) : loaded.files.at(i).elements(node.name, info));
-  }
-  for (std::size_t i = 0; i < network.output_count(); ++i) {
-    print_tensor("output", i, network.output(i));
-    outputs.emplace_back(network.output(i).outputs[0].bytes());
-  }
+  for (std::size_t i = 0; i < network.input_count(); ++i) print_tensor("input", i, network.input(i));
+  for (std::size_t i = 0; i < network.output_count(); ++i) print_tensor("output", i, network.output(i));
   std::printf("arena_bytes: %zu\npeak_tensor_bytes: %zu\nload_ms: %.3f\n", network.arena_size(),
               network.peak_tensor_bytes(), load_time);
 
-  const std::vector<lw::InputBuffer> input_buffers(inputs.begin(), inputs.end());
-  const std::vector<lw::OutputBuffer> output_buffers(outputs.begin(), outputs.end());
-  const auto run = [&](const lw::NodeCallback& on_node) { runner.run(input_buffers, output_buffers, pool, on_node); };
+  ModelRun model(network, runner, loaded.files);
+  const auto run = [&](const lw::NodeCallback& on_node) { model.run(pool, on_node); };
 
   // The files hold the first run's outputs, since later runs carry on from its state.
   run({});
-  if (const lw::Node* node = runner.index_fault())
-    throw std::runtime_error("node '" + node->name + "', a " + std::string(node->type()) +
-                             ", got an index out of range");
-  if (!arguments.output_dir.empty()) {
-    fs::create_directories(arguments.output_dir);
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-      write_tensor(arguments.output_dir + "/output_" + std::to_string(i), network.output(i).outputs[0], outputs[i]);
-  }
+  write_results(arguments, network, model.outputs(), loaded.read);
   std::vector<double> times;
   for (int i = 0; i < arguments.repeat; ++i) {
     const Clock::time_point before = Clock::now();
@@ -187,10 +213,6 @@ Arguments parse_arguments(int argc, char** argv) {
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  run_model(parse_arguments(argc, argv));
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "run_model: %s\n", error.what());
-  return 1;
+int main(int argc, char** argv) {
+  return report_errors("run_model", [&] { run_model(parse_arguments(argc, argv)); });
 }

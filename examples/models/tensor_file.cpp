@@ -69,6 +69,19 @@ bool converts(NumberType from, NumberType to) {
   return from.kind != 'c' && from.size >= 1 && from.size <= 8;
 }
 
+long double to_number(NumberType type, const std::byte* element) {
+  if (type == NumberType{'f', 2}) return from_half(load<std::uint16_t>(element));
+  if (type.kind == 'f') return type.size == 4 ? load<float>(element) : load<double>(element);
+  const std::optional<std::int64_t> integer = to_integer(type, element);
+  return integer ? static_cast<long double>(*integer) : static_cast<long double>(load<std::uint64_t>(element));
+}
+
+Numbers to_numbers(NumberType type, std::span<const std::byte> bytes) {
+  Numbers numbers(bytes.size() / type.size);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = to_number(type, &bytes[i * type.size]);
+  return numbers;
+}
+
 }  // namespace
 
 std::string describe(const lw::Shape& shape) {
@@ -106,16 +119,16 @@ Bytes TensorFile::elements(const std::string& input, const lw::Description& info
     throw shape_ ? refusal("shape " + describe(*shape_), describe(info.shape))
                  : refusal(std::to_string(size_) + " bytes", std::to_string(info.bytes()));
   }
-  Bytes bytes(info.bytes());
+  Bytes bytes;
   if (!shape_) {
-    if (!std::ifstream(path_, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
-      throw std::runtime_error("cannot read " + path_);
+    bytes = raw_bytes();
   } else if (from == to) {
     bytes = array_.bytes;
   } else if (!converts(from, to)) {
     const bool quantised = info.kind() == lw::DtypeKind::affine;
     throw refusal(from.name() + " elements", to.name() + (quantised ? ": its stored values, not real ones" : ""));
   } else {
+    bytes.resize(info.bytes());
     for (std::size_t i = 0; i * to.size < bytes.size(); ++i) {
       if (!convert(from, &array_.bytes[i * from.size], to, &bytes[i * to.size]))
         throw refusal("a value out of range at element " + std::to_string(i), "values that fit " + to.name());
@@ -127,9 +140,26 @@ Bytes TensorFile::elements(const std::string& input, const lw::Description& info
   return bytes;
 }
 
-void write_tensor(const std::string& stem, const lw::Description& info, std::span<const std::byte> bytes) {
-  std::ofstream file(stem + ".bin", std::ios::binary);
-  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  if (!file.flush()) throw std::runtime_error("cannot write " + stem + ".bin");
-  write_npy(stem + ".npy", number_type(info), {info.shape.begin(), info.shape.end()}, bytes);
+Numbers TensorFile::numbers(const lw::Description& info) const {
+  if (!shape_) return numbers_of(info, raw_bytes());
+  const NumberType from = array_.type;
+  if (from != NumberType{'f', 4} && !converts(from, {'f', 4}))
+    throw std::runtime_error(path_ + " has " + from.name() + " elements; expected floats, integers or bool");
+  return to_numbers(from, array_.bytes);
+}
+
+Bytes TensorFile::raw_bytes() const {
+  Bytes bytes(static_cast<std::size_t>(size_));
+  if (!std::ifstream(path_, std::ios::binary).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))
+    throw std::runtime_error("cannot read " + path_);
+  return bytes;
+}
+
+Numbers numbers_of(const lw::Description& info, std::span<const std::byte> bytes) {
+  return to_numbers(number_type(info), bytes);
+}
+
+std::string npy_contents(const lw::Description& info, std::span<const std::byte> bytes) {
+  return npy_header(number_type(info), {info.shape.begin(), info.shape.end()})
+      .append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }

@@ -6,7 +6,8 @@ add_subdirectory(../../packaging lanewise)  # Or find_package(lanewise REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(vips REQUIRED IMPORTED_TARGET vips-cpp)
 
-lanewise_add_model(Classifier MODEL "${MODEL}")
+get_filename_component(folder "${MODEL}" DIRECTORY)
+lanewise_add_model(Classifier MODEL "${MODEL}" INPUT "${folder}/input.npy" EXPECT "${folder}/output.npy")
 target_compile_options(Classifier PRIVATE -O2 -march=native)
 
 add_executable(classify classify.cpp ../models/picture.cpp)

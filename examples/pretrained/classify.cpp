@@ -24,7 +24,8 @@ int main(int argc, char** argv) try {
 
   const auto& shape = Classifier::input_0.shape;  // [1, height, width, 3]
   Classifier model;
-  model.run(Picture(argv[2]).stretched(shape[2], shape[1]), probabilities);
+  if (!model.run(Picture(argv[2]).stretched(shape[2], shape[1]), probabilities))
+    throw std::runtime_error("the model met an index out of range");
 
   std::vector<std::size_t> ranking(labels.size());
   std::iota(ranking.begin(), ranking.end(), 0);

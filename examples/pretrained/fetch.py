@@ -1,8 +1,10 @@
-"""Gets an ImageNet classifier from Hugging Face by name, and writes model.onnx and labels.txt into a folder."""
+"""Gets an ImageNet classifier from Hugging Face by name, and writes model.onnx and labels.txt into a folder, with an
+input and PyTorch's answer to it as input.npy and output.npy."""
 
 import argparse
 from pathlib import Path
 
+import numpy as np
 import timm
 import torch
 
@@ -33,9 +35,13 @@ def main() -> None:
     _, height, width = config["input_size"]
 
     arguments.folder.mkdir(parents=True, exist_ok=True)
+    classifier = OnPixels(model, config["mean"], config["std"]).eval()
+    pixels = torch.randint(256, (1, height, width, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    np.save(arguments.folder / "input.npy", pixels.numpy())
+    np.save(arguments.folder / "output.npy", classifier(pixels).detach().numpy())
     torch.onnx.export(
-        OnPixels(model, config["mean"], config["std"]).eval(),
-        (torch.zeros(1, height, width, 3, dtype=torch.uint8),),
+        classifier,
+        (pixels,),
         arguments.folder / "model.onnx",
         input_names=["pixels"],
         output_names=["probabilities"],

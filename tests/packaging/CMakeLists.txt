@@ -19,7 +19,7 @@ if(COMPONENTS OR LANEWISE_TFLITE)
 endif()
 
 if(EXPORT)
-  lanewise_add_model(Gain MODEL gain.onnx)
+  lanewise_add_model(Gain MODEL gain.onnx INPUT input.npy EXPECT output.npy)
   add_executable(exported exported.cpp)
   target_link_libraries(exported PRIVATE Gain)
 

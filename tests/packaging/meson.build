@@ -4,9 +4,12 @@ executable('first', 'first.cpp', dependencies: dependency('lanewise'))
 
 if get_option('export')
   gain = custom_target(
-    input: 'gain.onnx',
+    input: ['gain.onnx', 'input.npy', 'output.npy'],
     output: ['Gain.cpp', 'Gain.hpp'],
-    command: [find_program('export_model'), '@INPUT@', '--name', 'Gain', '--output-dir', '@OUTDIR@'],
+    command: [
+      find_program('export_model'), '@INPUT0@', '--input', '@INPUT1@', '--expect', '@INPUT2@',
+      '--name', 'Gain', '--output-dir', '@OUTDIR@',
+    ],
     depend_files: 'gain.onnx.data',
   )
   executable('exported', 'exported.cpp', gain, dependencies: dependency('lanewise'))

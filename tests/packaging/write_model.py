@@ -1,5 +1,6 @@
 """write_model.py GAIN: writes gain.onnx, which multiplies four numbers, with its weights in gain.onnx.data. Also writes
-samples to calibrate it on. Files that exist are left alone, but for the weights."""
+samples to calibrate it on, and an input with its answer. Files that exist are left alone, but for the weights and the
+answer."""
 
 import sys
 from pathlib import Path
@@ -8,7 +9,10 @@ import numpy as np
 import onnx
 
 np.full(1, float(sys.argv[1]), np.float32).tofile("gain.onnx.data")
+x = np.arange(4, dtype=np.float32)[:, None]
+np.save("output.npy", x * float(sys.argv[1]))
 if not Path("gain.onnx").exists():
+    np.save("input.npy", x)
     model = onnx.parser.parse_model(
         '<ir_version: 8, opset_import: ["" : 17]> gain (float[4, 1] x) => (float[4, 1] y) { y = MatMul (x, gain) }'
     )

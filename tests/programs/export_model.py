@@ -6,10 +6,11 @@ import resource
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
-from run_model import FOLDER, X, call, model, npy, prints, refuses
+from run_model import FOLDER, RUNNER, X, call, contents, file, model, npy, prints, reads_many_files, refuses, spellings
 
 EXPORTER, COMPILER = sys.argv[2], shlex.split(sys.argv[3])
 LAYER = "<float[3, 2] w = {1, 2, 3, 4, 5, 6}>"
@@ -70,8 +71,72 @@ def test_names_stay_text():
     main = """#include <cstdio>
       int main() { float x[] = {1, 2}, y[2]; Schedule model; model.run(x, y); std::printf("%g %g", y[0], y[1]); }"""
     assert build(main, "Schedule")() == "1 10"
+    main = """#include <csignal>
+      #include <cstdio>
+      #include <cstdlib>
+      int main(int, char** argv) {
+        std::signal(SIGABRT, [](int) { std::_Exit(0); });
+        if (std::freopen("raised.txt", "w", stderr) == nullptr) return 1;
+        std::setbuf(stderr, nullptr);
+        float x[2]{}, y[2];
+        Schedule model, other = std::move(model);
+        if (*argv[1] == '0') model.run(x, y);
+        if (*argv[1] == '1') model.reset_state();
+        if (*argv[1] == '2') model.arena_size();
+      }"""
+    moved = build(main, "Schedule")
+    for member in "012":
+        moved(member)
+        assert "model: this object has been moved from" in (FOLDER / "raised.txt").read_text()
     for name in ("class", "run", "input_0", "2x", "a b", "../up", "a__b", ""):
         refuses_export("name", PRODUCT, name)
+
+
+def test_every_name_compiles_or_is_refused():
+    for name in ("EOF", "linux", "unix", "errno", "stdin", "NULL", "assert", "FILE", "time", "sinf", "size_t"):
+        refuses_export(f"the name '{name}' is reserved", PRODUCT, name)
+
+    def compiled(text, *flags):
+        command = [*COMPILER, "-std=gnu++20", "-xc++", "-", *flags]
+        return subprocess.run(command, input=text, capture_output=True, text=True)
+
+    sieve = """#include <iostream>
+      #include <lanewise/net/source/class_name.hpp>
+      int main() {
+        for (std::string name; std::cin >> name;)
+          if (!lanewise::detail::check_class_name(name)) std::cout << name << ' ';
+      }"""
+    assert compiled(sieve, "-o", FOLDER / "sieve").returncode == 0
+
+    def accepted(names):
+        return subprocess.check_output([FOLDER / "sieve"], input=" ".join(sorted(set(names))), text=True).split()
+
+    usual = ["CNN", "ENCODER", "MY_MODEL", "Model", "kws", "model", "net_t"]
+    assert accepted(usual) == usual
+    headers = ["bits/stdc++.h", "lanewise/lanewise.hpp", "lanewise/net/schedule.hpp", "lanewise/net/weights_file.hpp"]
+    includes = "".join(f"#include <{header}>\n" for header in headers)
+    macros = accepted(re.findall(r"^#define (\w+)", compiled(includes, "-E", "-dM").stdout, re.MULTILINE))
+    assert not macros, macros
+    # Every other word in those headers that is accepted must work as a class.
+    words = accepted(re.findall(r"\w+", compiled(includes, "-E", "-P").stdout))
+    assert len(words) > 1000
+    result = compiled(
+        includes + "".join(f"class {word} {{}}; void take_a({word}&&);\n" for word in words), "-fsyntax-only", "-w"
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def test_index_faults_must_be_checked():
+    rows = "(float[2, 3] x) => (float[3, 3] y) <int64[3] i = {1, %d, 1}> { y = Gather(x, i) }"
+    for graph, marked in [
+        ("(float[2, 3] x, int64 i) => (float[3] y) { y = Gather(x, i) }", True),
+        ("(float[3] x, int64[1, 1] i, float[1] u) => (float[3] y) { y = ScatterND(x, i, u) }", True),
+        (rows % -2, False),
+        (rows % 2, True),
+        ("(float[2] x) => (float[2] y) { y = Neg(x) }", False),
+    ]:
+        assert export(model(graph), "Indexed").returncode == 0
+        assert ("[[nodiscard]] bool run(" in (FOLDER / "made" / "Indexed.hpp").read_text()) == marked, graph
 
 
 def test_weights_file():
@@ -89,7 +154,7 @@ def test_weights_file():
       }"""
     program, whole = build(main, "Apart"), odd.read_bytes()
     assert program() == program(odd) == "9 12 this is not a file of lanewise weights"
-    for words, contents in [
+    for words, damaged in [
         ("cut short: there are 0 bytes", b""),
         ("not a file of lanewise weights", PRODUCT.read_bytes()),
         ("cut short: there are 30 bytes", whole[:30]),
@@ -99,7 +164,7 @@ def test_weights_file():
         ("checksum is wrong", whole[:70] + b"\1" + whole[71:]),
         ("more bytes follow", whole + b"\0"),
     ]:
-        (FOLDER / "bad.weights").write_bytes(contents)
+        (FOLDER / "bad.weights").write_bytes(damaged)
         assert re.match(f"bad.weights: .*{words}", program("bad.weights")), words
     assert program("absent") == "absent: No such file or directory\n"
     assert program("made") == "made: the file cannot be read\n"
@@ -117,6 +182,68 @@ def test_failures_leave_files_whole():
     full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (header + 9, header + 9))}
     refuses_export("Kept.cpp: File too large", PRODUCT, "Kept", "--shape", "N=7", **full)
     assert before == {path: path.read_bytes() for path in [PRODUCT, *(FOLDER / "made").iterdir()]}
+
+
+def test_files_that_were_read_are_kept():
+    folder, (path, *flags) = reads_many_files("read by export_model")
+    before = contents(folder)
+    for read in before:
+        for spelling in spellings(read):
+            refuses_export(f"another file that was read, {read}", path, "Reader", *flags, "--weights", spelling)
+        for name in ("Reader.hpp", "Reader.cpp"):
+            (FOLDER / "made").mkdir(exist_ok=True)
+            (FOLDER / "made" / name).hardlink_to(read)
+            refuses_export("another file that was read", path, "Reader", *flags)
+            (FOLDER / "made" / name).unlink()
+    nested = samples("nested", {"a/x.npy": X, "b/x.npy": -X})
+    refuses_export(
+        "another file that was read", PRODUCT, "Reader", "--calibrate", nested, "--weights", nested / "b/x.npy"
+    )
+    assert contents(folder) == before
+    assert not list((FOLDER / "made").glob("Reader*"))
+
+
+def test_only_exported_files_are_replaced():
+    made, released = FOLDER / "made", Path(__file__).parent.parent / "released" / "formats" / "1"
+    made.mkdir(exist_ok=True)
+    flags = ["--weights", made / "Again.weights"]
+    (made / "Again.cpp.part0").write_text("// Not a draft of this export.")
+    for suffix in (".hpp", ".cpp", ".weights"):
+        (made / f"Again{suffix}").write_text("// Written by hand.")
+        before = contents(made)
+        refuses_export(f"Again{suffix}: it exists, and this program did not write it", PRODUCT, "Again", *flags)
+        assert contents(made) == before
+        (made / f"Again{suffix}").write_bytes((released / f"Apart{suffix}").read_bytes())
+    for batch in (5, 6):
+        assert export(PRODUCT, "Again", *flags, "--shape", f"N={batch}").returncode == 0
+        assert f"input_0{{{{{batch}, 3}}}}" in (made / "Again.hpp").read_text()
+    assert (made / "Again.cpp.part0").read_text() == "// Not a draft of this export."
+    refuses_export("did not write it", PRODUCT, "Third", "--weights", made / "Again.cpp")
+    assert export(PRODUCT, "Third", "--weights", file(b"")).returncode == 0  # As from mktemp: nothing is lost.
+
+
+def test_expect():
+    answer = X @ [[1, 2], [3, 4], [5, 6]]
+    calibrate = ["--calibrate", samples("for expect", {"a.npy": X, "b.npy": -X})]
+    for flags in ([], calibrate):
+        refuses_export("'y', differs", PRODUCT, "Wrong", "--input", npy(X), "--expect", npy(answer + 0.05), *flags)
+        assert not list((FOLDER / "made").glob("Wrong*"))
+        result = export(PRODUCT, "Right", "--input", npy(X), "--expect", npy(answer), *flags)
+        assert result.returncode == 0 and "'y', matches" in result.stdout, result
+
+
+def test_passes_and_limits():
+    silu = model("(float[1000] x) => (float[1000] y) { s = Sigmoid(x) y = Mul(x, s) }")
+    for flags, fused in (([], True), (["--no-pass", "all"], False)):
+        assert export(silu, "Silu", *flags).returncode == 0
+        assert ("Elementwise" not in (FOLDER / "made" / "Silu.cpp").read_text()) == fused
+    refuses_export("memory limit of 4096 bytes", silu, "Silu", "--max-memory", "4K")
+    huge = model("(float[1073741824] x) => (float[1073741824] y) { y = Neg(x) }")
+    refuses_export("--max-memory", huge, "Huge")
+    assert export(huge, "Huge", "--max-memory", "9G").returncode == 0
+    small = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))}
+    result = subprocess.run([*RUNNER, huge, "--max-memory", "9G"], capture_output=True, text=True, timeout=60, **small)
+    assert result.returncode == 1 and "out of memory" in result.stderr, result
 
 
 def test_calibration():

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """run_model's flags, and the files that it reads and writes. The argument is its command."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -55,6 +56,33 @@ def gives(expected, *arguments):
     output = np.load(FOLDER / "out" / "output_0.npy")
     np.testing.assert_array_equal(output, expected, strict=True)
     assert (FOLDER / "out" / "output_0.bin").read_bytes() == output.tobytes()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def spellings(path):
+    """Other paths to a file."""
+    links = Path(tempfile.mkdtemp(dir=FOLDER))
+    (links / "soft").symlink_to(path)
+    (links / "hard").hardlink_to(path)
+    (links / "folder").symlink_to(path.parent)
+    indirect = [links / "folder" / path.name, links / "absent" / ".." / "folder" / path.name]
+    return [path, os.path.relpath(path), links / "soft", links / "hard", *indirect]
+
+
+def reads_many_files(name):
+    """A folder with a file of every kind that the programs read, and the arguments that read them all."""
+    folder = FOLDER / name
+    (folder / "samples").mkdir(parents=True)
+    layer = onnx.load(model("(float[2, 3] x, float[3] b) => (float[2, 3] y) { p = MatMul(x, w) y = Add(p, b) }"))
+    layer.graph.initializer.append(onnx.numpy_helper.from_array(np.eye(3, dtype="f4"), "w"))
+    onnx.save(layer, folder / "model.onnx", save_as_external_data=True, location="weights.bin", size_threshold=0)
+    for stem, array in {"x": X, "b": np.ones(3), "y": X + 1, "samples/0": X, "samples/1": -X}.items():
+        np.save(folder / stem, array)
+    flags = ["--input", folder / "x.npy", "--fix", f"b={folder / 'b.npy'}", "--expect", folder / "y.npy"]
+    return folder, [folder / "model.onnx", *flags, "--calibrate", folder / "samples"]
 
 
 def test_elements():
@@ -130,6 +158,147 @@ def test_indices():
     gather = model("(float[2, 3] x, int64 i) => (float[3] y) { y = Gather(x, i) }")
     gives(X[1], gather, "--input", npy(X), "--input", npy(1))
     refuses("an index out of range", gather, "--input", npy(X), "--input", npy(2))
+
+
+def test_files_that_were_read_are_kept():
+    folder, arguments = reads_many_files("read by run_model")
+    before = contents(folder)
+    for path in before:
+        for spelling in spellings(path):
+            refuses("cannot write", *arguments, "--graph", spelling)
+        for name in ("output_0.npy", "output_0.bin"):
+            out = Path(tempfile.mkdtemp(dir=FOLDER))
+            (out / name).symlink_to(path)
+            refuses(f"another file that was read, {path}", *arguments, "--output-dir", out)
+    assert contents(folder) == before
+
+
+def test_only_its_own_files_are_replaced():
+    negate, out = model("(float[N, 3] x) => (float[N, 3] y) { y = Neg(x) }"), FOLDER / "twice"
+    out.mkdir()
+    flags = ["--output-dir", out, "--graph", out / "graph.dot"]
+    for given in (X, X[:1]):
+        prints("load_ms", negate, "--input", npy(given), *flags)
+        np.testing.assert_array_equal(np.load(out / "output_0.npy"), -given)
+    ours = contents(out)
+    for name in ("output_0.npy", "output_0.bin"):
+        refuses("another file that was read", negate, "--input", out / name, *flags)
+    for path in ours:
+        path.write_bytes(npy(X).read_bytes() if path.suffix == ".npy" else b"digraph mine {}")
+        before = contents(out)
+        refuses("this program did not write it", negate, *flags)
+        assert contents(out) == before
+        path.write_bytes(ours[path])
+    (out / "output_0.bin").unlink()
+    refuses("output_0.npy: it exists, and this program did not write it", negate, *flags)
+    prints("digraph network", negate, "--graph", "/dev/stdout")
+
+
+def expecting(actual, expected, dtype="float"):
+    """The arguments for a model that gives `actual`."""
+    axes = ", ".join(map(str, np.shape(actual)))
+    same = model(f"({dtype}[{axes}] x) => ({dtype}[{axes}] y) {{ y = Identity(x) }}")
+    return same, "--input", npy(np.array(actual)), "--expect", npy(np.array(expected))
+
+
+def test_expect():
+    # Two ways to turn a square of pixels into channels, as a right and a wrong exporter might write it.
+    image = np.arange(32, dtype="f4").reshape(1, 2, 4, 4)
+    squares = image.reshape(1, 2, 2, 2, 2, 2)
+    right, wrong = (squares.transpose(0, *order, 2, 4).reshape(1, 8, 2, 2) for order in ((3, 5, 1), (1, 3, 5)))
+    unshuffle = model("(float[1, 2, 4, 4] x) => (float[1, 8, 2, 2] y) { y = SpaceToDepth<blocksize = 2>(x) }")
+    arguments = [unshuffle, "--input", npy(image), "--expect"]
+    for same in (npy(right), npy(right.astype("f8")), npy(right.astype("f2")), file(right.tobytes())):
+        prints("output 0, 'y', matches", *arguments, same)
+    refuses("24 of 32 elements are wrong. The worst, at [0, 1, 0, 0], is 16; expected 1. ", *arguments, npy(wrong))
+    refuses("the file was written wrongly", *arguments, npy(wrong))
+    refuses("it is F32 [1, 8, 2, 2], and the file has shape [32]", *arguments, npy(right.ravel()))
+    refuses("has complex64 elements", *arguments, npy(right.astype("c8")))
+    refuses("got 2 --expect files; the model has 1 outputs: 'y'", *arguments, npy(right), "--expect", npy(right))
+    refuses("--expect needs the --input files", unshuffle, "--expect", npy(right))
+    refuses("--tolerance needs --expect", unshuffle, "--tolerance", 0.1)
+    refuses("expected a share", *arguments, npy(right), "--tolerance", -1)
+
+    two = model("(float[2, 3] x) => (float[2, 3] a, float[2, 3] b) { a = Neg(x) b = Abs(x) }")
+    refuses("output 1, 'b', differs", two, "--input", npy(X), "--expect", npy(-X), "--expect", npy(X))
+
+
+def test_expect_tolerance():
+    noise = np.random.default_rng(0).normal(size=(2, 100))
+    for scale in (1e-12, 1, 1e6):
+        prints("matches", *expecting(scale * noise[0], scale * (noise[0] + 1e-5 * noise[1])))
+        refuses("are wrong", *expecting(scale * noise[0], scale * (noise[0] + 1e-3 * noise[1])))
+    prints("matches", *expecting(noise[0], noise[0] + 1e-3 * noise[1]), "--tolerance", 0.01)
+    # Neither a mask nor an outlier excuses another element.
+    refuses("at [9], is 1; expected 1.01", *expecting([-1e9] * 9 + [1], [-1e9] * 9 + [1.01]))
+    refuses("at [1], is 1; expected 1.01", *expecting([1e9, 1], [1e9 + 64, 1.01]))
+    sigmoid = model("(float[1] x) => (float[1] y) { y = Sigmoid(x) }")
+    prints("matches", sigmoid, "--input", npy([-14.0]), "--expect", npy([np.exp(-14) + 1e-7]))
+    refuses("are wrong", sigmoid, "--input", npy([-14.0]), "--expect", npy([np.exp(-13)]))
+    special = [np.nan, np.inf, -np.inf, 1]
+    prints("matches", *expecting(special, special))
+    refuses("4 of 4 elements are wrong", *expecting(special, np.roll(special, 1)))
+    refuses(f"is {2**60}; expected {2**60 + 1}", *expecting([2**60], [2**60 + 1], "int64"))
+
+
+def test_expect_of_a_quantised_file():
+    scales = "<float s = {0.5}, int8 z = {3}>"
+    rounds = model(
+        f"(float[2, 3] x) => (float[2, 3] y) {scales} {{ q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z) }}"
+    )
+    prints("matches", rounds, "--input", npy(X), "--expect", npy(X + 0.5))
+    refuses("are wrong", rounds, "--input", npy(X), "--expect", npy(X + 2))
+    conv = [file(refusals.conv()), "--input", npy(np.arange(32, dtype="i1").reshape(1, 4, 4, 2))]
+    prints("load_ms", *conv, "--output-dir", FOLDER / "out")
+    stored = np.load(FOLDER / "out" / "output_0.npy").astype("i4")
+    prints("matches", *conv, "--expect", npy(stored + 1))
+    refuses("are wrong", *conv, "--expect", npy(stored + 6))
+    # Bytes that are only cast, such as pixels, do not make a file a quantised one.
+    pixels = model("(uint8[2, 3] x) => (float[2, 3] y) { y = Cast<to = 1>(x) }")
+    refuses("are wrong", pixels, "--input", npy(X.astype("i4") + 2), "--expect", npy(X + 2.01))
+
+
+def test_passes_can_be_turned_off():
+    silu = model("(float[2, 3] x) => (float[2, 3] y) { s = Sigmoid(x) y = Mul(x, s) }")
+
+    def nodes(*names):
+        flags = [word for name in names for word in ("--no-pass", name)]
+        result = call(silu, "--profile", "--input", npy(X), "--expect", npy(X / (1 + np.exp(-X))), *flags)
+        assert result.returncode == 0, result
+        return [line.split()[2] for line in result.stdout.partition(" node\n")[2].splitlines()]
+
+    assert nodes() == nodes("fuse_chains") == ["activation"]
+    assert nodes("recover_activations") == ["chain"]
+    assert nodes("recover_activations", "fuse_chains") == nodes("all") == ["activation", "elementwise"]
+    refuses("got fold; expected one of all, drop_dead_nodes, fold_pads", silu, "--no-pass", "fold")
+
+
+def test_limits():
+    wide = model("(float[1000] x) => (float[1000] y) { a = Neg(x) b = Exp(a) y = Add(a, b) }")
+    refuses("memory limit of 4096 bytes", wide, "--max-memory", "4K")
+    refuses("--max-memory, --max-tensors", wide, "--max-tensors", 2)
+    prints("load_ms", wide, "--max-memory", "1M", "--max-tensors", 9)
+    many = " ".join(f"t{k + 1} = Neg(t{k})" for k in range(33000))
+    long = model(f"(float[1] t0) => (float[1] t33000) {{ {many} }}")
+    refuses("32768", long)
+    prints("load_ms", long, "--max-tensors", "40K", "--no-pass", "all")
+
+    folded = model("(float[2] x) => (float[2] y) <float[2] c = {1, 2}> { s = Sin(c) y = Add(x, s) }")
+    assert "unary" not in call(folded, "--profile", "--no-pass", "all").stdout
+    prints("unary", folded, "--profile", "--no-pass", "all", "--max-folding", 0)
+    loop = file(refusals.loop(lambda m: None))
+    prints("load_ms", loop)
+    refuses("unrolling it is beyond the limit", loop, "--max-unrolling", 2)
+    refuses("nested deeper than the limit", loop, "--max-nesting", 0)
+    refuses("nested deeper than the limit", file(refusals.loop(refusals.recursive)), "--max-nesting", 256)
+    for flag, value in (
+        ("memory", "G"),
+        ("memory", "1.5G"),
+        ("memory", f"{2**60}K"),
+        ("tensors", -1),
+        ("nesting", 257),
+    ):
+        refuses("expected a whole number up to", wide, f"--max-{flag}", value)
 
 
 def test_tflite():
