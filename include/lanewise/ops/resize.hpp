@@ -51,7 +51,8 @@ class ResizePlan {
     const ResizeAxis down = resize_axis(tensors, options, 0), across = resize_axis(tensors, options, 1);
     if (!Held::has(kind_) || (needs_filter(options) && !all))
       raise(ResizeSpec::name, {"this narrowed form has no kernel for these options"});
-    if (blends && kind_ != ResizeKind::nearest) precise_ = PrecisePath<Lanes, PreciseResize>(tensors, down, across);
+    if (blends && kind_ != ResizeKind::nearest)
+      precise_ = PrecisePath<Lanes, PreciseResize<Arch>>(tensors, down, across);
     if (precise_.taken()) return;
     if (needs_filter(options)) {
       if constexpr (all) work_ = filter_.emplace(planes, down, across, Lanes::width, tensors.memory).work();
@@ -104,7 +105,7 @@ class ResizePlan {
   bool same_params_;
   std::optional<ResizeGeometry> geometry_;  // It has one of these three.
   std::optional<FilterGeometry> filter_;
-  PrecisePath<Lanes, PreciseResize> precise_;
+  PrecisePath<Lanes, PreciseResize<Arch>> precise_;
   Work work_;
 };
 

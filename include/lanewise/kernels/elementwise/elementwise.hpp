@@ -136,7 +136,7 @@ class RowCombiner {
       if (form_) return combine_bytes<typename Lanes::Arch>(*form_, a, b, target, length);
     }
     if constexpr (QuantisedLanes<Lanes>) {
-      if (precise_) return (*precise_)(a.data, a.mask, b.data, b.mask, target, length);
+      if (precise_) return precise_->template run<typename Lanes::Arch>(a.data, a.mask, b.data, b.mask, target, length);
     }
     kernel_(lanes_, a, b, target, length);
   }

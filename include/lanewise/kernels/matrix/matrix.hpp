@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <span>
 
+#include "lanewise/kernels/matrix/grid.hpp"
 #include "lanewise/kernels/matrix/packed_matrix.hpp"
 #include "lanewise/kernels/matrix/requantise.hpp"
 #include "lanewise/kernels/matrix/sum_parts.hpp"
@@ -277,7 +278,7 @@ LANEWISE_NOINLINE void multiply_in_parts(const Panels<float, Arch>& matrix, cons
   constexpr std::size_t width = F::size, tall = Native<Arch>::tile_rows, block = 128;  // The block is in vectors.
   static constexpr std::array<float, tile_columns<float, Arch>(1) * width> zeros{};
   const std::size_t broad = tile_columns<float, Arch>(rows.count);
-  const std::size_t height = divide_up(rows.count, divide_up(rows.count, block / broad / tall * tall));
+  const std::size_t height = even_chunks(rows.count, block / broad / tall * tall, tall).chunk;
   const Scaling unclamped;
   const Epilogue<float, Arch> epilogue(*matrix.scaling);
   alignas(cache_line) float sums[block * width];

@@ -17,11 +17,11 @@ class NormPlan {
  public:
   template <class Options>
   static std::size_t bytes(const Signature& /*tensors*/, const NormArguments<Options>& arguments) {
-    return norm_weight_count(arguments.scale, arguments.bias) *
-           (QuantisedLanes<Lanes> ? sizeof(double) : sizeof(float));
+    const std::size_t count = norm_weight_count(arguments.scale, arguments.bias);
+    return QuantisedLanes<Lanes> ? (count + Lanes::width) * sizeof(double) : count * sizeof(float);
   }
 
-  std::size_t workspace_size(std::size_t threads) const { return work_.workspace_size(threads); }
+  std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work_).workspace_size(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     if (precise_.taken()) return precise_.run(name_, buffers, context);
@@ -48,9 +48,9 @@ class NormPlan {
         planar_(planar || problem.positions == 1 || problem.groups * problem.channels == 1) {
     problem_.statistic = problem.statistic.in_steps(lanes_.input.step());
     if (tensors.inputs[0].shape.elements() == 0) return;
-    precise_ = PrecisePath<Lanes, PreciseNorm>(tensors, problem_, planar_, scale, bias);
+    precise_ = PrecisePath<Lanes, PreciseNorm<Arch>>(tensors, problem_, planar_, scale, bias);
     if (precise_.taken()) return;
-    weights_ = norm_weights<float>(scale, bias, tensors.memory);
+    weights_ = norm_weights<float>(scale, bias, 0, tensors.memory);
     const std::size_t cost = 3 * problem.channels * problem.positions;
     const NormStrips strips(problem);
     if (planar_) work_ = {problem.outer * problem.groups, cost};
@@ -66,7 +66,7 @@ class NormPlan {
   bool planar_;
   Buffer<float> weights_;
   Work work_;
-  PrecisePath<Lanes, PreciseNorm> precise_;
+  PrecisePath<Lanes, PreciseNorm<Arch>> precise_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -26,12 +26,13 @@ inline std::size_t norm_weight_count(const ChannelValues& scale, const ChannelVa
   return 2 * std::max(count(scale), count(bias));
 }
 
-// All the scales, and then all the biases.
+// All the scales, then all the biases, and then `padding` zeros. It is empty if neither is given.
 template <std::floating_point T>
-LANEWISE_NOINLINE Buffer<T> norm_weights(const ChannelValues& scale, const ChannelValues& bias,
+LANEWISE_NOINLINE Buffer<T> norm_weights(const ChannelValues& scale, const ChannelValues& bias, std::size_t padding,
                                          std::pmr::memory_resource* memory) {
-  Buffer<T> weights(norm_weight_count(scale, bias), memory);
-  for (std::size_t channel = 0, channels = weights.size() / 2; channel < channels; ++channel) {
+  const std::size_t channels = norm_weight_count(scale, bias) / 2;
+  Buffer<T> weights(channels == 0 ? 0 : 2 * channels + padding, memory);
+  for (std::size_t channel = 0; channel < channels; ++channel) {
     weights[channel] = static_cast<T>(value_or(scale, channel, 1));
     weights[channels + channel] = static_cast<T>(value_or(bias, channel, 0));
   }

@@ -29,20 +29,30 @@ struct PreciseCombiner {
     return options.kind == pow ? float_rounding * (b.reach() + 64) * output.reach() : 0;
   }
 
-  // Element i of an operand is at i & mask, so a mask of 0 repeats one value.
-  void operator()(const void* left, std::size_t left_mask, const void* right, std::size_t right_mask, void* target,
-                  std::size_t length) const {
+  // Element i of an operand is at i & mask, so a mask of 0 repeats its first vector.
+  template <class Arch>
+  void run(const void* left, std::size_t left_mask, const void* right, std::size_t right_mask, void* target,
+           std::size_t length) const {
     const double low = options.clamp.min, high = options.clamp.max;
-    for (std::size_t i = 0; i < length; ++i)
-      output.store(target, i,
-                   std::clamp(combine(a.real(left, i & left_mask), b.real(right, i & right_mask)), low, high));
+    if (options.kind == ElementwiseKind::add || options.kind == ElementwiseKind::subtract) {
+      const double gain = options.kind == ElementwiseKind::add ? b.scale() : -b.scale();
+      for (std::size_t i = 0; i < length; i += lane_count<Arch>) {
+        const auto x = a.load_steps<Arch>(left, i & left_mask, (i & left_mask) + length - i);
+        const auto y = b.load_steps<Arch>(right, i & right_mask, (i & right_mask) + length - i);
+        output.store(target, i, length, (x * a.scale() + y * gain).clamped(low, high));
+      }
+      return;
+    }
+    for (std::size_t i = 0; i < length; ++i) {
+      const double result = combine(a.real(left, i & left_mask), b.real(right, i & right_mask));
+      output.store(target, i, std::clamp(result, low, high));
+    }
   }
 
+  // The other kinds, which come here only for a huge exponent or a scale near the ends of the range of floats.
   double combine(double x, double y) const {
     using enum ElementwiseKind;
     switch (options.kind) {
-      case add: return x + y;
-      case subtract: return x - y;
       case multiply: return x * y;
       case divide: return x == 0 ? 0 : x / y;
       case minimum: return std::min(x, y);

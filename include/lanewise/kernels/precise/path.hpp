@@ -3,8 +3,8 @@
 // A quantised result has at most 16 bits, so a float kernel whose error is relative to its result is always good
 // enough. Where terms cancel, the error is relative to the terms instead, and a fine output can resolve it. So each
 // such operator estimates its float kernel's error when it is planned, and takes its kernel from this folder if that is
-// more than half a step. These kernels go an element at a time and are compiled once for all dtypes: they are seldom
-// chosen, most need the C library's functions, and ARMv7 has no vectors of doubles.
+// more than half a step. These kernels are compiled once for all dtypes. Sums, resizes and norms take vectors
+// of doubles. The rest, which spend their time in the C library's functions, go an element at a time.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +15,7 @@
 #include <optional>
 
 #include "lanewise/core/plan.hpp"
+#include "lanewise/simd/double_lanes.hpp"
 #include "lanewise/simd/lanes.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -64,6 +65,33 @@ class Coding {
     else static_cast<std::uint16_t*>(data)[i] = static_cast<std::uint16_t>(stored);
   }
 
+  // `steps` of up to a vector of elements, from element i on and before `end`. The unused lanes are 0.
+  template <class Arch>
+  LANEWISE_NOINLINE DoubleLanes<Arch> load_steps(const void* data, std::size_t i, std::size_t end) const {
+    using I = Ints<Arch>;
+    const auto load_lanes = [&](auto count) LANEWISE_INLINE_LAMBDA {
+      // Bytes are loaded as unsigned and 16 bits as signed, and then wrapped into the dtype's range.
+      const I bits = bytes() ? load_ints<Arch>(static_cast<const std::uint8_t*>(data) + i, count)
+                             : load_ints<Arch>(static_cast<const std::int16_t*>(data) + i, count);
+      return fill_unused(((bits - I(lowest_)) & I(highest_ - lowest_)) + I(lowest_ - zero_point_), count, I(0));
+    };
+    return DoubleLanes<Arch>::of(end - i >= I::size ? load_lanes(Full{}) : load_lanes(end - i));
+  }
+
+  // As `store`, for the same elements. Nothing cancels once a value counts in steps, so floats can round it.
+  template <class Arch>
+  LANEWISE_NOINLINE void store(void* data, std::size_t i, std::size_t end, const DoubleLanes<Arch>& reals) const {
+    using I = Ints<Arch>;
+    const auto position = (reals * (1 / scale_)).clamped(lowest_ - zero_point_, highest_ - zero_point_);
+    const I stored = round_nearest(nan_to(position.rounded(), Floats<Arch>(0.0F))) + I(zero_point_);
+    const auto store_lanes = [&](auto count) LANEWISE_INLINE_LAMBDA {
+      if (bytes()) store_ints(static_cast<std::uint8_t*>(data) + i, stored & I(0xff), count);
+      else store_ints(static_cast<std::int16_t*>(data) + i, ((stored + I(0x8000)) & I(0xffff)) - I(0x8000), count);
+    };
+    if (end - i >= I::size) store_lanes(Full{});
+    else store_lanes(end - i);
+  }
+
  private:
   bool bytes() const { return highest_ <= 255; }
 
@@ -81,6 +109,15 @@ struct PreciseTensors {
   double steps(std::size_t i) const { return input.steps(source, i); }
   double real(std::size_t i) const { return input.real(source, i); }
   void store(std::size_t i, double value) const { output.store(target, i, value); }
+
+  template <class Arch>
+  DoubleLanes<Arch> load_steps(std::size_t i, std::size_t end) const {
+    return input.load_steps<Arch>(source, i, end);
+  }
+  template <class Arch>
+  void store(std::size_t i, std::size_t end, const DoubleLanes<Arch>& values) const {
+    output.store(target, i, end, values);
+  }
 
   Coding input, output;
   const void* source;

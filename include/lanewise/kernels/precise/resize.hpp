@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 
 #include "lanewise/core/layout.hpp"
@@ -11,7 +10,10 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+template <class Arch>
 class PreciseResize {
+  using D = DoubleLanes<Arch>;
+
  public:
   // Pixels of both signs may cancel. A float sum rounds once for each tap, up to the block size of `long_sum`.
   static double float_error(const Signature& tensors, const ResizeAxis& down, const ResizeAxis& across) {
@@ -28,39 +30,54 @@ class PreciseResize {
         rows_(down, tensors.memory),
         columns_(across, tensors.memory) {}
 
-  // A unit is an output row. Scratch holds the input rows that it is made of, blended into one.
+  // A unit is an output row. Scratch holds the input rows that it is made of, blended into one, and then the result.
+  // Each is followed by room for a vector.
   Work work() const {
-    const std::size_t length = input_.width * input_.depth, outputs = columns_.pixels.size() * input_.depth;
+    const std::size_t doubles = (input_.width + columns_.pixels.size()) * input_.depth + 2 * D::size;
     return {input_.depth == 0 ? 0 : input_.count * rows_.pixels.size(),
-            saturating_product(length + outputs, 4 * (rows_.pitch + columns_.pitch)),
-            saturating_product(length, sizeof(double))};
+            saturating_product(doubles, rows_.pitch + columns_.pitch), saturating_product(doubles, sizeof(double))};
   }
 
   void run(const PreciseTensors& tensors, Interval units, double* blended) const {
     const std::size_t depth = input_.depth, length = input_.width * depth, height = rows_.pixels.size();
+    const std::size_t outputs = columns_.pixels.size() * depth;
+    double* const results = blended + length + D::size;
+    std::fill(blended + length, results + outputs + D::size, 0.0);
     // Weights such as 1/3 are not exact in doubles either. A sum as small as their rounding is one that cancels to 0.
     const double noise = 0x1p-48 * rows_.gain * columns_.gain * tensors.input.reach();
-    std::size_t at = units.first * columns_.pixels.size() * depth;
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
-      const std::size_t y = unit % height, top = unit / height * input_.height + rows_.pixels[y].first;
-      std::fill_n(blended, length, 0.0);
-      for (std::size_t k = 0; k < rows_.pixels[y].size(); ++k) {
-        const double weight = rows_.weights[y * rows_.pitch + k];
-        for (std::size_t i = 0; i < length; ++i) blended[i] += weight * tensors.real((top + k) * length + i);
+      const std::size_t top = unit / height * input_.height;
+      for (std::size_t i = 0; i < length; i += D::size) {
+        weigh(rows_, unit % height, [&](std::size_t y) {
+          return tensors.load_steps<Arch>((top + y) * length + i, (top + y + 1) * length);
+        }).store(blended + i);
       }
-      for (std::size_t x = 0; x < columns_.pixels.size(); ++x) {
-        const Interval pixels = columns_.pixels[x];
-        for (std::size_t c = 0; c < depth; ++c) {
-          double sum = 0;
-          for (std::size_t k = 0; k < pixels.size(); ++k)
-            sum += columns_.weights[x * columns_.pitch + k] * blended[(pixels.first + k) * depth + c];
-          tensors.store(at++, std::abs(sum) <= noise ? 0 : sum);
+      // A pixel's last vector may spill into the next pixel, which then overwrites it.
+      for (std::size_t pixel = 0; pixel < columns_.pixels.size(); ++pixel) {
+        for (std::size_t c = 0; c < depth; c += D::size) {
+          weigh(columns_, pixel, [&](std::size_t x) {
+            return D::load(blended + x * depth + c);
+          }).store(results + pixel * depth + c);
         }
+      }
+      for (std::size_t i = 0; i < outputs; i += D::size) {
+        tensors.store(unit * outputs + i, (unit + 1) * outputs,
+                      (D::load(results + i) * tensors.input.scale()).zero_within(noise));
       }
     }
   }
 
  private:
+  // The sum of weight * values(pixel) over the taps of output `o`.
+  template <class Values>
+  LANEWISE_INLINE static D weigh(const FilterTaps<double>& taps, std::size_t o, Values values) {
+    const Interval pixels = taps.pixels[o];
+    D sum;
+    for (std::size_t k = 0; k < pixels.size(); ++k)
+      sum = sum + values(pixels.first + k) * taps.weights[o * taps.pitch + k];
+    return sum;
+  }
+
   Planes input_;
   FilterTaps<double> rows_, columns_;
 };
