@@ -111,7 +111,7 @@ std::vector<std::pair<lw::Shape, Sliding>> extreme_slidings() {
 }
 
 double product_tolerance(std::size_t depth) {
-  return std::max(1e-5, std::ldexp(static_cast<double>(std::min<std::size_t>(depth + 2, 2052)), -24));
+  return std::max(1e-5, std::ldexp(static_cast<double>(depth <= 5120 ? depth + 2 : 2052), -24));
 }
 
 std::optional<Expected> convolve(const Data& x, const Layer& layer, const Sliding& options) {

@@ -92,7 +92,7 @@ TEST_CASE("fully_connected: weights flattened from either layout serve both") {
 }
 
 TEST_CASE("fully_connected: a deep float sum keeps to the bound for its depth") {
-  for (const std::size_t depth : {160U, 1000U, 2048U, 2049U, 25088U, 1U << 20}) {
+  for (const std::size_t depth : {160U, 1000U, 5120U, 5121U, 25088U, 1U << 20}) {
     Layer layer(filled(depth, Dtype::f32, 0.3));
     const Data x = filled(depth, Dtype::f32, 0.1);
     Expected y = reference(x, layer);
@@ -108,7 +108,7 @@ TEST_CASE("fully_connected: 65,536 terms of 0.1 do not drift") {
 
 TEST_CASE("fully_connected: a sum in parts has one bias, is clamped once, and is the same in every tile") {
   Random random(5);
-  const std::size_t rows = 67, depth = 4200, outputs = 21;
+  const std::size_t rows = 67, depth = 5200, outputs = 21;
   const Data x = random.data(plain({rows, depth}), -1, 1);
   Layer layer(random.data(plain({outputs, depth}), -1, 1));
   for (std::size_t i = 0; i < outputs; ++i) layer.float_bias.push_back(random.uniform(-20, 20));
@@ -122,8 +122,8 @@ TEST_CASE("fully_connected: a sum in parts has one bias, is clamped once, and is
 }
 
 TEST_CASE("fully_connected: an infinity in one part of a sum stays infinite", "[nonfinite]") {
-  Layer layer(filled(5000, Dtype::f32, 1));
-  Data x = filled(5000, Dtype::f32, 1);
+  Layer layer(filled(6000, Dtype::f32, 1));
+  Data x = filled(6000, Dtype::f32, 1);
   x.stored[7] = -infinity;
   CHECK(dot(x, layer, {}) == -infinity);
 }

@@ -311,7 +311,7 @@ template <class Storage, class Arch, class Input>
 void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
               std::size_t outputs, OutputRows<Storage> target) {
   if constexpr (std::floating_point<Storage>) {
-    if (matrix.column_size > most_terms_in_part * lane_count<Arch> && rows.count > 0)
+    if (matrix.column_size > most_terms_in_whole_sum * lane_count<Arch> && rows.count > 0)
       return multiply_in_parts(matrix, rows, column, outputs, target);
   }
   multiply_whole(matrix, rows, column, outputs, target);

@@ -10,7 +10,10 @@
 
 namespace lanewise::detail {
 
-// The most terms that the matrix kernel adds to one float. Their sum is within 2048 * 2^-24 of their size.
+// Parts cost a few percent of the time, so the sums of ordinary layers, such as the 4,608 terms of 3x3x512, stay whole.
+inline constexpr std::size_t most_terms_in_whole_sum = 5120;
+
+// A sum of this many terms is within 2048 * 2^-24 of their size.
 inline constexpr std::size_t most_terms_in_part = 2048;
 
 // Where the cuts fall depends on the segments alone, so every output of a product is summed in the same order.
