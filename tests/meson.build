@@ -10,6 +10,7 @@ operators = [
   'convert',
   'depthwise_conv2d',
   'detection',
+  'doubles',
   'elementwise',
   'fully_connected',
   'indexing',

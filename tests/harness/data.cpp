@@ -13,6 +13,7 @@ namespace {
 template <class Visit>
 auto with_storage(Dtype dtype, Visit visit) {
   if (dtype == Dtype::f32) return visit(float{});
+  if (dtype == Dtype::f64) return visit(double{});
   if (dtype == Dtype::i32) return visit(std::int32_t{});
   if (dtype == Dtype::i64) return visit(std::int64_t{});
   if (dtype == Dtype::qs16) return visit(std::int16_t{});
@@ -37,8 +38,8 @@ double Desc::store(double real) const {
 
 std::string Desc::describe() const {
   std::ostringstream text;
-  text << std::array{"F32", "QS8", "QS16", "QASYMM8", "QASYMM8_SIGNED", "I32", "I64", "Bool"}[static_cast<std::size_t>(
-              dtype)]
+  text << std::array{"F32", "QS8", "QS16", "QASYMM8", "QASYMM8_SIGNED", "I32", "I64", "Bool", "F64"}
+              [static_cast<std::size_t>(dtype)]
        << ' ' << std::array{"Plain", "NCHW", "NHWC"}[static_cast<std::size_t>(layout)] << " [ ";
   for (const std::size_t extent : shape) text << extent << ' ';
   text << "] scale " << affine.scale << " zero point " << affine.zero_point;

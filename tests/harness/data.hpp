@@ -17,8 +17,8 @@ namespace test {
 
 namespace lw = lanewise;
 
-// The integers and booleans are not among all_dtypes.
-enum class Dtype : std::uint8_t { f32, qs8, qs16, qasymm8, qasymm8_signed, i32, i64, boolean };
+// The integers, booleans and doubles are not among all_dtypes.
+enum class Dtype : std::uint8_t { f32, qs8, qs16, qasymm8, qasymm8_signed, i32, i64, boolean, f64 };
 enum class Layout : std::uint8_t { plain, nchw, nhwc };
 
 inline constexpr std::array all_dtypes{Dtype::f32, Dtype::qs8, Dtype::qs16, Dtype::qasymm8, Dtype::qasymm8_signed};

@@ -46,7 +46,8 @@ lw::Description description_of(const Desc& desc) {
                              &lw::dtype_info<lw::QASYMM8_SIGNED>,
                              &lw::dtype_info<lw::I32>,
                              &lw::dtype_info<lw::I64>,
-                             &lw::dtype_info<lw::Bool>};
+                             &lw::dtype_info<lw::Bool>,
+                             &lw::dtype_info<lw::F64>};
   constexpr std::array layouts{lw::Plain::name, lw::NCHW::name, lw::NHWC::name};
   lw::AnyParams params;
   if (desc.fixed_point()) params = lw::FixedPoint{-std::ilogb(desc.affine.scale)};

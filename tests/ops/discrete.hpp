@@ -11,13 +11,14 @@
 
 namespace test {
 
-inline Dtype any_dtype(Random& random) { return static_cast<Dtype>(random.between(0, 7)); }
+inline Dtype any_dtype(Random& random) { return static_cast<Dtype>(random.between(0, 8)); }
 
 inline Desc any_desc(Random& random, const lw::Shape& shape, Dtype dtype) {
   return plain(shape, dtype, random.params(dtype));
 }
 
-// Integers are small, or from the whole range. Each is exact as a double.
+// Integers are small, or from the whole range. Each is exact as a double. Doubles are often too close for a float to
+// tell apart.
 inline Data draw(Random& random, const Desc& desc) {
   if (desc.dtype < Dtype::i32) return random.data(desc);
   const int digits = desc.dtype == Dtype::i32 ? 31 : 63;
@@ -25,6 +26,8 @@ inline Data draw(Random& random, const Desc& desc) {
   std::vector<double> values(desc.shape.elements());
   for (double& value : values) {
     if (desc.dtype == Dtype::boolean) value = random.one_in(large ? 30 : 2) ? 0 : 1;
+    else if (desc.dtype == Dtype::f64)
+      value = random.between(-16, 16) / 2.0 + std::ldexp(random.between(-2, 2), -random.between(20, 48));
     else if (!large || random.one_in(3)) value = random.between(-4, 4);
     else if (random.one_in(8)) value = -std::ldexp(1, digits);
     else value = std::ldexp(random.between(-1000000, 1000000), random.between(0, digits - 20)) + random.between(0, 9);

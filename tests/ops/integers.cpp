@@ -264,7 +264,7 @@ TEST_CASE("integers: what has no meaning for a dtype is refused") {
   check_refused(planner<lw::ReduceSpec>({lw::ReduceKind::l2}), {whole}, {whole.with_shape({})}, "input is I64");
   check_refused(planner<lw::ReduceSpec>({}), {truths}, {truths.with_shape({})}, "reduce: input is Bool");
   check_refused(planner<lw::ElementwiseSpec>({}), {truths, truths}, {truths}, "elementwise: input is Bool");
-  check_refused(planner<lw::DivisionSpec>({}), {bytes, bytes}, {bytes}, "expected F32, I32 or I64");
+  check_refused(planner<lw::DivisionSpec>({}), {bytes, bytes}, {bytes}, "expected F32, F64, I32 or I64");
   check_refused(planner<lw::CumulativeSumSpec>({1}), {whole}, {whole}, "axis");
 }
 

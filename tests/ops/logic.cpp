@@ -70,6 +70,9 @@ TEST_CASE("compare and classify: NaN, infinities and zeros", "[nonfinite]") {
     values.insert(values.end(), {not_a_number, -not_a_number, infinity, -infinity, 0.0, -0.0, FLT_MAX, -FLT_MAX, 1});
   const Data x(plain({values.size()}), values);
   check_comparisons({x, Data(plain({values.size(), 1}), values)});
+  values.insert(values.end(), {DBL_MAX, -DBL_MAX, DBL_TRUE_MIN, -DBL_TRUE_MIN, -1, -1 - DBL_EPSILON, -1 - 0x1p-20});
+  check_comparisons(
+      {Data(plain({values.size()}, Dtype::f64), values), Data(plain({values.size(), 1}, Dtype::f64), values)});
   for (std::size_t kind = 0; kind < 5; ++kind) {
     check({planner<lw::ClassifySpec>({static_cast<lw::ClassifyKind>(kind)}), {x}},
           tabulate(truths(x.shape), [&](const lw::Index& i) {
@@ -109,17 +112,18 @@ TEST_CASE("where: sweep") {
 }
 
 double cast_of(double value, Dtype from, const Desc& to) {
-  if (to.dtype == Dtype::f32) return value;
+  if (to.dtype == Dtype::f32 || to.dtype == Dtype::f64) return value;
   if (to.dtype == Dtype::boolean) return value != 0 ? 1 : 0;
   const double span = std::ldexp(1, 8 * static_cast<int>(to.element_size()));
   const double lowest = to.dtype == Dtype::qasymm8 ? 0 : -span / 2;
-  if (from == Dtype::f32) return std::isnan(value) ? 0 : std::clamp(std::trunc(value), lowest, lowest + span - 1);
+  if (from == Dtype::f32 || from == Dtype::f64)
+    return std::isnan(value) ? 0 : std::clamp(std::trunc(value), lowest, lowest + span - 1);
   const double rest = std::fmod(value, span);
   return rest < lowest ? rest + span : rest >= lowest + span ? rest - span : rest;
 }
 
 void check_casts(const Data& x) {
-  for (int dtype = 0; dtype < 8; ++dtype) {
+  for (int dtype = 0; dtype < 9; ++dtype) {
     const Desc y = plain(x.shape, static_cast<Dtype>(dtype));
     check({cast({}), {x}, x.element_size() == y.element_size()},
           tabulate(y, [&](const lw::Index& i) { return cast_of(x.stored[offset_of(i, x.shape)], x.dtype, y); }));
@@ -128,8 +132,8 @@ void check_casts(const Data& x) {
 
 TEST_CASE("cast: every pair of dtypes") {
   Random random(4);
-  for (int trial = 0; trial < 48; ++trial)
-    check_casts(draw(random, any_desc(random, any_shape(random), static_cast<Dtype>(trial % 8))));
+  for (int trial = 0; trial < 54; ++trial)
+    check_casts(draw(random, any_desc(random, any_shape(random), static_cast<Dtype>(trial % 9))));
   check_casts(
       Data(plain({12}), {-0.0, 0.9, -0.9, 127.9, 255.5, -129, 40000, 0x1.fffffep30, 0x1p31, -0x1p31, 1e19, -1e30}));
 }
@@ -149,7 +153,63 @@ TEST_CASE("cast: one value at or past the limits of 32 bits") {
     check_casts_among_small(value, Dtype::f32);
 }
 
+TEST_CASE("cast: doubles at the limits of the integers") {
+  for (const double value : {127.9999999999, -0x1p31 - 0.5, 0x1p31 - 0.5, 0x1p31, 0x1p53 + 2, 0x1p63, -1e30, 1e-300})
+    check_casts_among_small(value, Dtype::f64);
+}
+
+// The nearest number of `digits` significant bits whose step is at least 2^finest, or infinity beyond `largest`.
+double rounded_to(double value, int digits, int finest, double largest) {
+  if (value == 0 || !std::isfinite(value)) return value;
+  const int step = std::max(std::ilogb(value) + 1 - digits, finest);
+  const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, -step)), step);
+  return std::abs(rounded) > largest ? std::copysign(infinity, value) : rounded;
+}
+
+void check_half_casts(const Data& x) {
+  const auto gives = [&](lw::Precision precision, int digits, int finest, double largest) {
+    check({cast({precision}), {x}, x.element_size() == 4}, tabulate(plain(x.shape), [&](const lw::Index& i) {
+            return rounded_to(x.stored[offset_of(i, x.shape)], digits, finest, largest);
+          }));
+  };
+  gives(lw::Precision::float16, 11, -24, 65504);
+  gives(lw::Precision::bfloat16, 8, -133, 0x1.fep127);
+}
+
+// Halfway between two 16-bit numbers, and so near to that that rounding twice would go the wrong way.
+std::vector<double> around_ties(int lowest_exponent, int highest_exponent) {
+  std::vector<double> values;
+  for (int exponent = lowest_exponent; exponent <= highest_exponent; ++exponent) {
+    for (const double tie : {1.0, 1.5, 1 + 0x1p-11, 1 + 0x3p-11, 2 - 0x1p-11, 1 + 0x1p-8, 1 + 0x3p-8, 2 - 0x1p-8}) {
+      for (const double off : {0.0, 0x1p-23, -0x1p-23, 0x1p-29, -0x1p-29, 0x1p-52})
+        values.push_back(std::ldexp(values.size() % 5 == 0 ? -tie - off : tie + off, exponent));
+    }
+  }
+  return values;
+}
+
+TEST_CASE("cast: to 16-bit precision") {
+  const std::vector<double> values = around_ties(-28, 14);
+  for (const Dtype dtype : {Dtype::f32, Dtype::f64}) check_half_casts(Data(plain({values.size()}, dtype), values));
+  Random random(5);
+  for (const Dtype dtype : {Dtype::qs8, Dtype::qs16, Dtype::qasymm8, Dtype::boolean})
+    check_half_casts(draw(random, plain({99}, dtype)));
+  check_refused(cast({lw::Precision::float16}), {plain({2})}, {plain({2}, Dtype::i32)}, "expected F32 with a 16-bit");
+}
+
+TEST_CASE("cast: to 16-bit precision, at the ends of the range", "[nonfinite]") {
+  std::vector<double> values = around_ties(-152, 129);
+  values.insert(values.end(), {not_a_number, infinity, -infinity, 1e300, -1e-300});
+  for (const Dtype dtype : {Dtype::f32, Dtype::f64}) check_half_casts(Data(plain({values.size()}, dtype), values));
+  for (const Dtype dtype : {Dtype::i32, Dtype::i64}) {
+    values = around_ties(0, dtype == Dtype::i32 ? 30 : 62);
+    for (double& value : values) value = std::trunc(value);
+    check_half_casts(Data(plain({values.size()}, dtype), values));
+  }
+}
+
 TEST_CASE("cast: NaN and infinities", "[nonfinite]") {
+  check_casts(Data(plain({4}, Dtype::f64), {not_a_number, infinity, -infinity, 1e300}));
   check_casts(Data(plain({3}), {not_a_number, infinity, -infinity}));
   for (const double value : {not_a_number, infinity, -infinity}) check_casts_among_small(value, Dtype::f32);
 }

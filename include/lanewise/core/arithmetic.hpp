@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -45,16 +46,29 @@ constexpr std::size_t to_size(int value) { return static_cast<std::size_t>(value
 
 // These read the bits, because -ffast-math folds std::isfinite and std::isnan to constants.
 constexpr std::uint32_t magnitude_bits(const float& value) { return std::bit_cast<std::uint32_t>(value) & 0x7fffffffU; }
-constexpr bool is_finite(const float& value) { return magnitude_bits(value) < 0x7f800000U; }
-constexpr bool is_nan(const float& value) { return magnitude_bits(value) > 0x7f800000U; }
+constexpr std::uint64_t magnitude_bits(const double& value) { return std::bit_cast<std::uint64_t>(value) << 1 >> 1; }
 
-// A float with its fraction dropped, within an integer type's range. NaN gives 0.
-template <class T>
-constexpr T saturating_cast(const float& value) {
+template <std::floating_point Real>
+inline constexpr std::uint64_t bits_of_infinity = sizeof(Real) == 4 ? 0x7f800000U : 0x7ff0000000000000U;
+
+// They are objects so that they can be passed to algorithms.
+inline constexpr auto is_finite = []<std::floating_point Real>(const Real& value) {
+  return magnitude_bits(value) < bits_of_infinity<Real>;
+};
+inline constexpr auto is_nan = []<std::floating_point Real>(const Real& value) {
+  return magnitude_bits(value) > bits_of_infinity<Real>;
+};
+
+// Infinity, or the largest double under -ffast-math.
+constexpr double unbounded_double = std::max<double>(unbounded, std::numeric_limits<double>::max());
+
+// A real number with its fraction dropped, within an integer type's range. NaN gives 0.
+template <class T, std::floating_point Real>
+constexpr T saturating_cast(const Real& value) {
   using Limits = std::numeric_limits<T>;
   if (is_nan(value)) return 0;
-  if (value <= static_cast<float>(Limits::min())) return Limits::min();
-  return value >= static_cast<float>(Limits::max()) ? Limits::max() : static_cast<T>(value);
+  if (value <= static_cast<Real>(Limits::min())) return Limits::min();
+  return value >= static_cast<Real>(Limits::max()) ? Limits::max() : static_cast<T>(value);
 }
 
 }  // namespace lanewise::detail

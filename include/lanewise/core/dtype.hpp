@@ -17,7 +17,7 @@ enum class DtypeKind : std::uint8_t {
 };
 
 /// The C++ type of stored values. `none` is any other, or no tensor at all.
-enum class ElementType : std::uint8_t { none, float32, int8, uint8, int16, int32, int64 };
+enum class ElementType : std::uint8_t { none, float32, int8, uint8, int16, int32, int64, float64 };
 
 /// The parameters of a dtype that needs none.
 struct NoParams {
@@ -60,6 +60,13 @@ struct F32 {
   using Storage = float;
   using Params = NoParams;
   static constexpr const char* name = "F32";
+};
+
+/// 64-bit floating point, for arithmetic on single elements and for sums. No layer takes it.
+struct F64 {
+  using Storage = double;
+  using Params = NoParams;
+  static constexpr const char* name = "F64";
 };
 
 /// 8-bit fixed point, with 0 to 7 fraction bits.
@@ -119,7 +126,7 @@ concept Quantised = DataType<D> && std::integral<typename D::Storage> && sizeof(
                       { D::affine(params) } -> std::same_as<Affine>;
                     };
 
-/// One of the five dtypes of real values above. Operators with integer arithmetic of their own take only these.
+/// F32 or one of the four quantised dtypes above. Operators with integer arithmetic of their own take only these.
 template <class D>
 concept BuiltInDataType = std::same_as<D, F32> || std::same_as<D, QS8> || std::same_as<D, QS16> ||
                           std::same_as<D, QASYMM8> || std::same_as<D, QASYMM8_SIGNED>;
@@ -140,10 +147,15 @@ inline constexpr ElementType element_type = std::same_as<T, float>          ? El
                                             : std::same_as<T, std::int16_t> ? ElementType::int16
                                             : std::same_as<T, std::int32_t> ? ElementType::int32
                                             : std::same_as<T, std::int64_t> ? ElementType::int64
+                                            : std::same_as<T, double>       ? ElementType::float64
                                                                             : ElementType::none;
 
+// A dtype whose stored values a float cannot stand in for, so that kernels compute directly in the stored type.
+template <class D>
+concept Direct = kind_of<D> == DtypeKind::integer || kind_of<D> == DtypeKind::boolean || std::same_as<D, F64>;
+
 constexpr const char* name_of(ElementType type) {
-  constexpr const char* names[] = {"none", "float32", "int8", "uint8", "int16", "int32", "int64"};
+  constexpr const char* names[] = {"none", "float32", "int8", "uint8", "int16", "int32", "int64", "float64"};
   return names[static_cast<std::size_t>(type)];
 }
 

@@ -86,11 +86,13 @@ class Builder {
     return ok();
   }
 
-  /// Counts bytes of constants against the memory limit.
-  bool spend(std::size_t bytes) {
-    return ok() &&
-           require(memory_.spend(bytes), {"its constants are beyond the memory limit of ", limits_.memory, " bytes"});
+  /// Whether the memory limit leaves room for this many more bytes. Ask before allocating them.
+  bool affords(std::size_t bytes) {
+    return require(memory_.covers(bytes), {"its constants are beyond the memory limit of ", limits_.memory, " bytes"});
   }
+
+  /// The same for bytes of constants, which count against the limit from then on.
+  bool spend(std::size_t bytes) { return affords(bytes) && memory_.spend(bytes); }
 
   /// `wanted`, or if that is taken, the same with a number. Inputs, states and outputs take names from here.
   std::string claim_name(const std::string& wanted) { return names_.claim(wanted.empty() ? "tensor" : wanted); }
@@ -265,10 +267,6 @@ class Builder {
     std::vector<const void*> sources;
     for (const Value& input : inputs) sources.push_back(constant_of(input, "an input").bytes().data());
     for (const Description& output : node.outputs) spend(output.bytes());
-    const auto affords = [&](std::size_t bytes) {
-      return require(memory_.covers(bytes),
-                     {"folding its constants is beyond the memory limit of ", limits_.memory, " bytes"});
-    };
     if (!affords(node.recipe.implementation->bytes(node.recipe.operation, {operands, node.outputs}))) return Values(1);
     const detail::Evaluation evaluation(node, *node.recipe.implementation, operands);
     if (!affords(evaluation.workspace_size())) return Values(1);

@@ -21,7 +21,8 @@ struct QuantisedConstant {
   bool is_sound() const {
     const std::size_t count = std::max(scales.size(), zero_points.size());
     const auto fits = [count](std::size_t size) { return size == 1 || size == count; };
-    return stored.info().element > ElementType::float32 && count > 0 && fits(scales.size()) &&
+    const ElementType element = stored.info().element;
+    return element >= ElementType::int8 && element <= ElementType::int64 && count > 0 && fits(scales.size()) &&
            fits(zero_points.size()) && (count == 1 || (axis < stored.shape().rank() && stored.shape()[axis] == count));
   }
 

@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "lanewise/kernels/direct/double_functions.hpp"
+#include "lanewise/kernels/direct/plan_by_kind.hpp"
 #include "lanewise/kernels/elementwise/function_plan.hpp"
-#include "lanewise/kernels/integer/functions.hpp"
-#include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/ops/operator.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -23,12 +23,12 @@ namespace lanewise::inline LANEWISE_ISA {
 /// A function of each element. It may run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Activation
-    : public Operator<ActivationSpec, detail::PlanByKind<D, Arch, detail::ActivationPlan, detail::IntegerFunctionPlan>,
+    : public Operator<ActivationSpec, detail::PlanByKind<D, Arch, detail::ActivationPlan, detail::DirectFunctionPlan>,
                       TensorInfo<D, L>> {
  public:
   using Activation::Operator::Operator;
 
-  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers.
+  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers or F64.
   template <ActivationKind... Kinds>
   using Only =
       Operator<ActivationSpec, detail::PlanOfKinds<D, Arch, detail::ActivationPlan, Kinds...>, TensorInfo<D, L>>;

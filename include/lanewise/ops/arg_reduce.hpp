@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lanewise/kernels/integer/arg_reduce.hpp"
-#include "lanewise/kernels/integer/plan_by_kind.hpp"
+#include "lanewise/kernels/direct/arg_reduce.hpp"
+#include "lanewise/kernels/direct/plan_by_kind.hpp"
 #include "lanewise/kernels/reduction/arg_reduce.hpp"
 #include "lanewise/ops/operator.hpp"
 #include "lanewise/spec/arg_reduce.hpp"
@@ -41,7 +41,7 @@ namespace lanewise::inline LANEWISE_ISA {
 /// The index of the greatest or least element along an axis, where NaN beats any number. It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class ArgReduce
-    : public Operator<ArgReduceSpec, detail::PlanByKind<D, Arch, detail::ArgReducePlan, detail::IntegerArgReducePlan>,
+    : public Operator<ArgReduceSpec, detail::PlanByKind<D, Arch, detail::ArgReducePlan, detail::DirectArgReducePlan>,
                       TensorInfo<D, L>, TensorInfo<I32, L>> {
  public:
   using ArgReduce::Operator::Operator;

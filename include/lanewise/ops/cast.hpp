@@ -9,23 +9,24 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class From, class To, class Arch>
 struct CastPlan : MapPlan {
-  CastPlan(const Signature& tensors, const CastOptions& /*options*/)
-      : MapPlan(CastSpec::name, tensors, cast_elements<From, To, Arch>) {}
+  CastPlan(const Signature& tensors, const CastOptions& options)
+      : MapPlan(CastSpec::name, tensors, cast_kernel<From, To, Arch>(options.precision)) {}
 };
 
 // One plan for every pair of dtypes.
 template <class Arch>
 struct AnyCastPlan : MapPlan {
-  AnyCastPlan(const Signature& tensors, const CastOptions& /*options*/)
-      : MapPlan(CastSpec::name, tensors, cast_kernel<Arch>(tensors.inputs[0], tensors.outputs[0])) {}
+  AnyCastPlan(const Signature& tensors, const CastOptions& options)
+      : MapPlan(CastSpec::name, tensors,
+                any_cast_kernel<Arch>(tensors.inputs[0], tensors.outputs[0], options.precision)) {}
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// As static_cast, except that floats saturate and NaN gives the integer 0. It may run in place between elements of
-/// one size.
+/// As static_cast, except that real numbers saturate as integers, and NaN gives 0. It may run in place between elements
+/// of one size.
 template <StandardDataType From, StandardDataType To, Layout L = Plain, Architecture Arch = DefaultArch>
 class Cast : public Operator<CastSpec, detail::CastPlan<typename From::Storage, detail::CastType<To>, Arch>,
                              TensorInfo<From, L>, TensorInfo<To, L>> {
@@ -35,8 +36,9 @@ class Cast : public Operator<CastSpec, detail::CastPlan<typename From::Storage, 
 
 /// `params` describe the output, and do not affect its stored values.
 template <StandardDataType To, TensorLike T>
-Tensor<To, typename T::Layout> cast(const T& input, const typename To::Params& params = {}) {
-  return detail::call<Cast<typename T::Dtype, To, typename T::Layout>>({}, params, input);
+Tensor<To, typename T::Layout> cast(const T& input, const typename To::Params& params = {},
+                                    const CastOptions& options = {}) {
+  return detail::call<Cast<typename T::Dtype, To, typename T::Layout>>(options, params, input);
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

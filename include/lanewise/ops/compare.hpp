@@ -11,7 +11,7 @@
 #include "lanewise/kernels/elementwise/pairs.hpp"
 #include "lanewise/kernels/elementwise/truth.hpp"
 #include "lanewise/ops/operands.hpp"
-#include "lanewise/simd/halves.hpp"
+#include "lanewise/simd/double_order.hpp"
 #include "lanewise/spec/compare.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -43,7 +43,7 @@ class ComparePlan {
     template <class Count>
     LANEWISE_INLINE auto values(std::size_t i, std::size_t offset, Count count) const {
       const T* const source = run.at(i) + offset;
-      if constexpr (sizeof(T) == 8) return load_halves<Arch>(source, count);
+      if constexpr (sizeof(T) == 8) return load_ordered<Arch>(source, count);
       else if constexpr (sizeof(T) == 4) return load<Arch>(source, count);
       else return to_floats(load_ints<Arch>(source, count) - affine.zero_point) * affine.scale;
     }

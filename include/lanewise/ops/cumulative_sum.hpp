@@ -13,7 +13,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// As LongSum, for integers and for a double that holds a sum of floats.
+// As LongSum, for integers and doubles.
 template <class V>
 struct PlainSum {
   LANEWISE_INLINE void add(V term) { sum = Plus::of(sum, term); }
@@ -27,11 +27,12 @@ template <class T, class Arch>
 class CumulativeSumPlan {
   using Vector = xsimd::batch<T, Arch>;
   static constexpr bool real = std::same_as<T, float>;
+  static constexpr std::size_t width = HasVectors<T, Arch> ? sizeof(Floats<Arch>) / sizeof(T) : 1;
 
  public:
   CumulativeSumPlan(const Signature& tensors, const CumulativeSumOptions& options)
       : axis_(split_at(tensors.inputs[0].shape, options.axis)),
-        strips_{axis_.inner, axis_.inner >= 4 ? Vector::size : 1},
+        strips_{axis_.inner, axis_.inner >= 4 ? width : 1},
         options_(options) {}
 
   void run(const Buffers& buffers, const Context& context) const {
@@ -48,13 +49,15 @@ class CumulativeSumPlan {
 
  private:
   void sum_strip(const T* source, T* target, std::size_t columns) const {
-    if (strips_.chunk > 1) {
-      return for_each_vector<Vector::size>(columns, [&](std::size_t, auto count) LANEWISE_INLINE_LAMBDA {
-        scan(
-            std::conditional_t<real, LongSum<Floats<Arch>>, PlainSum<Vector>>{},
-            [&](std::size_t i) LANEWISE_INLINE_LAMBDA { return load<Arch>(source + i, count); },
-            [&](std::size_t i, auto total) LANEWISE_INLINE_LAMBDA { detail::store(target + i, total, count); });
-      });
+    if constexpr (width > 1) {
+      if (strips_.chunk > 1) {
+        return for_each_vector<width>(columns, [&](std::size_t, auto count) LANEWISE_INLINE_LAMBDA {
+          scan(
+              std::conditional_t<real, LongSum<Floats<Arch>>, PlainSum<Vector>>{},
+              [&](std::size_t i) LANEWISE_INLINE_LAMBDA { return load<Arch>(source + i, count); },
+              [&](std::size_t i, auto total) LANEWISE_INLINE_LAMBDA { detail::store(target + i, total, count); });
+        });
+      }
     }
     using Wide = std::conditional_t<real, double, T>;
     scan(

@@ -1,7 +1,7 @@
 // Floor division and remainders, with NumPy's broadcasting.
 #pragma once
 
-#include "lanewise/kernels/integer/division.hpp"
+#include "lanewise/kernels/direct/division.hpp"
 #include "lanewise/ops/operands.hpp"
 #include "lanewise/spec/division.hpp"
 

@@ -3,10 +3,10 @@
 
 #include <cstddef>
 
+#include "lanewise/kernels/direct/arithmetic.hpp"
+#include "lanewise/kernels/direct/plan_by_kind.hpp"
 #include "lanewise/kernels/elementwise/elementwise.hpp"
 #include "lanewise/kernels/elementwise/pairs.hpp"
-#include "lanewise/kernels/integer/arithmetic.hpp"
-#include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/ops/operands.hpp"
 #include "lanewise/spec/elementwise.hpp"
 
@@ -36,14 +36,13 @@ namespace lanewise::inline LANEWISE_ISA {
 /// clamp(a op b). Shapes are aligned at their last axes, and an extent of 1 repeats. It may run in place, over either
 /// input that has the output's shape.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Elementwise
-    : public Operator<ElementwiseSpec,
-                      detail::PlanByKind<D, Arch, detail::ElementwisePlan, detail::IntegerElementwisePlan>,
-                      Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>> {
+class Elementwise : public Operator<ElementwiseSpec,
+                                    detail::PlanByKind<D, Arch, detail::ElementwisePlan, detail::DirectElementwisePlan>,
+                                    Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>> {
  public:
   using Elementwise::Operator::Operator;
 
-  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers.
+  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers or F64.
   template <ElementwiseKind... Kinds>
   using Only = Operator<ElementwiseSpec, detail::PlanOfKinds<D, Arch, detail::ElementwisePlan, Kinds...>,
                         Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>>;

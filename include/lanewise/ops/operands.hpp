@@ -11,13 +11,13 @@ namespace lanewise {
 template <class D>
 concept IntegerDataType = std::same_as<D, I32> || std::same_as<D, I64>;
 
-/// F32, I32 or I64.
+/// F32, F64, I32 or I64.
 template <class D>
-concept NumberDataType = std::same_as<D, F32> || IntegerDataType<D>;
+concept NumberDataType = std::same_as<D, F32> || std::same_as<D, F64> || IntegerDataType<D>;
 
 /// Any of the library's own dtypes.
 template <class D>
-concept StandardDataType = BuiltInDataType<D> || IntegerDataType<D> || std::same_as<D, Bool>;
+concept StandardDataType = BuiltInDataType<D> || NumberDataType<D> || std::same_as<D, Bool>;
 
 /// A TensorLike of this dtype.
 template <class T, class D>

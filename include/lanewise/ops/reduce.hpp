@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <optional>
 
-#include "lanewise/kernels/integer/plan_by_kind.hpp"
-#include "lanewise/kernels/integer/reduce.hpp"
 #include "lanewise/kernels/precise/reduce.hpp"
+#include "lanewise/kernels/direct/plan_by_kind.hpp"
+#include "lanewise/kernels/direct/reduce.hpp"
 #include "lanewise/kernels/reduction/log_sum_exp.hpp"
 #include "lanewise/kernels/reduction/product.hpp"
 #include "lanewise/kernels/reduction/reduce.hpp"
@@ -77,7 +77,7 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// One value from all the elements that share their position on the other axes. It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Reduce : public Operator<ReduceSpec, detail::PlanByKind<D, Arch, detail::ReducePlan, detail::IntegerReducePlan>,
+class Reduce : public Operator<ReduceSpec, detail::PlanByKind<D, Arch, detail::ReducePlan, detail::DirectReducePlan>,
                                TensorInfo<D, L>> {
  public:
   using Reduce::Operator::Operator;

@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "lanewise/kernels/direct/double_functions.hpp"
+#include "lanewise/kernels/direct/plan_by_kind.hpp"
 #include "lanewise/kernels/elementwise/function_plan.hpp"
-#include "lanewise/kernels/integer/functions.hpp"
-#include "lanewise/kernels/integer/plan_by_kind.hpp"
 #include "lanewise/ops/operator.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -22,12 +22,12 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// A mathematical function of each element, such as exp or sqrt. It may run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
-class Unary : public Operator<UnarySpec, detail::PlanByKind<D, Arch, detail::UnaryPlan, detail::IntegerFunctionPlan>,
+class Unary : public Operator<UnarySpec, detail::PlanByKind<D, Arch, detail::UnaryPlan, detail::DirectFunctionPlan>,
                               TensorInfo<D, L>> {
  public:
   using Unary::Operator::Operator;
 
-  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers.
+  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers or F64.
   template <UnaryKind... Kinds>
   using Only = Operator<UnarySpec, detail::PlanOfKinds<D, Arch, detail::UnaryPlan, Kinds...>, TensorInfo<D, L>>;
 };

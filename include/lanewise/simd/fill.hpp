@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <type_traits>
 
 #include "lanewise/simd/lanes.hpp"
 
@@ -11,7 +10,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Arch, class T>
 LANEWISE_INLINE void fill_row(T value, T* target, std::size_t length) {
-  if constexpr (std::is_arithmetic_v<T>) {
+  if constexpr (HasVectors<T, Arch>) {
     const xsimd::batch<T, Arch> values(value);
     for_each_vector<xsimd::batch<T, Arch>::size>(
         length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA { detail::store(target + i, values, count); });

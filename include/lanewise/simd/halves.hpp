@@ -35,10 +35,12 @@ struct Halves {
   Ints<Arch> low, high;
 };
 
-template <class Arch, class Count = Full>
-LANEWISE_INLINE Halves<Arch> load_halves(const std::int64_t* source, Count count = {}) {
+// The bits of 64-bit integers or of doubles.
+template <class Arch, class T, class Count = Full>
+  requires(sizeof(T) == 8)
+LANEWISE_INLINE Halves<Arch> load_halves(const T* source, Count count = {}) {
   constexpr std::size_t width = lane_count<Arch>;
-  return read_lanes<width>(source, count, [](const std::int64_t* p) LANEWISE_INLINE_LAMBDA -> Halves<Arch> {
+  return read_lanes<width>(source, count, [](const T* p) LANEWISE_INLINE_LAMBDA -> Halves<Arch> {
     if constexpr (requires(Floats<Arch> v) { Native<Arch>::even_lanes(v, v); }) {
       const auto low_halves = [](auto a, auto b) LANEWISE_INLINE_LAMBDA {
         return xsimd::bitwise_cast<std::int32_t>(
@@ -50,8 +52,9 @@ LANEWISE_INLINE Halves<Arch> load_halves(const std::int64_t* source, Count count
     } else {
       std::int32_t low[lane_count<Arch>], high[lane_count<Arch>];
       for (std::size_t lane = 0; lane < width; ++lane) {
-        low[lane] = static_cast<std::int32_t>(p[lane]);
-        high[lane] = static_cast<std::int32_t>(p[lane] >> 32);
+        const auto bits = load_word<std::int64_t>(p + lane);
+        low[lane] = static_cast<std::int32_t>(bits);
+        high[lane] = static_cast<std::int32_t>(bits >> 32);
       }
       return {load<Arch>(low), load<Arch>(high)};
     }

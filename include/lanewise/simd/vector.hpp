@@ -27,6 +27,10 @@ using Ints = xsimd::batch<std::int32_t, Arch>;
 template <class Arch>
 inline constexpr std::size_t lane_count = Floats<Arch>::size;
 
+// Whether there are vectors of T. ARMv7 has none of doubles.
+template <class T, class Arch>
+concept HasVectors = std::is_arithmetic_v<T> && xsimd::has_simd_register<T, Arch>::value;
+
 template <std::size_t N>
 using Fixed = std::integral_constant<std::size_t, N>;
 

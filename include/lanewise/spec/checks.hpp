@@ -13,12 +13,12 @@ bool is_one_of(const Description& info) {
 }
 
 inline bool check_numbers(Checker& check, const Description& info) {
-  return check.that(is_one_of<F32, I32, I64>(info), {"input is ", info.dtype, "; expected F32, I32 or I64"});
+  return check.that(is_one_of<F32, F64, I32, I64>(info), {"input is ", info.dtype, "; expected F32, F64, I32 or I64"});
 }
 
 // For an operator that reads stored values, and so must know what they mean.
 inline bool check_built_in(Checker& check, const char* name, const Description& info) {
-  return check.that(is_one_of<F32, I32, I64, Bool, QASYMM8, QASYMM8_SIGNED, QS8, QS16>(info),
+  return check.that(is_one_of<F32, F64, I32, I64, Bool, QASYMM8, QASYMM8_SIGNED, QS8, QS16>(info),
                     {name, " is ", info.dtype, "; expected a built-in dtype"});
 }
 

@@ -11,7 +11,7 @@ struct CumulativeSumOptions {
   bool reverse = false;    ///< Sums start at the end of the axis.
 };
 
-/// For F32, I32 and I64.
+/// For F32, F64, I32 and I64.
 struct CumulativeSumSpec {
   using Options = CumulativeSumOptions;
   static constexpr const char* name = "cumulative_sum";

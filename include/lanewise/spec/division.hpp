@@ -20,7 +20,7 @@ struct DivisionOptions {
   DivisionKind kind = DivisionKind::floor_divide;
 };
 
-/// Two inputs of F32, I32 or I64, which are broadcast. An integer divisor of 0 gives 0.
+/// Two inputs of F32, F64, I32 or I64, which are broadcast. An integer divisor of 0 gives 0.
 struct DivisionSpec {
   using Options = DivisionOptions;
   static constexpr const char* name = "division";

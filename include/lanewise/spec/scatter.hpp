@@ -7,7 +7,7 @@
 
 namespace lanewise {
 
-/// How an update is combined with the element that it lands on. All but `none` need F32, I32, I64 or Bool.
+/// How an update is combined with the element that it lands on. All but `none` need F32, F64, I32, I64 or Bool.
 enum class ScatterReduction : std::uint8_t { none, add, multiply, minimum, maximum };
 
 constexpr EnumNames names_of(ScatterReduction) { return {"ScatterReduction", "none add multiply minimum maximum"}; }
@@ -29,8 +29,8 @@ inline void infer_scatter(Checker& check, Descriptions inputs, const Shape& upda
                           OutputList& outputs) {
   const Description x = inputs[0];
   check.choice("reduction", reduction, ScatterReduction::maximum);
-  check.that(reduction == ScatterReduction::none || is_one_of<F32, I32, I64, Bool>(x),
-             {"input is ", x.dtype, "; expected F32, I32, I64 or Bool with a reduction"});
+  check.that(reduction == ScatterReduction::none || is_one_of<F32, F64, I32, I64, Bool>(x),
+             {"input is ", x.dtype, "; expected F32, F64, I32, I64 or Bool with a reduction"});
   check.shape("updates", inputs[2].shape, updates);
   check_same_params(check, "updates'", inputs[2], x);
   add_moved(check, outputs, x);

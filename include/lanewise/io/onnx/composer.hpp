@@ -28,6 +28,7 @@ namespace lanewise::detail::onnx {
 inline std::int64_t extent_of(const Value& x, std::size_t axis) { return static_cast<std::int64_t>(x.shape()[axis]); }
 inline std::int64_t rank_of(const Value& x) { return static_cast<std::int64_t>(x.rank()); }
 inline std::int64_t size_of(const Value& x) { return static_cast<std::int64_t>(x.shape().elements()); }
+inline bool is_real(const Value& x) { return x.info().kind() == DtypeKind::real; }
 inline bool is_byte(const Value& x) { return x.info().kind() == DtypeKind::affine; }
 
 // The integers from `first` to before `last`.
@@ -50,27 +51,35 @@ class Composer {
 
   // Constants.
   Value number(float value) { return scalar(builder, value); }
-  Value number_like(const Value& x, float value) { return cast(number(value), *x.info().type); }
+  Value number_like(const Value& x, double value) {
+    return cast(constant_from<F64>(builder, {}, {&value, 1}), *x.info().type);
+  }
   Value whole(std::int64_t value) { return constant_from<I64>(builder, {}, {&value, 1}); }
   Value list(const Integers& values) { return constant_from<I64>(builder, {values.size()}, values); }
   Value list(const std::vector<float>& values) { return constant_from<F32>(builder, {values.size()}, values); }
+  Value list(const std::vector<double>& values) { return constant_from<F64>(builder, {values.size()}, values); }
 
-  // Whether a table of `size` numbers may be made. Ask before making one.
-  bool affords(std::size_t size) { return builder.spend(saturating_product(size, sizeof(std::int64_t))); }
+  // Whether there is room for a table of `size` 64-bit numbers, and for the constant that copies it. Ask before making
+  // one.
+  bool affords(std::size_t size) { return builder.affords(saturating_product(size, 2 * sizeof(std::int64_t))); }
 
   // The integers from 0 to before `end`.
   Value count(std::int64_t end) { return affords(static_cast<std::size_t>(end)) ? list(count_from(0, end)) : Value(); }
 
-  // The elements of a constant, as floats.
-  std::vector<float> reals_of(const Value& x, const char* role) {
-    const Value reals = cast(x, dtype_info<F32>);
-    const std::span values = builder.constant_of(reals, role).values<float>();
+  // The elements of a constant, as floats or as doubles.
+  template <DataType D = F32>
+  std::vector<typename D::Storage> reals_of(const Value& x, const char* role) {
+    const Value reals = cast(x, dtype_info<D>);
+    const std::span values = builder.constant_of(reals, role).values<typename D::Storage>();
     return {values.begin(), values.end()};
   }
 
   Value cast(const Value& x, const DtypeInfo& to) {
     return x.info().dtype == to.name ? x : builder.add<CastSpec>({x}, {}, {.to = &to});
   }
+
+  // Doubles become floats, as layers and a model's outputs have them.
+  Value narrowed(const Value& x) { return x.info().is<F64>() ? cast(x, dtype_info<F32>) : x; }
 
   // The same bytes with another scale and zero point. With the default ones they are plain integers.
   Value relabel(const Value& x, const Affine& params = {}) {

@@ -23,14 +23,17 @@ struct Item {
   Value value{};
   const StoredType* narrow = nullptr;  // Set if the value's dtype is wider than the file's integers.
   std::shared_ptr<const Values> sequence{};
-  bool absent = false;  // An optional input that is left out.
+  bool absent = false;                    // An optional input that is left out.
+  Precision precision = Precision::full;  // Of the file's type, if that is a real one which F32 holds.
 };
 
 using Items = std::vector<Item>;
 
 inline Item item_of(Builder& builder, const StoredTensor& tensor) {
   if (!builder.supports(tensor.unsupported.empty(), {tensor.unsupported})) return {};
-  return {builder.constant(tensor.constant), tensor.type->narrow() ? tensor.type : nullptr};
+  return {.value = builder.constant(tensor.constant),
+          .narrow = tensor.type->narrow() ? tensor.type : nullptr,
+          .precision = tensor.type->precision()};
 }
 
 // An attribute under its name in a node. In a function, its value may be the caller's.
@@ -75,10 +78,23 @@ class Context : public Composer {
   Value numbers(std::size_t k) { return is_byte(stored(k)) ? cast(stored(k), dtype_info<I32>) : stored(k); }
   Value like_input(const Value& y) { return cast(y, *stored(0).info().type); }
 
-  Value floats(std::size_t k) {
+  // Floats or doubles.
+  Value reals(std::size_t k) {
     const Value x = stored(k);
-    supports(x.info().is<F32>(), {x.info().dtype, " tensors"});
+    supports(is_real(x), {x.info().dtype, " tensors"});
     return x;
+  }
+
+  // For a layer, which computes in F32: input k becomes floats if it is doubles. Call it before reading that input.
+  void narrow_input(std::size_t k) {
+    if (!has(k) || !inputs[k].value.info().is<F64>()) return;
+    inputs[k].value = narrowed(inputs[k].value);
+    gives_doubles = gives_doubles || k == typed_input;
+  }
+
+  Value floats(std::size_t k) {
+    narrow_input(k);
+    return reals(k);
   }
 
   // Unknown if it is left out.
@@ -166,6 +182,15 @@ class Context : public Composer {
     return {};
   }
 
+  // Takes a lowering's results. Real ones get the file's type of the input `typed_input`.
+  void give_all(const Values& values) {
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const bool typed = k < typed_outputs && values[k].known() && values[k].info().is<F32>();
+      results.push_back({.value = typed && gives_doubles ? cast(values[k], dtype_info<F64>) : values[k],
+                         .precision = typed && has(typed_input) ? inputs[typed_input].precision : Precision::full});
+    }
+  }
+
   void refuse_unread_inputs() {
     read_.resize(inputs.size());
     for (std::size_t k = 0; k < inputs.size(); ++k) supports(read_[k] || !has(k), {"input ", k});
@@ -183,6 +208,9 @@ class Context : public Composer {
   std::vector<BoundAttribute> attributes;
   std::vector<bool> wanted;  // For each output.
   bool needs_data = false;   // Whether it was refused because a shape or a branch depends on data.
+  // The input whose type the real results have, and how many of the first results have it.
+  std::size_t typed_input = 0, typed_outputs = ~std::size_t{0};
+  bool gives_doubles = false;  // Whether that input was doubles before it was narrowed.
 
  private:
   bool typed(bool condition, const char* name, const char* expected) {

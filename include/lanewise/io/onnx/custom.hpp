@@ -1,6 +1,7 @@
 // Hands a node to a lowering of the user's.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -9,22 +10,28 @@
 
 namespace lanewise::detail::onnx {
 
+// Like a layer, it gets F32 for doubles. Its real results take the type of its first real input.
 inline void lower_custom(Context& c, const Lowering& lowering) {
   ModelNode node;
-  for (std::size_t k = 0; k < c.inputs.size(); ++k) node.inputs.push_back(c.has(k) ? c.input(k) : Value());
+  const auto is_typed = [](const Item& each) { return each.value.known() && is_real(each.value); };
+  c.typed_input = static_cast<std::size_t>(std::ranges::find_if(c.inputs, is_typed) - c.inputs.begin());
+  for (std::size_t k = 0; k < c.inputs.size(); ++k) {
+    c.narrow_input(k);
+    node.inputs.push_back(c.has(k) ? c.input(k) : Value());
+  }
   node.outputs.resize(c.wanted.size());
   for (const BoundAttribute& each : c.attributes) {
     const AttributeProto& given = *each.value;
     Attribute& attribute = node.attributes[std::string(each.name)];
     c.supports(!given.graph && given.texts.size() <= 1, {"a graph or a list of strings as the attribute ", each.name});
     if (given.tensor && c.supports(given.tensor->unsupported.empty(), {given.tensor->unsupported}))
-      attribute = given.tensor->constant;
+      attribute = c.builder.constant_of(c.narrowed(c.builder.constant(given.tensor->constant)), "an attribute");
     else if (!given.texts.empty()) attribute = given.texts[0];
     else if (!given.reals.empty()) attribute = given.reals;
     else attribute = given.integers;
   }
   if (!c.ok()) return;
-  for (const Value& value : lowering(c.builder, node)) c.results.push_back({value});
+  c.give_all(lowering(c.builder, node));
 }
 
 }  // namespace lanewise::detail::onnx

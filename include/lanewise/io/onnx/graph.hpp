@@ -55,12 +55,18 @@ struct Body {
   std::vector<AttributeProto> defaults;
 };
 
+// What the file says of an input or an output, beyond its ModelPort.
+struct PortType {
+  const StoredType* stored = nullptr;
+  std::string unsupported{};  // What is wrong with it, if anything.
+};
+
 struct ModelProto {
   Body main;
   std::map<std::pair<std::string, std::string>, Body> functions;  // By type and overload.
   std::unordered_map<std::string, std::size_t> tensors;           // Of the main graph.
   std::vector<ModelPort> inputs, outputs;
-  std::vector<std::string> unsupported_inputs;  // For each input, what is wrong with it, if anything.
+  std::vector<PortType> input_types;
   std::vector<std::filesystem::path> files;
 };
 

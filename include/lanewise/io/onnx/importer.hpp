@@ -53,9 +53,12 @@ class Importer {
     Frame frame(model_.main);
     for (const std::size_t tensor : wanted) frame.needed[tensor] = true;
     for (std::size_t k = 0; k < given.size(); ++k) {
-      builder_.begin("", "an input", "");
-      const std::string& problem = model_.unsupported_inputs[k];
-      if (builder_.supports(problem.empty(), {problem})) frame.items[model_.inputs[k].tensor].value = given[k];
+      const ModelPort& port = model_.inputs[k];
+      const auto& [type, problem] = model_.input_types[k];
+      builder_.begin(text({"input '", port.name, "'"}), "an input", port.name);
+      if (builder_.supports(problem.empty(), {problem}))
+        frame.items[port.tensor] = {.value = Composer(builder_).cast(given[k], *type->dtype),
+                                    .precision = type->precision()};
     }
     lower_nodes(frame, model_.main.graph);
     if (!builder_.sound()) advise_cut(frame, wanted);
@@ -65,7 +68,7 @@ class Importer {
       builder_.begin(text({"output '", name, "'"}), "an output", name);
       Context output(builder_, model_.main.opset);
       output.inputs = {frame.items[tensor]};
-      results.push_back(output.input(0));
+      results.push_back(output.narrowed(output.input(0)));
     }
     return results;
   }
@@ -185,7 +188,7 @@ class Importer {
     } else {
       const Rule& rule = *find_rule(node.type);
       c.variant = rule.variant;
-      for (const Value& value : rule.lower(c)) c.results.push_back({value});
+      c.give_all(rule.lower(c));
       if (!c.results.empty() && c.results[0].sequence) spend(c.results[0].sequence->size() / 64);
     }
     c.refuse_what_is_unread();
@@ -217,6 +220,7 @@ class Importer {
     for (std::size_t k = 0; k < carried; ++k) state.push_back(c.item(2 + k));
     if (!c.ok() || !c.require(body->outputs.size() > carried, {"its body has too few outputs"})) return;
     std::vector<Values> rows(body->outputs.size() - state.size());
+    std::vector<Precision> precisions(rows.size());
     for (std::int64_t trip = 0; trip < trips && c.truth(state[0].value, "a condition"); ++trip) {
       state.insert(state.begin(), {c.whole(trip)});
       state = lower_graph(frame, node, *body, state, std::vector<bool>(body->outputs.size(), true));
@@ -226,11 +230,14 @@ class Importer {
         const Item& row = state[1 + carried + k];
         c.supports(row.value.known() && row.narrow == nullptr, {"rows of this type"});
         rows[k].push_back(row.value);
+        precisions[k] = row.precision;
       }
       state.resize(1 + carried);
     }
     c.results.assign(state.begin() + 1, state.end());
-    for (const Values& each : rows) c.results.push_back({c.wants(c.results.size()) ? c.stack(each, 0) : Value()});
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      c.results.push_back(
+          {.value = c.wants(c.results.size()) ? c.stack(rows[k], 0) : Value(), .precision = precisions[k]});
   }
 
   void advise_data(const NodeProto& node) {

@@ -47,19 +47,20 @@ inline bool sort_nodes(std::vector<NodeProto>& nodes) {
   return true;
 }
 
-// An open extent is a name, "?", 0 or -1. Sets `unsupported` unless it is a tensor that a network can take.
-inline ModelPort parse_port(const Proto& proto, std::size_t tensor, std::string& unsupported) {
+// An open extent is a name, "?", 0 or -1. A port of any real type is F32.
+inline ModelPort parse_port(const Proto& proto, std::size_t tensor, PortType& found) {
   const Proto described = proto[field::value_info::type][field::type::tensor_type];
   const Proto shape = described[field::tensor_type::shape];
   const StoredType& type = stored_type(described[field::tensor_type::elem_type].integer());
   ModelPort port{.name = std::string(proto[field::value_info::name].text()), .ranked = bool(shape), .tensor = tensor};
-  if (type.supported()) port.info = port.info.as(*type.dtype);
-  else unsupported = described ? text({type.name, " elements"}) : "a type other than a tensor";
+  found.stored = &type;
+  if (!type.supported()) found.unsupported = described ? text({type.name, " elements"}) : "a type other than a tensor";
+  else if (type.dtype->kind != DtypeKind::real) port.info = port.info.as(*type.dtype);
   for (const Proto& dimension : shape.all(field::shape::dim)) {
     const std::int64_t extent = dimension[field::dimension::value].integer();
     const std::string_view name = dimension[field::dimension::param].text();
     if (port.info.rank() == max_rank || std::cmp_greater(extent, max_elements)) {
-      unsupported = text({"a rank above ", max_rank, " or an extent above ", max_elements});
+      found.unsupported = text({"a rank above ", max_rank, " or an extent above ", max_elements});
       break;
     }
     if (extent <= 0) port.open.push_back({port.info.rank(), std::string(name == "?" ? "" : name)});
@@ -163,14 +164,14 @@ class Parser {
       graph.inputs.push_back(define(name));
       if (graph.inputs.back() == omitted) fail({"an input has no name"});
       if (is_main && ok())
-        model_.inputs.push_back(parse_port(input, graph.inputs.back(), model_.unsupported_inputs.emplace_back()));
+        model_.inputs.push_back(parse_port(input, graph.inputs.back(), model_.input_types.emplace_back()));
     }
     parse_nodes(proto, field::graph::node, graph);
     for (const Proto& output : proto.all(field::graph::output)) {
       if (!count(output_count_, "outputs")) break;
       graph.outputs.push_back(find(output[field::value_info::name].text()));
-      std::string unsupported;  // Lowering finds what an output really is.
-      if (is_main) model_.outputs.push_back(parse_port(output, graph.outputs.back(), unsupported));
+      PortType ignored;  // Lowering finds what an output really is.
+      if (is_main) model_.outputs.push_back(parse_port(output, graph.outputs.back(), ignored));
     }
     for (const auto& [name, tensor] : scopes_.back().tensors) {
       if (is_main) model_.tensors.emplace(std::string(name), tensor);

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "lanewise/core/description.hpp"
+#include "lanewise/spec/cast.hpp"
 
 namespace lanewise::detail::onnx {
 
@@ -56,6 +57,11 @@ struct StoredType {
   // Whether it is held in wider integers, whose arithmetic would wrap elsewhere.
   bool narrow() const { return dtype != nullptr && encoding <= Encoding::signed_integer && bits < 8 * dtype->size; }
   bool supported() const { return dtype != nullptr && !narrow(); }
+  // Which of its dtype's real numbers it has.
+  Precision precision() const {
+    if (encoding == Encoding::bfloat) return Precision::bfloat16;
+    return encoding == Encoding::ieee && bits == 16 ? Precision::float16 : Precision::full;
+  }
   double lowest() const { return encoding == Encoding::signed_integer ? -values() / 2 : 0; }
   double highest() const { return lowest() + values() - 1; }
 
@@ -77,7 +83,7 @@ inline const StoredType& stored_type(std::int64_t number) {
       {"string"},
       {"bool", &dtype_info<Bool>, 8, boolean},
       {"float16", &dtype_info<F32>, 16, ieee},
-      {"double", &dtype_info<F32>, 64, ieee},
+      {"double", &dtype_info<F64>, 64, ieee},
       {"uint32", &dtype_info<I64>, 32},
       {"uint64"},
       {"complex64"},

@@ -27,11 +27,8 @@ struct StoredTensor {
 
 using SharedTensor = std::shared_ptr<const StoredTensor>;
 
+// The value of a float16 or a bfloat16.
 inline float real_from(std::uint64_t bits, const StoredType& type) {
-  if (type.bits == 64) {
-    const auto wide = std::bit_cast<double>(bits);
-    return (bits >> 52 & 0x7ff) == 0x7ff ? static_cast<float>(wide) : to_finite_float(wide);
-  }
   const auto half = static_cast<std::uint32_t>(bits);
   if (type.encoding == Encoding::bfloat) return std::bit_cast<float>(half << 16);
   const std::uint32_t sign = half >> 15 << 31, exponent = half >> 10 & 31, fraction = half & 1023;

@@ -71,6 +71,7 @@ class BitMover {
       if (kind_ == DtypeKind::integer) return std::bit_cast<Target>(saturating_cast<Integer>(real));
     }
     if constexpr (Size == 4) return real;
+    else if constexpr (Size == 8) return std::bit_cast<Target>(static_cast<double>(real));
     else return Target{magnitude_bits(real) != 0};
   }
 
@@ -147,8 +148,7 @@ class RecodingMover {
 
 template <class Arch, DataType From, DataType To, bool Fused>
 constexpr auto choose_mover() {
-  constexpr bool plain =
-      std::same_as<From, F32> || kind_of<From> == DtypeKind::integer || kind_of<From> == DtypeKind::boolean;
+  constexpr bool plain = std::same_as<From, F32> || Direct<From>;
   if constexpr (std::same_as<From, To> && plain)
     return std::type_identity<BitMover<sizeof(typename From::Storage), Arch>>{};
   else

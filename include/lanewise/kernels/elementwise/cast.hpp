@@ -2,13 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
+#include "lanewise/kernels/elementwise/half_precision.hpp"
 #include "lanewise/kernels/elementwise/map_plan.hpp"
 #include "lanewise/kernels/elementwise/truth.hpp"
 #include "lanewise/simd/halves.hpp"
@@ -79,10 +82,35 @@ void cast_from_floats(const float* source, std::int64_t* target, std::size_t len
   for (; i < length; ++i) target[i] = saturating_cast<std::int64_t>(source[i]);
 }
 
+// One of the two types is double.
+template <class To, class From>
+LANEWISE_INLINE StoredAs<To> cast_value(From value) {
+  if constexpr (std::same_as<To, bool>) return magnitude_bits(value) != 0 ? 1 : 0;
+  else if constexpr (std::integral<To>) return saturating_cast<To>(value);
+  else return static_cast<To>(value);
+}
+
+// A vector of doubles has fewer lanes than the other side's, if there is one at all. So this converts blocks of a fixed
+// length, which the compiler vectorises with whatever instructions there are.
+template <class From, class To, class Arch>
+void cast_doubles(const From* source, StoredAs<To>* target, std::size_t length) {
+  constexpr std::size_t width = lane_count<Arch>;
+  std::size_t i = 0;
+  for (; i + width <= length; i += width) {
+    const auto values = load_word<std::array<From, width>>(source + i);
+    StoredAs<To> results[width];
+    for (std::size_t lane = 0; lane < width; ++lane) results[lane] = cast_value<To>(values[lane]);
+    std::memcpy(target + i, results, sizeof results);
+  }
+  for (; i < length; ++i) target[i] = cast_value<To>(source[i]);
+}
+
 template <class From, class To, class Arch>
 void cast_row(const From* source, StoredAs<To>* target, std::size_t length) {
-  if constexpr (sizeof(From) == 8 && sizeof(To) == 8) {
+  if constexpr (sizeof(From) == 8 && std::same_as<From, To>) {
     if (source != target) std::copy_n(source, length, target);
+  } else if constexpr (std::same_as<From, double> || std::same_as<To, double>) {
+    cast_doubles<From, To, Arch>(source, target, length);
   } else if constexpr (sizeof(From) == 8 && std::floating_point<To>) {
     cast_to_floats<Arch>(source, target, length);
   } else if constexpr (std::floating_point<From> && sizeof(To) == 8) {
@@ -105,6 +133,28 @@ void cast_elements(const Buffers& buffers, Interval part) {
                            part.size());
 }
 
+template <class From, Precision P, class Arch>
+void cast_to_half(const Buffers& buffers, Interval part) {
+  const From* const source = buffers.input<From>() + part.first;
+  float* const target = buffers.output<float>() + part.first;
+  if constexpr (std::same_as<From, float>) {
+    round_row_to_half<P, Arch>(source, target, part.size());
+  } else {
+    if constexpr (sizeof(From) <= 2) cast_row<From, float, Arch>(source, target, part.size());
+    else std::transform(source, source + part.size(), target, [](From value) { return round_to_odd(value); });
+    round_row_to_half<P, Arch>(target, target, part.size());
+  }
+}
+
+template <class From, class To, class Arch>
+MapPlan::Kernel cast_kernel([[maybe_unused]] Precision precision) {
+  if constexpr (std::same_as<To, float>) {
+    if (precision == Precision::float16) return cast_to_half<From, Precision::float16, Arch>;
+    if (precision == Precision::bfloat16) return cast_to_half<From, Precision::bfloat16, Arch>;
+  }
+  return cast_elements<From, To, Arch>;
+}
+
 // Calls visit(T{}) with the stored type of a built-in dtype.
 template <class Visit>
 auto with_element_type(ElementType type, Visit visit) {
@@ -114,14 +164,15 @@ auto with_element_type(ElementType type, Visit visit) {
     case ElementType::int16: return visit(std::int16_t{});
     case ElementType::int32: return visit(std::int32_t{});
     case ElementType::int64: return visit(std::int64_t{});
+    case ElementType::float64: return visit(double{});
     default: return visit(float{});
   }
 }
 
 template <class Arch>
-MapPlan::Kernel cast_kernel(const Description& from, const Description& to) {
+MapPlan::Kernel any_cast_kernel(const Description& from, const Description& to, Precision precision) {
   return with_element_type(from.element, [&]<class From>(From) {
-    const auto kernel = []<class To>(To) -> MapPlan::Kernel { return cast_elements<From, To, Arch>; };
+    const auto kernel = [precision]<class To>(To) { return cast_kernel<From, To, Arch>(precision); };
     return to.is<Bool>() ? kernel(bool{}) : with_element_type(to.element, kernel);
   });
 }

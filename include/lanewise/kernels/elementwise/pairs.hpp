@@ -17,6 +17,10 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class V>
 inline constexpr bool is_scalar = std::is_arithmetic_v<V>;
 
+// A double, or a vector of them.
+template <class V>
+concept Doubles = std::same_as<xsimd::scalar_type_t<V>, double>;
+
 // Integers wrap around, which C++ promises only for unsigned ones.
 template <class Operation>
 struct Wrapping {
@@ -56,10 +60,14 @@ using Greatest = Extreme<true>;
 template <class T, class Out = T>
 using PairKernel = void (*)(Run<T>, Run<T>, Out*, std::size_t);
 
+// Whether a function has a form for vectors of T.
+template <class Function, class T, class Arch>
+concept TakesVectors = HasVectors<T, Arch> && requires(xsimd::batch<T, Arch> values) { Function::of(values, values); };
+
 // target[i] = Function::of(a[i], b[i])
 template <class Function, class Arch, class T>
 LANEWISE_NOINLINE void combine_pairs(Run<T> a, Run<T> b, T* target, std::size_t length) {
-  if constexpr (requires(xsimd::batch<T, Arch> values) { Function::of(values, values); }) {
+  if constexpr (TakesVectors<Function, T, Arch>) {
     for_each_vector<xsimd::batch<T, Arch>::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       detail::store(target + i, Function::of(load<Arch>(a.at(i), count), load<Arch>(b.at(i), count)), count);
     });

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
 
+#include "lanewise/core/arithmetic.hpp"
 #include "lanewise/simd/vector.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -65,11 +67,19 @@ LANEWISE_INLINE Ints<Arch> order_keys(const T* source) {
   }
 }
 
+// The same for one element of 64 bits.
+inline std::int64_t order_key(std::int64_t value) { return value; }
+inline std::int64_t order_key(const double& value) {
+  if (is_nan(value)) return std::numeric_limits<std::int64_t>::max();
+  const auto magnitude = static_cast<std::int64_t>(magnitude_bits(value));
+  return std::bit_cast<std::int64_t>(value) < 0 ? -magnitude : magnitude;
+}
+
 template <class Arch, class T>
 void offer_line(Leaders& leaders, const T* source, std::size_t length, std::size_t stride, bool largest) {
   const std::int32_t flip = largest ? 0 : -1;
   if constexpr (sizeof(T) == 8) {
-    for (std::size_t i = 0; i < length; ++i) leaders.offer({source[i * stride] ^ flip, i});
+    for (std::size_t i = 0; i < length; ++i) leaders.offer({order_key(source[i * stride]) ^ flip, i});
   } else {
     constexpr std::size_t width = lane_count<Arch>;
     T staged[width] = {};

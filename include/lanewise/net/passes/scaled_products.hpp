@@ -24,6 +24,7 @@ inline void scale_product(Graph& graph, Vertex& vertex, const Operands& factors)
   const Vertex* const cast = producer<CastSpec>(reals);
   Vertex* const product = cast != nullptr ? producer<IntegerFullyConnectedSpec>(cast->inputs[0]) : nullptr;
   if (product == nullptr || product->readers != 1 || cast->readers != 1 || product->inputs.size() != 3) return;
+  if (cast->node.options<CastOptions>()->precision != Precision::full) return;
   if (reals.shape() != vertex.output().shape() || (scale.shape().elements() != 1 && !is_per_column(scale, reals)))
     return;
   Node node = product->node;

@@ -25,7 +25,7 @@ LANEWISE_REGISTRY_PART void register_indexing(Registry& registry) {
   const auto add = [&]<class... D>(D...) {
     (registry.add<DepthToSpace<D, NCHW>, SpaceToDepth<D, NCHW>, ScatterElements<D>, ScatterNd<D>, TopK<D>>(), ...);
   };
-  add(F32{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, I32{}, I64{}, Bool{});
+  add(F32{}, F64{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, I32{}, I64{}, Bool{});
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

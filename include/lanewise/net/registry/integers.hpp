@@ -1,4 +1,4 @@
-// Arithmetic and reductions of integers and truth values, with division and cumulative sums of floats too.
+// Arithmetic and reductions of integers, doubles and truth values, with division and cumulative sums of floats too.
 #pragma once
 
 #include "lanewise/net/registry/part.hpp"
@@ -17,7 +17,7 @@ LANEWISE_REGISTRY_PART void register_integers(Registry& registry) {
     (registry.add<Activation<D>, ArgReduce<D>, CumulativeSum<D>, Division<D>, Elementwise<D>, Reduce<D>, Unary<D>>(),
      ...);
   };
-  add(I32{}, I64{});
+  add(I32{}, I64{}, F64{});
   registry.add<CumulativeSum<F32>, Division<F32>, ArgReduce<Bool>, Reduce<Bool>>();
 }
 

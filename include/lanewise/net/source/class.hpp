@@ -154,7 +154,9 @@ lanewise::Result<@name> @name::load(std::span<const std::byte> file, const lanew
     const Description& info = node.outputs[0];
     const bool is_input = node.kind == NodeKind::input;
     const std::string parameter = text({is_input ? "in_" : "out_", number});
-    const std::string element = info.is<F32>() ? "float" : text({"std::", name_of(info.element), "_t"});
+    const std::string element = info.is<F32>()   ? "float"
+                                : info.is<F64>() ? "double"
+                                                 : text({"std::", name_of(info.element), "_t"});
     ports_ += text({"  // ", brief_name(node.name), node.alias.empty() ? "" : ", or " + brief_name(node.alias), "\n"});
     ports_ += wrapped(2, text({"static constexpr lanewise::TensorInfo<lanewise::", info.dtype,
                                info.is_image() ? text({", lanewise::", info.layout}) : "", "> ", node.type(), "_",

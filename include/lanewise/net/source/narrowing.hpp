@@ -56,7 +56,7 @@ inline std::string arguments_of_only(const Operation& operation, const Descripti
     if (!is_global(place_pool(check, input, *pool))) return literal(pool->kind);
     return input.shape[input.axes().channels] == 1 ? "" : literal(pool->kind) + ", true";
   }
-  if (input.kind() != DtypeKind::real && input.kind() != DtypeKind::affine) return "";
+  if (!input.is<F32>() && input.kind() != DtypeKind::affine) return "";
   if (const auto* const function = operation.options<ActivationOptions>()) return literal(function->kind);
   if (const auto* const function = operation.options<UnaryOptions>()) return literal(function->kind);
   if (const auto* const function = operation.options<ElementwiseOptions>()) return literal(function->kind);

@@ -36,7 +36,7 @@ inline Failure check_exportable(const Node& node) {
     return node_error(node, {"its operator, ", node.type(), ", is not one of lanewise's, so it cannot be exported"});
   for (const Description& info : node.outputs) {
     const auto is_any_of = [&]<class... D>(D...) { return ((info.type == &dtype_info<D>) || ...); };
-    if (!is_any_of(F32{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, QSYMM16{}, I32{}, I64{}, Bool{}))
+    if (!is_any_of(F32{}, F64{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, QSYMM16{}, I32{}, I64{}, Bool{}))
       return node_error(node, {"its dtype, ", info.dtype, ", is not one of lanewise's, so it cannot be exported"});
     constexpr std::size_t most = std::numeric_limits<std::int32_t>::max();
     if (std::ranges::any_of(info.shape, [](std::size_t extent) { return extent >= most; }))

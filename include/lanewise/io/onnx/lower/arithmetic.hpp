@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "lanewise/io/onnx/context.hpp"
@@ -12,7 +13,7 @@
 
 namespace lanewise::detail::onnx {
 
-inline Values lower_function(Context& c) { return {c.unary(UnaryKind{c.variant}, c.floats(0))}; }
+inline Values lower_function(Context& c) { return {c.unary(UnaryKind{c.variant}, c.reals(0))}; }
 
 // Abs, Neg and Sign, which take integers too.
 inline Values lower_signed_function(Context& c) { return {c.like_input(c.unary(UnaryKind{c.variant}, c.numbers(0)))}; }
@@ -27,28 +28,37 @@ inline Values lower_activation(Context& c) {
   if (has_alpha && c.attribute("alpha") != nullptr) options.alpha = c.real("alpha", 0);
   const char* const beta = kind == selu ? "gamma" : "beta";
   if ((kind == selu || kind == hard_sigmoid) && c.attribute(beta) != nullptr) options.beta = c.real(beta, 0);
-  return {c.activation(c.floats(0), options)};
+  return {c.activation(c.reals(0), options)};
 }
 
 inline Values lower_relu(Context& c) { return {c.like_input(c.activation(c.numbers(0), {ActivationKind::relu}))}; }
 
-// Where the bounds cross, the upper one wins.
+// The largest finite number of a real type.
+inline double largest_of(const Item& x) {
+  if (x.value.info().is<F64>()) return std::numeric_limits<double>::max();
+  if (x.precision == Precision::float16) return 65504;
+  return x.precision == Precision::bfloat16 ? 0x1.fep127 : static_cast<double>(std::numeric_limits<float>::max());
+}
+
+// A bound that is left out is the type's last finite number, so infinity does not pass. Where the bounds cross, the
+// upper one wins.
 inline Values lower_clip(Context& c) {
   Value x = c.numbers(0);
-  const auto is_fixed = [&](std::size_t k) {
-    return !c.has(k) || (c.stored(k).is_constant() && size_of(c.stored(k)) == 1);
+  const auto bound = [&](const char* name, std::size_t k, double otherwise) {
+    if (c.opset >= 11 && c.has(k)) return c.reshape(c.numbers(k), {});
+    if (c.opset < 11 && c.attribute(name) != nullptr) return c.number_like(x, static_cast<double>(c.real(name, 0)));
+    return is_real(x) ? c.number_like(x, otherwise) : Value();
   };
-  if (x.info().is<F32>() && is_fixed(1) && is_fixed(2)) {
-    const auto bound = [&](const char* name, std::size_t k, float otherwise) {
-      if (c.opset < 11) return c.real(name, otherwise);
-      const std::vector<float> values = c.has(k) ? c.reals_at(k, name) : std::vector<float>();
-      return values.empty() ? otherwise : values[0];
-    };
-    const float low = bound("min", 1, Clamp().min), high = bound("max", 2, Clamp().max);
-    return {c.clamp(x, {std::min(low, high), high})};
+  const Value low = bound("min", 1, -largest_of(c.item(0))), high = bound("max", 2, largest_of(c.item(0)));
+  if (x.info().is<F32>() && low.is_constant() && high.is_constant()) {
+    const std::vector<float> lows = c.reals_of(low, "min"), highs = c.reals_of(high, "max");
+    if (!c.ok()) return {};
+    // A Clamp from the lowest float to the largest counts as no clamp at all.
+    const Clamp limits{std::min(lows[0], highs[0]), highs[0]};
+    if (!is_open(limits)) return {c.clamp(x, limits)};
   }
-  if (c.has(1)) x = c.binary(ElementwiseKind::maximum, x, c.reshape(c.numbers(1), {}));
-  if (c.has(2)) x = c.binary(ElementwiseKind::minimum, x, c.reshape(c.numbers(2), {}));
+  if (low.known()) x = c.binary(ElementwiseKind::maximum, x, low);
+  if (high.known()) x = c.binary(ElementwiseKind::minimum, x, high);
   return {c.like_input(x)};
 }
 
@@ -75,25 +85,44 @@ inline Values lower_variadic(Context& c) {
 }
 
 inline Values lower_mean(Context& c) {
-  c.floats(0);
-  return {c.divide(lower_variadic(c)[0], c.number(static_cast<float>(c.inputs.size())))};
+  const Value count = c.number_like(c.reals(0), static_cast<double>(c.inputs.size()));
+  return {c.divide(lower_variadic(c)[0], count)};
 }
 
-// Whether it is a constant of whole numbers that are not negative, and that an I32 holds.
-inline bool has_natural_numbers(Context& c, const Value& x) {
-  const auto is_natural = [](float value) { return value >= 0 && value < 0x1p31F && value == std::floor(value); };
-  return x.is_constant() && std::ranges::all_of(c.reals_of(x, "an exponent"), is_natural);
+// Whether it is a constant whose every element passes a test.
+inline bool is_constant_where(Context& c, const Value& x, bool (*test)(double)) {
+  return x.is_constant() && std::ranges::all_of(c.reals_of<F64>(x, "an exponent"), test);
 }
 
-// The exponent's type may differ from the base's, which is the result's. An integer's whole powers stay exact.
+inline Value power_in(Context& c, const DtypeInfo& type, const Value& base, const Value& exponent) {
+  return c.binary(ElementwiseKind::pow, c.cast(base, type), c.cast(exponent, type));
+}
+
+// An integer to a real power. The exponents 0, 1, 2, ... use integer arithmetic, since a double holds only 53 bits.
+inline Value integer_to_real_power(Context& c, const Value& base, const Value& exponent) {
+  const DtypeInfo& type = *base.info().type;
+  if (is_constant_where(c, exponent, [](double e) { return e >= 0 && e < 0x1p31 && e == std::floor(e); }))
+    return power_in(c, type, base, exponent);
+  const Value real = c.cast(exponent, dtype_info<F64>);
+  const Value natural = c.clamp(c.cast(real, dtype_info<I32>), Clamp::relu());
+  const Value is_natural = c.compare(CompareKind::equal, c.cast(natural, dtype_info<F64>), real);
+  const Value exact = power_in(c, type, base, natural);
+  return c.where(is_natural, exact, c.cast(power_in(c, dtype_info<F64>, base, real), type));
+}
+
+// The exponent's type may differ from the base's, which is the result's. The power is taken in a type that holds both.
 inline Values lower_pow(Context& c) {
   const Value base = c.numbers(0), exponent = aligned(c, c.numbers(1));
-  if (base.info().is<F32>() && exponent.is_constant() && exponent.rank() <= base.rank() && size_of(exponent) == 1 &&
-      c.reals_of(exponent, "an exponent") == std::vector<float>{2})
+  if (!is_real(base)) {
+    if (is_real(exponent)) return {c.like_input(integer_to_real_power(c, base, exponent))};
+    return {c.like_input(power_in(c, *(exponent.info().is<I64>() ? exponent : base).info().type, base, exponent))};
+  }
+  if (exponent.rank() <= base.rank() && size_of(exponent) == 1 &&
+      is_constant_where(c, exponent, [](double e) { return e == 2; }))
     return {c.unary(UnaryKind::square, base)};
-  const bool in_floats = exponent.info().is<F32>() && !has_natural_numbers(c, exponent);
-  const DtypeInfo& type = *(in_floats ? exponent : base).info().type;
-  return {c.like_input(c.binary(ElementwiseKind::pow, c.cast(base, type), c.cast(exponent, type)))};
+  const auto is_float = [](double e) { return static_cast<double>(to_finite_float(e)) == e; };
+  const bool fits = exponent.info().is<F32>() || is_constant_where(c, exponent, is_float);
+  return {c.like_input(power_in(c, fits ? *base.info().type : dtype_info<F64>, base, exponent))};
 }
 
 // Before opset 7, a vector has a slope for each channel.
@@ -119,11 +148,15 @@ inline Values lower_logic(Context& c) {
 }
 
 inline Values lower_not(Context& c) { return {c.builder.add<LogicalNotSpec>({c.input(0)})}; }
+
+// NaN stays NaN as a float.
 inline Values lower_is_nan(Context& c) { return {c.builder.add<ClassifySpec>({c.floats(0)}, {ClassifyKind::nan})}; }
 
 inline Values lower_is_inf(Context& c) {
   using enum ClassifyKind;
-  const Value x = c.floats(0);
+  // A double is first scaled into the range of floats, so that only infinity becomes an infinite float.
+  const Value given = c.reals(0);
+  const Value x = given.info().is<F64>() ? c.narrowed(c.multiply(given, c.number_like(given, 0x1p-900))) : given;
   const bool negative = c.flag("detect_negative", true), positive = c.flag("detect_positive", true);
   if (!negative && !positive) return {c.broadcast(c.cast(c.whole(0), dtype_info<Bool>), integers_of(x.shape()))};
   return {c.builder.add<ClassifySpec>({x}, {!negative ? positive_infinity : positive ? infinite : negative_infinity})};
@@ -131,21 +164,24 @@ inline Values lower_is_inf(Context& c) {
 
 inline Values lower_where(Context& c) {
   const Values inputs{c.input(0), c.input(1), c.input(2)};
+  c.typed_input = 1;
   return {c.where(inputs[0], inputs[1], inputs[2])};
 }
 
-// All real types are held in F32, so a cast between them changes nothing. The attributes are for 8-bit floats.
-inline Values cast_to(Context& c, const DtypeInfo& dtype) {
+// float16 and bfloat16 are held in F32, and a cast to one of them rounds. The attributes are for 8-bit floats.
+inline Values cast_to(Context& c, const DtypeInfo& dtype, Precision precision) {
   c.ignore({"saturate", "round_mode"});
-  return {c.cast(c.any_input(0), dtype)};
+  const Value x = c.any_input(0);
+  if (precision == Precision::full) return c.give({c.cast(x, dtype)});
+  return c.give({.value = c.builder.add<CastSpec>({x}, {precision}, {.to = &dtype}), .precision = precision});
 }
 
 inline Values lower_cast(Context& c) {
   const StoredType& type = stored_type(c.integer("to"));
-  return c.supports(type.supported(), {type.name, " tensors"}) ? cast_to(c, *type.dtype) : Values();
+  return c.supports(type.supported(), {type.name, " tensors"}) ? cast_to(c, *type.dtype, type.precision()) : Values();
 }
 
-inline Values lower_cast_like(Context& c) { return cast_to(c, *c.stored(1).info().type); }
+inline Values lower_cast_like(Context& c) { return cast_to(c, *c.stored(1).info().type, c.item(1).precision); }
 
 inline constexpr Rule arithmetic_rules[] = {
     {"Abs", lower_signed_function, UnaryKind::abs},

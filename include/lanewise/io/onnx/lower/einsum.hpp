@@ -90,8 +90,12 @@ inline Term contract(Context& c, const Term& a, const Term& b, const std::string
     return c.reshape(c.transpose(whole.value, whole.axes(batch + first + second)), extents);
   };
   const Value left = as_matrices(a, b, rows, depth), right = as_matrices(b, a, depth, columns);
-  c.supports(depth.empty() || left.info().is<F32>(), {left.info().dtype, " tensors"});
-  const Value product = depth.empty() ? c.multiply(left, right) : multiply_matrices(c, left, right);
+  c.supports(depth.empty() || is_real(left), {left.info().dtype, " tensors"});
+  const auto in_floats = [&] {
+    const Value floats = c.narrowed(left);
+    return c.cast(multiply_matrices(c, floats, c.narrowed(right)), *left.info().type);
+  };
+  const Value product = depth.empty() ? c.multiply(left, right) : in_floats();
   Integers extents = integers_of(product.shape());
   extents.resize(batch.size());
   for (const char label : rows) extents.push_back(a.extent(label));

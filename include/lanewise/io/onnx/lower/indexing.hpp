@@ -115,10 +115,14 @@ inline Values lower_pad(Context& c) {
   const Value fill = c.has(2) ? c.input(2) : c.number(c.real("value", 0));
   if (mode != PadMode::constant || size_of(fill) == 0) return {c.pad(x, before, after, 0, mode)};
   if (fill.is_constant()) {
-    const std::vector<float> value = c.reals_of(c.reshape(fill, {}), "a value");
-    if (c.ok() && (x.info().is<F32>() || std::abs(value[0]) < 0x1p24F)) return {c.pad(x, before, after, value[0])};
+    const std::vector<double> values = c.reals_of<F64>(c.reshape(fill, {}), "a value");
+    if (!c.ok()) return {};
+    const auto value = static_cast<float>(values[0]);
+    const bool exact =
+        is_real(x) ? is_nan(value) || static_cast<double>(value) == values[0] : std::abs(value) < 0x1p24F;
+    if (exact) return {c.pad(x, before, after, value)};
   }
-  // The value is computed, or is an integer that no float holds.
+  // The value is computed, or is one that no float holds.
   const Value inside = c.broadcast(c.cast(c.whole(1), dtype_info<Bool>), integers_of(x.shape()));
   const Value mask = c.pad(inside, before, after);
   return {c.where(mask, c.pad(x, before, after), c.reshape(fill, {}))};
@@ -150,6 +154,7 @@ inline Values lower_scatter(Context& c) {
 
 inline Values lower_one_hot(Context& c) {
   const Value given = c.input(0), indices = given.info().is<I32>() ? given : c.cast(given, dtype_info<I64>);
+  c.typed_input = 2;
   const std::size_t depth = to_size(c.positive(c.integer_at(1, "a depth"), "depth"));
   const auto axis = static_cast<int>(axis_of(c.builder, c.integer("axis", -1), indices.rank() + 1));
   return {c.builder.add<OneHotSpec>({indices, c.input(2)}, {depth, axis, c.opset >= 11})};

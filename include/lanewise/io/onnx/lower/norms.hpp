@@ -103,8 +103,10 @@ inline Values lower_group_norm(Context& c) {
 
 // The variant is whether it is RMSNormalization.
 inline Values lower_layer_norm(Context& c) {
-  const Value x = c.floats(0);
   const bool rms = c.variant != 0;
+  c.typed_input = rms ? 1 : 0;
+  c.typed_outputs = 1;
+  const Value x = c.floats(0);
   const LayerNormOptions options{axis_attribute(c, x, -1), epsilon_of(c)};
   const Value scale = c.floats(1), bias = rms ? Value() : c.optional_floats(2);
   const Integers axes = count_from(options.axis, rank_of(x));

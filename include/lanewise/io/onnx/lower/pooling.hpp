@@ -23,6 +23,7 @@ inline void trim_window(Pool2dOptions& options, const Value& x) {
 
 inline Values lower_pool(Context& c) {
   const PoolKind kind{c.variant};
+  c.narrow_input(0);
   const Value x = kind == PoolKind::max ? c.stored(0) : c.floats(0);
   const WindowAttributes window(c, x);
   c.require(!c.integers("kernel_shape").empty(), {"it has no kernel_shape"});

@@ -34,8 +34,9 @@ inline Values lower_quantize_linear(Context& c) {
 
 inline Values lower_dequantize_linear(Context& c) {
   const Value x = c.any_input(0);
-  c.ignore({"output_dtype"});
-  return {dequantise(c, x, stated_linear(c, *x.info().type))};
+  const std::int64_t asked = c.integer("output_dtype", 0);
+  const Precision precision = asked == 0 ? c.item(1).precision : stored_type(asked).precision();
+  return c.give({.value = dequantise(c, x, stated_linear(c, *x.info().type)), .precision = precision});
 }
 
 inline Values lower_dynamic_quantize_linear(Context& c) {

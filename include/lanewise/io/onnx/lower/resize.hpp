@@ -91,6 +91,7 @@ inline Operation resize_operation(ResizeOptions options, const ResizedAxis& rows
 
 // Anything but the height and width of an image is resized one axis at a time.
 inline Values lower_resize(Context& c) {
+  c.narrow_input(0);
   Value x = c.input(0);
   const std::vector<ResizedAxis> axes = resized_axes(c, x);
   const auto shrinks = [](const ResizedAxis& axis) { return axis.scale != 0 && axis.scale < 1; };

@@ -18,7 +18,8 @@ inline const Values& sequence_at(Context& c, std::size_t k) {
 }
 
 inline Values give_sequence(Context& c, Values tensors) {
-  return c.give({.sequence = std::make_shared<const Values>(std::move(tensors))});
+  const Precision precision = c.has(c.typed_input) ? c.inputs[c.typed_input].precision : Precision::full;
+  return c.give({.sequence = std::make_shared<const Values>(std::move(tensors)), .precision = precision});
 }
 
 // Negative positions count from the end. It may be at most `last`.
@@ -46,6 +47,7 @@ inline Values lower_sequence_at(Context& c) {
 inline Values lower_sequence_insert(Context& c) {
   Values sequence = sequence_at(c, 0);
   const Value tensor = c.input(1);
+  c.typed_input = 1;
   sequence.insert(sequence.begin() + position_at(c, 2, sequence, std::ssize(sequence)), tensor);
   return give_sequence(c, std::move(sequence));
 }

@@ -34,16 +34,15 @@ inline Values lower_constant_of_shape(Context& c) {
 
 inline Value real_range(Context& c) {
   const auto read = [&](std::size_t k, const char* role) {
-    const std::vector<float> values = c.reals_at(k, role);
+    const std::vector<double> values = c.reals_of<F64>(c.settled(c.stored(k), role), role);
     return c.require(values.size() == 1 && is_finite(values[0]), {role, " is not one finite number"}) ? values[0] : 1;
   };
   const double start = read(0, "a start"), limit = read(1, "a limit"), delta = read(2, "a step");
   if (!c.require(delta != 0, {"its step is 0"})) return {};
   const auto count = static_cast<std::size_t>(std::clamp(std::ceil((limit - start) / delta), 0.0, 0x1p31));
-  std::vector<float> values(c.affords(count) ? count : 0);
-  for (std::size_t i = 0; i < values.size(); ++i)
-    values[i] = static_cast<float>(start + static_cast<double>(i) * delta);
-  return c.list(values);
+  std::vector<double> values(c.affords(count) ? count : 0);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = start + static_cast<double>(i) * delta;
+  return c.like_input(c.list(values));
 }
 
 // The arithmetic is unsigned, in which no distance overflows.
@@ -64,7 +63,7 @@ inline Value integer_range(Context& c) {
 
 inline Values lower_range(Context& c) {
   c.ignore({"stash_type"});
-  return {c.stored(0).info().is<F32>() ? real_range(c) : integer_range(c)};
+  return {is_real(c.stored(0)) ? real_range(c) : integer_range(c)};
 }
 
 inline Values lower_shape(Context& c) {

@@ -1,10 +1,12 @@
-// The integer form of arithmetic between two tensors.
+// Arithmetic between two tensors of integers or of doubles.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
+#include <type_traits>
 
-#include "lanewise/kernels/integer/division.hpp"
-#include "lanewise/kernels/integer/functions.hpp"
+#include "lanewise/kernels/direct/division.hpp"
+#include "lanewise/kernels/direct/functions.hpp"
 #include "lanewise/spec/elementwise.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -23,17 +25,29 @@ struct IntegerPower {
   }
 };
 
-struct IntegerPrelu {
+struct Ratio {
+  template <Doubles V>
+  LANEWISE_INLINE static V of(V a, V b) {
+    return a / b;
+  }
+};
+
+struct DoublePower {
+  static double of(double base, double exponent) { return std::pow(base, exponent); }
+};
+
+struct DirectPrelu {
   template <class V>
   LANEWISE_INLINE static V of(V x, V slope) {
-    return Plus::of(Greatest::of(x, V(0)), Times::of(Least::of(x, V(0)), slope));
+    if constexpr (Doubles<V>) return xsimd::select(x < V(0), x * slope, x);
+    else return Plus::of(Greatest::of(x, V(0)), Times::of(Least::of(x, V(0)), slope));
   }
 };
 
 template <class T, class Arch>
-class IntegerElementwisePlan {
+class DirectElementwisePlan {
  public:
-  IntegerElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
+  DirectElementwisePlan(const Signature& tensors, const ElementwiseOptions& options)
       : pairs_(ElementwiseSpec::name, tensors), kernel_(kernel_for(options.kind)), clamp_(options.clamp) {}
 
   void run(const Buffers& buffers, const Context& context) const {
@@ -49,18 +63,19 @@ class IntegerElementwisePlan {
       case ElementwiseKind::add: return combine_pairs<Plus, Arch, T>;
       case ElementwiseKind::subtract: return combine_pairs<Minus, Arch, T>;
       case ElementwiseKind::multiply: return combine_pairs<Times, Arch, T>;
-      case ElementwiseKind::divide: return divide_pairs<Quotient, Arch, T>;
+      case ElementwiseKind::divide: return divide_pairs<std::conditional_t<Doubles<T>, Ratio, Quotient>, Arch, T>;
       case ElementwiseKind::minimum: return combine_pairs<Least, Arch, T>;
       case ElementwiseKind::maximum: return combine_pairs<Greatest, Arch, T>;
-      case ElementwiseKind::pow: return combine_pairs<IntegerPower, Arch, T>;
+      case ElementwiseKind::pow:
+        return combine_pairs<std::conditional_t<Doubles<T>, DoublePower, IntegerPower>, Arch, T>;
       case ElementwiseKind::prelu: break;
     }
-    return combine_pairs<IntegerPrelu, Arch, T>;
+    return combine_pairs<DirectPrelu, Arch, T>;
   }
 
   PairPlan<Arch, T> pairs_;
   PairKernel<T> kernel_;
-  IntegerClamp<T, Arch> clamp_;
+  DirectClamp<T, Arch> clamp_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -79,6 +79,11 @@ struct FloorQuotient {
   LANEWISE_INLINE static Floats<Arch> of(Floats<Arch> a, Floats<Arch> b) {
     return xsimd::floor(detail::divide(a, b));
   }
+
+  template <Doubles V>
+  LANEWISE_INLINE static V of(V a, V b) {
+    return xsimd::floor(a / b);
+  }
 };
 
 // It has the sign of b.

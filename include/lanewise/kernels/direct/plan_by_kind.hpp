@@ -1,4 +1,5 @@
-// Chooses between an operator's plan for real values and its plan for integers and truth values.
+// Chooses between an operator's plan that computes in float lanes, and its direct plan, which computes in the stored
+// type: integers, truth values and doubles.
 #pragma once
 
 #include "lanewise/core/held_kinds.hpp"
@@ -6,21 +7,18 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class D>
-concept Discrete = kind_of<D> == DtypeKind::integer || kind_of<D> == DtypeKind::boolean;
-
-template <class D, class Arch, template <class...> class RealPlan, template <class, class> class IntegerPlan>
+template <class D, class Arch, template <class...> class RealPlan, template <class, class> class DirectPlan>
 constexpr auto choose_plan() {
-  if constexpr (Discrete<D>) return std::type_identity<IntegerPlan<typename D::Storage, Arch>>{};
+  if constexpr (Direct<D>) return std::type_identity<DirectPlan<typename D::Storage, Arch>>{};
   else return std::type_identity<RealPlan<LanesFor<Arch, D>>>{};
 }
 
-template <class D, class Arch, template <class...> class RealPlan, template <class, class> class IntegerPlan>
-using PlanByKind = typename decltype(choose_plan<D, Arch, RealPlan, IntegerPlan>())::type;
+template <class D, class Arch, template <class...> class RealPlan, template <class, class> class DirectPlan>
+using PlanByKind = typename decltype(choose_plan<D, Arch, RealPlan, DirectPlan>())::type;
 
 template <class D, class Arch, template <class...> class RealPlan, auto... Kinds>
 struct NarrowedPlan {
-  static_assert(!Discrete<D>, "lanewise: Only is for dtypes of real values");
+  static_assert(!Direct<D>, "lanewise: Only is for dtypes that are computed in floats");
   using Type = RealPlan<LanesFor<Arch, D>, HeldKinds<Kinds...>>;
 };
 

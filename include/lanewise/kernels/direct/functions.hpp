@@ -1,9 +1,10 @@
-// The integer forms of the functions of one element.
+// The functions of one element that integers have. Doubles share the simplest of them.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
-#include <limits>
 
 #include "lanewise/core/clamp.hpp"
 #include "lanewise/kernels/elementwise/pairs.hpp"
@@ -12,50 +13,65 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The whole numbers within a Clamp.
+// A Clamp for values of T. Integers keep to the whole numbers within it.
 template <class T, class Arch>
-class IntegerClamp {
-  using Limits = std::numeric_limits<T>;
-
+class DirectClamp {
  public:
-  explicit IntegerClamp(Clamp clamp = {})
-      : min_(saturating_cast<T>(std::ceil(clamp.min))), max_(saturating_cast<T>(std::floor(clamp.max))) {}
+  explicit DirectClamp(Clamp clamp = {})
+      : min_(bound(std::integral<T> ? std::ceil(clamp.min) : clamp.min)),
+        max_(bound(std::integral<T> ? std::floor(clamp.max) : clamp.max)),
+        open_(min_ == bound(-unbounded) && max_ == bound(unbounded)) {}
 
   LANEWISE_NOINLINE void operator()(const T* source, T* target, std::size_t length) const {
-    if (source == target && min_ == Limits::min() && max_ == Limits::max()) return;
-    const xsimd::batch<T, Arch> low(min_), high(max_);
-    for_each_vector<xsimd::batch<T, Arch>::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
-      detail::store(target + i, clamp(load<Arch>(source + i, count), low, high), count);
-    });
+    if (source == target && open_) return;
+    if constexpr (HasVectors<T, Arch>) {
+      const xsimd::batch<T, Arch> low(min_), high(max_);
+      for_each_vector<xsimd::batch<T, Arch>::size>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+        detail::store(target + i, clamp(load<Arch>(source + i, count), low, high), count);
+      });
+    } else {
+      for (std::size_t i = 0; i < length; ++i) target[i] = std::min(std::max(source[i], min_), max_);
+    }
   }
 
  private:
+  static T bound(float value) {
+    if constexpr (std::integral<T>) return saturating_cast<T>(value);
+    else
+      return std::abs(value) < unbounded ? static_cast<double>(value)
+             : value < 0                 ? -unbounded_double
+                                         : unbounded_double;
+  }
+
   T min_, max_;
+  bool open_;
 };
 
 // Functions of one element are written as functions of a pair, which get it twice.
 struct Negation {
   template <class V>
   LANEWISE_INLINE static V of(V x, V /*same*/) {
-    return Minus::of(V(0), x);
+    if constexpr (Doubles<V>) return -x;
+    else return Minus::of(V(0), x);
   }
 };
 
 struct Magnitude {
   template <class V>
   LANEWISE_INLINE static V of(V x, V same) {
-    return Greatest::of(x, Negation::of(x, same));
+    if constexpr (Doubles<V>) return xsimd::abs(x);
+    else return Greatest::of(x, Negation::of(x, same));
   }
 };
 
-// The plan of Unary and Activation. Every kind but abs, neg and square is a clamp.
+// The plan of Unary and Activation for integers. Every kind but abs, neg and square is a clamp.
 template <class T, class Arch>
-class IntegerFunctionPlan {
+class DirectFunctionPlan {
  public:
-  IntegerFunctionPlan(const Signature& tensors, const ActivationOptions& options)
+  DirectFunctionPlan(const Signature& tensors, const ActivationOptions& options)
       : chunks_{tensors.inputs[0].shape.elements()}, clamp_(clamp_of(options).value_or(Clamp{})) {}
 
-  IntegerFunctionPlan(const Signature& tensors, const UnaryOptions& options)
+  DirectFunctionPlan(const Signature& tensors, const UnaryOptions& options)
       : chunks_{tensors.inputs[0].shape.elements()}, clamp_(options.kind == UnaryKind::sign ? Clamp{-1, 1} : Clamp{}) {
     if (options.kind == UnaryKind::abs) kernel_ = combine_pairs<Magnitude, Arch, T>;
     if (options.kind == UnaryKind::neg) kernel_ = combine_pairs<Negation, Arch, T>;
@@ -74,7 +90,7 @@ class IntegerFunctionPlan {
 
  private:
   Chunks chunks_;
-  IntegerClamp<T, Arch> clamp_;
+  DirectClamp<T, Arch> clamp_;
   PairKernel<T> kernel_ = nullptr;
 };
 

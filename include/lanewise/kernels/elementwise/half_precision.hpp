@@ -1,0 +1,59 @@
+// Rounding to float16 and bfloat16. The results stay in floats, which hold every value of both.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+#include "lanewise/simd/math.hpp"
+#include "lanewise/spec/cast.hpp"
+
+namespace lanewise::detail::inline LANEWISE_ISA {
+
+// The value if a float holds it, and otherwise whichever of the two floats around it has a last bit of 1. That bit
+// records that something was cut off, so rounding the float to 16 bits gives what rounding the value itself would.
+inline float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const std::uint64_t wanted = magnitude_bits(value), found = magnitude_bits(static_cast<double>(nearest));
+  if (found == wanted || is_nan(value)) return nearest;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - (found > wanted ? 1U : 0U)) | 1U);
+}
+
+// The same for an integer. One that may be too long for a double is first rounded to an odd multiple of 2^11.
+template <std::integral T>
+float round_to_odd(T value) {
+  constexpr std::int64_t exact = std::int64_t{1} << 53, unit = 1 << 11;
+  std::int64_t wide = value;
+  if ((wide > exact || wide < -exact) && wide % unit != 0) wide = (wide & -unit) | unit;
+  return round_to_odd(static_cast<double>(wide));
+}
+
+// To the nearest, with ties to even. Adding just under half a step, and the last bit that is kept, carries into the
+// kept bits exactly when the value rounds up.
+template <Precision P, class Arch>
+LANEWISE_INLINE Floats<Arch> round_to_half(Floats<Arch> x) {
+  using I = Ints<Arch>;
+  const auto bits_of = [](float value) { return I(std::bit_cast<std::int32_t>(value)); };
+  constexpr int dropped = P == Precision::float16 ? 13 : 16;
+  const I bits = xsimd::bitwise_cast<std::int32_t>(x), infinity(0x7f800000);
+  const I magnitude = xsimd::min(bits_of_abs(x), infinity);
+  I rounded = (magnitude + I((1 << (dropped - 1)) - 1) + (magnitude >> dropped & I(1))) & I(-(1 << dropped));
+  if constexpr (P == Precision::float16) {
+    // Below 2^-14 the step stays at 2^-24, which is also the step of floats from 0.5 to 1.
+    const Floats<Arch> half(0.5F), subnormal = opaque(xsimd::bitwise_cast<float>(magnitude) + half) - half;
+    rounded = xsimd::select(magnitude < bits_of(0x1p-14F), xsimd::bitwise_cast<std::int32_t>(subnormal), rounded);
+    rounded = xsimd::select(rounded > bits_of(65504.0F), infinity, rounded);
+  }
+  const I sign = bits ^ bits_of_abs(x);
+  return xsimd::bitwise_cast<float>(xsimd::select(bits_of_abs(x) > infinity, bits, rounded | sign));
+}
+
+template <Precision P, class Arch>
+LANEWISE_NOINLINE void round_row_to_half(const float* source, float* target, std::size_t length) {
+  for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    detail::store(target + i, round_to_half<P>(load<Arch>(source + i, count)), count);
+  });
+}
+
+}  // namespace lanewise::detail::inline LANEWISE_ISA
