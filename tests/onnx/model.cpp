@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <memory_resource>
+#include <new>
 #include <random>
 #include <span>
 #include <string>
@@ -80,6 +82,33 @@ void check_message(const lw::Result<T>& result, const std::string& words) {
 lw::Shape output_shape(const lw::Result<lw::Network>& network) {
   return lw::compile(network.value()).value().output(0).outputs[0].shape;
 }
+
+std::string scalar(const std::string& name, std::uint64_t value) {
+  return part(field::graph::initializer, number(field::tensor::data_type, int64) + part(field::tensor::name, name) +
+                                             number(field::tensor::int64_data, value));
+}
+
+// While it lives, the library's large allocations come from here. It refuses any above a size.
+class ScarceMemory final : public std::pmr::memory_resource {
+ public:
+  explicit ScarceMemory(std::size_t most) : most_(most), usual_(std::pmr::set_default_resource(this)) {}
+  ScarceMemory(const ScarceMemory&) = delete;
+  ScarceMemory& operator=(const ScarceMemory&) = delete;
+  ~ScarceMemory() override { std::pmr::set_default_resource(usual_); }
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    if (bytes > most_) throw std::bad_alloc();
+    return usual_->allocate(bytes, alignment);
+  }
+  void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override {
+    usual_->deallocate(memory, bytes, alignment);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  std::size_t most_;
+  std::pmr::memory_resource* usual_;
+};
 
 const std::byte* constant_in(const lw::Network& network) {
   for (const lw::Node& each : network.nodes()) {
@@ -200,10 +229,38 @@ TEST_CASE("an ONNX model is refused beyond each limit", "[onnx]") {
   }
   const std::string bytes = file(graph + input("x", {"2"}) + weights("w", {1}));
   CHECK(open_bytes(bytes, {.nesting = 3}).value().build().ok());
-  check_message(open_bytes(bytes, {.nesting = 2}), "nested beyond the limit of 2");
-  check_message(open_bytes(bytes, {.tensors = 3}), "limit of 3");
-  check_message(open_bytes(bytes, {.memory = 100}), "memory limit is 100");
-  check_message(open_bytes(bytes, {.unrolling = 4}).value().build(), "unrolling goes beyond the limit of 4");
+  check_message(open_bytes(bytes, {.nesting = 2}), "nested beyond the limit of 2 (SizeLimits::nesting)");
+  check_message(open_bytes(bytes, {.tensors = 3}), "limit of 3 tensors (SizeLimits::tensors)");
+  check_message(open_bytes(bytes, {.memory = 100}), "memory limit is 100 (SizeLimits::memory)");
+  check_message(open_bytes(bytes, {.unrolling = 4}).value().build(), "limit of 4 operators (SizeLimits::unrolling)");
+  const std::string folded = file(input("x", {"1"}) + scalar("n", 1) + node("Neg", {"n"}, "axis") +
+                                  node("Unsqueeze", {"x", "axis"}, "y") + output("y"));
+  CHECK(open_bytes(folded).value().build().ok());
+  check_message(open_bytes(folded, {.folding = 1}).value().build(), "limit of 1 operations (SizeLimits::folding)");
+}
+
+TEST_CASE("the nodes that the ONNX reader adds do not count as the model's tensors", "[onnx]") {
+  const std::string window = attribute("kernel_shape", number(field::attribute::ints, 2));
+  const std::string bytes = file(input("x", {"1", "2", "5"}) + node("MaxPool", {"x"}, "y", window) + output("y"));
+  const lw::SizeLimits limits{.tensors = 2};
+  const lw::Network network = open_bytes(bytes, limits).value().build().value();
+  REQUIRE(network.nodes().size() > 4);
+  CHECK(lw::compile(network, {.passes = lw::Passes::none(), .limits = limits}).ok());
+}
+
+TEST_CASE("a failed allocation is an error from reading, building and compiling", "[onnx]") {
+  const std::string shape =
+      attribute("value_ints", number(field::attribute::ints, 300) + number(field::attribute::ints, 300));
+  const std::string bytes =
+      file(input("x", {"1", "300"}) + node("Constant", {}, "shape", shape) + node("ConstantOfShape", {"shape"}, "w") +
+           node("MatMul", {"x", "w"}, "y") + output("y"));
+  const std::string large = file(weights("w", Floats(90'000)) + output("w"));
+  const lw::Model model = open_bytes(bytes).value();
+  const lw::Network network = open_bytes(bytes).value().build().value();
+  const ScarceMemory scarce(100'000);
+  check_message(open_bytes(large), "not enough memory");
+  check_message(model.build(), "not enough memory");
+  check_message(lw::compile(network), "not enough memory");
 }
 
 TEST_CASE("an ONNX model's bytes give a message when cut short, or when their weights are elsewhere", "[onnx]") {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs small models of our own through run_model: what ONNX's node cases leave out, and those of refusals.py.
+"""Runs small models of our own through run_model: what ONNX's node cases leave out, and those of its neighbours.
 
 Expected values are written out, or come from ONNX Runtime.
 """
@@ -12,6 +12,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
+import number_types
 import numpy as np
 import onnx
 import refusals
@@ -137,6 +138,19 @@ def test_integers(b):
     for dtype in (np.int8, np.uint8, np.int32, np.int64):
         for kind, limit in (("ReduceMax", np.iinfo(dtype).min), ("ReduceMin", np.iinfo(dtype).max)):
             b.agrees(kind, np.zeros((2, 0), dtype), i64([1]), expected=np.full((2, 1), limit, dtype))
+
+
+def test_where_onnx_runtime_differs(b):
+    row = f32([[[[0, 10, 20, 30]]]])
+    b.agrees("Resize", row, None, f32([1, 1, 1, 1.2]), mode="linear", expected=f32([[[[0, 7.5, 95 / 6, 145 / 6]]]]))
+    line, window = f32([[range(7)]]), {"kernel_shape": [2], "dilations": [3]}
+    b.agrees("MaxPool", line, auto_pad="SAME_UPPER", expected=f32([[[2, 3, 4, 5, 6, 4, 5]]]), **window)
+    b.agrees("MaxPool", line, auto_pad="SAME_LOWER", expected=f32([[[1, 2, 3, 4, 5, 6, 4]]]), **window)
+    for kind in ("ArgMax", "ArgMin"):
+        b.agrees(kind, f32([1, np.nan, 3, 0]), expected=i64([1]))
+    pool = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1, "domain": "com.microsoft"}
+    plain = [f32(1), np.uint8(0)] * 2
+    b.agrees("QLinearAveragePool", np.uint8([[[40, 80, 200]]]), *plain, expected=np.uint8([[[60, 200]]]), **pool)
 
 
 def test_stored_types(b):
@@ -382,7 +396,9 @@ def main():
     arguments = parser.parse_args()
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
-    tests = [test for name, test in (globals() | vars(refusals)).items() if name.startswith("test_")]
+    tests = [
+        test for name, test in (globals() | vars(number_types) | vars(refusals)).items() if name.startswith("test_")
+    ]
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.runner, Path(folder), arguments.keep)

@@ -1,8 +1,11 @@
 """Models that run_model must refuse, and the words that it must use. models.py runs these too."""
 
+import resource
+
 import numpy as np
 from harness import f32, floats, i64, model, node, stored
-from onnx import TensorProto
+from onnx import TensorProto, shape_inference
+from runner import Wrong
 
 
 def test_a_wrong_qlinear_operator(b):
@@ -33,6 +36,51 @@ def test_unsupported_models(b):
     b.refuses(model([node("Add", "w w")], x, {"w": np.int16([1])}), "Add with int16")
     b.refuses(model([node("Relu", "x x")], x), "Relu with input 1")
     b.refuses(model([node("Relu", "x")], x, opset=99), "opset 99")
+
+
+def test_every_cause_is_listed(b):
+    x, constants = {"x": floats(1, 1, 3, 3, 3)}, {"w": floats(1, 1, 2, 2, 2), "s": f32([1] * 5)}
+    nodes = [
+        node("Conv", "x w", "a"),
+        node("MaxPool", "a", "b", kernel_shape=[1] * 3),
+        node("ConvTranspose", "b w", "c"),
+        node("Resize", "c _ s", "d", coordinate_transformation_mode="tf_crop_and_resize"),
+        node("Softmax", "d", "e"),
+        node("Cast", "e", to=TensorProto.STRING),
+    ]
+    words = [f"{kind} with more than two spatial axes" for kind in ("Conv", "MaxPool", "ConvTranspose")]
+    words += ["'tf_crop_and_resize'", "Cast with string", "custom lowering"]
+    b.refuses(model(nodes, x, constants), *words, without=["Softmax", "cut at"])
+    # With the shapes that the file states, a cause that depends on a node's inputs is found too.
+    x = {"x": floats(1, 1, 3, 3)}
+    nodes = [node("Acos", "x", "a"), node("Relu", "a", "b"), node("ConvTranspose", "b x")]
+    whole = shape_inference.infer_shapes(model(nodes, x))
+    b.refuses(whole, "Acos", "ConvTranspose with weights computed at run time", without=["Relu", "cut at"])
+
+
+def test_only_the_best_cuts_are_offered(b):
+    x, leaves = {"x": floats(2)}, [f"leaf{k}" for k in range(145)]
+    nodes = [node("Neg", "x", "stem"), node("Abs", "stem", "trunk"), *(node("Exp", "trunk", leaf) for leaf in leaves)]
+    whole = model([*nodes, node("Fancy", " ".join(leaves), domain="local")], x)
+    b.refuses(whole, "'leaf7' (after 10 of the 147", "or at 'trunk', 'leaf0', 'leaf1', 'leaf2' (", without=["leaf8"])
+
+
+def test_a_fold_is_refused_before_it_is_filled(b):
+    x, count = {"x": floats(1)}, 500_000_000
+    constants = {"zero": i64(0), "one": i64(1), "n": i64(count), "s": i64([count, 3]), "v": f32([[0, 1, 2]])}
+    constants |= {"a": f32(0), "z": f32(count), "step": f32(1), "rows": i64([count, 1]), "i": i64([0, 1, 2])}
+    for kind, inputs in (
+        ("Range", "zero n one"),
+        ("Range", "a z step"),
+        ("ConstantOfShape", "s"),
+        ("Expand", "v s"),
+        ("Tile", "v rows"),
+        ("OneHot", "i n rows"),
+    ):
+        b.refuses(model([node(kind, inputs)], x, constants), kind, "SizeLimits::memory")
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
+    if peak > 2**30:
+        raise Wrong(f"a run took {peak} bytes")
 
 
 def test_wrong_models(b):

@@ -142,7 +142,7 @@ TEST_CASE("cast: every pair of dtypes") {
 void check_casts_among_small(double value, Dtype dtype) {
   Data x(plain({70}, dtype), std::vector(70, 0.0));
   std::iota(x.stored.begin(), x.stored.end(), -30);
-  x.stored[37] = value;
+  x.stored[37] = x.store(value);
   CAPTURE(value);
   check_casts(x);
 }

@@ -42,14 +42,22 @@ class FileBytes {
 
 inline Failure check_file_size(std::uintmax_t size, const SizeLimits& limits) {
   if (size <= limits.memory) return {};
-  return error({"the model has ", size, " bytes; the memory limit is ", limits.memory});
+  return error({"the model has ", size, " bytes; the memory limit is ", limits.memory, " (SizeLimits::memory)"});
+}
+
+// Memory for a whole file.
+inline Result<Pages> room_for_file(std::uintmax_t size, const SizeLimits& limits) {
+  if (Failure failure = check_file_size(size, limits)) return *failure;
+  const auto bytes = static_cast<std::size_t>(size);
+  if (!can_allocate(bytes)) return error({"there is not enough memory for the model's ", bytes, " bytes"});
+  return unless_out_of_memory([bytes]() -> Result<Pages> { return Pages::for_overwrite(bytes); });
 }
 
 inline Result<FileBytes> copy_file(std::span<const std::byte> bytes, const SizeLimits& limits) {
-  if (Failure failure = check_file_size(bytes.size(), limits)) return *failure;
-  const Pages copy = Pages::for_overwrite(bytes.size());
-  std::copy(bytes.begin(), bytes.end(), copy.data());
-  return FileBytes(copy);
+  const Result<Pages> copy = room_for_file(bytes.size(), limits);
+  if (!copy) return Error{copy.message()};
+  std::copy(bytes.begin(), bytes.end(), copy.value().data());
+  return FileBytes(copy.value());
 }
 
 inline Result<FileBytes> borrow_file(const ModelBytes& lent, std::size_t alignment, const SizeLimits& limits) {
@@ -63,8 +71,9 @@ inline Result<FileBytes> read_file(const std::filesystem::path& path, const Size
   std::error_code code;
   const std::uintmax_t size = std::filesystem::file_size(path, code);
   if (code) return error({code.message()});
-  if (Failure failure = check_file_size(size, limits)) return *failure;
-  const Pages bytes = Pages::for_overwrite(static_cast<std::size_t>(size));
+  const Result<Pages> room = room_for_file(size, limits);
+  if (!room) return Error{room.message()};
+  const Pages& bytes = room.value();
   if (!std::ifstream(path, std::ios::binary)
            .read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size)))
     return error({"the file cannot be read"});

@@ -70,7 +70,13 @@ class Builder {
   /// For a model that needs more than lanewise has: `feature`, or the whole operator if that is empty. Only the first
   /// problem of a part is listed, since the rest may follow from it.
   LANEWISE_NOINLINE bool supports(bool condition, detail::Words feature = {}) {
-    if (!condition && ok())
+    return ok() && supports_stated(condition, feature);
+  }
+
+  /// The same for what the file states outright, such as an attribute. That cannot follow from an earlier problem, so
+  /// it is always listed.
+  LANEWISE_NOINLINE bool supports_stated(bool condition, detail::Words feature = {}) {
+    if (!condition)
       unsupported_.insert(feature.size() == 0 ? kind_ : detail::text({kind_, " with ", detail::text(feature)}));
     failed_ = failed_ || !condition;
     return ok();
@@ -86,9 +92,11 @@ class Builder {
     return ok();
   }
 
-  /// Whether the memory limit leaves room for this many more bytes. Ask before allocating them.
+  /// Whether the memory limit and the system leave room for this many more bytes. Ask before allocating them.
   bool affords(std::size_t bytes) {
-    return require(memory_.covers(bytes), {"its constants are beyond the memory limit of ", limits_.memory, " bytes"});
+    return require(memory_.covers(bytes),
+                   {"its constants are beyond the memory limit of ", limits_.memory, " bytes (SizeLimits::memory)"}) &&
+           require(detail::can_allocate(bytes), {"there is not enough memory for its ", bytes, " bytes"});
   }
 
   /// The same for bytes of constants, which count against the limit from then on.
@@ -168,9 +176,9 @@ class Builder {
     infos = detail::as_operands(node.recipe, std::move(infos));
     node.recipe.implementation = detail::find_implementation(node, infos);
     if (node.recipe.implementation == nullptr) return add_in_floats(node, inputs, types, own_plan);
-    if (std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Value::is_constant)) && !updates_state(node, inputs) &&
-        folding_.spend(folding_cost(node, infos))) {
-      return fold(node, inputs, infos);
+    if (std::all_of(inputs.begin(), inputs.end(), std::mem_fn(&Value::is_constant)) && !updates_state(node, inputs)) {
+      if (folding_.spend(folding_cost(node, infos))) return fold(node, inputs, infos);
+      left_unfolded_ = true;
     }
     for (const Value& input : inputs) node.inputs.push_back(port_of(input));
     node.name = claim_name(name_ + std::string(types.suffix));
@@ -199,6 +207,9 @@ class Builder {
   Result<Network> finish() && {
     if (unsupported_.empty() && fault_) return *fault_;
     if (unsupported_.empty()) return Network(std::move(nodes_));
+    if (left_unfolded_)
+      advise({"Some constants are left to run time, since folding them is beyond the limit of ", limits_.folding,
+              " operations (SizeLimits::folding)"});
     std::string list;
     for (const std::string& feature : unsupported_) list.append(list.empty() ? "" : "; ").append(feature);
     return detail::error({"the model uses what lanewise does not support: ", list, advice_});
@@ -227,7 +238,7 @@ class Builder {
   bool fits(const std::vector<Description>& tensors) {
     for (const Description& info : tensors) {
       require(detail::Budget(limits_.memory).covers(detail::charged_bytes(info.shape, info.element_size)),
-              {"shape ", info.shape, " is beyond the memory limit of ", limits_.memory, " bytes"});
+              {"shape ", info.shape, " is beyond the memory limit of ", limits_.memory, " bytes (SizeLimits::memory)"});
     }
     return ok();
   }
@@ -251,9 +262,11 @@ class Builder {
   }
 
   Values append(Node node) {
+    // A reader has counted the file's own tensors. This bounds what it makes of them, far above any ordinary model.
+    constexpr std::size_t most_for_each = 16;
     tensors_ += node.outputs.size();
-    if (!require(tensors_ <= limits_.tensors,
-                 {"it takes the network beyond the limit of ", limits_.tensors, " tensors"}))
+    if (!require(detail::saturating_sub(tensors_, limits_.unrolling) / most_for_each <= limits_.tensors,
+                 {"it makes too many nodes for the limit of ", limits_.tensors, " tensors (SizeLimits::tensors)"}))
       return Values(1);
     Values values;
     for (const Description& info : node.outputs) values.push_back(Value(info, {node.name, values.size()}));
@@ -305,7 +318,7 @@ class Builder {
   std::size_t tensors_ = 0;
   detail::Names names_;
   std::string subject_ = "network", kind_, name_, advice_;
-  bool failed_ = false;
+  bool failed_ = false, left_unfolded_ = false;
   detail::Failure fault_;
   std::set<std::string> unsupported_;
 };

@@ -93,14 +93,16 @@ inline Result<CompiledNetwork> compile_graph(Result<Graph> resolved, const Compi
 
 /// Checks and optimises a network, plans its operators and lays out its memory. An error names the node.
 inline Result<CompiledNetwork> compile(const Network& network, const CompileOptions& options = {}) {
-  return detail::compile_graph(detail::resolve(network), options);
+  return detail::unless_out_of_memory([&] { return detail::compile_graph(detail::resolve(network), options); });
 }
 
 /// The same, but it empties the network, so that each node's weights can be freed as soon as they are packed.
 inline Result<CompiledNetwork> compile(Network&& network, const CompileOptions& options = {}) {
-  Result<detail::Graph> resolved = detail::resolve(network);
-  network = {};
-  return detail::compile_graph(std::move(resolved), options);
+  return detail::unless_out_of_memory([&] {
+    Result<detail::Graph> resolved = detail::resolve(network);
+    network = {};
+    return detail::compile_graph(std::move(resolved), options);
+  });
 }
 
 }  // namespace lanewise

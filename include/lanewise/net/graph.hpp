@@ -266,6 +266,7 @@ class Graph {
   }
 
   const Registry* registry = nullptr;  // Where the plans of new nodes come from.
+  bool from_reader = false;            // Whether a reader made it, and so has counted its model's tensors already.
 
  private:
   static void attach(Vertex& reader, std::size_t input) {

@@ -3,14 +3,17 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <new>
 
 #include "lanewise/core/shape.hpp"
+#include "lanewise/net/result.hpp"
 
 namespace lanewise {
 
-/// Reading and compiling refuse what is beyond these, before they allocate it.
+/// Reading and compiling refuse what is beyond these, before they allocate it. The message names the field.
 struct SizeLimits {
-  /// The most tensors in a model or a network, and the most operators in a model.
+  /// The most tensors, and the most operators, in a model's file, and the most tensors in a network built by hand.
+  /// The nodes that a reader adds do not count.
   std::size_t tensors = 32768;
   /// The most bytes for a model's file, for the constants read from it, and for a compiled network: its packed
   /// weights, one arena and state, and its inputs and outputs. 4 GiB, or 1 GiB on a 32-bit processor.
@@ -42,6 +45,30 @@ class Budget {
  private:
   std::size_t left_;
 };
+
+// Whether the system would give this many bytes now. A program without exceptions cannot survive a failed allocation,
+// so large ones are tried first. The trial touches no page.
+inline bool can_allocate(std::size_t bytes) {
+  if (bytes < std::size_t{1} << 24) return true;
+  void* const volatile trial = ::operator new(bytes, std::nothrow);
+  const bool given = trial != nullptr;
+  ::operator delete(trial);
+  return given;
+}
+
+// The Result of `work`, or an error if an allocation fails on the way.
+template <class Work>
+auto unless_out_of_memory(Work work) -> decltype(work()) {
+#if LANEWISE_EXCEPTIONS
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    return error({"there is not enough memory"});
+  }
+#else
+  return work();
+#endif
+}
 
 // An extent of 0 counts as 1, because plans keep tables for the other axes of an empty tensor too.
 constexpr std::size_t charged_bytes(const Shape& shape, std::size_t element_size) {

@@ -216,7 +216,8 @@ class Model {
 
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const& {
-    return detail::ModelBuild(source(), options, Builder(*registry_, limits_, pool_)).build();
+    return detail::unless_out_of_memory(
+        [&] { return detail::ModelBuild(source(), options, Builder(*registry_, limits_, pool_)).build(); });
   }
 
   /// Gives the model up, so that only the network holds its weights.

@@ -72,8 +72,8 @@ class ProgramBuilder {
 
  private:
   Error too_large(std::size_t position) const {
-    return node_error(graph_.order()[position]->node,
-                      {"it takes the network beyond the memory limit of ", limits_.memory, " bytes"});
+    return node_error(graph_.order()[position]->node, {"it takes the network beyond the memory limit of ",
+                                                       limits_.memory, " bytes (SizeLimits::memory)"});
   }
 
   static std::vector<Description> operands(const Vertex& vertex) {
@@ -96,9 +96,10 @@ class ProgramBuilder {
 
   Failure charge_node(Vertex& vertex) {
     Node& node = vertex.node;
-    if (!is_sink(node.kind)) tensors_ += node.outputs.size();
+    if (!is_sink(node.kind) && !graph_.from_reader) tensors_ += node.outputs.size();
     if (tensors_ > limits_.tensors)
-      return node_error(node, {"it takes the network beyond the limit of ", limits_.tensors, " tensors"});
+      return node_error(
+          node, {"it takes the network beyond the limit of ", limits_.tensors, " tensors (SizeLimits::tensors)"});
     for (const Description& info : node.outputs) {
       if (!budget_.covers(charged_bytes(info.shape, info.element_size))) return too_large(vertex.position);
       if (!vertex.is_operation() && !budget_.spend(round_up(info.bytes(), cache_line)))
@@ -109,8 +110,9 @@ class ProgramBuilder {
     const Implementation* const implementation = node.recipe.implementation = find_implementation(node, inputs);
     if (implementation == nullptr)
       return node_error(node, {node.type(), ": it has no plan for ", inputs[0].dtype, " with these options"});
-    if (!budget_.spend(implementation->bytes(vertex.operation(), {inputs, node.outputs})))
-      return too_large(vertex.position);
+    const std::size_t packed = implementation->bytes(vertex.operation(), {inputs, node.outputs});
+    if (!budget_.spend(packed)) return too_large(vertex.position);
+    if (!can_allocate(packed)) return node_error(node, {"there is not enough memory for its ", packed, " bytes"});
     return {};
   }
 

@@ -145,6 +145,7 @@ inline Result<Graph> resolve(const Network& network) {
     if (graph.registry == nullptr) graph.registry = node.recipe.registry;
     vertices[at] = &graph.insert(std::move(node), std::move(edges));
   }
+  graph.from_reader = graph.registry != nullptr;
   return graph;
 }
 

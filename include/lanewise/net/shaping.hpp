@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -25,6 +26,7 @@ inline Integers integers_of(Builder& builder, const Value& value, const char* ro
   if (!builder.require(constant.info().kind() == DtypeKind::integer,
                        {role, " are ", constant.info().dtype, "; expected I32 or I64"}))
     return {};
+  if (!builder.affords(detail::saturating_product(constant.shape().elements(), sizeof(std::int64_t)))) return {};
   const auto copy = [](auto values) { return Integers(values.begin(), values.end()); };
   return constant.info().is<I32>() ? copy(constant.values<std::int32_t>()) : copy(constant.values<std::int64_t>());
 }
@@ -33,6 +35,14 @@ inline Integers integers_of(Builder& builder, const Value& value, const char* ro
 template <DataType D>
 Value constant_from(Builder& builder, const Shape& shape, std::span<const typename D::Storage> values) {
   return builder.spend(values.size_bytes()) ? builder.constant({TensorInfo<D>(shape), std::as_bytes(values)}) : Value();
+}
+
+/// Whether there is room for a table of `count` values of T, and for the constant that copies it. Ask before filling
+/// one.
+template <class T>
+  requires std::is_arithmetic_v<T>
+bool affords_table(Builder& builder, std::size_t count) {
+  return builder.affords(detail::saturating_product(count, 2 * sizeof(T)));
 }
 
 inline Value scalar(Builder& builder, float value) { return constant_from<F32>(builder, {}, {&value, 1}); }

@@ -35,8 +35,8 @@ inline double value_of(const ActivationOptions& options, double x) {
   const double alpha = alpha_of(options), beta = beta_of(options);
   const auto sigmoid = [](double z) { return std::exp(std::min(z, 0.0)) / (1 + std::exp(-std::abs(z))); };
   const auto softplus = [x] { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); };
-  // x * gate, which is 0 once the gate has closed, even if x is infinite.
-  const auto gated = [x](double gate) { return gate == 0 ? 0 : x * gate; };
+  // x * gate, or its limit of 0 where x is infinite and the gate is 0.
+  const auto gated = [&](double gate) { return gate == 0 && !options.as_product ? 0 : x * gate; };
   switch (options.kind) {
     case ActivationKind::relu: return std::max(x, 0.0);
     case ActivationKind::relu6: return std::clamp(x, 0.0, 6.0);
@@ -44,7 +44,7 @@ inline double value_of(const ActivationOptions& options, double x) {
     case ActivationKind::leaky_relu: return x < 0 ? static_cast<double>(options.slope) * x : x;
     case ActivationKind::sigmoid: return sigmoid(x);
     case ActivationKind::tanh: return std::tanh(x);
-    case ActivationKind::hard_swish: return gated(std::clamp(x + 3, 0.0, 6.0) / 6);
+    case ActivationKind::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
     case ActivationKind::gelu: return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
     case ActivationKind::gelu_tanh: return gated(sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     case ActivationKind::silu: return gated(sigmoid(alpha * x));

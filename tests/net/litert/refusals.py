@@ -158,7 +158,7 @@ CASES = [
     ),
     (unsupported_weights(), "does not support: custom TFLite_Other. "),
     (data_dependent(), "WHERE with a result, 't4', whose size depends on data. The first to fail is operator 2"),
-    (data_dependent(), "could be cut at 't3', 't1'"),
+    (data_dependent(), "could be cut at 't1', 't3'"),
     (loop(counted_by_data), "WHILE with a condition computed at run time"),
     (loop(endless), "unrolling it is beyond the limit"),
     (loop(recursive), "nested deeper than the limit"),

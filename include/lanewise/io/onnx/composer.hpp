@@ -45,6 +45,7 @@ class Composer {
   bool ok() const { return builder.ok(); }
   bool require(bool condition, Words otherwise) { return builder.require(condition, otherwise); }
   bool supports(bool condition, Words feature) { return builder.supports(condition, feature); }
+  bool supports_stated(bool condition, Words feature) { return builder.supports_stated(condition, feature); }
 
   // An axis of x, counted from the start.
   std::size_t axis(std::int64_t number, const Value& x) { return axis_of(builder, number, x.rank()); }
@@ -59,9 +60,8 @@ class Composer {
   Value list(const std::vector<float>& values) { return constant_from<F32>(builder, {values.size()}, values); }
   Value list(const std::vector<double>& values) { return constant_from<F64>(builder, {values.size()}, values); }
 
-  // Whether there is room for a table of `size` 64-bit numbers, and for the constant that copies it. Ask before making
-  // one.
-  bool affords(std::size_t size) { return builder.affords(saturating_product(size, 2 * sizeof(std::int64_t))); }
+  // Whether a table of `size` 64-bit numbers may be made. Ask before making one.
+  bool affords(std::size_t size) { return affords_table<std::int64_t>(builder, size); }
 
   // The integers from 0 to before `end`.
   Value count(std::int64_t end) { return affords(static_cast<std::size_t>(end)) ? list(count_from(0, end)) : Value(); }
@@ -71,6 +71,7 @@ class Composer {
   std::vector<typename D::Storage> reals_of(const Value& x, const char* role) {
     const Value reals = cast(x, dtype_info<D>);
     const std::span values = builder.constant_of(reals, role).values<typename D::Storage>();
+    if (!builder.affords(values.size_bytes())) return {};
     return {values.begin(), values.end()};
   }
 

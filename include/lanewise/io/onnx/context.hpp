@@ -124,7 +124,7 @@ class Context : public Composer {
     return has(k) ? integers_at(k, name) : Integers();
   }
 
-  // Attributes.
+  // Attributes. They can be read after a problem too, so that all that are unsupported get listed.
 
   const AttributeProto* attribute(std::string_view name) {
     const auto found = std::ranges::find(attributes, name, &BoundAttribute::name);
@@ -168,8 +168,9 @@ class Context : public Composer {
   std::size_t choice(const char* name, std::initializer_list<std::string_view> values) {
     const std::string_view value = string(name, *values.begin());
     const auto* const found = std::ranges::find(values, value);
-    return supports(found != values.end(), {name, " '", value, "'"}) ? static_cast<std::size_t>(found - values.begin())
-                                                                     : 0;
+    return supports_stated(found != values.end(), {name, " '", value, "'"})
+               ? static_cast<std::size_t>(found - values.begin())
+               : 0;
   }
 
   // Outputs.
@@ -197,8 +198,9 @@ class Context : public Composer {
   }
 
   void refuse_what_is_unread() {
+    if (!ok()) return;  // The lowering may have stopped before it had read them all.
     for (const BoundAttribute& each : attributes)
-      supports(each.read || each.name == "consumed_inputs", {"the attribute ", each.name});
+      supports_stated(each.read || each.name == "consumed_inputs", {"the attribute ", each.name});
     refuse_unread_inputs();
   }
 
@@ -214,11 +216,13 @@ class Context : public Composer {
 
  private:
   bool typed(bool condition, const char* name, const char* expected) {
-    return require(condition, {"the attribute ", name, " is not ", expected});
+    require(condition, {"the attribute ", name, " is not ", expected});
+    return condition;
   }
 
   std::int64_t single(const Integers& values, const char* name) {
-    return require(values.size() == 1, {name, " has ", values.size(), " values; expected 1"}) ? values[0] : 0;
+    require(values.size() == 1, {name, " has ", values.size(), " values; expected 1"});
+    return values.size() == 1 ? values[0] : 0;
   }
 
   std::vector<bool> read_;  // For each input.

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/io/cuts.hpp"
 #include "lanewise/io/onnx/custom.hpp"
 #include "lanewise/io/onnx/rules.hpp"
 
@@ -25,6 +26,9 @@ struct Frame {
   bool needs(const NodeProto& node) const {
     return std::ranges::any_of(node.outputs, [this](std::size_t output) { return needs(output); });
   }
+
+  // Whether it is computed at run time.
+  bool varies(std::size_t tensor) const { return items[tensor].value.known() && !items[tensor].value.is_constant(); }
 
   // The attributes of a node, where a reference takes the value of the caller's attribute or is left out.
   std::vector<BoundAttribute> bind(const NodeProto& node) const {
@@ -61,7 +65,7 @@ class Importer {
                                     .precision = type->precision()};
     }
     lower_nodes(frame, model_.main.graph);
-    if (!builder_.sound()) advise_cut(frame, wanted);
+    if (!failed_.empty()) advise_cut(frame, wanted);
     Values results;
     for (const std::size_t tensor : wanted) {
       const std::string& name = model_.main.names[tensor];
@@ -79,8 +83,8 @@ class Importer {
   // Once it has refused, it refuses all.
   bool spend(std::size_t work) {
     exhausted_ = exhausted_ || !work_.spend(work);
-    return builder_.require(!exhausted_,
-                            {"unrolling goes beyond the limit of ", builder_.limits().unrolling, " operators"});
+    return builder_.require(!exhausted_, {"unrolling goes beyond the limit of ", builder_.limits().unrolling,
+                                          " operators (SizeLimits::unrolling)"});
   }
 
   void lower_nodes(Frame& frame, const GraphProto& graph) {
@@ -104,7 +108,8 @@ class Importer {
     const std::size_t limit = builder_.limits().nesting;
     std::size_t work = 1 + graph.nodes.size(), names = graph.initialisers.size() + inputs.size() + graph.outputs.size();
     for (const NodeProto& node : graph.nodes) names += node.reads.size() + node.outputs.size() + node.attributes.size();
-    if (!builder_.require(depth_ < limit, {"it is nested beyond the limit of ", limit}) || !spend(work + names / 8)) {
+    if (!builder_.require(depth_ < limit, {"it is nested beyond the limit of ", limit, " (SizeLimits::nesting)"}) ||
+        !spend(work + names / 8)) {
       exhausted_ = true;
       return {};
     }
@@ -134,33 +139,45 @@ class Importer {
            find_function(node) != nullptr || custom_.contains(node.type);
   }
 
-  // A node that cannot be lowered is still listed if its operator is unknown, as are those of its subgraphs.
-  void list_unknown(const NodeProto& node) {
-    if (!listed_.insert(&node).second) return;
-    begin(node);
-    builder_.supports(is_known(node));
-    if (has_shape_from_data(node.type) && !is_known(node)) advise_data(node);
-    for (const AttributeProto& attribute : node.attributes) {
-      if (!attribute.graph) continue;
-      for (const NodeProto& inner : attribute.graph->nodes) list_unknown(inner);
-    }
-  }
-
-  void lower_node(Frame& frame, const NodeProto& node) {
-    begin(node);
+  Context context_of(const Frame& frame, const NodeProto& node) {
     Context c(builder_, frame.body.opset);
     c.attributes = frame.bind(node);
     for (const std::size_t input : node.inputs)
       c.inputs.push_back(input == omitted ? Item{.absent = true} : frame.items[input]);
     for (const std::size_t output : node.outputs) c.wanted.push_back(frame.needs(output));
+    return c;
+  }
+
+  // Fails a node that cannot be lowered, and lists what is wrong with it and its subgraphs whatever their inputs are.
+  // After a problem a rule adds no nodes, but still lists the attributes that it does not support.
+  void examine(const Frame& frame, const NodeProto& node) {
+    begin(node);
+    builder_.supports(is_known(node));
+    builder_.knows({});
+    if (!examined_.insert(&node).second) return;
+    if (has_shape_from_data(node.type) && !is_known(node)) advise_data(node);
+    const Rule* const rule = find_rule(node.type);
+    if (rule != nullptr && !node.outputs.empty() && !custom_.contains(node.type) && find_function(node) == nullptr) {
+      Context c = context_of(frame, node);
+      c.variant = rule->variant;
+      rule->lower(c);
+    }
+    for (const AttributeProto& attribute : node.attributes) {
+      if (!attribute.graph) continue;
+      for (const NodeProto& inner : attribute.graph->nodes) examine(frame, inner);
+    }
+  }
+
+  void lower_node(Frame& frame, const NodeProto& node) {
+    begin(node);
+    Context c = context_of(frame, node);
     const bool ready = std::ranges::all_of(c.inputs, [](const Item& each) { return each.absent || each.known(); });
     const auto own = custom_.find(node.type);
     const Body* const function = own == custom_.end() ? find_function(node) : nullptr;
     if (function != nullptr) {
       call(c, node, *function);
     } else if (!ready || !is_known(node)) {
-      list_unknown(node);
-      builder_.knows({});
+      examine(frame, node);
     } else if (own != custom_.end()) {
       lower_custom(c, own->second);
     } else {
@@ -172,9 +189,27 @@ class Importer {
     for (std::size_t k = 0; k < node.outputs.size(); ++k) {
       if (node.outputs[k] != omitted) frame.items[node.outputs[k]] = c.results.empty() ? Item() : c.results[k];
     }
-    if (!c.needs_data) return;
-    advise_data(node);
-    list_unknown(node);
+    const auto is_lost = [&](std::size_t output) { return frame.needs(output) && !frame.items[output].known(); };
+    if (std::ranges::none_of(node.outputs, is_lost)) return;
+    if (c.needs_data) {
+      advise_data(node);
+      examine(frame, node);
+    }
+    if (depth_ == 0) stand_in(frame, node);
+  }
+
+  // After a node of the main graph has failed, inputs stand in for its outputs where the file states their shapes, so
+  // that the rest can be examined in full. An output that might have been constant stays unknown, since a complaint
+  // that it is computed would name no cause.
+  void stand_in(Frame& frame, const NodeProto& node) {
+    failed_.insert(&node);
+    if (std::ranges::none_of(node.reads, [&](std::size_t tensor) { return frame.varies(tensor); })) return;
+    for (const std::size_t output : node.outputs) {
+      const auto stated = model_.stated_shapes.find(output);
+      if (stated == model_.stated_shapes.end()) continue;
+      begin(node);
+      frame.items[output].value = builder_.input({}, TensorInfo<F32>(stated->second));
+    }
   }
 
   void lower_standard(Frame& frame, const NodeProto& node, Context& c) {
@@ -246,24 +281,17 @@ class Importer {
                      "if an input decides it, fix that input"});
   }
 
-  // The cut is all that was lowered and that something else still needs.
   void advise_cut(const Frame& frame, std::span<const std::size_t> wanted) {
-    constexpr std::size_t most_listed = 12;
-    const GraphProto& graph = model_.main.graph;
-    std::set<std::size_t> cut(wanted.begin(), wanted.end());
-    const auto failed = [&](std::size_t output) { return frame.needs(output) && !frame.items[output].known(); };
-    for (const NodeProto& node : graph.nodes) {
-      if (std::ranges::any_of(node.outputs, failed)) cut.insert(node.reads.begin(), node.reads.end());
+    std::vector<LoweredOperator> operators;
+    for (const NodeProto& node : model_.main.graph.nodes) {
+      if (!frame.needs(node)) continue;
+      operators.push_back({node.reads, node.outputs, failed_.contains(&node)});
+      std::erase(operators.back().writes, omitted);
     }
-    for (const std::size_t input : graph.inputs) cut.erase(input);
-    std::erase_if(cut,
-                  [&](std::size_t k) { return !frame.items[k].value.known() || frame.items[k].value.is_constant(); });
-    std::string names;
-    for (const std::size_t k : cut) names += text({names.empty() ? "'" : ", '", frame.body.names[k], "'"});
-    if (!cut.empty() && cut.size() <= most_listed) builder_.advise({"The model could be cut at ", names});
-    else if (!cut.empty())
-      builder_.advise(
-          {"The model could be cut at ", cut.size(), " tensors, from '", frame.body.names[*cut.begin()], "' on"});
+    std::vector<bool> varies(frame.items.size());
+    for (std::size_t tensor = 0; tensor < varies.size(); ++tensor) varies[tensor] = frame.varies(tensor);
+    advise_remedies(builder_, Cuts(operators, varies, wanted),
+                    [&](std::size_t tensor) { return frame.body.names[tensor]; });
   }
 
   const ModelProto& model_;
@@ -272,7 +300,7 @@ class Importer {
   Budget work_;
   std::size_t depth_ = 0;
   bool exhausted_ = false, advised_ = false;
-  std::set<const NodeProto*> listed_;
+  std::set<const NodeProto*> examined_, failed_;
 };
 
 }  // namespace lanewise::detail::onnx

@@ -43,9 +43,11 @@ inline Result<Model> open(const FileBytes& file, const std::filesystem::path& pa
                           const SizeLimits& limits) {
   if (Failure failure = other_format(file.bytes())) return *failure;
   if (is_tflite(file.bytes())) return error({"this is a TFLite model, not an ONNX one"});
-  Result<ModelProto> model = Parser(file, path, limits).parse();
-  if (!model) return Error{model.message()};
-  return Model(std::make_shared<const Source>(std::move(model).value()), registry, limits);
+  return unless_out_of_memory([&]() -> Result<Model> {
+    Result<ModelProto> model = Parser(file, path, limits).parse();
+    if (!model) return Error{model.message()};
+    return Model(std::make_shared<const Source>(std::move(model).value()), registry, limits);
+  });
 }
 
 }  // namespace lanewise::detail::onnx

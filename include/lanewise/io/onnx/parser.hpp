@@ -102,7 +102,8 @@ class Parser {
   }
 
   bool count(std::size_t& total, const char* what) {
-    if (++total > limits_.tensors) fail({"the model is beyond the limit of ", limits_.tensors, " ", what});
+    if (++total > limits_.tensors)
+      fail({"the model is beyond the limit of ", limits_.tensors, " ", what, " (SizeLimits::tensors)"});
     return ok();
   }
 
@@ -152,7 +153,8 @@ class Parser {
 
   GraphProto parse_graph(const Proto& proto, std::vector<std::size_t>* captures = nullptr) {
     GraphProto graph;
-    if (scopes_.size() > limits_.nesting) fail({"graphs are nested beyond the limit of ", limits_.nesting});
+    if (scopes_.size() > limits_.nesting)
+      fail({"graphs are nested beyond the limit of ", limits_.nesting, " (SizeLimits::nesting)"});
     if (!ok()) return graph;
     const bool is_main = captures == nullptr;
     scopes_.push_back({{}, captures});
@@ -173,11 +175,23 @@ class Parser {
       PortType ignored;  // Lowering finds what an output really is.
       if (is_main) model_.outputs.push_back(parse_port(output, graph.outputs.back(), ignored));
     }
+    if (is_main) parse_stated_shapes(proto);
     for (const auto& [name, tensor] : scopes_.back().tensors) {
       if (is_main) model_.tensors.emplace(std::string(name), tensor);
     }
     scopes_.pop_back();
     return graph;
+  }
+
+  void parse_stated_shapes(const Proto& graph) {
+    for (const Proto& each : graph.all(field::graph::value_info)) {
+      const auto found = scopes_.back().tensors.find(each[field::value_info::name].text());
+      if (found == scopes_.back().tensors.end()) continue;
+      PortType type;
+      const ModelPort port = parse_port(each, found->second, type);
+      if (type.unsupported.empty() && type.stored->dtype->name == F32::name && port.ranked && port.open.empty())
+        model_.stated_shapes.emplace(port.tensor, port.info.shape);
+    }
   }
 
   void parse_function(const Proto& proto) {

@@ -18,7 +18,8 @@ namespace field {
 // clang-format off
 namespace model { enum : std::uint8_t { graph = 7, opset_import = 8, functions = 25 }; }
 namespace opset { enum : std::uint8_t { domain = 1, version = 2 }; }
-namespace graph { enum : std::uint8_t { node = 1, initializer = 5, input = 11, output = 12, sparse_initializer = 15 }; }
+namespace graph { enum : std::uint8_t { node = 1, initializer = 5, input = 11, output = 12, value_info = 13,
+                                      sparse_initializer = 15 }; }
 namespace function {
 enum : std::uint8_t { name = 1, input = 4, output = 5, node = 7, opset_import = 9, domain = 10, defaults = 11,
                       overload = 13 };

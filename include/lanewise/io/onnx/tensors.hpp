@@ -165,7 +165,8 @@ class TensorReader {
     if (failure_ || !tensor.unsupported.empty()) return std::nullopt;
     const DtypeInfo& dtype = *tensor.type->dtype;
     if (!is_addressable(shape) || !memory_.spend(shape.elements() * dtype.size))
-      fail({"shape ", shape, " takes the model beyond the memory limit of ", limit_, " bytes"});
+      fail({"shape ", shape, " takes the model beyond the memory limit of ", limit_, " bytes (SizeLimits::memory)"});
+    else if (!can_allocate(shape.elements() * dtype.size)) fail({"there is not enough memory for shape ", shape});
     return failure_ ? std::nullopt : std::optional(Description(dtype, shape, dtype.params));
   }
 

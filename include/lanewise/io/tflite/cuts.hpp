@@ -1,12 +1,13 @@
 // Which operators some tensors need, and where a model that cannot be run whole could be cut.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
-#include <string>
 #include <utility>
 #include <vector>
 
+#include "lanewise/io/cuts.hpp"
 #include "lanewise/io/tflite/frame.hpp"
 
 namespace lanewise::detail::tflite {
@@ -38,35 +39,26 @@ inline std::vector<bool> needed_operators(const Subgraph& graph, std::span<const
   return needed;
 }
 
-// Names the first operator that failed, and the last tensors that follow from no failure.
+// Names the first operator that failed, and what could be done.
 inline void advise_cut(Frame& frame, const std::vector<bool>& needed, const std::vector<bool>& failed,
                        std::span<const std::size_t> wanted) {
-  constexpr std::size_t most_names = 16;
   const Subgraph& graph = frame.graph;
-  std::vector<bool> lost(graph.tensors.size()), listed(lost), written(lost);
-  std::string first, names;
-  std::size_t count = 0;
-  const auto list = [&](std::size_t index) {
-    if (lost[index] || listed[index] || !written[index] || !frame.is_computed_at_run_time(index)) return;
-    listed[index] = true;
-    if (++count <= most_names) names += text({count == 1 ? "'" : ", '", graph.tensors[index].name, "'"});
-  };
+  const auto first = static_cast<std::size_t>(std::find(failed.begin(), failed.end(), true) - failed.begin());
+  if (first == failed.size()) return;
+  frame.builder.advise({"The first to fail is operator ", first, " (", graph.operators[first].name, "), '",
+                        graph.name_of(graph.operators[first]), "'"});
+  std::vector<LoweredOperator> operators;
   for (std::size_t number = 0; number < needed.size(); ++number) {
-    const Operator& op = graph.operators[number];
-    for_each_tensor(op.outputs, [&](std::size_t index) { written[index] = true; });
-    bool follows = failed[number];
-    for_each_tensor(op.inputs, [&](std::size_t index) { follows = follows || lost[index]; });
-    if (!follows || !needed[number]) continue;
-    if (first.empty()) first = text({"operator ", number, " (", op.name, "), '", graph.name_of(op), "'"});
-    for_each_tensor(op.inputs, list);
-    for_each_tensor(op.outputs, [&](std::size_t index) { lost[index] = true; });
+    if (!needed[number]) continue;
+    LoweredOperator& op = operators.emplace_back();
+    op.failed = failed[number];
+    for_each_tensor(graph.operators[number].inputs, [&](std::size_t index) { op.reads.push_back(index); });
+    for_each_tensor(graph.operators[number].outputs, [&](std::size_t index) { op.writes.push_back(index); });
   }
-  if (first.empty()) return;
-  for (const std::size_t index : wanted) list(index);
-  frame.builder.advise({"The first to fail is ", first});
-  if (count == 0) return;
-  frame.builder.advise(
-      {"The model could be cut at ", names, count > most_names ? " and others" : "", ", with BuildOptions::outputs"});
+  std::vector<bool> varies(graph.tensors.size());
+  for (std::size_t index = 0; index < varies.size(); ++index) varies[index] = frame.is_computed_at_run_time(index);
+  advise_remedies(frame.builder, Cuts(operators, varies, wanted),
+                  [&](std::size_t index) { return graph.tensors[index].name; });
 }
 
 }  // namespace lanewise::detail::tflite

@@ -56,7 +56,7 @@ class Parser {
     operators_ += graph.count(operators);
     if (std::max(tensors_, operators_) > limits_.tensors) {
       return error({"the model has ", tensors_, " tensors and ", operators_, " operators; the limit is ",
-                    limits_.tensors, " of each"});
+                    limits_.tensors, " of each (SizeLimits::tensors)"});
     }
     for (std::size_t i = 0; i < graph.count(tensors); ++i) {
       const Failure failure = parse_tensor(graph.at(tensors, i, "a tensor"), root, buffers);
@@ -69,7 +69,8 @@ class Parser {
     graph_.inputs = graph.numbers<std::int32_t>(inputs);
     graph_.outputs = graph.numbers<std::int32_t>(outputs);
     if (std::max(graph_.inputs.size(), graph_.outputs.size()) > limits_.tensors) {
-      return error({"the model has more inputs or outputs than the limit of ", limits_.tensors, " tensors"});
+      return error({"the model has more inputs or outputs than the limit of ", limits_.tensors,
+                    " tensors (SizeLimits::tensors)"});
     }
     if (Failure failure = check_indices("a model input", graph_.inputs, 0)) return failure;
     if (Failure failure = check_indices("a model output", graph_.outputs, 0)) return failure;
@@ -117,7 +118,8 @@ class Parser {
     if (!Budget(limits_.memory)
              .spend(charged_bytes(tensor.shape, std::max<std::size_t>(bits_of(tensor.type) / 8, 1))) ||
         !is_addressable(tensor.shape)) {
-      return error({"shape ", tensor.shape, " is beyond the memory limit of ", limits_.memory, " bytes"});
+      return error(
+          {"shape ", tensor.shape, " is beyond the memory limit of ", limits_.memory, " bytes (SizeLimits::memory)"});
     }
     if (Failure failure = parse_quantisation(table.table(quantization, "a tensor's quantisation"), tensor)) {
       return failure;
@@ -197,7 +199,8 @@ class Parser {
   // Operators may share one long list, so the lists are counted against a limit too.
   Failure check_indices(const char* what, const Indices& indices, std::int32_t least) {
     if (!connections_.spend(indices.size())) {
-      return error({"the model has more connections than 32 times the limit of ", limits_.tensors, " tensors"});
+      return error({"the model has more connections than 32 times the limit of ", limits_.tensors,
+                    " tensors (SizeLimits::tensors)"});
     }
     graph_.size += indices.size();
     for (std::size_t i = 0; i < indices.size(); ++i) {

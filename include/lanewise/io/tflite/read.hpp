@@ -59,9 +59,11 @@ inline Result<Model> open(const Registry& registry, const Result<FileBytes>& fil
     const Failure other = other_format(bytes);
     return error({"this is not a TFLite model: ", other ? other->message.c_str() : "bytes 4 to 7 are not \"TFL3\""});
   }
-  Result<Subgraph> graph = Parser(bytes, limits).parse(0);
-  if (!graph) return Error{graph.message()};
-  return Model(std::make_shared<const Source>(file.value(), path, std::move(graph).value()), registry, limits);
+  return unless_out_of_memory([&]() -> Result<Model> {
+    Result<Subgraph> graph = Parser(bytes, limits).parse(0);
+    if (!graph) return Error{graph.message()};
+    return Model(std::make_shared<const Source>(file.value(), path, std::move(graph).value()), registry, limits);
+  });
 }
 
 }  // namespace detail::tflite

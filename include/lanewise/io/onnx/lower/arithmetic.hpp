@@ -178,7 +178,9 @@ inline Values cast_to(Context& c, const DtypeInfo& dtype, Precision precision) {
 
 inline Values lower_cast(Context& c) {
   const StoredType& type = stored_type(c.integer("to"));
-  return c.supports(type.supported(), {type.name, " tensors"}) ? cast_to(c, *type.dtype, type.precision()) : Values();
+  return c.supports_stated(type.supported() || c.attribute("to") == nullptr, {type.name, " tensors"})
+             ? cast_to(c, *type.dtype, type.precision())
+             : Values();
 }
 
 inline Values lower_cast_like(Context& c) { return cast_to(c, *c.stored(1).info().type, c.item(1).precision); }

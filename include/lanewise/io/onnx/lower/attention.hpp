@@ -103,7 +103,7 @@ inline Values lower_attention(Context& c) {
   AttentionOptions options{.layout = by_token ? AttentionLayout::bthd : AttentionLayout::bhtd,
                            .scale = c.real("scale", 0),
                            .softcap = std::max(c.real("softcap", 0), 0.0F)};
-  c.supports(c.real("scale", 1) != 0, {"a scale of 0"});
+  c.supports_stated(c.real("scale", 1) != 0, {"a scale of 0"});
   c.ignore({"softmax_precision"});
   if (sees.causal && !sees.lengths.known() && !c.wants(3) && std::in_range<int>(sees.past)) {
     options.causal = std::exchange(sees.causal, false);

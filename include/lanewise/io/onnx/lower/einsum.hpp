@@ -108,7 +108,7 @@ inline Values lower_einsum(Context& c) {
   std::erase(equation, ' ');
   const std::size_t arrow = equation.find("->"), comma = equation.find(',');
   const std::string left = equation.substr(0, arrow);
-  c.supports(c.inputs.size() <= 2, {"more than two operands"});
+  c.supports_stated(c.inputs.size() <= 2, {"more than two operands"});
   if (!c.require(c.inputs.size() == (comma < left.size() ? 2 : 1),
                  {"equation '", equation, "' does not suit its inputs"}))
     return {};

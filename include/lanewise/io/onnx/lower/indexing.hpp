@@ -33,7 +33,8 @@ inline Values lower_concat(Context& c) {
 inline Integers piece_sizes(Context& c, std::int64_t extent, std::int64_t size, std::int64_t count) {
   const std::size_t limit = c.builder.limits().tensors;
   Integers sizes;
-  c.require(std::cmp_less_equal(count, limit), {"its ", count, " pieces are beyond the limit of ", limit, " tensors"});
+  c.require(std::cmp_less_equal(count, limit),
+            {"its ", count, " pieces are beyond the limit of ", limit, " tensors (SizeLimits::tensors)"});
   for (; c.ok() && std::ssize(sizes) < count; extent -= sizes.back()) sizes.push_back(std::min(size, extent));
   return sizes;
 }
@@ -45,7 +46,7 @@ inline Values split(Context& c, const Value& x, int axis, const Integers& sizes)
     options.sizes.push_back(static_cast<std::size_t>(size));
   }
   c.require(sizes.size() <= c.builder.limits().tensors,
-            {"its ", sizes.size(), " pieces are beyond the limit on tensors"});
+            {"its ", sizes.size(), " pieces are beyond the limit on tensors (SizeLimits::tensors)"});
   return c.builder.add(Operation::of<SplitSpec>(options), {x});
 }
 

@@ -32,7 +32,7 @@ inline Values between_conversions(Context& c, std::size_t operands, Values (*low
   Items reals;
   for (std::size_t k = 0; k < operands; ++k) reals.push_back(dequantised_at(c, 3 * k));
   const Linear result = linear_at(c, 3 * operands, *c.stored(0).info().type);
-  c.supports(c.integer("channels_last", 0) == 0, {"channels_last"});
+  c.supports_stated(c.integer("channels_last", 0) == 0, {"channels_last"});
   return {quantise(c, lower_on(c, std::move(reals), lower), result)};
 }
 

@@ -54,8 +54,8 @@ inline Values lower_batch_norm(Context& c) {
   const Value x = c.floats(0);
   const float epsilon = epsilon_of(c);
   c.ignore({"momentum", "is_test"});
-  c.supports(!c.flag("training_mode") && (c.opset >= 14 || c.wanted.size() == 1), {"training mode"});
-  c.supports(c.flag("spatial", true), {"statistics for each pixel"});
+  c.supports_stated(!c.flag("training_mode") && (c.opset >= 14 || c.wanted.size() == 1), {"training mode"});
+  c.supports_stated(c.flag("spatial", true), {"statistics for each pixel"});
   const Values given = channel_inputs(c, x, 4, extent_of(x, 1));
   const Value &scale = given[0], &bias = given[1], &mean = given[2], &variance = given[3];
   if (is_constant_image_layer(x, given)) {
@@ -141,7 +141,8 @@ inline Values lower_lrn(Context& c) {
                            .beta = c.real("beta", 0.75F),
                            .k = c.real("bias", 1),
                            .divide_alpha = true};
-  c.supports(options.size % 2 == 1, {"an even size"});
+  const std::int64_t size = c.integer("size", 1);
+  c.supports_stated(size <= 0 || size % 2 == 1, {"an even size"});
   const Value image = x.rank() == 4 ? x : c.reshape(x, {extent_of(x, 0), extent_of(x, 1), 1, -1});
   return {c.reshape_like(add_planar(c.builder, Operation::of<LrnSpec>(options), {image}), x)};
 }

@@ -27,7 +27,7 @@ inline Values lower_pool(Context& c) {
   const Value x = kind == PoolKind::max ? c.stored(0) : c.floats(0);
   const WindowAttributes window(c, x);
   c.require(!c.integers("kernel_shape").empty(), {"it has no kernel_shape"});
-  c.supports(!c.wants(1), {"indices"});
+  c.supports_stated(!c.wants(1), {"indices"});
   c.ignore({"storage_order"});
   Pool2dOptions options{.kind = kind,
                         .window = window_size(c, "kernel_shape", window.axes),

@@ -27,7 +27,7 @@ inline Values lower_quantize_linear(Context& c) {
   const std::int64_t asked = c.integer("output_dtype", 0);
   const StoredType& type = stored_type(asked == 0 ? uint8 : asked);
   c.ignore({"saturate", "precision"});
-  if (!c.supports(type.dtype != nullptr, {type.name, " tensors"})) return {};
+  if (!c.supports_stated(type.dtype != nullptr, {type.name, " tensors"})) return {};
   const StoredType* const narrow = c.has(2) ? c.item(2).narrow : type.narrow() ? &type : nullptr;
   return c.give({quantise(c, x, stated_linear(c, *type.dtype), narrow), narrow});
 }

@@ -25,12 +25,12 @@ inline std::vector<RecurrentActivation> activations_of(Context& c, std::vector<R
   for (std::size_t i = 0; i < given->texts.size(); ++i) {
     std::string name = given->texts[i];
     for (char& letter : name) letter = static_cast<char>(letter | 32);
-    c.supports(name == "tanh" || name == "relu" || name == "sigmoid", {"the activation ", given->texts[i]});
+    c.supports_stated(name == "tanh" || name == "relu" || name == "sigmoid", {"the activation ", given->texts[i]});
     const RecurrentActivation kind = name == "tanh"   ? RecurrentActivation::tanh
                                      : name == "relu" ? RecurrentActivation::relu
                                                       : RecurrentActivation::sigmoid;
     if (i < usual.size()) usual[i] = kind;
-    c.supports(usual[i % usual.size()] == kind, {"other activations in each direction"});
+    c.supports_stated(usual[i % usual.size()] == kind, {"other activations in each direction"});
   }
   return usual;
 }
@@ -53,7 +53,7 @@ inline Operation recurrent_layer(Context& c, bool time_major) {
                                   weights);
   }
   const auto kinds = activations_of(c, {sigmoid, tanh, tanh});
-  c.supports(!c.flag("input_forget"), {"input_forget"});
+  c.supports_stated(!c.flag("input_forget"), {"input_forget"});
   if (c.has(7)) weights.insert(weights.end(), {Constant(), weights_at(7)});
   return Operation::of<SequenceLstmSpec>({direction, time_major, kinds[1], clip, kinds[0], GateOrder::iofg, kinds[2]},
                                          weights);

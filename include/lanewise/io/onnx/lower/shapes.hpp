@@ -20,7 +20,7 @@ inline Values lower_constant(Context& c) {
   if (value.tensor) return c.give(item_of(c.builder, *value.tensor));
   if (name == "value_float") return {c.number(c.real("value_float", 0))};
   if (name == "value_int") return {c.whole(c.integer("value_int"))};
-  c.supports(name == "value_floats" || name == "value_ints", {"the attribute ", name});
+  c.supports_stated(name == "value_floats" || name == "value_ints", {"the attribute ", name});
   return {name == "value_floats" ? c.list(value.reals) : c.list(value.integers)};
 }
 

@@ -27,7 +27,7 @@ inline std::optional<Constant> byte_weights(const Value& w, WeightOrder order, s
   const Description& info = given->stored.info();
   if (std::ranges::count(zeros, zeros[0]) != std::ssize(zeros) ||
       !std::ranges::all_of(given->scales, is_usable_scale) ||
-      (given->scales.size() > 1 && (given->axis != output_axis || to_size(groups) > info.shape.elements())))
+      (given->scales.size() > 1 && (given->axis != output_axis || to_size(groups) > info.shape[0])))
     return std::nullopt;
   std::vector<float> scales;
   for (int group = 0; given->scales.size() > 1 && group < groups; ++group)

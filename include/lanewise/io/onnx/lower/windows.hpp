@@ -1,6 +1,7 @@
 // The attributes of convolutions and pools. A window with one axis has height 1.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -11,10 +12,13 @@
 
 namespace lanewise::detail::onnx {
 
-// The number of spatial axes, or 1 after a problem.
+// The number of spatial axes, or 1 after a problem. If the input is unknown, the window or the weights may still show
+// that there are too many.
 inline std::size_t spatial_axes(Context& c, const Value& x) {
+  const Value weights = c.has(1) ? c.inputs[1].value : Value();
   c.require(x.rank() >= 3, {"its input has shape ", x.shape(), "; expected at least rank 3"});
-  return c.supports(x.rank() <= 4, {"more than two spatial axes"}) ? x.rank() - 2 : 1;
+  const std::size_t rank = x.known() ? x.rank() : std::max(c.integers("kernel_shape").size() + 2, weights.rank());
+  return c.supports_stated(rank <= 4, {"more than two spatial axes"}) ? x.rank() - 2 : 1;
 }
 
 // Gives a height and a width for each of `sides`. A list that is left out or empty is all `neutral`.

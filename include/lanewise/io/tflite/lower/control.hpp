@@ -17,9 +17,10 @@ inline Values call_subgraph(Call& m, unsigned id, const Values& inputs) {
   if (graph == nullptr) return {};
   m.require(inputs.size() == graph->inputs.size(),
             {"it gives ", inputs.size(), " inputs to a subgraph that takes ", graph->inputs.size()});
-  m.require(session.depth < limits.nesting, {"subgraphs are nested deeper than the limit of ", limits.nesting});
+  m.require(session.depth < limits.nesting,
+            {"subgraphs are nested deeper than the limit of ", limits.nesting, " (SizeLimits::nesting)"});
   m.require(session.unrolling.spend(graph->size),
-            {"unrolling it is beyond the limit of ", limits.unrolling, " operators"});
+            {"unrolling it is beyond the limit of ", limits.unrolling, " operators (SizeLimits::unrolling)"});
   if (!m.ok()) return {};
   ++session.depth;
   Values results = session.lower_subgraph(session, *graph, inputs);

@@ -32,7 +32,7 @@ inline Value list_like(Call& m, const Description& like, const Integers& values)
 
 // 0, 1, ... as I32, along the first of `rank` axes.
 inline Value positions(Call& m, std::size_t count, std::size_t rank) {
-  if (!m.builder.spend(saturating_product(count, sizeof(std::int32_t)))) return {};
+  if (!affords_table<std::int32_t>(m.builder, count)) return {};
   std::vector<std::int32_t> values(count);
   for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<std::int32_t>(i);
   Shape shape{count};
@@ -143,7 +143,7 @@ Value progression(Call& m, const Constant (&bounds)[3]) {
       static_cast<double>(std::ceil((static_cast<Real>(limit) - static_cast<Real>(start)) / static_cast<Real>(step)));
   if (!m.require(steps >= 0 && steps < 0x1p31, {"it has ", steps, " steps"})) return {};
   const auto count = static_cast<std::size_t>(steps);
-  if (!m.builder.spend(saturating_product(count, sizeof(T)))) return {};
+  if (!affords_table<T>(m.builder, count)) return {};
   std::vector<T> values(count, start);
   for (std::size_t i = 1; i < count; ++i) values[i] = values[i - 1] + step;
   return constant_from<D>(m, {count}, values);

@@ -34,10 +34,10 @@ inline Constant lstm_part(Call& m, std::size_t k) {
 inline Constant diagonal_matrix(Call& m, const Constant& diagonal) {
   const std::span<const float> values = diagonal.values<float>();
   const std::size_t size = values.size();
-  if (size == 0 || !m.builder.spend(saturating_product(sizeof(float) * size, size))) return {};
+  if (size == 0 || !affords_table<float>(m.builder, saturating_product(size, size))) return {};
   std::vector<float> square(size * size);
   for (std::size_t i = 0; i < size; ++i) square[i * size + i] = values[i];
-  return {TensorInfo<F32>({size, size}), std::as_bytes(std::span(square))};
+  return m.builder.constant_of(constant_from<F32>(m.builder, {size, size}, square), "weights");
 }
 
 // Where one direction's inputs are. Only an LSTM that has one direction has layer norms.
