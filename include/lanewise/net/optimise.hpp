@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "lanewise/net/limits.hpp"
 #include "lanewise/net/node_list.hpp"
 #include "lanewise/net/passes/batch_norm.hpp"
 #include "lanewise/net/passes/clamps.hpp"
@@ -129,9 +130,11 @@ inline Result<Graph> optimised_graph(Result<Graph> resolved, const Passes& passe
 
 /// The network in running order, with its shapes inferred and the passes applied. `compile` does this itself.
 inline Result<Network> optimise(const Network& network, const Passes& passes = {}) {
-  Result<detail::Graph> graph = detail::optimised_graph(detail::resolve(network), passes);
-  if (!graph) return Error{graph.message()};
-  return Network(std::move(graph).value().nodes());
+  return detail::unless_out_of_memory([&]() -> Result<Network> {
+    Result<detail::Graph> graph = detail::optimised_graph(detail::resolve(network), passes);
+    if (!graph) return Error{graph.message()};
+    return Network(std::move(graph).value().nodes());
+  });
 }
 
 }  // namespace lanewise

@@ -69,10 +69,9 @@ inline std::vector<std::byte> weights_file(const WeightsStamp& stamp, std::span<
 
 }  // namespace detail
 
-/// Optimises a network as `compile` does, lays out its memory, and writes the result. An operator or a dtype of your
-/// own is refused.
-inline Result<SourceFiles> write_source(const Network& network, const SourceOptions& options = {}) {
-  using namespace detail;
+namespace detail {
+
+inline Result<SourceFiles> source_files(const Network& network, const SourceOptions& options) {
   if (Failure failure = check_class_name(options.name)) return *failure;
   Result<Graph> graph = optimised_graph(resolve(network), options.passes);
   if (!graph) return Error{graph.message()};
@@ -104,6 +103,14 @@ inline Result<SourceFiles> write_source(const Network& network, const SourceOpti
   if (apart) files.weights = weights_file(stamp, weights);
   else append_weights(files.source, open, close, weights);
   return files;
+}
+
+}  // namespace detail
+
+/// Optimises a network as `compile` does, lays out its memory, and writes the result. An operator or a dtype of your
+/// own is refused.
+inline Result<SourceFiles> write_source(const Network& network, const SourceOptions& options = {}) {
+  return detail::unless_out_of_memory([&] { return detail::source_files(network, options); });
 }
 
 }  // namespace lanewise

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <optional>
 
-#include "lanewise/kernels/precise/reduce.hpp"
 #include "lanewise/kernels/direct/plan_by_kind.hpp"
 #include "lanewise/kernels/direct/reduce.hpp"
+#include "lanewise/kernels/precise/reduce.hpp"
 #include "lanewise/kernels/reduction/log_sum_exp.hpp"
 #include "lanewise/kernels/reduction/product.hpp"
 #include "lanewise/kernels/reduction/reduce.hpp"

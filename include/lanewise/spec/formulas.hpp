@@ -1,4 +1,4 @@
-// The functions of one element, in double.
+// The functions of one element, in double: for F64, and for quantised dtypes where floats would be too coarse.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,12 @@
 #include "lanewise/spec/unary.hpp"
 
 namespace lanewise::detail {
+
+// 1 / (1 + exp(-x)), without overflow.
+inline double precise_sigmoid(double x) {
+  const double e = std::exp(-std::abs(x));
+  return (x < 0 ? e : 1) / (1 + e);
+}
 
 inline double value_of(const UnaryOptions& options, double x) {
   switch (options.kind) {
@@ -33,7 +39,6 @@ inline double value_of(const UnaryOptions& options, double x) {
 
 inline double value_of(const ActivationOptions& options, double x) {
   const double alpha = alpha_of(options), beta = beta_of(options);
-  const auto sigmoid = [](double z) { return std::exp(std::min(z, 0.0)) / (1 + std::exp(-std::abs(z))); };
   const auto softplus = [x] { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); };
   // x * gate, or its limit of 0 where x is infinite and the gate is 0.
   const auto gated = [&](double gate) { return gate == 0 && !options.as_product ? 0 : x * gate; };
@@ -42,12 +47,13 @@ inline double value_of(const ActivationOptions& options, double x) {
     case ActivationKind::relu6: return std::clamp(x, 0.0, 6.0);
     case ActivationKind::clamp: return std::clamp<double>(x, options.clamp.min, options.clamp.max);
     case ActivationKind::leaky_relu: return x < 0 ? static_cast<double>(options.slope) * x : x;
-    case ActivationKind::sigmoid: return sigmoid(x);
+    case ActivationKind::sigmoid: return precise_sigmoid(x);
     case ActivationKind::tanh: return std::tanh(x);
     case ActivationKind::hard_swish: return x * std::clamp(x + 3, 0.0, 6.0) / 6;
     case ActivationKind::gelu: return gated(std::erfc(-x / std::numbers::sqrt2) / 2);
-    case ActivationKind::gelu_tanh: return gated(sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
-    case ActivationKind::silu: return gated(sigmoid(alpha * x));
+    case ActivationKind::gelu_tanh:
+      return gated(precise_sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case ActivationKind::silu: return gated(precise_sigmoid(alpha * x));
     case ActivationKind::mish: return gated(std::tanh(softplus()));
     case ActivationKind::elu:
     case ActivationKind::selu: return beta * (x < 0 ? alpha * std::expm1(x) : x);

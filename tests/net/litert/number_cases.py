@@ -69,6 +69,10 @@ def edges() -> Cases:
             m = Model(f"cast_low_bits_to_{target}", source)
             m.lsb = 0
             yield m.last("CAST", [m.given(wide.astype(source))], [m.ranged(dtype=target)])
+    m = Model("cast_to_float16")
+    m.tolerance = 1e-7
+    halves = m.then("CAST", [m.given([2049, 2051, 65519, -0.1, 1 + 2**-11 + 2**-20])], "float16")
+    yield m.last("CAST", [halves], [m.ranged()])
     # Each quotient is just below a whole number, to which a division in float would round it.
     for name in ("FLOOR_MOD",):
         m = Model(f"{name}_near_whole")

@@ -100,9 +100,11 @@ inline void lower_bucketize(Call& m) {
 inline void lower_cast(Call& m) {
   const Tensor &from = m.input(0), &to = m.output();
   if (from.type == to.type) return m.out(m.in(0));
-  m.supports(to.type != Type::float16 && to.type != Type::int16, {name_of(from.type), " to ", name_of(to.type)});
+  m.supports(to.type != Type::int16, {name_of(from.type), " to ", name_of(to.type)});
   const Value x = m.in(0);
   Value stored = from.type == Type::int16 ? m.to_real(m.reinterpret(x, Affine{})) : x;
+  if (to.type == Type::float16)
+    return m.out(m.builder.add<CastSpec>({stored}, {Precision::float16}, {.to = &dtype_info<F32>}));
   // A cast from F32 would saturate, but one between integers keeps the low bits.
   if (from.type == Type::int16 && is_affine(to.type)) stored = m.cast(stored, TensorInfo<I32>());
   m.out(m.reinterpret(m.cast(stored, to.stored()), to.info().params));
