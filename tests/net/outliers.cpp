@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lanewise/spec/compare.hpp"
+#include "lanewise/spec/conv_transpose2d.hpp"
 #include "lanewise/spec/logic.hpp"
 #include "sketch.hpp"
 
@@ -118,6 +119,45 @@ TEST_CASE("outliers: a norm with no epsilon still divides 0 by 0") {
   const Value x = s.input({12, 8});
   s.finish({s.div(x, s.apply(lw::UnaryKind::sqrt, s.add(s.mean(s.mul(x, x), {1}), s.number(0))))});
   check_with_outliers(s, 8);
+}
+
+// A convolution of any kind, on channels that fill no whole number of vectors.
+Value any_convolution(Sketch& s) {
+  const std::size_t groups = s.random.pick({1U, 1U, 2U, 5U, 19U}), taps = s.random.pick({2U, 3U, 3U, 5U, 7U});
+  const std::size_t inputs = groups > 2 ? 1 : s.random.size(1, 3), outputs = groups * s.random.size(1, 3);
+  const int count = static_cast<int>(groups), stride = s.random.pick({1, 1, 2, 3}), dilation = s.random.pick({1, 1, 2});
+  const int kind = s.random.between(0, 2);
+  if (kind == 0) {
+    const lw::Constant filters = s.weights({outputs, taps, inputs}, 0.5, 1).as_weights(lw::WeightOrder::owi);
+    const lw::Conv1dOptions options{stride, dilation, lw::Padding1d::causal(), count};
+    return s.builder.add(lw::Operation::of<lw::Conv1dSpec>(options, {filters}),
+                         {s.input({1, 800, groups * inputs})})[0];
+  }
+  const std::vector filters{s.weights({outputs, taps, taps, inputs}, 0.5, 1).as_weights(lw::WeightOrder::ohwi)};
+  const lw::Size2d strides = lw::Size2d::square(stride), dilations = lw::Size2d::square(dilation);
+  const lw::Padding same = lw::Padding::same();
+  const lw::Operation layer = kind == 1 ? lw::Operation::of<lw::ConvTranspose2dSpec>(
+                                              {.stride = strides, .dilation = dilations, .groups = count}, filters)
+                              : groups > 2
+                                  ? lw::Operation::of<lw::DepthwiseConv2dSpec>({strides, dilations, same}, filters)
+                                  : lw::Operation::of<lw::Conv2dSpec>({strides, dilations, same, count}, filters);
+  return lw::add_planar(s.builder, layer, {s.input({1, groups * inputs, 17, 18})});
+}
+
+TEST_CASE("outliers: in every kind of convolution, a NaN reaches just the outputs that read it") {
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    CAPTURE(seed);
+    Sketch s(seed);
+    s.finish({any_convolution(s)});
+    Floats& input = s.inputs[0];
+    std::ranges::fill(input, 0.0F);
+    float& planted = input[s.random.size(0, static_cast<int>(input.size()) - 1)];
+    planted = 1;
+    const Floats reached = s.run(lw::Passes::none())[0];
+    planted = float_nan;
+    const auto agrees = [](float reach, float result) { return reach > 0 ? std::isnan(result) : result == 0; };
+    CHECK(std::ranges::equal(reached, s.run({})[0], agrees));
+  }
 }
 
 enum class Masking : std::uint8_t { none, added, keeps, fills };

@@ -9,6 +9,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "lanewise/kernels/matrix/matrix.hpp"
 #include "lanewise/spec/window.hpp"
@@ -75,16 +76,20 @@ class BlockGuard {
     };
     const float* weights = matrix.column(channel / width);
     F sums = load<Arch>(&matrix.initial[channel]);
+    LongSum<F> parts;
     std::size_t term = 0;  // By row of the window, then column, then input channel.
     for (const Segment& segment : matrix.segments) {
       for (std::size_t i = segment.first; i < segment.last;) {
         const std::size_t tap = term / inputs_, last = std::min(segment.last, i + inputs_ - term % inputs_);
         const auto own = within(tap / columns_.taps, tops, rows_) & within(tap % columns_.taps, lefts, columns_);
-        for (; i < last; ++i, ++term, weights += width)
+        for (; i < last; ++i, weights += width) {
           sums = multiply_add(xsimd::select(own, F(window[i]), F(0.0F)), load<Arch>(weights), sums);
+          if (++term % most_terms_in_part == 0) parts.add(std::exchange(sums, F(0.0F)));
+        }
       }
     }
-    return clamp(sums, F(matrix.scaling.clamp.min), F(matrix.scaling.clamp.max));
+    parts.add(sums);
+    return clamp(parts.total(), F(matrix.scaling.clamp.min), F(matrix.scaling.clamp.max));
   }
 
   Axis rows_, columns_;
