@@ -46,8 +46,9 @@ LANEWISE_INLINE Halves<Arch> load_halves(const T* source, Count count = {}) {
         return xsimd::bitwise_cast<std::int32_t>(
             Floats<Arch>(Native<Arch>::even_lanes(xsimd::bitwise_cast<float>(a), xsimd::bitwise_cast<float>(b))));
       };
-      const auto a = xsimd::bitwise_cast<std::uint64_t>(load<Arch>(p));
-      const auto b = xsimd::bitwise_cast<std::uint64_t>(load<Arch>(p + width / 2));
+      const auto* const bytes = reinterpret_cast<const std::uint8_t*>(p);
+      const auto a = xsimd::bitwise_cast<std::uint64_t>(load<Arch>(bytes));
+      const auto b = xsimd::bitwise_cast<std::uint64_t>(load<Arch>(bytes + sizeof a));
       return {low_halves(a, b), low_halves(a >> 32, b >> 32)};
     } else {
       std::int32_t low[lane_count<Arch>], high[lane_count<Arch>];

@@ -78,6 +78,12 @@ def counted_by_data(m):
     m.operators[0].inputs[0] = m.input([], dtype="int32")
 
 
+def counted_by_data_and_unknown(m):
+    counted_by_data(m)
+    body = m.subgraphs[1]
+    body.outputs[2] = body.then("RFFT2D", [body.outputs[2]])
+
+
 def endless(m):
     m.subgraphs[1].outputs = list(m.subgraphs[1].inputs)
 
@@ -160,6 +166,8 @@ CASES = [
     (data_dependent(), "WHERE with a result, 't4', whose size depends on data. The first to fail is operator 2"),
     (data_dependent(), "could be cut at 't1', 't3'"),
     (loop(counted_by_data), "WHILE with a condition computed at run time"),
+    (loop(counted_by_data_and_unknown), "RFFT2D; WHILE with a condition computed at run time"),
+    (data_dependent(), "as a custom lowering"),
     (loop(endless), "unrolling it is beyond the limit"),
     (loop(recursive), "nested deeper than the limit"),
     (loop(lambda m: m.subgraphs.pop()), "subgraph 2: the model has 2 graphs"),

@@ -51,12 +51,17 @@ inline void lower_custom(Frame& frame, const Operator& op, const Lowering& lower
   if (m.ok()) m.out(lowering(m, node));
 }
 
-inline void lower_operator(Frame& frame, const Operator& op) {
+// Null if the user has given none.
+inline const Lowering* find_custom(const Session& session, const Operator& op) {
   constexpr std::string_view prefix = "custom ";
-  const Lowerings& lowerings = frame.session.options.lowerings;
+  const Lowerings& lowerings = session.options.lowerings;
   auto own = lowerings.find(op.name);
   if (own == lowerings.end() && op.name.starts_with(prefix)) own = lowerings.find(op.name.substr(prefix.size()));
-  if (own != lowerings.end() && own->second) lower_custom(frame, op, own->second);
+  return own != lowerings.end() && own->second ? &own->second : nullptr;
+}
+
+inline void lower_operator(Frame& frame, const Operator& op) {
+  if (const Lowering* const own = find_custom(frame.session, op)) lower_custom(frame, op, *own);
   else lower_builtin(frame, op);
   if (const Failure damage = frame.session.parser.damage()) frame.builder.require(false, {damage->message});
 }
@@ -76,6 +81,33 @@ inline void stand_in(Frame& frame, const Operator& op) {
   });
 }
 
+// The subgraphs that an operator calls.
+inline std::vector<int> called_subgraphs(Frame& frame, const Operator& op) {
+  const Call m(frame, op, Scales::passed);
+  if (op.name == "IF") return {m.options.integer(schema::If::then_branch), m.options.integer(schema::If::else_branch)};
+  if (op.name == "WHILE") return {m.options.integer(schema::While::condition), m.options.integer(schema::While::body)};
+  if (op.name == "STABLEHLO_COMPOSITE") return {m.options.integer(schema::Composite::decomposition)};
+  return {};
+}
+
+// An operator that has failed may never have reached its subgraphs. Their unknown operators are causes too.
+inline void list_unknown_within(Frame& frame, const Operator& op) {
+  Session& session = frame.session;
+  for (std::vector<int> waiting = called_subgraphs(frame, op); !waiting.empty();) {
+    const int index = waiting.back();
+    waiting.pop_back();
+    begin_operator(frame, op);
+    const Subgraph* const graph = session.examined.insert(index).second ? session.subgraph(index) : nullptr;
+    if (graph == nullptr) continue;
+    for (const Operator& inner : graph->operators) {
+      session.builder.begin(inner.name, inner.name, {});
+      if (find_builtin(inner.name) == nullptr && find_custom(session, inner) == nullptr)
+        session.builder.supports(false);
+      for (const int called : called_subgraphs(frame, inner)) waiting.push_back(called);
+    }
+  }
+}
+
 // Lowers the operators that the wanted tensors need, and returns those that failed.
 inline std::vector<bool> lower_operators(Frame& frame, const std::vector<bool>& needed) {
   std::vector<bool> failed(needed.size());
@@ -85,7 +117,9 @@ inline std::vector<bool> lower_operators(Frame& frame, const std::vector<bool>& 
     begin_operator(frame, op);
     lower_operator(frame, op);
     failed[number] = !frame.builder.ok();
-    if (failed[number]) stand_in(frame, op);
+    if (!failed[number]) continue;
+    list_unknown_within(frame, op);
+    stand_in(frame, op);
   }
   return failed;
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -46,6 +47,7 @@ struct Session {
   Budget unrolling;       // Of the sizes of the subgraphs that are called. An operator adds about 6.
   std::size_t depth = 0;  // Of those calls.
   std::map<int, Result<Subgraph>> subgraphs;
+  std::set<int> examined;  // Those whose unknown operators have been listed.
   std::unordered_map<const Tensor*, Forms> constants;
 };
 
