@@ -73,8 +73,8 @@ def edges() -> Cases:
     m.tolerance = 1e-7
     halves = m.then("CAST", [m.given([2049, 2051, 65519, -0.1, 1 + 2**-11 + 2**-20])], "float16")
     yield m.last("CAST", [halves], [m.ranged()])
-    # Each quotient is just below a whole number, to which a division in float would round it.
-    for name in ("FLOOR_MOD",):
+    # The first three quotients are just below a whole number, to which a division in float would round them.
+    for name in ("FLOOR_DIV", "FLOOR_MOD"):
         m = Model(f"{name}_near_whole")
         m.tolerance = 1e-7
         inputs = [m.given([1, 6, 7, -1, 0.3, -1e-30]), m.given([0.1, 0.2, -0.7, 0.1, 0.1, 3])]

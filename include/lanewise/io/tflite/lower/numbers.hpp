@@ -73,9 +73,15 @@ void lower_select(Call& m) {
   m.convert_out(where(m, condition, a, m.in(2)));
 }
 
-template <DivisionKind Kind>
-void lower_division(Call& m) {
-  m.convert_out(m.add<DivisionSpec>({m.real_in(0), m.real_in(1)}, {Kind}));
+// Like LiteRT, it divides floats in double. In float, 1 / 0.1F would round up to 10 before the floor, which is 9.
+inline void lower_floor_div(Call& m) {
+  const Value a = m.real_in(0), b = m.real_in(1);
+  const auto widened = [&](const Value& x) { return x.info().is<F32>() ? m.cast(x, TensorInfo<F64>()) : x; };
+  m.convert_out(m.cast(m.add<DivisionSpec>({widened(a), widened(b)}, {DivisionKind::floor_divide}), a.info()));
+}
+
+inline void lower_floor_mod(Call& m) {
+  m.convert_out(m.add<DivisionSpec>({m.real_in(0), m.real_in(1)}, {DivisionKind::floor_modulo}));
 }
 
 inline void lower_cumsum(Call& m) {
