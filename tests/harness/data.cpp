@@ -162,7 +162,13 @@ lw::Affine Random::params(Dtype dtype) {
 }
 
 Data Random::data(const lw::Shape& shape, Layout layout, Dtype dtype) {
-  return data({shape, layout, dtype, params(dtype)});
+  Data result = data({shape, layout, dtype, params(dtype)});
+  if (Random aside = *this; result.quantised() && aside.one_in(4)) {
+    const int zero = result.affine.zero_point, spacing = aside.between(1, (result.highest() - result.lowest()) / 8);
+    for (double& value : result.stored)
+      value = std::clamp(zero + spacing * aside.between(-3, 3), result.lowest(), result.highest());
+  }
+  return result;
 }
 
 Data Random::data(const Desc& desc) {

@@ -122,7 +122,8 @@ class Random {
   // Any parameters that the dtype allows.
   lw::Affine params(Dtype dtype);
   // Random parameters, and values from the whole stored range, with extra weight on its ends. Floats are within ±8.
-  // Now and then all the values have one sign, or are equal.
+  // Now and then all the values have one sign, or are equal. The first form may instead give a few evenly spaced
+  // quantised values, whose sums often cancel exactly.
   Data data(const lw::Shape& shape, Layout layout, Dtype dtype);
   Data data(const Desc& desc);
   // Stored values in [min, max].

@@ -99,11 +99,13 @@ TEST_CASE("lrn: NaN reaches its own window only", "[nonfinite]") {
 
 TEST_CASE("lrn: quantised results bear any beta") {
   Random random(7);
-  const Data x = random.data(image({1, 7, 3, 5}, Dtype::qs16, fraction_bits(15)), -300, 300);
-  for (const float beta : {-3e3F, 1e5F}) {
-    const lw::LrnOptions options{
-        .size = 3, .alpha = 100 / std::abs(beta), .beta = beta, .k = 0.99999F, .divide_alpha = true};
-    check_fitted({lrn(options), {x}}, *reference(x, options), random);
+  // Away from the first and last channels, k + alpha * S is close to 1.
+  const Data x = random.data(image({1, 7, 3, 5}, Dtype::qs16, fraction_bits(15)), 16383, 16386);
+  for (const float beta : {-3e3F, 2e4F}) {
+    const lw::LrnOptions options{.size = 3, .alpha = 2, .beta = beta, .k = 0.5F, .divide_alpha = true};
+    Expected y = *reference(x, options);
+    y.affine = x.affine;
+    check({lrn(options), {x}}, y);
   }
 }
 
