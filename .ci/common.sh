@@ -97,6 +97,7 @@ check_shared() {
   for folder in "${@:2}"; do
     checker=check_models.py
     [ "$folder" != onnx ] || checker=check_onnx.py
+    [[ $folder != cases/* ]] || checker=check_cases.py
     [ ! -d "$shared/$folder" ] || "$python" "$shared/$checker" "$1" "$shared/$folder"
   done
 }

@@ -77,6 +77,7 @@ if get_option('models') or get_option('exporter')
     'models/loading.cpp',
     'models/npy.cpp',
     'models/replace_files.cpp',
+    'models/samples.cpp',
     'models/tensor_file.cpp',
     cpp_args: program_args,
     dependencies: [registry_headers, dependency('xtensor', version: '>=0.26', include_type: 'system')],

@@ -57,6 +57,7 @@ network_tests = files(
   'net/patterns.cpp',
   'net/pieces.cpp',
   'net/quantise.cpp',
+  'net/quantise_accuracy.cpp',
   'net/running.cpp',
   'net/source.cpp',
   'net/streaming.cpp',

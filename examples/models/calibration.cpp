@@ -1,32 +1,16 @@
 #include "calibration.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
-#include <stdexcept>
 #include <utility>
 
 #include "readers.hpp"
-#include "tensor_file.hpp"
 
 namespace lw = lanewise;
-namespace fs = std::filesystem;
 
 namespace {
-
-// With shorter names first, so that 2 comes before 10. Hidden files, such as those that macOS adds, are left out.
-std::vector<fs::path> entries(const fs::path& folder, bool subfolders) {
-  std::error_code code;
-  const fs::directory_iterator listing(folder, code);
-  if (code) throw std::runtime_error("--calibrate: cannot read the folder " + folder.string() + ": " + code.message());
-  std::vector<fs::path> paths;
-  for (const fs::directory_entry& entry : listing) {
-    const fs::path extension = entry.path().extension();
-    const bool wanted = entry.is_directory() ? subfolders : !subfolders && (extension == ".npy" || extension == ".NPY");
-    if (wanted && !entry.path().filename().string().starts_with('.')) paths.push_back(entry.path());
-  }
-  std::ranges::sort(paths, {}, [](const fs::path& path) { return std::pair(path.native().size(), path.native()); });
-  return paths;
-}
 
 template <class T>
 Store choice_into(T& target, std::vector<std::pair<std::string, T>> choices) {
@@ -45,20 +29,78 @@ std::vector<std::pair<std::string, const lw::DtypeInfo*>> dtypes() {
   return {{D::name, &lw::dtype_info<D>}...};
 }
 
-void draw_progress(std::size_t done, std::size_t total) {
-  constexpr std::size_t width = 40;
-  const std::size_t filled = done * width / total;
-  if (done > 1 && filled == (done - 1) * width / total) return;
-  const std::string bar = std::string(filled, '#') + std::string(width - filled, ' ');
-  std::fprintf(stderr, "\rcalibrating [%s] %3zu%%%s", bar.c_str(), 100 * done / total, done == total ? "\n" : "");
+// A share such as 0.05, or a percentage such as 5%. A bare 5 could be meant as either, so it is refused.
+Store share_into(float& target) {
+  return [&target](const std::string& text) {
+    const bool percent = text.ends_with('%');
+    real_into(target)(percent ? text.substr(0, text.size() - 1) : text);
+    if (target <= 0 || (!percent && target > 1))
+      throw BadArgument("got " + text + "; expected a percentage such as 5%, or a share such as 0.05");
+    if (percent) target /= 100;
+  };
 }
 
-void print_report(const lw::QuantisedNetwork& result, std::size_t samples, const lw::DtypeInfo& dtype) {
+// It ends its line when it is destroyed.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (percent_ != none) std::fputc('\n', stderr);
+  }
+
+  void draw(std::size_t done, std::size_t total) {
+    constexpr std::size_t width = 40;
+    if (std::exchange(percent_, 100 * done / total) == 100 * done / total) return;
+    const std::string bar(done * width / total, '#');
+    std::fprintf(stderr, "\rcalibrating [%-40s] %3zu%%", bar.c_str(), percent_);
+  }
+
+ private:
+  static constexpr std::size_t none = 101;
+  std::size_t percent_ = none;
+};
+
+lw::QuantisedNetwork quantise_with_bar(const lw::Network& network, const lw::Samples& samples,
+                                       lw::QuantiseOptions options) {
+  ProgressBar bar;
+  if (isatty(STDERR_FILENO) != 0)
+    options.on_progress = [&](std::size_t done, std::size_t total) { bar.draw(done, total); };
+  return quantise_network(network, samples, options).value();
+}
+
+void print_measures(const lw::QuantisedNetwork& result) {
+  const auto print = [](auto count, const char* what) {
+    if (count > 0) std::printf("%9zu   %s\n", static_cast<std::size_t>(count), what);
+  };
+  const auto count = [&](lw::NodePrecision precision) {
+    return std::ranges::count(result.nodes, precision, &lw::NodeError::precision);
+  };
+  std::printf("Biases are corrected for the rounding of weights.\n");
+  print(result.equalised_layers, "layers have a scale for each channel of their input or output");
+  print(count(lw::NodePrecision::per_row), "layers quantise each row as they run");
+  print(count(lw::NodePrecision::weights), "layers run in F32, with their weights stored as integers");
+  print(result.kept_float.size(), "nodes stay in F32 to meet the budget:");
+  for (const std::string& name : result.kept_float) std::printf("%14s%s\n", "", name.c_str());
+}
+
+void print_report(const lw::QuantisedNetwork& result, std::size_t samples, const lw::QuantiseOptions& options) {
   constexpr std::size_t most_rows = 20;
-  std::printf("quantised %zu nodes to %s on %zu samples. RMS errors, as a share of the float values:\n",
-              result.nodes.size(), std::string(dtype.name).c_str(), samples);
+  std::printf("quantised %zu nodes to %s on %zu samples. %.1f%% of the multiply-adds are %zu-bit.\n",
+              result.nodes.size(), std::string(options.dtype->name).c_str(), samples, 100 * result.quantised_share,
+              8 * options.dtype->size);
+  print_measures(result);
+  const std::string judges = result.held_out_samples > 0
+                                 ? std::to_string(result.held_out_samples) + " samples that gave no ranges"
+                                 : "the same samples, which are too few to hold any out";
+  std::printf("RMS errors on %s, as a share of the float values. The budget is %g%%.\n", judges.c_str(),
+              static_cast<double>(100 * options.max_error));
   const auto print = [](const lw::NodeError& row) {
-    std::printf("%9.3f%%  %-22s %s\n", 100 * row.error, row.type.c_str(), row.name.c_str());
+    const char* const how = row.precision == lw::NodePrecision::per_row   ? " (by rows)"
+                            : row.precision == lw::NodePrecision::weights ? " (weights only)"
+                                                                          : "";
+    std::printf("%9.3f%%  %-22s %s%s\n", 100 * row.error, row.type.c_str(), row.name.c_str(), how);
   };
   std::ranges::for_each(result.outputs, print);
   std::for_each_n(result.nodes.begin(), std::min(result.nodes.size(), most_rows), print);
@@ -73,6 +115,8 @@ std::vector<Argument> calibration_arguments(CalibrationFlags& flags) {
   std::vector<Argument> arguments = {
       {"--dtype", "NAME", "QASYMM8_SIGNED, which is the default, QASYMM8, QS8 or QS16",
        choice_into(options.dtype, dtypes<lw::QASYMM8_SIGNED, lw::QASYMM8, lw::QS8, lw::QS16>())},
+      {"--max-error", "P%", "The budget for each output's RMS error; the default is 10%",
+       share_into(options.max_error)},
       {"--ranges", "RULE", "least-error, which is the default, min-max or percentile",
        choice_into(options.ranges, {{"least-error", least_error}, {"min-max", min_max}, {"percentile", percentile}})},
       {"--percentile", "P", "For that rule; the default is 99.99", real_into(options.percentile)},
@@ -90,59 +134,22 @@ std::vector<Argument> calibration_arguments(CalibrationFlags& flags) {
     flags.folder = text;
   };
   arguments.insert(arguments.begin(),
-                   {"--calibrate", "FOLDER", "Quantise on its .npy files, or on its subfolders of them", folder});
+                   {"--calibrate", "FOLDER",
+                    "Quantise on its .npy files or its subfolders of them, or on one stacked file", folder});
   return arguments;
 }
 
-SampleFolder::SampleFolder(const fs::path& folder) : samples_(entries(folder, false)) {
-  if (samples_.empty()) samples_ = entries(folder, true);
-  if (samples_.empty())
-    throw std::runtime_error("--calibrate: " + folder.string() +
-                             " has no samples; expected .npy files, or subfolders of them");
-}
-
-std::vector<std::string> SampleFolder::files(std::size_t sample, const std::vector<std::string>& inputs) const {
-  const fs::path& path = samples_[sample];
-  const std::vector<fs::path> all = fs::is_directory(path) ? entries(path, false) : std::vector{path};
-  std::vector<std::string> named;
-  for (const std::string& input : inputs) {
-    if (const auto file = std::ranges::find(all, input, [](const fs::path& each) { return each.stem().string(); });
-        file != all.end())
-      named.push_back(file->string());
-  }
-  if (named.size() == inputs.size()) return named;
-  if (all.size() == inputs.size() && named.empty()) return {all.begin(), all.end()};
-  std::string names;
-  for (const std::string& input : inputs) names += (names.empty() ? "" : ", ") + input + ".npy";
-  throw std::runtime_error("sample '" + path.string() + "' has " + std::to_string(all.size()) +
-                           " .npy files, and the model has " + std::to_string(inputs.size()) +
-                           " inputs; expected a subfolder with " + names);
-}
-
-lw::Network calibrate(const lw::Network& network, const SampleFolder& folder, lw::QuantiseOptions options) {
-  std::vector<std::string> names;
+lw::Network calibrate(const lw::Network& network, const SampleFolder& folder, const lw::QuantiseOptions& options) {
+  SampleFolder::Inputs inputs;
   for (const lw::Node& node : network.nodes()) {
-    if (node.kind == lw::NodeKind::input) names.push_back(node.name);
+    if (node.kind == lw::NodeKind::input) inputs.push_back({node.name, node.alias, node.outputs[0]});
   }
-  const auto read = [&](std::size_t index) {
-    lw::Sample sample{.name = folder.name(index)};
-    for (const std::string& path : folder.files(index, names)) {
-      const lw::Node& input = *network.find(names[sample.inputs.size()]);
-      sample.inputs.emplace_back(input.outputs[0], TensorFile(path).elements(input.name, input.outputs[0]));
-    }
-    return sample;
-  };
-  bool mid_line = false;
-  options.on_progress = [&](std::size_t done, std::size_t total) {
-    draw_progress(done, total);
-    mid_line = done < total;
-  };
-  try {
-    lw::QuantisedNetwork result = quantise_network(network, {folder.size(), read}, options).value();
-    print_report(result, folder.size(), *options.dtype);
-    return std::move(result.network);
-  } catch (const std::exception&) {
-    if (mid_line) std::fputc('\n', stderr);
-    throw;
-  }
+  const std::vector<std::string> files = folder.first_files(inputs);
+  for (std::size_t k = 0; k < files.size(); ++k)
+    std::printf("the first sample gives input '%s' the file %s\n", inputs[k].name.c_str(), files[k].c_str());
+  std::fflush(stdout);
+  const lw::Samples samples = folder.samples(inputs);
+  lw::QuantisedNetwork result = quantise_with_bar(network, samples, options);
+  print_report(result, samples.count, options);
+  return std::move(result.network);
 }

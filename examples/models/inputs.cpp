@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -71,10 +72,18 @@ lw::Description info_of(const lw::BuildOptions& options, const lw::ModelPort& po
   return given == options.shapes.end() ? port.info : port.info.with_shape(given->second);
 }
 
-void add_shape(lw::BuildOptions& options, const lw::Model& model, const Assignment& flag) {
-  const lw::Shape shape = parse_shape(flag.value);
-  if (shape.rank() == 1 && names_an_extent(model, flag.name)) options.extents[flag.name] = shape[0];
-  else set_shape(options, find_input(model, flag.name), shape, "--shape");
+void add_shapes(lw::BuildOptions& options, const lw::Model& model, const std::vector<std::string>& flags) {
+  std::set<std::string> names;
+  for (const std::string& text : flags) {
+    const Assignment flag("--shape", text, "NAME=1x3x224x224");
+    const lw::Shape shape = parse_shape(flag.value);
+    const lw::ModelPort* const port =
+        shape.rank() == 1 && names_an_extent(model, flag.name) ? nullptr : &find_input(model, flag.name);
+    if (!names.insert(port != nullptr ? port->name : flag.name).second)
+      throw std::runtime_error("--shape: given twice for '" + flag.name + "'; expected at most once");
+    if (port != nullptr) set_shape(options, *port, shape, "--shape");
+    else options.extents[flag.name] = shape[0];
+  }
 }
 
 void add_fixed(lw::BuildOptions& options, const lw::ModelPort& port, const TensorFile& file) {
@@ -94,14 +103,15 @@ std::vector<const lw::ModelPort*> fed_inputs(const lw::Model& model, const lw::B
   return ports;
 }
 
+// Shapes that --shape has given stay, and the samples are checked against them as they are read.
 void take_shapes(lw::BuildOptions& options, const std::vector<const lw::ModelPort*>& ports,
                  const SampleFolder& samples) {
-  std::vector<std::string> names(ports.size());
-  std::ranges::transform(ports, names.begin(), &lw::ModelPort::name);
-  const std::vector<std::string> paths = samples.files(0, names);
+  SampleFolder::Inputs inputs;
+  for (const lw::ModelPort* port : ports) inputs.push_back(*port);
+  const std::vector<std::string> paths = samples.first_files(inputs);
+  const std::vector<lw::Shape> shapes = samples.shapes(inputs, options.extents);
   for (std::size_t k = 0; k < paths.size(); ++k) {
-    const TensorFile file(paths[k]);
-    if (const auto& shape = file.shape()) set_shape(options, *ports[k], *shape, file.path());
+    if (!options.shapes.contains(ports[k]->name)) set_shape(options, *ports[k], shapes[k], paths[k]);
   }
 }
 
@@ -114,7 +124,7 @@ Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_s
   options.outputs = flags.cuts;
   options.keep_int8_weights = flags.keep_int8_weights;
   options.stored_shapes = has_stored_shapes;
-  for (const std::string& text : flags.shapes) add_shape(options, model, {"--shape", text, "NAME=1x3x224x224"});
+  add_shapes(options, model, flags.shapes);
   for (const std::string& text : flags.fixed) {
     const Assignment flag("--fix", text, "NAME=FILE");
     add_fixed(options, find_input(model, flag.name), TensorFile(flag.value));

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "calibration.hpp"
 #include "lanewise/net/model.hpp"
+#include "samples.hpp"
 #include "tensor_file.hpp"
 
 // The values of the flags, as they were typed.

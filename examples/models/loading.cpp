@@ -13,34 +13,11 @@
 #include "readers.hpp"
 
 namespace lw = lanewise;
-namespace fs = std::filesystem;
 
 namespace {
 
-// The .npy files in a folder. Hidden files are not samples.
-Paths npy_files_in(const fs::path& folder) {
-  Paths paths;
-  std::error_code not_a_folder;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, not_a_folder)) {
-    if (entry.path().filename().string().starts_with('.')) continue;
-    if (entry.path().extension() == ".npy" || entry.path().extension() == ".NPY") paths.push_back(entry.path());
-  }
-  return paths;
-}
-
-// The path of --calibrate is one file, a folder of samples, or a folder with a subfolder for each sample.
-Paths sample_files(const fs::path& path) {
-  if (!fs::is_directory(path)) return {path};
-  Paths paths = npy_files_in(path);
-  if (!paths.empty()) return paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    for (const fs::path& file : npy_files_in(entry.path())) paths.push_back(file);
-  }
-  return paths;
-}
-
-Paths files_read(const lw::Model& model, const ModelFlags& flags) {
-  Paths paths = flags.calibration.folder.empty() ? Paths() : sample_files(flags.calibration.folder);
+Paths files_read(const lw::Model& model, const ModelFlags& flags, const std::optional<SampleFolder>& samples) {
+  Paths paths = samples ? samples->all_files() : Paths();
   paths.insert(paths.end(), model.files().begin(), model.files().end());
   paths.insert(paths.end(), flags.inputs.inputs.begin(), flags.inputs.inputs.end());
   paths.insert(paths.end(), flags.expectation.files.begin(), flags.expectation.files.end());
@@ -91,9 +68,14 @@ LoadedNetwork load_network(const ModelFlags& flags) {
   lw::Result<lw::Network> network = build_network(model, inputs.options);
   if (!network) throw std::runtime_error(flags.path + ": " + network.message());
   LoadedNetwork loaded{std::move(network).value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen),
-                       files_read(model, flags)};
+                       files_read(model, flags, samples)};
   check_expectation(loaded.network, flags.compile, loaded.files, flags.expectation);
-  if (samples) loaded.network = calibrate(loaded.network, *samples, calibration.options);
+  if (samples) {
+    lw::QuantiseOptions options = calibration.options;
+    options.passes = flags.compile.passes;
+    options.limits = limits;
+    loaded.network = calibrate(loaded.network, *samples, options);
+  }
   return loaded;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -34,6 +35,21 @@ std::vector<std::vector<T>> run_network(const lw::Network& network, lw::ListOf<l
     outputs[i].resize(compiled.output(i).outputs[0].shape.elements(), 77);
   lw::Runner(compiled).run(inputs, std::vector<lw::OutputBuffer>(outputs.begin(), outputs.end()));
   return outputs;
+}
+
+inline Floats every(std::size_t stride, std::size_t first, const Floats& values) {
+  Floats picked;
+  for (std::size_t i = first; i < values.size(); i += stride) picked.push_back(values[i]);
+  return picked;
+}
+
+inline double relative_error(const Floats& values, const Floats& exact) {
+  double error = 0, signal = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) {
+    error += std::pow(values[i] - exact[i], 2);
+    signal += std::pow(exact[i], 2);
+  }
+  return std::sqrt(error / signal);
 }
 
 inline Names names_after(const lw::Network& network, const lw::Passes& passes = {}) {

@@ -49,15 +49,6 @@ const lw::Description& info_of(const lw::Network& network, const char* name) {
   return network.find(name)->outputs[0];
 }
 
-double relative_error(const Floats& values, const Floats& exact) {
-  double error = 0, signal = 0;
-  for (std::size_t i = 0; i < exact.size(); ++i) {
-    error += std::pow(values[i] - exact[i], 2);
-    signal += std::pow(exact[i], 2);
-  }
-  return std::sqrt(error / signal);
-}
-
 TEST_CASE("quantise: layers and what lies between them take the dtype, and the report gives the true error") {
   const lw::Network network = two_branches();
   const std::vector<Picture> samples = pictures(1);
@@ -72,8 +63,13 @@ TEST_CASE("quantise: layers and what lies between them take the dtype, and the r
     for (const char* name : {"small", "large", "joined", "pool", "last"}) CHECK(info_of(made, name).type == dtype);
     for (const char* name : {"small", "large", "pool"})
       CHECK(info_of(made, name).params == info_of(made, "joined").params);
-    const lw::Weights weights = made.find("last")->recipe.operation.constants[0].weights();
-    CHECK(weights.channel_scales[0] < weights.channel_scales[1] / 100);
+    // The small channel's weights reach the highest stored value too.
+    const double largest =
+        lw::detail::with_elements(made.find("last")->recipe.operation.constants[0].weights(), [](const auto* stored) {
+          const auto [least, greatest] = std::minmax_element(stored, stored + 20);
+          return std::max<double>(-*least, *greatest);
+        });
+    CHECK(largest == (dtype->size == 1 ? 127 : 32767));
 
     const double error = relative_error(run_network(made, {samples[0]})[0], exact);
     CHECK(error < most);
@@ -90,9 +86,8 @@ TEST_CASE("quantise: named nodes and operators stay in F32") {
   CHECK(info_of(one, "small").is<lw::F32>());
   CHECK(info_of(one, "joined").is<lw::F32>());
   CHECK(info_of(one, "large").is<lw::QASYMM8_SIGNED>());
-  const lw::QuantisedNetwork none = lw::quantise(two_branches(), samples, {.keep_float = {"conv2d"}}).value();
-  CHECK(none.nodes.empty());
-  CHECK(none.outputs.at(0).error == 0);
+  CHECK(one.find("small")->recipe.operation.constants[0].info().is<lw::F32>());
+  check_holds(lw::quantise(two_branches(), samples, {.keep_float = {"conv2d"}}).message(), "nothing can be quantised");
 }
 
 TEST_CASE("quantise: inputs and outputs are quantised if asked") {
@@ -123,8 +118,8 @@ TEST_CASE("quantise: each rule gives its range") {
   std::vector samples{random_floats({count, 1}, random, 0, 1)};
   samples[0].values()[5] = 10;
   const auto top = [&](lw::RangeRule rule, float percentile) {
-    const lw::Network made =
-        lw::quantise(one_layer(count, 1), samples, {.ranges = rule, .percentile = percentile}).value().network;
+    const lw::QuantiseOptions options{.ranges = rule, .percentile = percentile, .max_error = 1};
+    const lw::Network made = lw::quantise(one_layer(count, 1), samples, options).value().network;
     return 255 * info_of(made, "layer").affine().scale;
   };
   CHECK(std::abs(top(lw::RangeRule::min_max, 90) - 10) < 1e-5);
@@ -134,13 +129,23 @@ TEST_CASE("quantise: each rule gives its range") {
   CHECK(std::abs(top(lw::RangeRule::least_error, 90) - 4.38) < 0.2);
 }
 
-TEST_CASE("quantise: a node whose values the dtype cannot hold stays in F32, and zeros are no trouble") {
+TEST_CASE("quantise: a range that rests on few values leaves room for larger ones") {
+  Random random(5);
+  const std::vector samples{random_floats({100, 1}, random)};
+  const lw::Network made = lw::quantise(one_layer(100, 1), samples).value().network;
+  const auto larger = random_floats({100, 1}, random, -1.5, 1.5);
+  CHECK(relative_error(run_network(made, {larger})[0], values_of(larger)) < 0.02);
+}
+
+TEST_CASE("quantise: a layer whose values the dtype cannot hold gives F32, and zeros are no trouble") {
   const std::vector samples{lw::Tensor<lw::F32>::of({2, 1}, {1, -2})};
   for (const auto& [weight, quantised] : {std::pair{60.0F, true}, {70.0F, false}, {0.0F, true}}) {
     const lw::Network made =
         lw::quantise(one_layer(2, weight), samples, {.dtype = &lw::dtype_info<lw::QS8>}).value().network;
     CHECK(info_of(made, "layer").is<lw::QS8>() == quantised);
-    CHECK(run_network(made, {samples[0]})[0] == Floats{weight, -2 * weight});
+    const Floats y = run_network(made, {samples[0]})[0], exact{weight, -2 * weight};
+    if (quantised) CHECK(y == exact);
+    else CHECK(relative_error(y, exact) < 1e-6);
   }
 }
 
@@ -153,7 +158,9 @@ TEST_CASE("quantise: a state's range is that of the values fed back to it") {
   network.add<lw::Elementwise<lw::F32>>("next", {"kept", "x"});
   network.feed_back("next", "sum");
   network.add_output("y", "next");
-  const std::vector samples(5, lw::Tensor<lw::F32>::of({1, 1}, {1}));
+  std::vector samples(5, lw::Tensor<lw::F32>::of({1, 1}, {1}));
+  samples[0].values()[0] = 0.5F;
+  samples[1].values()[0] = 1.5F;
   const lw::Network made = lw::quantise(network, samples, {.ranges = lw::RangeRule::min_max}).value().network;
   CHECK(info_of(made, "sum/quantised").affine() == lw::choose_params<lw::QASYMM8_SIGNED>(0, 5));
   lw::Runner runner(lw::compile(made).value());
@@ -173,9 +180,9 @@ TEST_CASE("quantise: a grouped transposed convolution gets a scale for each of i
       "grow", {"x"}, {{weights, lw::WeightOrder::iohw}, {}, {.stride = {2, 2}, .groups = 2}});
   network.add_output("y", "grow");
   const lw::Network made = lw::quantise(network, samples).value().network;
-  const lw::Weights stored = made.find("grow")->recipe.operation.constants[0].weights();
-  CHECK(stored.channel_scales[3] < stored.channel_scales[2] / 50);
-  CHECK(relative_error(run_network(made, {samples[0]})[0], run_network(network, {samples[0]})[0]) < 0.02);
+  const Floats rounded = run_network(made, {samples[0]})[0], exact = run_network(network, {samples[0]})[0];
+  for (std::size_t channel = 0; channel < 6; ++channel)
+    CHECK(relative_error(every(6, channel, rounded), every(6, channel, exact)) < 0.02);
 }
 
 TEST_CASE("quantise: a bad sample or option is named") {
@@ -188,10 +195,20 @@ TEST_CASE("quantise: a bad sample or option is named") {
   refuses(pictures(0), {}, "there are no samples");
   refuses(samples, {.dtype = &lw::dtype_info<lw::I32>}, "dtype is I32");
   refuses(samples, {.percentile = 101}, "percentile is 101");
+  refuses(samples, {.max_error = 0}, "max_error is 0");
+  refuses(samples, {.max_error = 1e-9F}, "nothing can be quantised");
+  refuses(std::vector(3, Picture({1, 8, 8, 3})), {}, "every sample is constant");
+  for (const float factor : {255.0F, 1 / 255.0F}) {
+    std::vector<Picture> mixed = pictures(5);
+    for (float& value : mixed[3].values()) value *= factor;
+    refuses(mixed, {}, "sample 3: its scale is far from the other samples'");
+  }
   refuses(samples, {.keep_float = {"lrage"}}, "no node or operator 'lrage'");
   refuses({1, [](std::size_t) { return lw::Sample{.name = "empty"}; }}, {},
           "sample 'empty': it has 0 inputs; expected 1");
   refuses({1, [](std::size_t) { return lw::Error{"the disk is gone"}; }}, {}, "sample 0: the disk is gone");
+  samples[2].values()[7] = -std::numeric_limits<float>::infinity();
+  refuses(samples, {}, "sample 2: it holds -infinity, which reaches layer");
   samples[2].values()[7] = std::numeric_limits<float>::quiet_NaN();
   refuses(samples, {}, "sample 2: element 7 for input 'x' is NaN");
   samples[1] = Picture({1, 8, 7, 3});

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""export_model's flags and files, and calibration. It takes run_model, export_model and a compiler's command."""
+"""export_model's flags and files. It takes run_model, export_model and a compiler's command."""
 
 import re
 import resource
@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from run_model import FOLDER, RUNNER, X, call, contents, file, model, npy, prints, reads_many_files, refuses, spellings
+from calibration import PRODUCT, samples
+from run_model import FOLDER, RUNNER, X, contents, file, model, npy, reads_many_files, spellings
 
 EXPORTER, COMPILER = sys.argv[2], shlex.split(sys.argv[3])
-LAYER = "<float[3, 2] w = {1, 2, 3, 4, 5, 6}>"
-PRODUCT = model(f"(float[N, 3] x) => (float[N, 2] y) {LAYER} {{ y = MatMul(x, w) }}")
 
 
 def export(path, name, *flags, **options):
@@ -38,13 +37,6 @@ def build(main, *names):
     return lambda *arguments: (
         subprocess.run([FOLDER / "program", *arguments], capture_output=True, text=True, cwd=FOLDER).stdout
     )
-
-
-def samples(name, arrays):
-    for path, array in arrays.items():
-        (FOLDER / name / path).parent.mkdir(parents=True, exist_ok=True)
-        np.save(FOLDER / name / path, array)
-    return FOLDER / name
 
 
 def test_names_stay_text():
@@ -246,55 +238,13 @@ def test_passes_and_limits():
     assert result.returncode == 1 and "out of memory" in result.stderr, result
 
 
-def test_calibration():
-    folder = samples("good", {"a.npy": X, "b.npy": -X.astype(np.float64)})
-    (folder / "._a.npy").write_text("macOS")
-    (folder / "notes.txt").write_text("")
-    for dtype, most in ("QASYMM8_SIGNED", 0.3), ("QASYMM8", 0.3), ("QS8", 0.5), ("QS16", 0.002):
-        flags = ["--calibrate", folder, "--dtype", dtype, "--input", npy(X), "--output-dir", FOLDER / "out"]
-        prints(f"fully_connected {dtype} [2, 2] {dtype}", PRODUCT, *flags, "--profile")
-        np.testing.assert_allclose(np.load(FOLDER / "out" / "output_0.npy"), X @ [[1, 2], [3, 4], [5, 6]], atol=most)
-    prints("quantised 1 nodes to QASYMM8_SIGNED on 2 samples", PRODUCT, "--calibrate", folder)
-    prints("quantised 0 nodes", PRODUCT, "--calibrate", folder, "--keep-float", "fully_connected")
-    assert "100%" in call(PRODUCT, "--calibrate", folder, "--ranges", "percentile", "--percentile", 99).stderr
-    assert export(PRODUCT, "Small", "--calibrate", folder).returncode == 0
+def test_calibrated_export():
+    assert export(PRODUCT, "Small", "--calibrate", samples("good", {"a.npy": X, "b.npy": -X})).returncode == 0
     assert "add<FullyConnected<QASYMM8_SIGNED>>" in (FOLDER / "made" / "Small.cpp").read_text()
-
-    refuses("--dtype needs --calibrate", PRODUCT, "--dtype", "QS8")
-    refuses("expected one of QASYMM8_SIGNED", PRODUCT, "--calibrate", folder, "--dtype", "int8")
-    refuses("cannot read the folder", PRODUCT, "--calibrate", FOLDER / "absent")
-    (FOLDER / "empty").mkdir()
-    refuses("has no samples", PRODUCT, "--calibrate", FOLDER / "empty")
-    refuses("b.npy has shape [3, 2]", PRODUCT, "--calibrate", samples("shape", {"a.npy": X, "b.npy": X.T}))
-    refuses(
-        "b.npy': element 0 for input 'x' is NaN",
-        PRODUCT,
-        "--calibrate",
-        samples("nan", {"a.npy": X, "b.npy": X * np.nan}),
-    )
-
-
-def test_several_inputs():
-    two = model(f"(float[2, 3] x, float[2] b) => (float[2, 2] y) {LAYER} {{ p = MatMul(x, w) y = Add(p, b) }}")
-    bias = np.ones(2, np.float32)
-    folder = samples("pairs", {"named/b.npy": bias, "named/x.npy": X, "in order/9.npy": X, "in order/10.npy": bias})
-    prints("on 2 samples", two, "--calibrate", folder)
-    refuses("expected a subfolder with x.npy, b.npy", two, "--calibrate", folder / "named")
-
-
-def test_memory_does_not_grow_with_the_samples():
-    large = np.ones((100_000, 3), np.float32)
-    growth = []
-    for count in 4, 40:
-        folder = samples(f"{count} samples", {f"{k}.npy": large for k in range(count)})
-        growth.append(
-            int(re.findall(r"peak_growth_kb: (\d+)", call(PRODUCT, "--calibrate", folder, "--memory").stdout)[0])
-        )
-    assert growth[1] < growth[0] + large.nbytes / 1024, growth
 
 
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):
             test()
-    print("export_model takes every flag, and both programs calibrate")
+    print("export_model takes every flag")

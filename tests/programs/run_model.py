@@ -132,6 +132,8 @@ def test_shapes():
     raw = file(X.tobytes())
     refuses("the extent 'width' is open", add)
     prints("output 0: y F32 [1, 5]", add, "--shape", "width=5")
+    refuses("given twice for 'width'", add, "--shape", "width=5", "--shape", "width=6")
+    refuses("given twice for 'a'", add, "--shape", "a=2x3", "--shape", "a=2x3")
     gives(2 * X, add, "--shape", "a=2x3", "--input", raw, "--input", raw)
     gives(2 * X, add, "--input", raw, "--input", npy(X))
     gives(X + 1, add, "--fix", f"a={npy(np.ones((2, 3)))}", "--input", raw)

@@ -7,7 +7,8 @@
 namespace lanewise::inline LANEWISE_ISA {
 
 /// Optimises the network, chooses each tensor's range, and gives each layer's weights a scale for each channel. A node
-/// that has no kernel for the dtype stays in F32. An error names the sample or the node.
+/// that has no kernel for the dtype stays in F32, and others get more precision until each output's error is within
+/// `max_error`. An error names the sample or the node.
 inline Result<QuantisedNetwork> quantise(const Network& network, const Samples& samples,
                                          const QuantiseOptions& options = {}) {
   return quantise(full_registry(), network, samples, options);

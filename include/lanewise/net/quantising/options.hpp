@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/net/limits.hpp"
 #include "lanewise/net/node_list.hpp"
+#include "lanewise/net/optimise.hpp"
 
 namespace lanewise {
 
@@ -19,7 +21,7 @@ struct Sample {
   std::string name{};  ///< For messages. The default is its number.
 };
 
-/// Typical inputs, which are asked for one at a time, in order, up to three times over.
+/// Typical inputs. They are asked for one at a time, in several passes. Each pass goes in order, and may skip some.
 struct Samples {
   Samples(std::size_t size, std::function<Result<Sample>(std::size_t)> reader) : count(size), read(std::move(reader)) {}
 
@@ -37,7 +39,8 @@ struct Samples {
 enum class RangeRule : std::uint8_t {
   min_max,      ///< All of them.
   percentile,   ///< All but the rarest at each end.
-  least_error,  ///< The range with the least squared error, from rounding and saturating together.
+  least_error,  ///< The range with the least squared error, from rounding and saturating together. With few
+                ///< values it is wider than they are, since other inputs will reach further.
 };
 
 struct QuantiseOptions {
@@ -46,21 +49,40 @@ struct QuantiseOptions {
   float percentile = 99.99F;              ///< Of the values that are not 0, the share that lies within each end.
   std::vector<std::string> keep_float{};  ///< Names of nodes, or of operators such as "softmax".
   bool float_inputs = true, float_outputs = true;
-  std::function<void(std::size_t done, std::size_t total)> on_progress{};  ///< Called after each run of a sample.
+  /// Called after each run of a sample. The total grows while the quantiser works to meet the budget.
+  std::function<void(std::size_t done, std::size_t total)> on_progress{};
+  float max_error = 0.1F;  ///< The budget for each output's error, measured as in NodeError.
+  Passes passes{};         ///< Those that the result will be compiled with.
+  SizeLimits limits{};
 };
 
-/// Each error is a root mean square over the samples, as a share of that of the float network's values.
+/// How a node computes, from the fastest to the most accurate.
+enum class NodePrecision : std::uint8_t {
+  quantised,  ///< In the dtype, with ranges from the samples.
+  per_row,    ///< A layer from F32 to F32, which quantises each row of its input to 8 bits as it runs.
+  weights,    ///< A layer in F32, whose weights are stored as integers.
+  f32,
+};
+
+/// Each error is a root mean square over the judging samples, as a share of that of the float network's values.
 struct NodeError {
   std::string name, type;
   double error = 0;
+  NodePrecision precision = NodePrecision::quantised;
 };
 
 struct QuantisedNetwork {
   Network network{};
-  /// The quantised nodes that compute, worst first. Each is given the float network's values, so its error is its own:
-  /// that of rounding its inputs, its weights and its output.
+  /// The nodes that compute and are not wholly F32, worst first. Each is given the float network's values, so its
+  /// error is its own: that of rounding its inputs, its weights and its output.
   std::vector<NodeError> nodes{};
-  std::vector<NodeError> outputs{};  ///< Of the whole network, for each F32 output.
+  /// Of the whole network, for each F32 output. An output of integers, or one whose order comes from ranking scores,
+  /// is represented by the F32 tensors that it is made from.
+  std::vector<NodeError> outputs{};
+  std::vector<std::string> kept_float{};  ///< The nodes that were left wholly in F32 to meet the budget.
+  std::size_t equalised_layers = 0;       ///< Layers whose input or output has a scale for each channel.
+  std::size_t held_out_samples = 0;       ///< They gave the errors, and no range. With none, all samples gave both.
+  double quantised_share = 0;             ///< Of the network's multiply-adds, the share that is done on integers.
 };
 
 }  // namespace lanewise

@@ -1,11 +1,11 @@
-// `quantise`, with the plans of a registry of your choice. It goes through the samples for each tensor's range, again
-// for its histogram, and through some of them once more for the report.
+// `quantise`, with the plans of a registry of your choice. It goes through the samples for the range of each channel of
+// each tensor, and again for histograms. It then measures the result, and raises precisions until that meets the
+// budget.
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <limits>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -13,18 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include "lanewise/kernels/elementwise/quantise.hpp"
-#include "lanewise/net/quantising/rewriting.hpp"
-#include "lanewise/net/quantising/sample_run.hpp"
+#include "lanewise/net/quantising/budget.hpp"
+#include "lanewise/net/quantising/observing.hpp"
+#include "lanewise/net/quantising/preparing.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
-
-// The passes that leave each function a node of its own, and each layer in the form that its 8-bit kernel takes.
-inline Passes passes_before_quantising(const Registry& registry) {
-  Passes passes{.registry = &registry};
-  passes.large_tiles = passes.block_narrow_layers = passes.fuse_into_layers = passes.fuse_chains = false;
-  return passes;
-}
 
 inline Failure check_quantise_options(const Network& optimised, const Samples& samples,
                                       const QuantiseOptions& options) {
@@ -35,6 +28,8 @@ inline Failure check_quantise_options(const Network& optimised, const Samples& s
   if (options.ranges > RangeRule::least_error) return error({"quantise: ranges is none of its named values"});
   if (is_nan(options.percentile) || options.percentile <= 50 || options.percentile > 100)
     return error({"quantise: percentile is ", options.percentile, "; expected above 50 and at most 100"});
+  if (is_nan(options.max_error) || options.max_error <= 0)
+    return error({"quantise: max_error is ", options.max_error, "; expected a share above 0, such as 0.1"});
   if (samples.count == 0 || !samples.read) return error({"quantise: there are no samples; expected at least one"});
   for (const std::string& name : options.keep_float) {
     const auto is_it = [&](const Node& node) {
@@ -47,184 +42,162 @@ inline Failure check_quantise_options(const Network& optimised, const Samples& s
   return {};
 }
 
-// Sums of squares, over samples.
-struct ErrorSums {
-  NodeError of(const Node& node) const {
-    const double share = error == 0 ? 0 : std::sqrt(error / signal);
-    return {node.name, std::string(node.type()),
-            is_nan(static_cast<float>(share)) ? static_cast<double>(unbounded) : share};
-  }
-
-  double error = 0, signal = 0;
-};
-
 class Quantiser {
   using Form = Rewriting::Form;
-  using Observer = Callback<Edge, std::span<const float>>;
 
  public:
   Quantiser(const Registry& registry, const Network& optimised, const Samples& samples, const QuantiseOptions& options)
-      : registry_(registry),
-        optimised_(optimised),
-        samples_(samples),
+      : optimised_(optimised),
         options_(options),
         graph_(resolve(optimised).value()),
-        params_(graph_) {}
+        samples_(samples, std::ranges::count(optimised.nodes(), NodeKind::state, &Node::kind) > 0, options),
+        ranges_(graph_),
+        judged_(judged_tensors(graph_)),
+        model_{graph_, ranges_, judged_, *options.dtype, registry},
+        candidates_(graph_, ranges_, options, registry) {}
 
   Result<QuantisedNetwork> run() && {
-    PerTensor<ValueRange> ranges(graph_);
-    const auto widen = [&](Edge tensor, std::span<const float> values) {
-      const RangeWithZero seen = range_with_zero<DefaultArch>(values.data(), values.size());
-      ranges[tensor].cover({seen.min, seen.max});
+    const auto is_float_layer = [](const Vertex* vertex) {
+      return is_product(*vertex) && vertex->node.outputs[0].is<F32>();
     };
-    if (Failure failure = observe(widen)) return *failure;
-    QuantisedNodes selection(graph_, ranges, options_, registry_);
-    if (Failure failure = choose_params(selection, ranges)) return *failure;
-    QuantisedNetwork result;
-    if (Failure failure = report(selection, result)) return *failure;
-    result.network = rewritten(selection, Form::as_asked).network();
-    return result;
+    if (options_.float_inputs && std::ranges::none_of(graph_.order(), is_float_layer))
+      return nothing_quantised({"it has no F32 convolution, fully connected layer or matrix product"});
+    if (judged_.empty()) return nothing_quantised({"no output depends on an F32 tensor"});
+    samples_.expect(samples_.all.size() + samples_.ranging.size() + 3 * samples_.judging().size());
+
+    const Result<CompiledNetwork> plain = compile(optimised_, {.passes = Passes::none(), .limits = options_.limits});
+    if (!plain) return Error{plain.message()};
+    const Observing observing(graph_, plain.value(), samples_);
+    if (Failure failure = observing.summarise(ranges_)) return *failure;
+    const PrecisionMap fastest = candidates_.fastest();
+    if (is_all_float(fastest))
+      return nothing_quantised({"each layer is kept in F32 as asked, or has no kernel or no range in this dtype"});
+    trim_flat_ends(graph_, fastest, ranges_);
+
+    Encodings encodings(graph_, ranges_, fastest, options_);
+    const auto count = [&](Edge tensor, std::span<const float> values) { encodings.count(tensor, values); };
+    if (Failure failure = encodings.needs_counts() ? observing.observe(count) : Failure()) return *failure;
+    return meet_budget(fastest, encodings);
   }
 
  private:
-  static constexpr std::size_t most_reported_samples = 32;
+  static Error nothing_quantised(Words why) { return error({"quantise: nothing can be quantised: ", text(why)}); }
 
-  bool needs_histograms() const { return options_.ranges != RangeRule::min_max; }
-  std::size_t reported_samples() const { return std::min(samples_.count, most_reported_samples); }
-
-  Rewriting rewritten(const QuantisedNodes& selection, Form form) {
-    return {graph_, selection, params_, *options_.dtype, registry_, form};
-  }
-
-  // Calls use(sample), which returns a Failure, for each of the first `count`.
-  template <class Use>
-  Failure for_each_sample(std::size_t count, Use use) {
-    for (std::size_t k = 0; k < count; ++k) {
-      Result<Sample> read = samples_.read(k);
-      if (!read) return error({"sample ", k, ": ", read.message()});
-      Sample sample = std::move(read).value();
-      sample.name = sample.name.empty() ? text({k}) : text({"'", sample.name, "'"});
-      if (Failure failure = use(sample)) return failure;
-      if (options_.on_progress)
-        options_.on_progress(++done_, samples_.count * (needs_histograms() ? 2 : 1) + reported_samples());
-    }
-    return {};
-  }
-
-  // Shows each F32 tensor's values for each sample, and each constant's once.
-  Failure observe(Observer see) {
-    const Result<CompiledNetwork> compiled = compile(optimised_, {.passes = Passes::none()});
-    if (!compiled) return Error{compiled.message()};
-    SampleRun floats(compiled.value());
-    const auto show = [&](Edge tensor, std::span<const std::byte> bytes) {
-      if (tensor.info().is<F32>()) see(tensor, as_floats(bytes));
-    };
-    for (Vertex* const vertex : graph_.order()) {
-      if (const Constant* const constant = vertex->output().constant()) show(vertex->output(), constant->bytes());
-    }
-    // Both are in the order of running, which starts with the inputs.
-    const NodeCallback on_node = [&](const NodeReport& node) {
-      Vertex& vertex = *graph_.order()[static_cast<std::size_t>(&node.node - floats.network.nodes().data())];
-      for (const Edge output : edges_from(vertex)) show(output, node.outputs[output.output]);
-    };
-    return for_each_sample(samples_.count, [&](const Sample& sample) {
-      if (Failure failure = floats.run(sample, on_node)) return failure;
-      for (Vertex* const vertex : graph_.order()) {
-        if (vertex->node.kind == NodeKind::input) show(vertex->output(), sample.inputs[vertex->position].bytes());
-        if (vertex->node.kind == NodeKind::state && vertex->output().info().is<F32>())
-          see(vertex->output(), floats.runner.state(vertex->node.name).values());
-      }
-      return Failure();
+  bool is_all_float(const PrecisionMap& selection) const {
+    return std::ranges::all_of(graph_.order(), [&](const Vertex* vertex) {
+      return !vertex->is_operation() || selection[*vertex] == NodePrecision::f32;
     });
   }
 
-  // Those that have a quantised form.
-  std::vector<Edge> selected_tensors(const QuantisedNodes& selection) const {
-    std::vector<Edge> all;
-    for (Vertex* const vertex : graph_.order()) {
-      if (!selection.has(*vertex)) continue;
-      if (vertex->is_operation()) std::ranges::copy(data_and_outputs(*vertex), std::back_inserter(all));
-      else all.push_back(vertex->inputs.empty() ? vertex->output() : vertex->inputs[0]);
-    }
-    return all;
+  Rewriting rewritten(const PrecisionMap& selection, Encodings& encodings, Form form) const {
+    return {model_, selection, encodings.choose(selection, equalises_), form};
   }
 
-  // A constant that shares with no other tensor keeps its whole range, since all its values are known.
-  Failure choose_params(QuantisedNodes& selection, PerTensor<ValueRange> ranges) {
-    const std::vector<Edge> tensors = selected_tensors(selection);
-    for (const Edge tensor : tensors) ranges[selection.leader(tensor)].cover(ranges[tensor]);
-    PerTensor<std::optional<Histogram>> histograms(graph_);
-    if (needs_histograms()) {
-      for (const Edge tensor : tensors) {
-        const Edge leader = selection.leader(tensor);
-        if (tensor.constant() == nullptr && !histograms[leader]) histograms[leader].emplace(ranges[leader]);
-      }
-      const auto count = [&](Edge tensor, std::span<const float> values) {
-        if (std::optional<Histogram>& histogram = histograms[selection.leader(tensor)]) histogram->count(values);
-      };
-      if (Failure failure = observe(count)) return failure;
-    }
-    for (const Edge tensor : tensors) {
-      const Edge leader = selection.leader(tensor);
-      if (const std::optional<Histogram> histogram = std::exchange(histograms[leader], std::nullopt)) {
-        ranges[leader] = options_.ranges == RangeRule::percentile ? histogram->within_percentile(options_.percentile)
-                                                                  : histogram->with_least_error(*options_.dtype);
-      }
-      params_[tensor] = ranges[leader].params(*options_.dtype);
-    }
-    return {};
+  Result<CompiledNetwork> compile_trial(const PrecisionMap& selection, Encodings& encodings) const {
+    return compile(rewritten(selection, encodings, Form::trial).network(),
+                   {.passes = options_.passes, .limits = options_.limits});
   }
 
-  Failure report(const QuantisedNodes& selection, QuantisedNetwork& result) {
-    Rewriting probing = rewritten(selection, Form::probing);
+  std::size_t equalised_layers(const PrecisionMap& selection, Encodings& encodings) const {
+    const PerTensor<Encoding> chosen = encodings.choose(selection, equalises_);
+    return static_cast<std::size_t>(std::ranges::count_if(graph_.order(), [&](Vertex* vertex) {
+      return selection.quantises(*vertex) && is_product(*vertex) &&
+             !(chosen[vertex->inputs[0]].factors.empty() && chosen[vertex->output()].factors.empty());
+    }));
+  }
+
+  // Equalising leaves each channel less room, so it is given up if the judging samples show that it does clear harm.
+  Result<Judge::Errors> first_errors(const PrecisionMap& fastest, Encodings& encodings, Judge& judge) {
+    const auto measure = [&](bool equalises) -> Result<Judge::Errors> {
+      equalises_ = equalises;
+      const Result<CompiledNetwork> network = compile_trial(fastest, encodings);
+      return network ? judge.measure(network.value()) : Error{network.message()};
+    };
+    if (equalised_layers(fastest, encodings) == 0) return measure(true);
+    Result<Judge::Errors> without = measure(false);
+    if (!without) return without;
+    Result<Judge::Errors> with = measure(true);
+    equalises_ = !with || worst_of(with.value()) <= 1.25 * worst_of(without.value());
+    return equalises_ ? std::move(with) : std::move(without);
+  }
+
+  Result<QuantisedNetwork> meet_budget(const PrecisionMap& fastest, Encodings& encodings) {
+    Result<CompiledNetwork> floats = compile_trial(PrecisionMap(graph_), encodings);
+    if (!floats) return Error{floats.message()};
+    Judge judge(model_, std::move(floats).value(), samples_);
+    Result<Judge::Errors> errors = first_errors(fastest, encodings, judge);
+    if (!errors) return Error{errors.message()};
+    const auto compile_one = [&](const PrecisionMap& selection) { return compile_trial(selection, encodings); };
+    BudgetSearch search(graph_, candidates_, judge, compile_one, {fastest, std::move(errors).value()});
+    if (Failure failure = search.meet(static_cast<double>(options_.max_error), samples_)) return *failure;
+    const Outcome& outcome = search.outcome;
+    if (is_all_float(outcome.selection))
+      return nothing_quantised({"any layer takes an output's error past the budget of ", 100 * options_.max_error,
+                                "%; try QS16, or raise the budget"});
+
+    QuantisedNetwork result{.network = rewritten(outcome.selection, encodings, Form::as_asked).network(),
+                            .kept_float = outcome.kept_float,
+                            .equalised_layers = equalised_layers(outcome.selection, encodings),
+                            .held_out_samples = samples_.held_out.size()};
+    for (std::size_t k = 0; k < judged_.size(); ++k) report_output(judged_[k], outcome.errors[k], result.outputs);
+    if (Failure failure = report_nodes(outcome.selection, encodings, result.nodes)) return *failure;
+    // A pass quantises an F32 layer that has integer weights and lies between conversions, so passes come first.
+    const Result<Graph> final_graph =
+        optimised_graph(resolve(result.network), passes_before_quantising(options_.passes, model_.registry));
+    if (!final_graph) return Error{final_graph.message()};
+    result.quantised_share = quantised_share(final_graph.value());
+    samples_.finish();
+    return result;
+  }
+
+  // Under the name of each output that the tensor feeds, or else under its own.
+  static void report_output(Edge tensor, double error, std::vector<NodeError>& rows) {
+    const std::size_t before = rows.size();
+    const auto add = [&](const Node& node) { rows.push_back({node.name, std::string(node.type()), error}); };
+    for (const Use& use : tensor.from->uses[tensor.output]) {
+      if (use.reader->node.kind == NodeKind::output) add(use.reader->node);
+    }
+    if (rows.size() == before) add(tensor.from->node);
+  }
+
+  Failure report_nodes(const PrecisionMap& selection, Encodings& encodings, std::vector<NodeError>& rows) {
+    Rewriting probing = rewritten(selection, encodings, Form::probing);
     const std::vector<Probe> probes = probing.probes();
-    const Result<CompiledNetwork> with_probes = compile(std::move(probing).network(), {.passes = Passes::none()});
-    const Result<CompiledNetwork> quantised = compile(rewritten(selection, Form::float_ports).network());
-    if (!with_probes || !quantised) return Error{with_probes ? quantised.message() : with_probes.message()};
-    SampleRun exact(with_probes.value()), rounded(quantised.value());
-    std::vector<ErrorSums> nodes(probes.size()), outputs(exact.outputs.size());
+    SizeLimits limits = options_.limits;
+    limits.tensors = saturating_product(limits.tensors, 16);  // Each probe is several nodes.
+    const Result<CompiledNetwork> network =
+        compile(std::move(probing).network(), {.passes = Passes::none(), .limits = limits});
+    if (!network) return Error{network.message()};
+    std::vector<ErrorSums> nodes(probes.size());
     std::map<const Node*, double*> sums;
     for (std::size_t k = 0; k < probes.size(); ++k) {
-      sums[exact.network.find(probes[k].error)] = &nodes[k].error;
-      sums[exact.network.find(probes[k].signal)] = &nodes[k].signal;
+      sums[network.value().find(probes[k].error)] = &nodes[k].error;
+      sums[network.value().find(probes[k].signal)] = &nodes[k].signal;
     }
     const NodeCallback on_node = [&](const NodeReport& node) {
       if (const auto sum = sums.find(&node.node); sum != sums.end())
-        *sum->second += square(as_floats(node.outputs[0])[0]);
+        *sum->second += squared(as_floats(node.outputs[0])[0]);
     };
-    const auto is_float = [&](std::size_t output) { return exact.network.output(output).outputs[0].is<F32>(); };
-    const auto compare = [&](const Sample& sample) {
-      if (Failure failure = exact.run(sample, on_node)) return failure;
-      if (Failure failure = rounded.run(sample)) return failure;
-      for (std::size_t k = 0; k < outputs.size(); ++k) {
-        if (is_float(k)) add_errors(outputs[k], as_floats(exact.outputs[k]), as_floats(rounded.outputs[k]));
-      }
-      return Failure();
-    };
-    if (Failure failure = for_each_sample(reported_samples(), compare)) return failure;
-    for (std::size_t k = 0; k < probes.size(); ++k) result.nodes.push_back(nodes[k].of(probes[k].probed->node));
-    std::ranges::stable_sort(result.nodes, std::greater(), &NodeError::error);
-    for (std::size_t k = 0; k < outputs.size(); ++k) {
-      if (is_float(k)) result.outputs.push_back(outputs[k].of(exact.network.output(k)));
+    SampleRun runner(network.value());
+    const auto run = [&](std::size_t, const Sample& sample) { return runner.run(sample, on_node); };
+    if (Failure failure = samples_.for_each(samples_.judging(), run)) return failure;
+    for (std::size_t k = 0; k < probes.size(); ++k) {
+      const Vertex& vertex = *probes[k].probed;
+      rows.push_back({vertex.node.name, std::string(vertex.node.type()), nodes[k].share(), selection[vertex]});
     }
+    std::ranges::stable_sort(rows, std::greater(), &NodeError::error);
     return {};
   }
 
-  static double square(float x) { return static_cast<double>(x) * static_cast<double>(x); }
-
-  static void add_errors(ErrorSums& sums, std::span<const float> exact, std::span<const float> rounded) {
-    for (std::size_t i = 0; i < exact.size(); ++i) {
-      if (is_finite(exact[i])) sums = {sums.error + square(rounded[i] - exact[i]), sums.signal + square(exact[i])};
-    }
-  }
-
-  const Registry& registry_;
   const Network& optimised_;
-  const Samples& samples_;
   const QuantiseOptions& options_;
   Graph graph_;
-  PerTensor<AnyParams> params_;
-  std::size_t done_ = 0;
+  SampleSet samples_;
+  PerTensor<ChannelRanges> ranges_;
+  std::vector<Edge> judged_;
+  FloatModel model_;
+  Candidates candidates_;
+  bool equalises_ = true;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
@@ -234,7 +207,7 @@ namespace lanewise::inline LANEWISE_ISA {
 /// The registry must outlive the result, and have at least the plans of `reader_registry()`.
 inline Result<QuantisedNetwork> quantise(const Registry& registry, const Network& network, const Samples& samples,
                                          const QuantiseOptions& options = {}) {
-  const Result<Network> optimised = optimise(network, detail::passes_before_quantising(registry));
+  const Result<Network> optimised = detail::prepared_for_quantising(network, options.passes, registry);
   if (!optimised) return Error{optimised.message()};
   if (detail::Failure failure = detail::check_quantise_options(optimised.value(), samples, options)) return *failure;
   return detail::Quantiser(registry, optimised.value(), samples, options).run();

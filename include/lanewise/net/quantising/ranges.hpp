@@ -13,11 +13,19 @@
 
 namespace lanewise::detail {
 
+inline constexpr float highest_mask = -1000;
+
 // It always holds 0.
 struct ValueRange {
   void cover(const ValueRange& other) { *this = {std::min(min, other.min), std::max(max, other.max)}; }
 
-  // Masks hold infinities or the lowest float, and fixed point has no scale above 1.
+  float magnitude() const { return std::max(-min, max); }
+
+  // A mask puts a number such as -1e4, -1e9 or -infinity in the place of some scores. Steps that reach such a number
+  // are far too coarse for the other scores.
+  bool holds_mask() const { return min <= highest_mask && max < -min / 16; }
+
+  // Fixed point has no scale above 1.
   bool fits(const DtypeInfo& dtype) const {
     const float most = std::holds_alternative<FixedPoint>(dtype.params) ? static_cast<float>(dtype.highest) : 0x1p60F;
     return min >= -most && max <= most;
@@ -38,15 +46,25 @@ class Histogram {
   explicit Histogram(const ValueRange& range)
       : range_(range),
         width_((static_cast<double>(range.max) - static_cast<double>(range.min)) / bins),
+        per_unit_(width_ == 0 ? 0 : 1 / width_),
         counts_(bins) {}
 
-  void count(std::span<const float> values) {
-    if (width_ == 0) return;
-    const double per_unit = 1 / width_, start = range_.min;
-    for (const float value : values) {
-      const double bin = is_nan(value) ? 0 : (static_cast<double>(value) - start) * per_unit;
-      counts_[static_cast<std::size_t>(static_cast<int>(std::clamp(bin, 0.0, bins - 1.0)))] += value != 0 ? 1 : 0;
+  const ValueRange& range() const { return range_; }
+
+  // Counts each value times its channel's factor. The channels repeat along the values.
+  void count(std::span<const float> values, std::span<const float> factors) {
+    for (std::size_t row = 0; width_ != 0 && row < values.size(); row += factors.size()) {
+      for (std::size_t c = 0; c < factors.size(); ++c) {
+        const float value = values[row + c];
+        if (value != 0 && !is_nan(value)) ++counts_[bin_of(value * factors[c])];
+      }
     }
+  }
+
+  // Takes in the counts of a histogram whose range lies within this one's.
+  void absorb(const Histogram& other) {
+    for (std::size_t bin = 0; width_ != 0 && bin < bins; ++bin)
+      counts_[bin_of(other.edge(bin) + other.width_ / 2)] += other.counts_[bin];
   }
 
   ValueRange within_percentile(double percentile) const {
@@ -59,17 +77,18 @@ class Histogram {
             std::clamp(static_cast<float>(edge(last)), 0.0F, range_.max)};
   }
 
-  // Tries each end at 16 points in each of 6 halvings.
+  // Tries each end at 16 points in each octave, from 4 times the farthest value to 1/64 of it.
   ValueRange with_least_error(const DtypeInfo& dtype) const {
     if (width_ == 0) return range_;
-    constexpr int tries = 6 * 16;
+    constexpr int widest = -2 * 16, narrowest = 6 * 16;
     const auto shrunk = [](float end, int k) { return end * std::exp2(static_cast<float>(-k) / 16); };
     const std::vector<Moments> below = running_moments();
     ValueRange best = range_;
     double least = error_of(best, dtype, below);
-    for (int i = 0; i < (range_.min < 0 ? tries : 1); ++i) {
-      for (int j = 0; j < (range_.max > 0 ? tries : 1); ++j) {
+    for (int i = range_.min < 0 ? widest : narrowest; i <= narrowest; ++i) {
+      for (int j = range_.max > 0 ? widest : narrowest; j <= narrowest; ++j) {
         const ValueRange range{shrunk(range_.min, i), shrunk(range_.max, j)};
+        if (!range.fits(dtype)) continue;
         if (const double error = error_of(range, dtype, below); error < least) least = error, best = range;
       }
     }
@@ -91,6 +110,11 @@ class Histogram {
 
   double edge(std::size_t bin) const { return static_cast<double>(range_.min) + width_ * static_cast<double>(bin); }
 
+  // A value outside the range goes to the nearest bin.
+  std::size_t bin_of(double value) const {
+    return static_cast<std::size_t>(static_cast<int>(std::clamp((value - edge(0)) * per_unit_, 0.0, bins - 1.0)));
+  }
+
   // Of the values below each edge.
   std::vector<Moments> running_moments() const {
     std::vector<Moments> below(bins + 1);
@@ -101,6 +125,15 @@ class Histogram {
     return below;
   }
 
+  // The next `count` values will have about one beyond the farthest so far, `end`. Take the tail to fall off as
+  // exp(-x / b), where b is its length so far over ln(count). The expected square of that value's distance beyond
+  // `limit` is then 2 b^2 exp(-(limit - end) / b). This widens a range that rests on hundreds of values, and not one
+  // that rests on millions.
+  double unseen_error(double end, double limit, double count) const {
+    const double b = std::max(end, width_ * bins / 2) / std::log(count + 2);
+    return end == 0 ? 0 : 2 * b * b * std::exp(-std::max(limit - end, 0.0) / b);
+  }
+
   // Rounding adds step^2 / 12 to each value. One that saturates adds the square of its distance too.
   double error_of(const ValueRange& range, const DtypeInfo& dtype, std::span<const Moments> below) const {
     const Affine affine = dtype.affine(range.params(dtype));
@@ -109,13 +142,60 @@ class Histogram {
     const auto until = [&](double x) {
       return below[static_cast<std::size_t>(std::clamp<double>(std::round((x - edge(0)) / width_), 0, bins))];
     };
-    return below.back().count * step * step / 12 + until(low).squared_distance(low) +
-           (below.back() - until(high)).squared_distance(high);
+    const double count = below.back().count;
+    return count * step * step / 12 + until(low).squared_distance(low) +
+           (below.back() - until(high)).squared_distance(high) + unseen_error(-range_.min, -low, count) +
+           unseen_error(range_.max, high, count);
   }
 
   ValueRange range_;
-  double width_;
+  double width_, per_unit_;  // Of a bin, and its reciprocal.
   std::vector<std::uint64_t> counts_;
+};
+
+// What the samples have put in each channel of a tensor. The channels are its last axis.
+struct ChannelRanges {
+  std::size_t channels() const { return least.size(); }
+
+  ValueRange of(std::size_t channel) const {
+    return {std::min(least[channel], 0.0F), std::max(greatest[channel], 0.0F)};
+  }
+
+  // Of the whole tensor, with each channel multiplied by its factor if there are any.
+  ValueRange whole(std::span<const float> factors = {}) const {
+    ValueRange range;
+    for (std::size_t c = 0; c < channels(); ++c) {
+      const float factor = factors.empty() ? 1 : factors[c];
+      range.cover({of(c).min * factor, of(c).max * factor});
+    }
+    return range;
+  }
+
+  // With fewer values than this, the range of a single channel says little about the next input.
+  bool knows_channels() const { return rows >= 16; }
+
+  // A channel's mean, or 0 if the samples cannot tell it from 0: that is, if it is within three standard errors.
+  double certain_mean(std::size_t channel) const {
+    if (!knows_channels() || !is_finite(static_cast<float>(squares[channel]))) return 0;
+    const double count = static_cast<double>(rows), mean = sums[channel] / count;
+    const double variance = squares[channel] / count - mean * mean;
+    return mean * mean > 9 * variance / count ? mean : 0;
+  }
+
+  // Whether the dtype has steps that are fine enough. It has not for pressures of 101,000 to 101,500, since a range
+  // must reach down to 0 and leaves the differences between them only a step or two.
+  bool suits(const DtypeInfo& dtype) const {
+    const ValueRange range = whole();
+    if (!range.fits(dtype) || range.holds_mask()) return false;
+    float widest = 0;
+    for (std::size_t c = 0; c < channels(); ++c) widest = std::max(widest, greatest[c] - least[c]);
+    const float steps = static_cast<float>(dtype.highest - dtype.lowest);
+    return !knows_channels() || widest == 0 || widest * steps >= 8 * (range.max - range.min);
+  }
+
+  std::vector<float> least{}, greatest{};
+  std::vector<double> sums{}, squares{};
+  std::size_t rows = 0;  // The number of values that each channel has had.
 };
 
 }  // namespace lanewise::detail

@@ -1,14 +1,14 @@
-// Copies a float graph with the selected nodes quantised, and with conversions where the dtype changes.
+// Copies a float graph with each node at its selected precision, and with conversions where the dtype changes.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "lanewise/net/quantising/selection.hpp"
-#include "lanewise/net/quantising/weights.hpp"
+#include "lanewise/net/quantising/encoding.hpp"
 #include "lanewise/spec/reduce.hpp"
 
 namespace lanewise::detail {
@@ -19,23 +19,43 @@ struct Probe {
   std::string error, signal;
 };
 
+// What stays the same from one rewriting of a graph to the next.
+struct FloatModel {
+  Graph& graph;
+  const PerTensor<ChannelRanges>& ranges;
+  std::span<const Edge> judged;  // The tensors whose error counts.
+  const DtypeInfo& dtype;
+  const Registry& registry;
+};
+
 class Rewriting {
  public:
   enum class Form : std::uint8_t {
     as_asked,
-    float_ports,  // With float inputs and outputs, whatever was asked.
-    probing,      // All float. Each selected node also runs quantised, and a Probe compares the two.
+    trial,    // Its inputs are those of the float graph, and its outputs are the judged tensors, in F32.
+    probing,  // The same, all in F32. Each selected node also runs at its precision, and a Probe compares the two.
   };
 
-  Rewriting(Graph& from, const QuantisedNodes& selection, const PerTensor<AnyParams>& params, const DtypeInfo& dtype,
-            const Registry& registry, Form form)
-      : params_(params), dtype_(dtype), names_(from.names()), reals_(from), stored_(from) {
-    to_.registry = &registry;
-    for (Vertex* const vertex : from.order()) {
-      if (!selection.has(*vertex) || (!vertex->is_operation() && form != Form::as_asked)) copy(*vertex);
-      else if (!vertex->is_operation()) quantise_port(*vertex);
+  Rewriting(const FloatModel& model, const PrecisionMap& selection, PerTensor<Encoding> encodings, Form form)
+      : model_(model),
+        selection_(selection),
+        encodings_(std::move(encodings)),
+        names_(model.graph.names()),
+        reals_(model.graph),
+        stored_(model.graph) {
+    to_.registry = &model.registry;
+    for (Vertex* const vertex : model.graph.order()) {
+      const bool is_port = vertex->node.kind == NodeKind::input || vertex->node.kind == NodeKind::output;
+      if (is_port && form != Form::as_asked) trial_port(*vertex, form == Form::trial && selection.quantises(*vertex));
+      else if (selection[*vertex] == NodePrecision::f32) copy(*vertex);
+      else if (is_port) quantise_port(*vertex);
       else if (form == Form::probing) probe(*vertex);
-      else quantise_or_copy(*vertex);
+      else rewrite_or_copy(*vertex);
+    }
+    for (std::size_t k = 0; form != Form::as_asked && k < model.judged.size(); ++k) {
+      const Edge tensor = model.judged[k];
+      to_.insert({.name = names_.claim("judged"), .kind = NodeKind::output, .outputs = {tensor.info()}},
+                 {real(tensor)});
     }
   }
 
@@ -48,21 +68,37 @@ class Rewriting {
     for (const Edge output : edges_from(old)) forms[output] = made.output(output.output);
   }
 
-  Description quantised_info(Edge old) const { return old.info().as(dtype_).with_params(params_[old]); }
+  Description quantised_info(Edge old) const { return old.info().as(model_.dtype).with_params(encodings_[old].params); }
 
-  Edge converted(Edge edge, const Description& wanted, const char* suffix) {
-    return {to_.add({.name = names_.claim(edge.from->node.name + suffix),
+  Edge converted(Edge edge, const Description& wanted, const std::string& name) {
+    return {to_.add({.name = names_.claim(name),
                      .params = {wanted.params},
                      .recipe = {.operation = Operation::of<ConvertSpec>(), .result = {wanted.type}}},
                     {edge})};
   }
 
-  // An old tensor in each dtype. It is converted when that is first needed.
-  Edge real(Edge old) {
-    return reals_[old] ? reals_[old] : reals_[old] = converted(stored_[old], old.info(), "/float");
+  Edge multiplied(Edge edge, std::span<const float> factors, const std::string& name) {
+    if (factors.empty()) return edge;
+    const Edge each =
+        to_.add(names_.claim(name + "/factors"), Constant(view(TensorInfo<F32>({factors.size()}), factors)));
+    return to_.add(names_.claim(name), Operation::of<ElementwiseSpec>({ElementwiseKind::multiply}), {edge, each});
   }
+
+  // The real values of `edge`, which is encoded as the old tensor is.
+  Edge decoded(Edge edge, Edge old) {
+    const std::string& name = old.from->node.name;
+    std::vector<float> reciprocals;
+    for (const float factor : encodings_[old].factors) reciprocals.push_back(1 / factor);
+    return multiplied(converted(edge, old.info(), name + "/float"), reciprocals, name + "/restored");
+  }
+
+  // An old tensor in each dtype. It is converted when that is first needed.
+  Edge real(Edge old) { return reals_[old] ? reals_[old] : reals_[old] = decoded(stored_[old], old); }
   Edge stored(Edge old) {
-    return stored_[old] ? stored_[old] : stored_[old] = converted(reals_[old], quantised_info(old), "/quantised");
+    if (stored_[old]) return stored_[old];
+    const std::string& name = old.from->node.name;
+    const Edge equalised = multiplied(reals_[old], encodings_[old].factors, name + "/equalised");
+    return stored_[old] = converted(equalised, quantised_info(old), name + "/quantised");
   }
 
   void copy(Vertex& vertex) {
@@ -81,44 +117,76 @@ class Rewriting {
     record(vertex, to_.insert(std::move(node), is_input ? std::vector<Edge>() : std::vector{stored(tensor)}), stored_);
   }
 
-  void quantise_or_copy(Vertex& vertex) {
-    if (Vertex* const made = quantise_operation(vertex, vertex.node.name)) record(vertex, *made, stored_);
+  // A port that is to be quantised stays F32 here, and its values are rounded as they will be.
+  void trial_port(Vertex& vertex, bool rounds) {
+    if (vertex.node.kind == NodeKind::input) copy(vertex);
+    const Edge tensor = typed_tensors(vertex)[0];
+    if (rounds) reals_[tensor] = decoded(stored(tensor), tensor);
+  }
+
+  void rewrite_or_copy(Vertex& vertex) {
+    if (Vertex* const made = rewritten(vertex, vertex.node.name))
+      record(vertex, *made, selection_.quantises(vertex) ? stored_ : reals_);
     else copy(vertex);
   }
 
-  // Null if the operator refuses these parameters.
-  Vertex* quantise_operation(Vertex& vertex, std::string name) {
+  // The node at its precision, or null if its operator refuses these parameters.
+  Vertex* rewritten(Vertex& vertex, const std::string& name) {
+    const bool quantises = selection_.quantises(vertex);
     std::vector<Edge> inputs = vertex.inputs;
     for (std::size_t k = 0; k < inputs.size(); ++k)
-      inputs[k] = vertex.operation().traits().is_data(k) ? stored(inputs[k]) : real(inputs[k]);
+      inputs[k] = quantises && vertex.operation().traits().is_data(k) ? stored(inputs[k]) : real(inputs[k]);
     Node node = vertex.node;
-    node.name = std::move(name);
-    node.params.clear();
-    for (const Edge output : edges_from(vertex)) node.params.push_back(params_[output]);
+    node.name = name;
     Recipe& recipe = node.recipe;
     recipe.data.dtype = recipe.result.dtype = nullptr;
     recipe.registry = to_.registry;
-    if (is_product(recipe.operation))
-      quantise_weights(recipe.operation, inputs[0].info().with_layout(recipe.data.layout));
-    return to_.add(std::move(node), std::move(inputs));
+    const Edge x = vertex.inputs[0];
+    LayerFactors factors;
+    if (quantises) {
+      node.params.clear();
+      for (const Edge output : edges_from(vertex)) node.params.push_back(encodings_[output].params);
+      factors = {encodings_[x].factors, encodings_[vertex.output()].factors};
+    }
+    recipe.operation = with_quantised_weights(vertex, model_.dtype.size, model_.ranges[x], factors);
+    const auto dense = selection_[vertex] == NodePrecision::per_row ? as_fully_connected(vertex) : std::nullopt;
+    if (!dense) return to_.add(std::move(node), std::move(inputs));
+
+    recipe.operation = per_row_operation(*dense, recipe.operation.constants);
+    recipe.result = {};
+    Vertex* const made = to_.add(std::move(node), std::move(inputs));
+    const Description& wanted = vertex.output().info();
+    if (!wanted.is_image()) return made;
+    // A fully connected layer's output has no layout. This reshape gives it the convolution's, and costs nothing.
+    const Recipe marking{.operation = Operation::of<ReshapeSpec>({Extents(wanted.shape)}),
+                         .result = {.layout = wanted.layout}};
+    return to_.add({.name = names_.claim(name + "/image"), .recipe = marking}, {Edge{made}});
   }
 
   void probe(Vertex& vertex) {
     copy(vertex);
-    if (only_moves(vertex.operation())) return;
+    if (only_moves(vertex)) return;
     const auto name = [&] { return names_.claim(vertex.node.name + "/probe"); };
     const auto norm = [&](Edge x) { return to_.add(name(), Operation::of<ReduceSpec>({.kind = ReduceKind::l2}), {x}); };
-    Vertex* const rounded = quantise_operation(vertex, name());
+    Vertex* const rounded = rewritten(vertex, name());
     if (rounded == nullptr) return;
-    const Edge exact = reals_[vertex.output()], result = converted(rounded->output(), exact.info(), "/float");
+    // To saturate where the next activation is flat is no error.
+    const ActivationOptions limits{ActivationKind::clamp, values_that_matter(vertex.output())};
+    const auto limited = [&](Edge x) {
+      return is_open(limits.clamp) ? x : to_.add(name(), Operation::of<ActivationSpec>(limits), {x});
+    };
+    const Edge exact = limited(reals_[vertex.output()]);
+    const Edge result =
+        limited(selection_.quantises(vertex) ? decoded(rounded->output(), vertex.output()) : rounded->output());
     const Edge error =
         norm(to_.add(name(), Operation::of<ElementwiseSpec>({ElementwiseKind::subtract}), {result, exact}));
     if (const Edge signal = norm(exact); error && signal)
       probes_.push_back({&vertex, error.from->node.name, signal.from->node.name});
   }
 
-  const PerTensor<AnyParams>& params_;
-  const DtypeInfo& dtype_;
+  const FloatModel& model_;
+  const PrecisionMap& selection_;
+  PerTensor<Encoding> encodings_;
   Graph to_;
   Names names_;
   PerTensor<Edge> reals_, stored_;  // The tensors of the copy, by those of the old graph.

@@ -1,4 +1,4 @@
-// Chooses the nodes to quantise, and the tensors that share parameters.
+// Which precisions each node can have, and which it starts with.
 //
 // Layers gain the most, so each is quantised if it can be. Any other node is quantised only between layers, where that
 // saves conversions. So what prepares an input or finishes an output keeps its precision.
@@ -6,123 +6,122 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <functional>
-#include <numeric>
-#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "lanewise/net/passes/tables.hpp"
 #include "lanewise/net/quantising/options.hpp"
-#include "lanewise/net/quantising/ranges.hpp"
-#include "lanewise/spec/conv1d.hpp"
-#include "lanewise/spec/conv_transpose2d.hpp"
+#include "lanewise/net/quantising/per_row.hpp"
+#include "lanewise/spec/cast.hpp"
+#include "lanewise/spec/convert.hpp"
 #include "lanewise/spec/fused_layers.hpp"
-#include "lanewise/spec/matmul.hpp"
-#include "lanewise/spec/pool2d.hpp"
 
 namespace lanewise::detail {
 
-// Something for each tensor of a graph.
-template <class T>
-class PerTensor {
+// A precision for each node of a graph. An input or an output is `quantised` or `f32`.
+class PrecisionMap {
  public:
-  explicit PerTensor(const Graph& graph) {
-    for (const Vertex* const vertex : graph.order()) items_.emplace_back(vertex->node.outputs.size());
-  }
+  explicit PrecisionMap(const Graph& graph) : precisions_(graph.order().size(), NodePrecision::f32) {}
 
-  T& operator[](Edge edge) { return items_[edge.from->position][edge.output]; }
-  const T& operator[](Edge edge) const { return items_[edge.from->position][edge.output]; }
+  NodePrecision& operator[](const Vertex& vertex) { return precisions_[vertex.position]; }
+  NodePrecision operator[](const Vertex& vertex) const { return precisions_[vertex.position]; }
 
- private:
-  std::vector<std::vector<T>> items_;
-};
+  bool quantises(const Vertex& vertex) const { return (*this)[vertex] == NodePrecision::quantised; }
 
-inline std::vector<Edge> edges_from(Vertex& vertex) {
-  std::vector<Edge> outputs(vertex.node.outputs.size());
-  for (std::size_t k = 0; k < outputs.size(); ++k) outputs[k] = vertex.output(k);
-  return outputs;
-}
-
-// An operation's inputs that are data, and its outputs.
-inline std::vector<Edge> data_and_outputs(Vertex& vertex) {
-  std::vector<Edge> tensors = edges_from(vertex);
-  for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
-    if (vertex.operation().traits().is_data(k)) tensors.push_back(vertex.inputs[k]);
-  }
-  return tensors;
-}
-
-inline bool is_product(const Operation& operation) {
-  return is_any_of<Conv1dSpec, Conv2dSpec, ConvTranspose2dSpec, DepthwiseConv2dSpec, FullyConnectedSpec, MatMulSpec>(
-      operation);
-}
-
-// Whether each value of its output is one of its input's.
-inline bool only_moves(const Operation& operation) {
-  const auto* const pool = operation.options<Pool2dOptions>();
-  return operation.traits().moves_values || (pool != nullptr && pool->kind == PoolKind::max);
-}
-
-class QuantisedNodes {
- public:
-  QuantisedNodes(const Graph& graph, const PerTensor<ValueRange>& ranges, const QuantiseOptions& options,
-                 const Registry& registry)
-      : ranges_(ranges), options_(options), registry_(registry), chosen_(graph.order().size()), leaders_(graph) {
-    for (Vertex* const vertex : graph.order()) chosen_[vertex->position] = follows_quantised(*vertex);
-    for (std::size_t at = chosen_.size(); at-- > 0;)
-      chosen_[at] = chosen_[at] && leads_to_quantised(*graph.order()[at]);
-    for (Vertex* const vertex : graph.order()) {
-      if (has(*vertex) && vertex->is_operation() && only_moves(vertex->operation())) join(data_and_outputs(*vertex));
+  // Returns each node that is not a layer to F32, unless it lies between quantised nodes.
+  void drop_loose_ends(const Graph& graph) {
+    const auto depends = [&](const Vertex& vertex) {
+      return quantises(vertex) && vertex.is_operation() && !is_product(vertex);
+    };
+    for (const Vertex* const vertex : graph.order()) {
+      if (depends(*vertex) && !follows_quantised(*vertex)) (*this)[*vertex] = NodePrecision::f32;
     }
-  }
-
-  // Whether an operation, an input or an output is quantised.
-  bool has(const Vertex& vertex) const { return chosen_[vertex.position]; }
-
-  // The one tensor that stands for all that share parameters with this one.
-  Edge leader(Edge edge) {
-    for (; leaders_[edge]; edge = leaders_[edge]) {
-      if (const Edge next = leaders_[leaders_[edge]]) leaders_[edge] = next;
+    for (std::size_t at = precisions_.size(); at-- > 0;) {
+      if (const Vertex& vertex = *graph.order()[at]; depends(vertex) && !leads_to_quantised(vertex))
+        (*this)[vertex] = NodePrecision::f32;
     }
-    return edge;
   }
 
  private:
-  bool fits(Edge edge) const { return edge.info().is<F32>() && ranges_[edge].fits(*options_.dtype); }
-
-  bool follows_quantised(Vertex& vertex) const {
-    if (vertex.node.kind == NodeKind::input) return !options_.float_inputs && fits(vertex.output());
-    if (vertex.node.kind == NodeKind::output) return !options_.float_outputs && fits(vertex.inputs[0]);
-    if (!vertex.is_operation() || !may_quantise(vertex)) return false;
-    if (is_product(vertex.operation())) return true;
-    bool any = false;
-    for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
-      if (!vertex.operation().traits().is_data(k) || vertex.inputs[k].constant() != nullptr) continue;
-      if (!has(*vertex.inputs[k].from)) return false;
-      any = true;
-    }
-    return any;
+  bool follows_quantised(const Vertex& vertex) const {
+    std::vector<Edge> inputs = data_inputs(vertex);
+    std::erase_if(inputs, [](Edge input) { return input.constant() != nullptr; });
+    return !inputs.empty() && std::ranges::all_of(inputs, [&](Edge input) { return quantises(*input.from); });
   }
 
   bool leads_to_quantised(const Vertex& vertex) const {
-    if (!vertex.is_operation() || is_product(vertex.operation())) return true;
     return std::ranges::any_of(vertex.uses, [&](const std::vector<Use>& uses) {
-      return std::ranges::any_of(uses, [&](const Use& use) { return has(*use.reader); });
+      return std::ranges::any_of(uses, [&](const Use& use) { return quantises(*use.reader); });
+    });
+  }
+
+  std::vector<NodePrecision> precisions_;
+};
+
+class Candidates {
+ public:
+  Candidates(const Graph& graph, const PerTensor<ChannelRanges>& ranges, const QuantiseOptions& options,
+             const Registry& registry)
+      : graph_(graph), ranges_(ranges), options_(options), registry_(registry) {}
+
+  // Each node at the fastest precision that it can have.
+  PrecisionMap fastest() const {
+    PrecisionMap selection(graph_);
+    for (Vertex* const vertex : graph_.order())
+      selection[*vertex] = may_quantise(*vertex) ? NodePrecision::quantised : after(*vertex, NodePrecision::quantised);
+    selection.drop_loose_ends(graph_);
+    return selection;
+  }
+
+  // The next precision that the node can have, on the way to F32.
+  NodePrecision after(const Vertex& vertex, NodePrecision precision) const {
+    if (!is_product(vertex) || !may_change(vertex) || !has_finite_constants(vertex)) return NodePrecision::f32;
+    if (precision < NodePrecision::per_row && options_.dtype->size == 1 && may_run_per_row(vertex))
+      return NodePrecision::per_row;
+    return precision < NodePrecision::weights && FloatWeights::held_by(vertex) ? NodePrecision::weights
+                                                                               : NodePrecision::f32;
+  }
+
+ private:
+  bool suits(Edge edge) const { return edge.info().is<F32>() && ranges_[edge].suits(*options_.dtype); }
+
+  bool may_change(const Vertex& vertex) const {
+    const auto names_it = [&](const std::string& name) {
+      return name == vertex.node.name || name == vertex.node.type();
+    };
+    return vertex.node.outputs[0].is<F32>() && !vertex.is_timed() &&
+           std::ranges::none_of(options_.keep_float, names_it);
+  }
+
+  static bool has_finite_constants(const Vertex& vertex) {
+    return std::ranges::all_of(vertex.operation().constants, [](const Constant& constant) {
+      return !constant.info().is<F32>() ||
+             std::ranges::all_of(constant.values<float>(), [](const float& value) { return is_finite(value); });
     });
   }
 
   bool may_quantise(Vertex& vertex) const {
+    if (vertex.node.kind == NodeKind::input) return !options_.float_inputs && suits(vertex.output());
+    if (vertex.node.kind == NodeKind::output) return !options_.float_outputs && suits(vertex.inputs[0]);
+    if (!vertex.is_operation() || !may_change(vertex)) return false;
     const Operation& operation = vertex.operation();
-    const auto names_it = [&](const std::string& name) { return name == vertex.node.name || name == operation.name(); };
     // The steps of a chain would each need parameters of their own.
     const bool has_steps =
         is_any_of<ChainSpec, FusedConv2dSpec, FusedDepthwiseConv2dSpec, FusedFullyConnectedSpec>(operation);
-    if (has_steps || is_any_of<ConvertSpec, CastSpec>(operation) || operation.traits().data == 0 || vertex.is_timed() ||
-        std::ranges::any_of(options_.keep_float, names_it))
+    if (has_steps || is_any_of<ConvertSpec, CastSpec>(operation) || operation.traits().data == 0) return false;
+    // An input that was always 0, such as a first state, has given no range.
+    const auto is_silent = [&](Edge input) { return ranges_[input].whole().magnitude() == 0; };
+    if (is_product(vertex) && (std::ranges::any_of(data_inputs(vertex), is_silent) || !has_finite_constants(vertex)))
       return false;
-    return std::ranges::all_of(data_and_outputs(vertex), [&](Edge edge) { return fits(edge); }) && has_plan(vertex);
+    return std::ranges::all_of(typed_tensors(vertex), [&](Edge edge) { return suits(edge); }) && has_plan(vertex);
+  }
+
+  static bool may_run_per_row(const Vertex& vertex) {
+    if (!as_fully_connected(vertex)) return false;
+    const Constant& weights = vertex.operation().constants[0];
+    Checker check("quantise");
+    return (weights.info().is<F32>() || weights.info().element_size == 1) &&
+           check_byte_depth(check, filter_of(check, weights.weights(), weights.shape().rank()).depth());
   }
 
   bool has_plan(const Vertex& vertex) const {
@@ -138,18 +137,10 @@ class QuantisedNodes {
     return registry_.find(node.recipe.operation, {inputs, node.outputs}) != nullptr;
   }
 
-  void join(const std::vector<Edge>& tensors) {
-    const Edge first = leader(tensors[0]);
-    for (const Edge tensor : tensors) {
-      if (const Edge own = leader(tensor); own != first) leaders_[own] = first;
-    }
-  }
-
-  const PerTensor<ValueRange>& ranges_;
+  const Graph& graph_;
+  const PerTensor<ChannelRanges>& ranges_;
   const QuantiseOptions& options_;
   const Registry& registry_;
-  std::vector<bool> chosen_;
-  PerTensor<Edge> leaders_;  // Null for a leader.
 };
 
 }  // namespace lanewise::detail

@@ -1,0 +1,212 @@
+#include "samples.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+#include <set>
+#include <span>
+#include <stdexcept>
+#include <utility>
+
+#include "tensor_file.hpp"
+
+namespace lw = lanewise;
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr const char* digits = "0123456789";
+
+// The name with each run of digits padded with zeros, so that sorting puts 2 before 10.
+std::string with_padded_numbers(std::string name) {
+  constexpr std::size_t width = 20;
+  for (std::size_t at = 0; (at = name.find_first_of(digits, at)) != std::string::npos;) {
+    const std::size_t length = std::min(name.find_first_not_of(digits, at), name.size()) - at;
+    name.insert(at, width - std::min(length, width), '0');
+    at += std::max(length, width);
+  }
+  return name;
+}
+
+// In the order of their names. Hidden files, such as those that macOS adds, are left out.
+std::vector<fs::path> list_folder(const fs::path& folder, bool subfolders) {
+  std::error_code code;
+  const fs::directory_iterator listing(folder, code);
+  if (code) throw std::runtime_error("--calibrate: cannot read the folder " + folder.string() + ": " + code.message());
+  std::set<std::pair<std::string, fs::path>> sorted;
+  for (const fs::directory_entry& entry : listing) {
+    const fs::path extension = entry.path().extension();
+    const std::string name = entry.path().filename().string();
+    const bool wanted = entry.is_directory() ? subfolders : !subfolders && (extension == ".npy" || extension == ".NPY");
+    if (wanted && !name.starts_with('.')) sorted.emplace(with_padded_numbers(name), entry.path());
+  }
+  std::vector<fs::path> paths;
+  paths.reserve(sorted.size());
+  for (const auto& [key, path] : sorted) paths.push_back(path);
+  return paths;
+}
+
+std::vector<fs::path> files_of(const fs::path& entry) {
+  return fs::is_directory(entry) ? list_folder(entry, false) : std::vector{entry};
+}
+
+// For each input that has one, the file that is named after it.
+std::vector<std::string> named_files(const std::vector<fs::path>& all, const SampleFolder::Inputs& inputs) {
+  std::vector<std::string> named;
+  for (const lw::ModelPort& input : inputs) {
+    const auto file =
+        std::ranges::find_if(all, [&](const fs::path& each) { return input.is_called(each.stem().string()); });
+    if (file != all.end()) named.push_back(file->string());
+  }
+  return named;
+}
+
+// Whether the names state an order, as 0_image and 1_mask do, or input_0 and input_1: they are alike up to their first
+// numbers, which all differ.
+bool are_numbered(const std::vector<fs::path>& files) {
+  std::set<std::string> prefixes, numbers;
+  for (const fs::path& file : files) {
+    const std::string name = with_padded_numbers(file.stem().string());
+    const std::size_t start = name.find_first_of(digits);
+    if (start == std::string::npos) return false;
+    prefixes.insert(name.substr(0, start));
+    numbers.insert(name.substr(start, name.find_first_not_of(digits, start) - start));
+  }
+  return prefixes.size() == 1 && numbers.size() == files.size();
+}
+
+lw::Shape without_first_axis(const lw::Shape& shape) {
+  return lw::Shape(std::span(shape.data(), shape.rank()).subspan(1));
+}
+
+lw::Shape with_first_axis(std::size_t extent, const lw::Shape& rest) {
+  lw::Shape shape{extent};
+  for (const std::size_t each : rest) shape.push_back(each);
+  return shape;
+}
+
+// The shape of one sample in a file. The file may lack the batch axis, or if it `stacks`, hold many samples.
+lw::Shape sample_shape(const lw::Shape& given, const lw::ModelPort& input, bool stacks, const lw::NamedExtents& known) {
+  const std::size_t rank = input.info.rank();
+  if (!input.ranked) return given;
+  if (given.rank() + 1 == rank) return with_first_axis(1, given);
+  if (stacks && given.rank() == rank + 1) return without_first_axis(given);
+  if (!stacks || given.rank() != rank || rank == 0) return given;
+  const lw::OpenExtent* const first = input.open_extent(0);
+  if (first == nullptr) return with_first_axis(input.info.shape[0], without_first_axis(given));
+  if (const auto stated = known.find(first->name); stated != known.end())
+    return with_first_axis(stated->second, without_first_axis(given));
+  return lw::detail::is_batch(input, *first) ? with_first_axis(1, without_first_axis(given)) : given;
+}
+
+// How many values of an input a file holds, or 0 if its shape does not suit the input.
+std::size_t count_in(const lw::Shape& given, const lw::Shape& wanted) {
+  if (given == wanted || (given.rank() < lw::max_rank && with_first_axis(1, given) == wanted)) return 1;
+  if (given.rank() == 0) return 0;
+  if (without_first_axis(given) == wanted) return given[0];
+  const bool in_batches = wanted.rank() > 0 && wanted[0] > 0 && given[0] % wanted[0] == 0 &&
+                          without_first_axis(given) == without_first_axis(wanted);
+  return in_batches ? given[0] / wanted[0] : 0;
+}
+
+// The values of one input in one file.
+struct Stack {
+  Stack(const std::string& path, const lw::ModelPort& input, bool may_stack) {
+    const TensorFile file(path);
+    const lw::Shape given = file.shape().value_or(input.info.shape);
+    count = count_in(given, input.info.shape);
+    const bool suits = count == 1 || (count > 1 && may_stack);
+    bytes = file.elements(input.name, suits ? input.info.with_shape(given) : input.info);
+  }
+
+  lw::Constant at(std::size_t index, const lw::Description& info) const {
+    return {info, std::span(bytes).subspan(index * info.bytes(), info.bytes())};
+  }
+
+  std::size_t count;
+  Bytes bytes;
+};
+
+}  // namespace
+
+SampleFolder::SampleFolder(const fs::path& path)
+    : path_(path), listed_(fs::is_regular_file(path) ? std::vector{path} : list_folder(path, false)) {
+  if (listed_.empty()) listed_ = list_folder(path, true);
+  if (listed_.empty())
+    throw std::runtime_error("--calibrate: " + path.string() +
+                             " has no samples; expected .npy files, or subfolders of them");
+}
+
+std::vector<fs::path> SampleFolder::all_files() const {
+  std::vector<fs::path> all;
+  for (const fs::path& entry : listed_) std::ranges::copy(files_of(entry), std::back_inserter(all));
+  return all;
+}
+
+std::vector<fs::path> SampleFolder::entries(const Inputs& inputs) const {
+  const bool one_for_each =
+      inputs.size() > 1 && fs::is_regular_file(listed_[0]) && named_files(listed_, inputs).size() == inputs.size();
+  return one_for_each ? std::vector{path_} : listed_;
+}
+
+std::vector<std::string> SampleFolder::files(const fs::path& entry, const Inputs& inputs) {
+  const std::vector<fs::path> all = files_of(entry);
+  std::vector<std::string> named = named_files(all, inputs);
+  if (named.size() == inputs.size()) return named;
+  std::string names;
+  for (const lw::ModelPort& input : inputs) names += (names.empty() ? "" : ", ") + input.name + ".npy";
+  if (all.size() != inputs.size() || !named.empty())
+    throw std::runtime_error("sample '" + entry.string() + "' has " + std::to_string(all.size()) +
+                             " .npy files, and the model has " + std::to_string(inputs.size()) +
+                             " inputs; expected a subfolder with " + names);
+  // An order that is only alphabetical is trusted if a mistake in it would show as a wrong shape.
+  for (std::size_t a = 0; !are_numbered(all) && a < inputs.size(); ++a) {
+    for (std::size_t b = a + 1; b < inputs.size(); ++b) {
+      if (!inputs[a].accepts(inputs[b].info.shape) && !inputs[b].accepts(inputs[a].info.shape)) continue;
+      throw std::runtime_error("sample '" + entry.string() + "': inputs '" + inputs[a].name + "' and '" +
+                               inputs[b].name + "' have one shape, so their files could be confused; name the files " +
+                               names + ", or number them in that order, as in 0_a.npy and 1_b.npy");
+    }
+  }
+  return {all.begin(), all.end()};
+}
+
+std::vector<lw::Shape> SampleFolder::shapes(const Inputs& inputs, const lw::NamedExtents& known) const {
+  const bool stacks = entries(inputs).size() == 1;
+  std::vector<lw::Shape> all;
+  for (const std::string& path : first_files(inputs)) {
+    const lw::ModelPort& input = inputs[all.size()];
+    const lw::Shape given = TensorFile(path).shape().value_or(input.info.shape);
+    const lw::Shape shape = sample_shape(given, input, stacks, known);
+    all.push_back(input.accepts(shape) ? shape : given);
+  }
+  return all;
+}
+
+lw::Samples SampleFolder::samples(const Inputs& inputs) const {
+  const std::vector<fs::path> all = entries(inputs);
+  const auto read = [inputs](const fs::path& entry, bool may_stack) {
+    std::vector<Stack> stacks;
+    for (const std::string& path : files(entry, inputs)) stacks.emplace_back(path, inputs[stacks.size()], may_stack);
+    return stacks;
+  };
+  const auto pick = [inputs](const std::vector<Stack>& stacks, std::size_t index, std::string name) {
+    lw::Sample sample{.name = std::move(name)};
+    for (const Stack& stack : stacks) sample.inputs.push_back(stack.at(index, inputs[sample.inputs.size()].info));
+    return sample;
+  };
+  if (all.size() > 1 || inputs.empty())
+    return {all.size(), [=](std::size_t k) { return pick(read(all[k], false), 0, all[k].string()); }};
+
+  const auto stacks = std::make_shared<const std::vector<Stack>>(read(all[0], true));
+  const std::size_t count = stacks->front().count;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if ((*stacks)[k].count == count) continue;
+    throw std::runtime_error("--calibrate: " + all[0].string() + " has " + std::to_string(count) +
+                             " samples for input '" + inputs[0].name + "' and " + std::to_string((*stacks)[k].count) +
+                             " for input '" + inputs[k].name + "'; expected as many for each");
+  }
+  return {count, [=](std::size_t k) {
+            return pick(*stacks, k, all[0].string() + (count > 1 ? "[" + std::to_string(k) + "]" : ""));
+          }};
+}

@@ -1,0 +1,166 @@
+// Measures how far a quantised network's results are from the float network's.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lanewise/net/quantising/rewriting.hpp"
+#include "lanewise/net/quantising/sample_run.hpp"
+#include "lanewise/net/quantising/sample_set.hpp"
+#include "lanewise/spec/arg_reduce.hpp"
+#include "lanewise/spec/detection.hpp"
+#include "lanewise/spec/nms.hpp"
+#include "lanewise/spec/top_k.hpp"
+
+namespace lanewise::detail {
+
+// The tensors whose error counts: the F32 outputs. The difference between two class numbers means nothing, and nor does
+// that between two lists of boxes whose order has changed. So an output of integers, or one that has been through a
+// ranking since the last layer, is replaced by the F32 tensors that it is made from.
+inline std::vector<Edge> judged_tensors(const Graph& graph) {
+  std::vector<bool> ranked(graph.order().size());
+  PerTensor<bool> wanted(graph);
+  for (const Vertex* const vertex : graph.order()) {
+    const auto is_ranked = [&](Edge input) { return ranked[input.from->position]; };
+    ranked[vertex->position] = is_any_of<ArgReduceSpec, DetectionSpec, NmsSpec, TopKSpec>(vertex->operation()) ||
+                               (!is_product(*vertex) && std::ranges::any_of(vertex->inputs, is_ranked));
+  }
+  std::vector<Edge> judged;
+  for (const Vertex* const output : graph.order()) {
+    if (output->node.kind != NodeKind::output) continue;
+    for (std::vector<Edge> waiting = output->inputs; !waiting.empty();) {
+      const Edge tensor = waiting.back();
+      waiting.pop_back();
+      if (std::exchange(wanted[tensor], true)) continue;
+      if (tensor.info().is<F32>() && !ranked[tensor.from->position]) {
+        if (tensor.constant() == nullptr || tensor == output->inputs[0]) judged.push_back(tensor);
+      } else {
+        waiting.insert(waiting.end(), tensor.from->inputs.rbegin(), tensor.from->inputs.rend());
+      }
+    }
+  }
+  return judged;
+}
+
+inline double squared(float x) { return static_cast<double>(x) * static_cast<double>(x); }
+
+// Sums of squares over samples: of the differences from the float values, and of those values.
+struct ErrorSums {
+  // The root mean square of the differences, as a share of that of the values.
+  double share() const {
+    const double ratio = error == 0 ? 0 : std::sqrt(error / signal);
+    return is_nan(static_cast<float>(ratio)) ? static_cast<double>(unbounded) : ratio;
+  }
+
+  double error = 0, signal = 0;
+};
+
+// The error of one tensor. Beside a mask's constant any error looks small, so such values are judged apart.
+struct TensorError {
+  double share() const { return std::max(ordinary.share(), masked.share()); }
+
+  void add(std::span<const float> exact, std::span<const float> rounded) {
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      if (!is_finite(exact[i])) continue;
+      ErrorSums& sums = holds_mask && exact[i] <= highest_mask ? masked : ordinary;
+      sums = {sums.error + squared(rounded[i] - exact[i]), sums.signal + squared(exact[i])};
+    }
+  }
+
+  bool holds_mask = false;
+  ErrorSums ordinary{}, masked{};
+};
+
+inline double worst_of(const std::vector<double>& errors) { return errors.empty() ? 0 : std::ranges::max(errors); }
+
+class Judge {
+ public:
+  using Errors = std::vector<double>;  // For each judged tensor.
+
+  // `floats` and each network to be measured are in the form `trial`.
+  Judge(const FloatModel& model, CompiledNetwork floats, SampleSet& samples)
+      : floats_(std::move(floats)), samples_(samples) {
+    for (const Edge tensor : model.judged) no_errors_.push_back({model.ranges[tensor].whole().holds_mask()});
+  }
+
+  // On all the judging samples.
+  Result<Errors> measure(const CompiledNetwork& network) {
+    SampleRun exact(floats_), rounded(network);
+    std::vector<TensorError> sums = no_errors_;
+    by_error_.clear();
+    const auto compare = [&](std::size_t number, const Sample& sample) {
+      if (Failure failure = exact.run(sample)) return failure;
+      std::vector<TensorError> own = no_errors_;
+      const bool faults = rounded.run(sample).has_value();
+      add(sums, exact.outputs, rounded.outputs, faults);
+      add(own, exact.outputs, rounded.outputs, faults);
+      by_error_.emplace(worst_of(shares(own)), number);
+      return Failure();
+    };
+    if (Failure failure = samples_.for_each(samples_.judging(), compare)) return *failure;
+    return shares(sums);
+  }
+
+  // Keeps the float results of the few samples that `measure` last found worst, for `estimate`. Samples that follow on
+  // from each other are all kept.
+  Failure keep_worst_samples() {
+    for (const auto& [error, number] : by_error_) {
+      if (few_.size() < 4 || samples_.in_sequence) few_.push_back(number);
+    }
+    std::ranges::sort(few_);
+    SampleRun exact(floats_);
+    return samples_.for_each(few_, [&](std::size_t number, const Sample& sample) {
+      Failure failure = exact.run(sample);
+      kept_[number] = exact.outputs;
+      return failure;
+    });
+  }
+
+  std::size_t kept_samples() const { return few_.size(); }
+
+  // The same as `measure`, but quickly, on the kept samples.
+  Result<Errors> estimate(const CompiledNetwork& network) {
+    SampleRun rounded(network);
+    std::vector<TensorError> sums = no_errors_;
+    const auto compare = [&](std::size_t number, const Sample& sample) {
+      const bool faults = rounded.run(sample).has_value();
+      add(sums, kept_[number], rounded.outputs, faults);
+      return Failure();
+    };
+    if (Failure failure = samples_.for_each(few_, compare)) return *failure;
+    return shares(sums);
+  }
+
+ private:
+  using Outputs = std::vector<std::vector<std::byte>>;
+
+  // A fault in the quantised network alone means that rounding has put an index out of range. That counts as an error
+  // without bound.
+  static void add(std::vector<TensorError>& sums, const Outputs& exact, const Outputs& rounded, bool faults) {
+    for (std::size_t k = 0; k < sums.size(); ++k) {
+      sums[k].add(as_floats(exact[k]), as_floats(rounded[k]));
+      if (faults) sums[k].ordinary.error = static_cast<double>(unbounded);
+    }
+  }
+
+  static Errors shares(const std::vector<TensorError>& sums) {
+    Errors errors(sums.size());
+    std::ranges::transform(sums, errors.begin(), &TensorError::share);
+    return errors;
+  }
+
+  CompiledNetwork floats_;
+  SampleSet& samples_;
+  std::vector<TensorError> no_errors_;
+  std::multimap<double, std::size_t, std::greater<>> by_error_;  // The numbers of the samples, worst first.
+  SampleSet::Numbers few_;
+  std::map<std::size_t, Outputs> kept_;
+};
+
+}  // namespace lanewise::detail
