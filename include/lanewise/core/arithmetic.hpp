@@ -60,7 +60,7 @@ inline constexpr auto is_nan = []<std::floating_point Real>(const Real& value) {
 };
 
 // Infinity, or the largest double under -ffast-math.
-constexpr double unbounded_double = std::max<double>(unbounded, std::numeric_limits<double>::max());
+constexpr double unbounded_double = std::max(static_cast<double>(unbounded), std::numeric_limits<double>::max());
 
 // A real number with its fraction dropped, within an integer type's range. NaN gives 0.
 template <class T, std::floating_point Real>
