@@ -174,6 +174,61 @@ TEST_CASE("conv2d: with Winograd, a window of zeros gives exactly the bias") {
   }
 }
 
+// Each output has the usual bound, so one whose terms are all 0 must be exactly 0.
+void check_both_tiles(Layer& layer, const Data& x) {
+  const Sliding options{.padding = lw::Padding::same()};
+  const Expected y = *convolve(x, layer, options);
+  check({plan(layer, options), {x}}, y);
+  check({plan_large_tiles(layer, options), {x}}, y);
+}
+
+TEST_CASE("conv2d: with Winograd, a channel of large values and small weights hides nothing in the others") {
+  constexpr std::size_t channels = 17, side = 20;
+  Random random(11);
+  for (const double weight : {0.0, 0x1p-30}) {
+    for (const std::size_t large : {0U, 16U}) {
+      Layer layer(random.data(plain({16, channels, 3, 3}), -1, 1));
+      for (std::size_t i = 0; i < layer.weights.stored.size(); ++i) {
+        if (i / 9 % channels == large) layer.weights.stored[i] *= weight;
+      }
+      Data x = random.data(image({1, channels, side, side}), -2, 2);
+      for (std::size_t i = 0; i < x.stored.size(); ++i) {
+        if (i / (side * side) == large) x.stored[i] = 0x1p30;
+        else if (i % side >= 13 && i % side < 17) x.stored[i] = 0;
+      }
+      x.stored[(3 * side + 10) * side + 6] = -0x1p30;
+      CAPTURE(weight, large);
+      check_both_tiles(layer, x);
+      // The transforms would overflow on these, whatever their weights.
+      std::fill_n(&x.stored[large * side * side], side * side, 0x1p127);
+      check_both_tiles(layer, x);
+    }
+  }
+}
+
+TEST_CASE("conv2d: a filter that reads only zeros gives exactly 0, whatever the other filters read") {
+  constexpr std::size_t channels = 16, side = 20;
+  Random random(12);
+  // The first channels are masks with a hole. The first filter keeps only the weights that `reads` names.
+  const auto check_filter = [&](std::size_t masks, auto reads) {
+    Layer layer(random.data(plain({16, channels, 3, 3}), 0.1, 1));
+    for (std::size_t i = 0; i < 9 * channels; ++i) {
+      if (!reads(i / 9, i % 9)) layer.weights.stored[i] = 0;
+    }
+    Data x = random.data(image({1, channels, side, side}), 0.5, 1);
+    for (std::size_t i = 0; i < masks * side * side; ++i) {
+      if (i % side >= 7 && i % side < 14 && i / side % side >= 5 && i / side % side < 11) x.stored[i] = 0;
+    }
+    CAPTURE(masks);
+    check_both_tiles(layer, x);
+  };
+  check_filter(1, [](std::size_t channel, std::size_t) { return channel == 0; });
+  check_filter(15, [](std::size_t channel, std::size_t) { return channel < 15; });
+  check_filter(4, [](std::size_t channel, std::size_t tap) { return channel < 4 && tap != channel; });
+  // At the image's first pixel, a causal filter reads only padding.
+  check_filter(0, [](std::size_t, std::size_t tap) { return tap < 4; });
+}
+
 TEST_CASE("conv2d: filters of equal or whole-number weights count exactly") {
   Random random(10);
   Data x = random.data(image({1, 16, 20, 20}), 900, 1000);

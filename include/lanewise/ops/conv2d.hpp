@@ -14,6 +14,7 @@
 #include "lanewise/ops/layer.hpp"
 #include "lanewise/spec/conv2d.hpp"
 #include "lanewise/spec/counter.hpp"
+#include "lanewise/spec/selective.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -35,8 +36,9 @@ class Conv2dPlan {
     const auto [filter, shape] = place(tensors, arguments);
     const std::size_t side = tile_side(shape, arguments.options);
     // A layer that suits Winograd's method by its shape may still get the direct one for its weights.
-    return std::max(side != 0 ? Winograd<Arch>::bytes(shape, side) : 0,
-                    Convolution<Storage, Arch>::bytes(filter, shape.flattened()));
+    const std::size_t direct = Convolution<Storage, Arch>::bytes(filter, shape.flattened());
+    if (side == 0) return direct;
+    return std::max(Winograd<Arch>::bytes(shape, side), direct) + WeightSurvey::bytes(filter);
   }
 
   std::size_t workspace_size(std::size_t threads) const {
@@ -61,7 +63,9 @@ class Conv2dPlan {
     const auto [filter, shape] = place(tensors, arguments);
     FilterReader reader = Conv2dSpec::reader(Conv2dSpec::name, tensors, arguments, filter);
     if constexpr (floats) {
-      if (const std::size_t side = tile_side(shape, arguments.options); side != 0 && !has_counter(arguments.weights)) {
+      const std::size_t side = tile_side(shape, arguments.options);
+      if (side != 0 && !has_counter(arguments.weights) &&
+          !has_selective_filter(arguments.weights, filter, tensors.memory)) {
         winograd.emplace(shape, side, std::move(reader), tensors.memory);
         return {};
       }

@@ -33,7 +33,7 @@ class Winograd {
         windows_(shape.window.columns.output, memory) {
     for (WindowAxis* axis : {&tiled_.window.rows, &tiled_.window.columns}) axis->output = round_up(axis->output, side);
     pack(reader, memory);
-    guard_ = {tiled_, side, direct_.column(0), columns() * direct_.column_size};
+    guard_ = {tiled_, side, direct_.column(0), columns(), memory};
     for (std::size_t x = 0; x < windows_.size(); ++x) windows_[x] = x * shape.inputs;
 
     // Transformed tiles should stay in cache, and be enough to repay a pass over the weights.
@@ -56,9 +56,10 @@ class Winograd {
              (results_at_ + (shape.planar_output ? side * side * tiles * shape.outputs : 0)) * sizeof(float)};
   }
 
-  // At most what the constructor and its reader allocate: the filters as they are given, and transformed.
+  // At most what the constructor and its reader allocate: the filters as they are given and transformed, and the
+  // guard's gains.
   static std::size_t bytes(const ConvShape& shape, std::size_t side) {
-    const std::size_t floats = round_up(shape.outputs, width) * ((side + 2) * (side + 2) + 9) + 9;
+    const std::size_t floats = round_up(shape.outputs, width) * ((side + 2) * (side + 2) + 9) + 10;
     return std::min(saturating_product(floats * sizeof(float), shape.inputs + 2), max_elements) +
            shape.window.columns.output * sizeof(std::size_t) + 4096;
   }

@@ -3,7 +3,8 @@
 // The transforms add a tile's pixels together before they multiply. So every output of the tile gets rounding errors in
 // proportion to its largest pixel, even one whose window does not hold that pixel or gives it a weight of 0, and an
 // infinity becomes NaN. A tile is safe if its pixels are of like size, or all 0, and too small to overflow. A pixel's
-// size is the largest magnitude among its channels. Padding is left out.
+// size is the largest magnitude among its channels, each times the largest weight on that channel. So a channel of
+// large values with small weights hides nothing in the others. Padding is left out.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory_resource>
 
+#include "lanewise/core/buffer.hpp"
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/shape.hpp"
 #include "lanewise/simd/fold_each.hpp"
@@ -28,16 +31,25 @@ class WinogradGuard {
  public:
   WinogradGuard() = default;
 
-  // The shape's output is whole tiles of `side` by `side`. The weights are `count` floats, in whole vectors.
-  LANEWISE_COLD WinogradGuard(const ConvShape& shape, std::size_t side, const float* weights, std::size_t count)
-      : shape_(shape), side_(side), widest_ratio_(side == 2 ? 256 : 32) {
-    Sizes sizes(std::bit_cast<std::int32_t>(1.0F));
-    for (std::size_t i = 0; i < count; i += width) sizes = xsimd::max(sizes, bits_of_abs(load<Arch>(weights + i)));
-    const std::int32_t largest = fold_all<Larger>(sizes).get(0);
+  // The shape's output is whole tiles of `side` by `side`. The weights are in the order [columns, 9, inputs, lanes].
+  LANEWISE_COLD WinogradGuard(const ConvShape& shape, std::size_t side, const float* weights, std::size_t columns,
+                              std::pmr::memory_resource* memory)
+      : shape_(shape), side_(side), widest_ratio_(side == 2 ? 256 : 32), gains_(shape.inputs, memory) {
+    std::int32_t largest = 0;
+    for (std::size_t c = 0; c < shape.inputs; ++c) {
+      Sizes sizes(0);
+      for (std::size_t tap = 0; tap < 9 * columns; ++tap)
+        sizes = xsimd::max(sizes, bits_of_abs(load<Arch>(weights + (tap * shape.inputs + c) * width)));
+      const std::int32_t size = fold_all<Larger>(sizes).get(0);
+      gains_[c] = std::bit_cast<float>(size);
+      largest = std::max(largest, size);
+    }
     // The three transforms together magnify a sum by less than 4096. With weights that they could make infinite, or
     // that are not finite, no tile is safe.
     if (largest > std::bit_cast<std::int32_t>(0x1p100F)) return;
-    const double gain = 4096 * static_cast<double>(shape.inputs) * static_cast<double>(std::bit_cast<float>(largest));
+    const double heaviest = std::max(std::bit_cast<float>(largest), std::numeric_limits<float>::min());
+    for (float& each : gains_) each = static_cast<float>(std::max(double{each} / heaviest * 0x1p64, 1.0));
+    const double gain = 4096 * static_cast<double>(shape.inputs) * std::max(heaviest, 1.0);
     limit_ = std::bit_cast<std::int32_t>(static_cast<float>(double{std::numeric_limits<float>::max()} / gain));
   }
 
@@ -73,10 +85,11 @@ class WinogradGuard {
   // The size of each pixel. There is at least a vector of channels, and the last vector overlaps the one before it.
   void measure(const float* staged, std::size_t pixels, std::int32_t* sizes) const {
     const std::size_t channels = shape_.inputs;
+    const float* const gains = gains_.data();
     for (std::size_t first = 0; first < pixels; first += width, staged += width * channels) {
       Sizes each[width];
       const auto sizes_at = [&](std::size_t pixel, std::size_t channel) LANEWISE_INLINE_LAMBDA {
-        return bits_of_abs(load<Arch>(staged + pixel * channels + channel));
+        return bits_of_abs(load<Arch>(staged + pixel * channels + channel) * load<Arch>(gains + channel));
       };
       LANEWISE_UNROLL
       for (std::size_t p = 0; p < width; ++p) each[p] = sizes_at(p, channels - width);
@@ -116,6 +129,9 @@ class WinogradGuard {
   std::size_t side_ = 0;
   float widest_ratio_ = 0;   // Of a safe tile's largest pixel to its smallest. Larger tiles round more.
   std::int32_t limit_ = -1;  // The largest size at which nothing can overflow.
+  // For each channel, from 1 to 2^64 in proportion to its largest weight. None is below 1, so that a value that could
+  // overflow is beyond the limit in any channel.
+  Buffer<float> gains_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

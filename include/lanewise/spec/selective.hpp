@@ -1,0 +1,123 @@
+// Finds layers with a filter that reads only a part of its window, such as one channel that holds a mask. Where that
+// part is all 0, the filter's sum is exactly 0, whatever lies in the rest. Winograd's guard has one size for each
+// pixel, for all filters, and so cannot see that. Such layers need the direct method.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <memory_resource>
+
+#include "lanewise/core/buffer.hpp"
+#include "lanewise/spec/filter.hpp"
+
+namespace lanewise::detail {
+
+// The magnitudes of a 3x3 filter's weights on one input channel.
+using TapSizes = std::array<float, 9>;
+
+LANEWISE_INLINE float largest_of(const TapSizes& sizes) {
+  const auto of_row = [&](std::size_t i) { return std::max(std::max(sizes[i], sizes[i + 1]), sizes[i + 2]); };
+  return std::max(std::max(of_row(0), of_row(3)), of_row(6));
+}
+
+// Calls visit(channel, sizes) for each input channel of one output's 3x3 filter, until it returns false.
+template <class Visit>
+void for_each_channel(const Weights& weights, const Filter& filter, std::size_t output, Visit visit) {
+  const float scale = weights.channel_scales.empty() ? weights.affine.scale : weights.channel_scales[output];
+  const auto zero = static_cast<float>(weights.affine.zero_point);
+  const std::size_t first = filter.start_of(output);
+  with_elements(weights, [&](const auto* data) {
+    for (std::size_t c = 0; c < filter.inputs.extent; ++c) {
+      TapSizes sizes;
+      LANEWISE_UNROLL
+      for (std::size_t tap = 0; tap < 9; ++tap) {
+        const std::size_t at = tap / 3 * filter.height.stride + tap % 3 * filter.width.stride;
+        sizes[tap] = std::abs((static_cast<float>(data[first + c * filter.inputs.stride + at]) - zero) * scale);
+      }
+      if (!visit(c, sizes)) return;
+    }
+  });
+}
+
+// What a first look at all of a layer's weights finds.
+struct WeightSurvey {
+  struct OfFilter {
+    float largest = 0;
+    bool has_zero_channel = false;
+  };
+
+  WeightSurvey(const Weights& weights, const Filter& filter, std::pmr::memory_resource* memory)
+      : filters(filter.outputs.extent, memory), on_channel(filter.inputs.extent, memory) {
+    for (std::size_t output = 0; output < filters.size(); ++output) {
+      OfFilter found;
+      for_each_channel(weights, filter, output, [&](std::size_t c, const TapSizes& sizes) LANEWISE_INLINE_LAMBDA {
+        const float size = largest_of(sizes);
+        found = {std::max(found.largest, size), found.has_zero_channel || size == 0};
+        on_channel[c] = std::max(on_channel[c], size);
+        return true;
+      });
+      filters[output] = found;
+      largest = std::max(largest, found.largest);
+    }
+    for (std::size_t c = 0; c < on_channel.size(); ++c) strong_weights += is_strong(c) ? 9U : 0U;
+  }
+
+  bool is_strong(std::size_t channel) const { return on_channel[channel] >= 0x1p-10F * largest; }
+  bool is_read(std::size_t channel) const { return on_channel[channel] >= 0x1p-20F * largest; }
+
+  // At most what the constructor allocates.
+  static std::size_t bytes(const Filter& filter) {
+    return filter.outputs.extent * sizeof(OfFilter) + filter.inputs.extent * sizeof(float) + 4 * cache_line;
+  }
+
+  Buffer<OfFilter> filters;
+  Buffer<float> on_channel;  // The largest magnitude of a weight on each input channel.
+  float largest = 0;
+  std::size_t strong_weights = 0;  // How many of a filter's weights are on strong channels.
+};
+
+// Whether a filter that is not all 0 does one of these:
+//
+// - It leaves out a tap on every channel, as a causal filter does.
+// - It leaves out whole channels that other filters read, and has no other zeros.
+// - It leaves out two thirds of its weights on the strong channels, which have large weights in some filter.
+//
+// Training leaves some channels with tiny weights in every filter, and rounding to 8 bits can scatter zeros over half
+// of a filter. Neither makes it selective.
+inline bool is_selective(const Weights& weights, const Filter& filter, std::size_t output, const WeightSurvey& survey) {
+  const WeightSurvey::OfFilter own = survey.filters[output];
+  if (own.largest == 0) return false;
+  const float negligible = 0x1p-12F * own.largest;
+  unsigned taps_read = 0;  // A bit for each.
+  std::size_t strong_read = 0;
+  bool skips_channel = false, scattered_zeros = false;
+  const auto reads_enough = [&] { return taps_read == 0x1ff && 3 * strong_read > survey.strong_weights; };
+  for_each_channel(weights, filter, output, [&](std::size_t c, const TapSizes& sizes) LANEWISE_INLINE_LAMBDA {
+    std::size_t read = 0;
+    LANEWISE_UNROLL
+    for (std::size_t tap = 0; tap < 9; ++tap) {
+      const unsigned is_read = sizes[tap] > negligible ? 1 : 0;
+      taps_read |= is_read << tap;
+      read += is_read;
+    }
+    if (survey.is_strong(c)) strong_read += read;
+    if (read < 9 && survey.is_read(c) && std::ranges::min(sizes) == 0)
+      (largest_of(sizes) == 0 ? skips_channel : scattered_zeros) = true;
+    return own.has_zero_channel || !reads_enough();
+  });
+  return !reads_enough() || (skips_channel && !scattered_zeros);
+}
+
+// Whether any filter of a 3x3 layer is selective. The weights must have been validated.
+LANEWISE_NOINLINE inline bool has_selective_filter(const Weights& weights, const Filter& filter,
+                                                   std::pmr::memory_resource* memory) {
+  const WeightSurvey survey(weights, filter, memory);
+  for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
+    if (is_selective(weights, filter, output, survey)) return true;
+  }
+  return false;
+}
+
+}  // namespace lanewise::detail
