@@ -14,7 +14,8 @@ constexpr auto& unary = planner<lw::UnarySpec>;
 using Kind = lw::UnaryKind;
 
 RealFunction exact(Kind kind) {
-  return [kind](double x) { return evaluate(x, lw::UnaryOptions{kind}); };
+  const bool jumps = kind == Kind::floor || kind == Kind::ceil || kind == Kind::round;
+  return [=](double x) { return evaluate(jumps ? double{static_cast<float>(x)} : x, lw::UnaryOptions{kind}); };
 }
 
 struct Subject {
@@ -92,6 +93,18 @@ TEST_CASE("unary: a table is made from the exact inputs, which floats may not ho
   CHECK(run({unary({Kind::sin}), {x}}, {plain({1}, Dtype::qasymm8, {1.0F / 128, 128})})[0].stored[0] == 230);
   const Data near_one(plain({1}, Dtype::qasymm8, {0.1F, 0}), {10});
   CHECK(run({unary({Kind::log}), {near_one}}, {plain({1}, Dtype::qasymm8, {1e-9F, 0})})[0].stored[0] == 15);
+}
+
+TEST_CASE("unary: floor, ceil and round take a quantised value as the float that it stands for") {
+  const auto result = [](Kind kind, float scale, double steps) {
+    const Data x(plain({1}, Dtype::qasymm8, {scale, 0}), {steps});
+    return run({unary({kind}), {x}}, {plain({1}, Dtype::qasymm8, {1, 0})})[0].stored[0];
+  };
+  CHECK(result(Kind::ceil, 0.1F, 10) == 1);
+  CHECK(result(Kind::ceil, 1.0F / 255, 255) == 1);
+  CHECK(result(Kind::floor, 0.02F, 50) == 1);
+  CHECK(result(Kind::round, 0.1F, 5) == 0);
+  CHECK(result(Kind::round, 0.1F, 25) == 2);
 }
 
 TEST_CASE("unary: bad arguments") {

@@ -23,6 +23,9 @@ inline double precise_value(double x, const UnaryOptions& options) {
   const UnaryKind kind = options.kind;
   if (x < 0 && (kind == sqrt || kind == rsqrt || kind == log)) return 0;
   if (x == 0 && (kind == rsqrt || kind == reciprocal || kind == log)) return kind == log ? -pole : pole;
+  // These jump at whole numbers or halves, so they take the float that the value stands for. 10 steps of 0.1F are 1 as
+  // a float, and a little more as a double.
+  if ((kind == floor || kind == ceil || kind == round) && std::abs(x) < 0x1p24) x = double{static_cast<float>(x)};
   return value_of(options, kind == exp ? std::min(x, 400.0) : x);
 }
 
