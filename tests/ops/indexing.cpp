@@ -155,6 +155,26 @@ TEST_CASE("gather_nd and scatter_nd: sweep") {
   }
 }
 
+TEST_CASE("scatter: long sums do not drift") {
+  constexpr std::size_t count = 30000;
+  constexpr double term = 0.1F;
+  constexpr auto add = lw::ScatterReduction::add;
+  for (const std::size_t length : {1U, 19U}) {
+    // The first and the last of three rows each get half of the updates.
+    const auto indices = [](std::size_t breadth) {
+      Data rows(plain({count, breadth}, Dtype::i32), std::vector<double>(count * breadth));
+      std::fill_n(rows.stored.begin(), count / 2 * breadth, -1);
+      return rows;
+    };
+    const Data x(plain({3, length}), std::vector<double>(3 * length, 7));
+    const Data updates(plain({count, length}), std::vector<double>(count * length, term));
+    Expected y(x);
+    for (std::size_t i = 0; i < 3 * length; ++i) y.add(i / length == 1 ? 7 : 7 + term * count / 2);
+    check({planner<lw::ScatterNdSpec>({add}), {x, indices(1), updates}}, y);
+    check({planner<lw::ScatterElementsSpec>({0, add}), {x, indices(length), updates}}, y);
+  }
+}
+
 TEST_CASE("scatter: NaN spreads through extremes", "[nonfinite]") {
   for (const auto reduction : {lw::ScatterReduction::minimum, lw::ScatterReduction::maximum}) {
     const Data x(plain({2}), {not_a_number, 1}), updates(plain({2}), {1, not_a_number});

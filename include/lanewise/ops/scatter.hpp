@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "lanewise/kernels/elementwise/pairs.hpp"
+#include "lanewise/kernels/indexing/double_totals.hpp"
 #include "lanewise/kernels/indexing/selection.hpp"
 #include "lanewise/ops/operands.hpp"
 #include "lanewise/spec/scatter.hpp"
@@ -39,36 +40,79 @@ class ScatterPlan {
       : selection_(Selection::of_elements(tensors.inputs[0], tensors.inputs[1],
                                           resolve_axis(options.axis, tensors.inputs[0].rank()))),
         bytes_(tensors.inputs[0].bytes()),
-        update_(kernel_for(options.reduction)) {}
+        update_(kernel_for(options.reduction)),
+        in_doubles_(may_drift(options.reduction,
+                              tensors.inputs[1].shape[resolve_axis(options.axis, tensors.inputs[0].rank())])) {}
 
   ScatterPlan(const Signature& tensors, const ScatterNdOptions& options)
       : selection_(Selection::of_coordinates(tensors.inputs[0], tensors.inputs[1], 0)),
         bytes_(tensors.inputs[0].bytes()),
-        update_(kernel_for(options.reduction)) {}
+        update_(kernel_for(options.reduction)),
+        in_doubles_(may_drift(options.reduction, selection_.slices())) {}
+
+  // The threads share one double for each element of the output.
+  std::size_t workspace_size(std::size_t /*threads*/) const {
+    return in_doubles_ ? Work{1, 1, saturating_product(bytes_, 2)}.workspace_size(1) : 0;
+  }
 
   bool run(const Buffers& buffers, const Context& context) const {
+    check_workspace(ScatterNdSpec::name, workspace_size(1), context);
     const std::size_t size = selection_.slice_bytes();
-    const std::byte* const updates = buffers.input<std::byte>(2);
-    auto* const target = buffers.output<std::byte>();
     bool in_range = true;
     // An empty input has one unit, which finds that every index is out of range.
     const Work work{bytes_ == 0 ? 1 : bytes_ / size, divide_up(size, 4)};
     share_out(ScatterNdSpec::name, work, context, [&](std::size_t first, std::size_t last, std::byte*) {
-      const Interval own{first * size, std::min(last * size, bytes_)};
-      if (own.size() != 0) std::memcpy(target + own.first, buffers.input<std::byte>() + own.first, own.size());
-      const auto apply = [&](Interval slices, const std::size_t* offsets) {
-        for (std::size_t i = 0; i < slices.size(); ++i) {
-          if (offsets[i] >= own.first && offsets[i] < own.last)
-            update_(updates + (slices.first + i) * size, target + offsets[i], size);
-        }
-      };
-      const bool found = selection_.locate(buffers.inputs[1], {0, selection_.slices()}, apply);
+      const bool found = run_part(buffers, {first * size, std::min(last * size, bytes_)}, context.workspace.data());
       if (first == 0) in_range = found;
     });
     return in_range;
   }
 
  private:
+  // Whether floats would be too coarse for the most updates that one element can get.
+  static bool may_drift(ScatterReduction reduction, std::size_t most_updates) {
+    return std::same_as<T, float> && reduction == ScatterReduction::add && most_updates > 2048;
+  }
+
+  // Computes the output's bytes `own`, and returns whether all indices were in range.
+  bool run_part(const Buffers& buffers, Interval own, [[maybe_unused]] std::byte* workspace) const {
+    if constexpr (std::same_as<T, float>) {
+      if (in_doubles_ && own.size() != 0)
+        return add_in_doubles(buffers, own, reinterpret_cast<double*>(align_to_cache_line(workspace)));
+    }
+    const std::size_t size = selection_.slice_bytes();
+    const std::byte* const updates = buffers.input<std::byte>(2);
+    auto* const target = buffers.output<std::byte>();
+    if (own.size() != 0) std::memcpy(target + own.first, buffers.input<std::byte>() + own.first, own.size());
+    return for_each_update(buffers, own, [&](std::size_t slice, std::size_t offset) {
+      update_(updates + slice * size, target + offset, size);
+    });
+  }
+
+  bool add_in_doubles(const Buffers& buffers, Interval own, double* totals) const {
+    const std::size_t first = own.first / sizeof(float), count = own.size() / sizeof(float);
+    const std::size_t length = selection_.slice_bytes() / sizeof(float);
+    const float* const updates = buffers.input<float>(2);
+    DoubleTotals<Arch>::start(buffers.input<float>() + first, totals + first, count);
+    const bool found = for_each_update(buffers, own, [&](std::size_t slice, std::size_t offset) {
+      const std::size_t element = offset / sizeof(float);
+      DoubleTotals<Arch>::add(updates + slice * length, totals + element, length);
+    });
+    DoubleTotals<Arch>::finish(totals + first, buffers.output<float>() + first, count);
+    return found;
+  }
+
+  // Calls visit(slice, offset), in order, for each slice of the updates whose offset in bytes is in `own`.
+  template <class Visit>
+  bool for_each_update(const Buffers& buffers, Interval own, Visit visit) const {
+    const auto apply = [&](Interval slices, const std::size_t* offsets) {
+      for (std::size_t i = 0; i < slices.size(); ++i) {
+        if (offsets[i] >= own.first && offsets[i] < own.last) visit(slices.first + i, offsets[i]);
+      }
+    };
+    return selection_.locate(buffers.inputs[1], {0, selection_.slices()}, apply);
+  }
+
   // The sum of truth values is the greater, and their product the lesser.
   static UpdateKernel kernel_for([[maybe_unused]] ScatterReduction reduction) {
     using enum ScatterReduction;
@@ -85,6 +129,7 @@ class ScatterPlan {
   Selection selection_;
   std::size_t bytes_;
   UpdateKernel update_;
+  bool in_doubles_;
 };
 
 template <class D, class Arch>
@@ -102,7 +147,7 @@ namespace lanewise::inline LANEWISE_ISA {
 /// y = x, and then y[a, indices[a, i, b], b] = updates[a, i, b].
 ///
 /// In both scatters, updates are made in order, and `run` returns whether all indices were in range. The update for
-/// one that is not is left out. They cannot run in place.
+/// one that is not is left out. They cannot run in place, and a long F32 sum needs a workspace.
 template <DataType D, IntegerDataType I = I32, Layout L = Plain, Architecture Arch = DefaultArch>
 class ScatterElements : public detail::ScatterOperator<ScatterElementsSpec, D, I, L, Arch> {
  public:

@@ -31,6 +31,12 @@ class DoubleLanes {
   }
 
   // Loads and stores always take every lane.
+  LANEWISE_INLINE static DoubleLanes load(const float* source) {
+    double wide[size];
+    std::copy_n(source, size, wide);
+    return load(wide);
+  }
+
   LANEWISE_INLINE static DoubleLanes load(const double* source) {
     DoubleLanes result;
     LANEWISE_UNROLL
@@ -49,7 +55,7 @@ class DoubleLanes {
     }
   }
 
-  // Each must be within the range of floats.
+  // One that is beyond the range of floats becomes infinite.
   LANEWISE_INLINE Floats<Arch> rounded() const {
     double wide[size];
     float narrow[size];
