@@ -194,7 +194,7 @@ TEST_CASE("passes: each keeps the results of random graphs, alone and with the o
           &P::recover_norms,     &P::recover_attention, &P::fold_biases,          &P::fuse_quantisation,
           &P::absorb_transposes, &P::fold_scales,       &P::fuse_scaled_products, &P::tabulate_bytes,
           &P::fuse_into_layers,  &P::fuse_chains,       &P::share_pieces,         &P::slice_indices,
-          &P::look_up_one_hot,   &P::stack_shuffles,    &P::block_narrow_layers}) {
+          &P::look_up_one_hot,   &P::stack_shuffles,    &P::block_narrow_layers,  &P::separate_large_biases}) {
       P alone = P::none(), others;
       alone.*pass = true;
       others.*pass = !(others.*pass);

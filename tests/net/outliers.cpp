@@ -114,6 +114,32 @@ TEST_CASE("outliers: the passes keep each element of random layers, and of what 
   }
 }
 
+TEST_CASE("outliers: a channel with a scale of its own hides nothing in the others") {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    CAPTURE(seed);
+    Sketch s(seed);
+    Floats scales(16, 1);
+    scales[seed] = 1e-9F;
+    const Value x = s.mul(s.input({1, 20, 20, 16}), lw::constant_from<lw::F32>(s.builder, {16}, scales));
+    s.finish({s.transpose(s.conv(s.transpose(x, {0, 3, 1, 2}), 16), {0, 2, 3, 1})});
+    for (std::size_t i = seed; i < s.inputs[0].size(); i += 16) s.inputs[0][i] = 1e9F;
+    check_with_outliers(s, 16);
+  }
+}
+
+TEST_CASE("outliers: a filter that reads only a mask gives exactly 0 where the mask is 0") {
+  constexpr std::size_t side = 20;
+  for (const std::size_t taps : {9U, 4U}) {
+    Sketch s;
+    auto filters = random_floats({16, 16, 3, 3}, s.random, 0.1, 1);
+    std::ranges::fill(filters.values().subspan(taps, 16 * 9 - taps), 0.0F);
+    s.finish({s.conv(s.input({1, 16, side, side}, 0.5, 1), lw::Constant(filters))});
+    std::fill_n(&s.inputs[0][6 * side], 7 * side, 0.0F);
+    const Floats result = s.run({})[0];
+    CHECK(std::all_of(&result[7 * side], &result[12 * side], [](float value) { return value == 0; }));
+  }
+}
+
 TEST_CASE("outliers: a norm with no epsilon still divides 0 by 0") {
   Sketch s;
   const Value x = s.input({12, 8});
@@ -216,6 +242,12 @@ TEST_CASE("passes: what would cancel is not folded") {
     check_unchanged(0, [&](Sketch& s, X x) { return round_off(s, s.dense(x, 4)); });
     check_unchanged(0, [&](Sketch& s, X x) { return s.add(s.sub(s.conv(x, 4), s.number(c)), s.number(c)); });
     check_unchanged(0, [&](Sketch& s, X x) { return s.dense(round_off(s, x), 4); });
+    const auto raised = [](Sketch& s, X x, double offset) { return s.add(s.dense(x, 4), s.number(offset)); };
+    check_unchanged(0, [&](Sketch& s, X x) { return s.sub(s.reshape(raised(s, x, c), {144}), s.number(c)); });
+    check_unchanged(
+        0, [&](Sketch& s, X x) { return s.sub(s.apply(lw::ActivationKind::relu, raised(s, x, c)), s.number(c)); });
+    check_unchanged(0, [&](Sketch& s, X x) { return s.sub(s.add(raised(s, x, c / 2), s.number(c / 2)), s.number(c)); });
+    check_unchanged(0, [&](Sketch& s, X x) { return s.sub(s.number(2 * c), s.mul(raised(s, x, c), s.number(2))); });
     check_unchanged(0, [&](Sketch& s, X x) { return s.mul(x, s.apply(lw::ActivationKind::sigmoid, round_off(s, x))); });
     check_unchanged(0, [&](Sketch& s, X x) { return s.mul(round_off(s, x), s.apply(lw::ActivationKind::sigmoid, x)); });
     check_unchanged(
@@ -226,10 +258,42 @@ TEST_CASE("passes: what would cancel is not folded") {
                   [](Sketch& s, X x) { return s.dense(s.div(s.sub(x, s.number(101325)), s.number(65536)), 4); });
   check_unchanged(101325, [](Sketch& s, X x) { return s.dense(s.sub(s.div(x, s.number(65536)), s.number(1.546)), 4); });
   check_unchanged(101325, [](Sketch& s, X x) { return s.sub(s.dense(x, 4), s.number(101325)); });
+  check_unchanged(101325, [](Sketch& s, X x) { return s.sub(s.mul(s.dense(x, 4), s.number(0.01)), s.number(1013)); });
+  check_unchanged(101325, [](Sketch& s, X x) { return s.sub(s.dense(s.mul(x, s.number(0.01)), 4), s.number(1013)); });
+  check_unchanged(0, [](Sketch& s, X x) {
+    const std::vector statistics{s.weights({4}), s.weights({4}, 0.5, 2)};
+    const Value y = lw::add_planar(s.builder, lw::Operation::of<lw::BatchNormSpec>({}, statistics), {s.conv(x, 4)});
+    return s.sub(y, s.number(1013));
+  });
   check_unchanged(101325, [](Sketch& s, X x) {
     const std::vector statistics{s.weights({4}, 1e5, 1.1e5), s.weights({4}, 50, 100)};
     return lw::add_planar(s.builder, lw::Operation::of<lw::BatchNormSpec>({}, statistics), {s.conv(x, 4)});
   });
+}
+
+TEST_CASE("passes: a scale is not folded where it would make the bias large") {
+  Sketch s;
+  s.finish({s.mul(s.sub(s.dense(s.input({8, 4}), 4), s.number(48.5)), s.number(100))});
+  CHECK(s.operators({.fuse_into_layers = false}) == "fully_connected elementwise");
+}
+
+TEST_CASE("passes: a layer's large bias is added after its sum") {
+  for (const bool convolves : {false, true}) {
+    const auto results = [&](bool own_bias) {
+      Sketch s;
+      const Value x = s.input({1, 6, 6, 6});
+      const lw::Constant bias = s.weights({4}, 101325, 101325);
+      std::vector constants{convolves ? s.weights({4, 6, 3, 3}).as_weights(lw::WeightOrder::oihw) : s.weights({4, 6})};
+      if (own_bias) constants.push_back(bias);
+      Value y = convolves
+                    ? lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>({}, constants), {x})
+                    : s.builder.add(lw::Operation::of<lw::FullyConnectedSpec>({.last_axis = true}, constants), {x})[0];
+      if (!own_bias) y = s.add(y, s.number(101325));
+      s.finish({y, s.sub(y, s.number(101325))});
+      return s.run(own_bias ? lw::Passes{} : lw::Passes::none());
+    };
+    CHECK(results(true) == results(false));
+  }
 }
 
 TEST_CASE("passes: nothing is folded into a layer that counts") {

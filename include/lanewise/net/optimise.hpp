@@ -47,10 +47,11 @@ struct Passes {
   bool share_pieces = true;
 
   /// These need a registry.
-  bool slice_indices = true;        ///< Gathers and scatters whose indices are constant and regular become slices.
-  bool look_up_one_hot = true;      ///< A fully connected layer on one-hot rows becomes a gather.
-  bool stack_shuffles = true;       ///< A shuffle of channels reads the pieces of a concat, which then moves nothing.
-  bool block_narrow_layers = true;  ///< A convolution with few output channels computes several pixels at a time.
+  bool slice_indices = true;          ///< Gathers and scatters whose indices are constant and regular become slices.
+  bool look_up_one_hot = true;        ///< A fully connected layer on one-hot rows becomes a gather.
+  bool stack_shuffles = true;         ///< A shuffle of channels reads the pieces of a concat, which then moves nothing.
+  bool block_narrow_layers = true;    ///< A convolution with few output channels computes several pixels at a time.
+  bool separate_large_biases = true;  ///< An F32 layer's bias is added after its sum, if it is large or may cancel.
 
   /// Every switch off.
   static constexpr Passes none();
@@ -88,6 +89,7 @@ inline constexpr PassSwitch pass_switches[] = {
     {"look_up_one_hot", &Passes::look_up_one_hot},
     {"stack_shuffles", &Passes::stack_shuffles},
     {"block_narrow_layers", &Passes::block_narrow_layers},
+    {"separate_large_biases", &Passes::separate_large_biases},
 };
 
 constexpr Passes Passes::none() {

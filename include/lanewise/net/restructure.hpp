@@ -7,6 +7,7 @@
 #include "lanewise/net/passes/biases.hpp"
 #include "lanewise/net/passes/chains.hpp"
 #include "lanewise/net/passes/indices.hpp"
+#include "lanewise/net/passes/large_biases.hpp"
 #include "lanewise/net/passes/large_tiles.hpp"
 #include "lanewise/net/passes/layout.hpp"
 #include "lanewise/net/passes/narrow_layers.hpp"
@@ -36,6 +37,7 @@ inline void restructure(Graph& graph, const Passes& passes) {
   if (passes.fold_scales) fold_scales(graph);
   if (passes.fuse_activations) graph.rewrite(fuse_clamp);
   if (passes.fuse_quantisation) graph.rewrite(fuse_quantisation);
+  if (passes.separate_large_biases) graph.rewrite(separate_large_bias);
   if (passes.absorb_transposes) graph.rewrite(absorb_transposes);
   if (passes.stack_shuffles) graph.rewrite(stack_shuffle);
   // Nodes with steps come last, since no other pass looks into them. First, quantised layers get their turn.

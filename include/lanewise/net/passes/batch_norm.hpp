@@ -60,7 +60,9 @@ inline void fold_batch_norm(Graph& graph, Vertex& norm) {
   const auto [parameters, options] = norm.operation().arguments<BatchNormSpec>();
   const std::size_t channels = between.shape()[between.info().axes().channels];
   if (counts(layer) || has_large_offset(parameters, channels, options.epsilon)) return;
-  if (!scale_layer(layer, parameters, options.epsilon)) return;
+  std::vector<float> betas(channels);
+  for (std::size_t c = 0; c < channels; ++c) betas[c] = static_cast<float>(value_or(parameters.beta, c, 0));
+  if (cancels_later(norm, betas) || !scale_layer(layer, parameters, options.epsilon)) return;
   *layer.clamp() = options.clamp;
   graph.replace(norm.output(), between);
 }

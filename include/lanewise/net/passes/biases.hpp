@@ -83,7 +83,7 @@ inline void fold_bias(Graph& graph, Vertex& vertex) {
   Clamp* const clamp = layer.clamp();
   const Clamp after = *vertex.operation().clamp();
   if (clamp != nullptr ? scales || !is_open(*clamp) : !is_open(after)) return;
-  if ((clamp != nullptr && counts(layer)) || (!scales && may_cancel(vertex))) return;
+  if ((clamp != nullptr && counts(layer)) || may_cancel(vertex)) return;
   std::vector<Constant> weights = layer.constants;
   weights.resize(2);
   const float one[] = {1}, zero[] = {0};

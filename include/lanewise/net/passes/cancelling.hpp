@@ -2,16 +2,21 @@
 //
 // A layer's sum starts from its bias, so an offset that is folded into the bias rounds every partial sum to the
 // offset's precision, where the graph rounded once. That matters only if the offset cancels, against the sum or in a
-// later node, or if the sum was exact. What is not folded still runs as a step of the layer.
+// later node, or if the sum was exact. Likewise a folded scale moves the sum by a rounding, which a large subtraction
+// can leave as the whole result. What is not folded still runs as a step of the layer.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <vector>
 
 #include "lanewise/net/passes/match.hpp"
+#include "lanewise/spec/activation.hpp"
 #include "lanewise/spec/counter.hpp"
+#include "lanewise/spec/reshape.hpp"
+#include "lanewise/spec/transpose.hpp"
 
 namespace lanewise::detail {
 
@@ -21,35 +26,75 @@ inline constexpr double largest_folded_offset = 64;
 // Whether a layer's sums may be exact, because its weights are equal or whole numbers.
 inline bool counts(const Operation& layer) { return has_counter(layer.constants[0].weights()); }
 
-// x + sign * values, where the values are constant. They are empty if a node is anything else.
-struct Offset {
-  std::span<const float> values;
-  float sign = 1;
-};
-
-// For c - x, it is the offset of x - c.
-inline Offset offset_of(const Vertex& vertex) {
-  const auto* const options = vertex.node.options<ElementwiseOptions>();
-  if (options == nullptr || !vertex.node.outputs[0].is<F32>()) return {};
-  const bool adds = options->kind == ElementwiseKind::add;
-  const Constant* const constant = Operands{vertex.inputs[0], vertex.inputs[1]}.constant_last().b.constant();
-  if (constant == nullptr || (!adds && options->kind != ElementwiseKind::subtract)) return {};
-  return {constant->values<float>(), adds ? 1.0F : -1.0F};
+inline double largest_magnitude(std::span<const float> values) {
+  float largest = 0;
+  for (const float value : values) largest = std::max(largest, std::abs(value));
+  return largest;
 }
 
-// Whether a node adds or subtracts a constant that is large, or that the next node takes away again.
-inline bool may_cancel(const Vertex& vertex) {
-  const Offset own = offset_of(vertex);
-  const auto is_large = [](float value) { return static_cast<double>(std::abs(value)) > largest_folded_offset; };
-  if (std::ranges::any_of(own.values, is_large)) return true;
-  if (std::ranges::all_of(own.values, [](float value) { return value == 0; })) return false;
-  return std::ranges::any_of(vertex.uses[0], [&](const Use& use) {
-    const Offset next = offset_of(*use.reader);
-    for (std::size_t i = 0; i < next.values.size(); ++i) {
-      if (next.sign * next.values[i] != -own.sign * own.values[i % own.values.size()]) return false;
+inline bool has_large(std::span<const float> offsets) { return largest_magnitude(offsets) > largest_folded_offset; }
+
+// F32 arithmetic with a constant, whose values are empty if a node is anything else.
+struct ConstantStep {
+  explicit ConstantStep(const Vertex& vertex) {
+    using enum ElementwiseKind;
+    const auto* const options = vertex.node.options<ElementwiseOptions>();
+    if (options == nullptr || !vertex.node.outputs[0].is<F32>()) return;
+    const Constant* const constant = Operands{vertex.inputs[0], vertex.inputs[1]}.constant_last().b.constant();
+    kind = options->kind;
+    reversed = vertex.inputs[0].constant() != nullptr;
+    if (constant != nullptr && (adds() || kind == multiply || (kind == divide && !reversed)))
+      values = constant->values<float>();
+  }
+
+  bool adds() const { return kind == ElementwiseKind::add || kind == ElementwiseKind::subtract; }
+
+  // What the step makes of each of `offsets`. Its values repeat.
+  std::vector<float> applied_to(std::vector<float> offsets) const {
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      const float x = offsets[i], c = values[i % values.size()];
+      if (kind == ElementwiseKind::add) offsets[i] = x + c;
+      else if (kind == ElementwiseKind::subtract) offsets[i] = reversed ? c - x : x - c;
+      else if (kind == ElementwiseKind::multiply) offsets[i] = x * c;
+      else if (c != 0) offsets[i] = x / c;
     }
-    return !next.values.empty();
+    return offsets;
+  }
+
+  std::span<const float> values;
+  ElementwiseKind kind = ElementwiseKind::add;
+  bool reversed = false;  // Whether the constant is the first operand.
+};
+
+// Whether a node can pass a large value on as it is: one that moves values, or an activation with no bound.
+inline bool keeps_offsets(const Vertex& vertex) {
+  using enum ActivationKind;
+  if (!vertex.operation().is<ActivationSpec>())
+    return vertex.operation().is<ReshapeSpec>() || vertex.operation().is<TransposeSpec>();
+  const ActivationKind kind = vertex.node.options<ActivationOptions>()->kind;
+  return kind != sigmoid && kind != tanh && kind != hard_sigmoid && kind != softsign;
+}
+
+// Whether one of the next few nodes adds or subtracts a constant that is large, or that takes away most of the
+// `offsets` that have been added to this node's result.
+inline bool cancels_later(const Vertex& vertex, const std::vector<float>& offsets = {}, int depth = pattern_depth) {
+  if (depth == 0) return false;
+  return std::ranges::any_of(vertex.uses[0], [&](const Use& use) {
+    const Vertex& next = *use.reader;
+    const ConstantStep step(next);
+    if (step.values.empty()) return keeps_offsets(next) && cancels_later(next, offsets, depth - 1);
+    const std::vector<float> left = step.applied_to(offsets);
+    if (step.adds() && (has_large(step.values) || 8 * largest_magnitude(left) < largest_magnitude(offsets)))
+      return true;
+    return cancels_later(next, left, depth - 1);
   });
+}
+
+// Whether a node's arithmetic with a constant must stay out of the layer before it.
+inline bool may_cancel(const Vertex& vertex) {
+  const ConstantStep own(vertex);
+  if (own.values.empty() || !own.adds()) return cancels_later(vertex);
+  return has_large(own.values) || cancels_later(vertex, own.applied_to(std::vector<float>(own.values.size())));
 }
 
 }  // namespace lanewise::detail

@@ -94,27 +94,29 @@ class ScaleFolder {
       if (!longer || !is_open(*map.x.from->operation().clamp()) || longer->adds()) break;
       map = std::move(*longer);
     }
-    if (map.x != input && fold(layer.operation(), map, {{}, 1})) graph.reconnect(layer, 0, map.x);
+    if (map.x != input && !cancels_later(layer) && fold(layer.operation(), map, {{}, 1}))
+      graph.reconnect(layer, 0, map.x);
   }
 
-  // Makes the layer compute after(layer(before(x))), unless it counts or a weight would not be finite. `before` only
-  // multiplies.
+  // Makes the layer compute after(layer(before(x))), unless it counts, its bias would be large or a weight would not
+  // be finite. `before` only multiplies.
   bool fold(Operation& layer, const ChannelMap& before, const ChannelMap& after) {
     if (counts(layer)) return false;
     Checker check("fold_scales");
     const Weights old = layer.constants[0].weights();
     const Filter filter = filter_of(check, old, old.shape.rank());
     const ChannelValues old_bias = layer.constants.size() > 1 ? layer.constants[1].channel_values() : ChannelValues();
-    std::optional<Constant> weights = layer.constants[0];
-    if (before.x || after.multiplies())
-      weights =
-          old.type == ElementType::float32 ? multiplied(*weights, filter, before, after) : rescaled(*weights, after);
     std::vector<float> bias(filter.outputs.extent);
     for (std::size_t o = 0; o < bias.size(); ++o) {
       const std::size_t c = o % after.scales.size();
       bias[o] = static_cast<float>(value_or(old_bias, o, 0) * after.scales[c] + after.offsets[c]);
     }
-    if (!weights || !std::all_of(bias.begin(), bias.end(), is_finite)) return false;
+    if (has_large(bias) || !std::all_of(bias.begin(), bias.end(), is_finite)) return false;
+    std::optional<Constant> weights = layer.constants[0];
+    if (before.x || after.multiplies())
+      weights =
+          old.type == ElementType::float32 ? multiplied(*weights, filter, before, after) : rescaled(*weights, after);
+    if (!weights) return false;
     layer.constants = {*weights, Constant(Bias(bias))};
     return true;
   }

@@ -16,7 +16,7 @@ namespace lanewise::detail {
 inline Passes passes_before_quantising(Passes passes, const Registry& registry) {
   passes.registry = &registry;
   passes.large_tiles = passes.block_narrow_layers = passes.fuse_into_layers = passes.fuse_chains = false;
-  passes.fold_scales = false;
+  passes.fold_scales = passes.separate_large_biases = false;
   return passes;
 }
 
