@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <memory>
 #include <set>
 #include <span>
 #include <stdexcept>
@@ -75,6 +74,19 @@ bool are_numbered(const std::vector<fs::path>& files) {
   return prefixes.size() == 1 && numbers.size() == files.size();
 }
 
+// Refuses a file such as 1_mask.npy, if its place gives it to another input than the one called `mask`.
+void check_label(const fs::path& file, const lw::ModelPort& own, const SampleFolder::Inputs& inputs) {
+  const std::string name = file.stem().string(), trimmed = std::string(digits) + "_-. ";
+  const std::size_t first = name.find_first_not_of(trimmed);
+  if (first == std::string::npos) return;
+  const std::string label = name.substr(first, name.find_last_not_of(trimmed) + 1 - first);
+  if (own.is_called(label) ||
+      std::ranges::none_of(inputs, [&](const lw::ModelPort& each) { return each.is_called(label); }))
+    return;
+  throw std::runtime_error(file.string() + " is named after input '" + label + "', but by its order it would feed '" +
+                           own.name + "'; name each file after its input, with no number");
+}
+
 lw::Shape without_first_axis(const lw::Shape& shape) {
   return lw::Shape(std::span(shape.data(), shape.rank()).subspan(1));
 }
@@ -85,18 +97,20 @@ lw::Shape with_first_axis(std::size_t extent, const lw::Shape& rest) {
   return shape;
 }
 
-// The shape of one sample in a file. The file may lack the batch axis, or if it `stacks`, hold many samples.
-lw::Shape sample_shape(const lw::Shape& given, const lw::ModelPort& input, bool stacks, const lw::NamedExtents& known) {
+// The shape of one sample in a file. The file may lack the batch axis, or stack many samples. An open batch extent is
+// taken from the file, unless it `is_alone`, and so must hold all the samples.
+lw::Shape sample_shape(const lw::Shape& given, const lw::ModelPort& input, bool is_alone,
+                       const lw::NamedExtents& known) {
   const std::size_t rank = input.info.rank();
   if (!input.ranked) return given;
   if (given.rank() + 1 == rank) return with_first_axis(1, given);
-  if (stacks && given.rank() == rank + 1) return without_first_axis(given);
-  if (!stacks || given.rank() != rank || rank == 0) return given;
+  if (given.rank() == rank + 1) return without_first_axis(given);
+  if (given.rank() != rank || rank == 0) return given;
   const lw::OpenExtent* const first = input.open_extent(0);
   if (first == nullptr) return with_first_axis(input.info.shape[0], without_first_axis(given));
   if (const auto stated = known.find(first->name); stated != known.end())
     return with_first_axis(stated->second, without_first_axis(given));
-  return lw::detail::is_batch(input, *first) ? with_first_axis(1, without_first_axis(given)) : given;
+  return is_alone && lw::detail::is_batch(input, *first) ? with_first_axis(1, without_first_axis(given)) : given;
 }
 
 // How many values of an input a file holds, or 0 if its shape does not suit the input.
@@ -111,12 +125,11 @@ std::size_t count_in(const lw::Shape& given, const lw::Shape& wanted) {
 
 // The values of one input in one file.
 struct Stack {
-  Stack(const std::string& path, const lw::ModelPort& input, bool may_stack) {
+  Stack(const std::string& path, const lw::ModelPort& input) {
     const TensorFile file(path);
     const lw::Shape given = file.shape().value_or(input.info.shape);
     count = count_in(given, input.info.shape);
-    const bool suits = count == 1 || (count > 1 && may_stack);
-    bytes = file.elements(input.name, suits ? input.info.with_shape(given) : input.info);
+    bytes = file.elements(input.name, count > 0 ? input.info.with_shape(given) : input.info);
   }
 
   lw::Constant at(std::size_t index, const lw::Description& info) const {
@@ -125,6 +138,24 @@ struct Stack {
 
   std::size_t count;
   Bytes bytes;
+};
+
+// The number of samples in the files of one entry.
+std::size_t common_count(const std::vector<Stack>& stacks, const fs::path& entry, const SampleFolder::Inputs& inputs) {
+  for (std::size_t k = 1; k < stacks.size(); ++k) {
+    if (stacks[k].count == stacks[0].count) continue;
+    throw std::runtime_error("--calibrate: " + entry.string() + " has " + std::to_string(stacks[0].count) +
+                             " samples for input '" + inputs[0].name + "' and " + std::to_string(stacks[k].count) +
+                             " for input '" + inputs[k].name + "'; expected as many for each");
+  }
+  return stacks.empty() ? 1 : stacks[0].count;
+}
+
+// Where one sample lies.
+struct Place {
+  fs::path entry;
+  std::size_t index;
+  std::string name;
 };
 
 }  // namespace
@@ -168,45 +199,44 @@ std::vector<std::string> SampleFolder::files(const fs::path& entry, const Inputs
                                names + ", or number them in that order, as in 0_a.npy and 1_b.npy");
     }
   }
+  for (std::size_t k = 0; inputs.size() > 1 && k < inputs.size(); ++k) check_label(all[k], inputs[k], inputs);
   return {all.begin(), all.end()};
 }
 
 std::vector<lw::Shape> SampleFolder::shapes(const Inputs& inputs, const lw::NamedExtents& known) const {
-  const bool stacks = entries(inputs).size() == 1;
+  const bool is_alone = entries(inputs).size() == 1;
   std::vector<lw::Shape> all;
   for (const std::string& path : first_files(inputs)) {
     const lw::ModelPort& input = inputs[all.size()];
     const lw::Shape given = TensorFile(path).shape().value_or(input.info.shape);
-    const lw::Shape shape = sample_shape(given, input, stacks, known);
+    const lw::Shape shape = sample_shape(given, input, is_alone, known);
     all.push_back(input.accepts(shape) ? shape : given);
   }
   return all;
 }
 
 lw::Samples SampleFolder::samples(const Inputs& inputs) const {
-  const std::vector<fs::path> all = entries(inputs);
-  const auto read = [inputs](const fs::path& entry, bool may_stack) {
+  const auto read = [inputs](const fs::path& entry) {
     std::vector<Stack> stacks;
-    for (const std::string& path : files(entry, inputs)) stacks.emplace_back(path, inputs[stacks.size()], may_stack);
+    for (const std::string& path : files(entry, inputs)) stacks.emplace_back(path, inputs[stacks.size()]);
     return stacks;
   };
-  const auto pick = [inputs](const std::vector<Stack>& stacks, std::size_t index, std::string name) {
-    lw::Sample sample{.name = std::move(name)};
-    for (const Stack& stack : stacks) sample.inputs.push_back(stack.at(index, inputs[sample.inputs.size()].info));
-    return sample;
-  };
-  if (all.size() > 1 || inputs.empty())
-    return {all.size(), [=](std::size_t k) { return pick(read(all[k], false), 0, all[k].string()); }};
-
-  const auto stacks = std::make_shared<const std::vector<Stack>>(read(all[0], true));
-  const std::size_t count = stacks->front().count;
-  for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if ((*stacks)[k].count == count) continue;
-    throw std::runtime_error("--calibrate: " + all[0].string() + " has " + std::to_string(count) +
-                             " samples for input '" + inputs[0].name + "' and " + std::to_string((*stacks)[k].count) +
-                             " for input '" + inputs[k].name + "'; expected as many for each");
+  std::vector<Place> places;
+  for (const fs::path& entry : entries(inputs)) {
+    const std::size_t count = common_count(read(entry), entry, inputs);
+    for (std::size_t k = 0; k < count; ++k)
+      places.push_back({entry, k, entry.string() + (count > 1 ? "[" + std::to_string(k) + "]" : "")});
   }
-  return {count, [=](std::size_t k) {
-            return pick(*stacks, k, all[0].string() + (count > 1 ? "[" + std::to_string(k) + "]" : ""));
+  // Only the files of the last sample that was asked for stay in memory.
+  return {places.size(), [=, held = fs::path(), stacks = std::vector<Stack>()](std::size_t k) mutable {
+            if (held != places[k].entry) {
+              stacks.clear();
+              stacks = read(places[k].entry);
+              held = places[k].entry;
+            }
+            lw::Sample sample{.name = places[k].name};
+            for (const Stack& stack : stacks)
+              sample.inputs.push_back(stack.at(places[k].index, inputs[sample.inputs.size()].info));
+            return sample;
           }};
 }

@@ -9,8 +9,8 @@
 #include "lanewise/net/model_port.hpp"
 #include "lanewise/net/quantising/options.hpp"
 
-// A folder with a file for each sample, or with a subfolder for each that has a file for each input. If there is only
-// one file for each input, each may stack all the samples along its first axis.
+// A folder with a file for each sample, or with a subfolder for each that has a file for each input. A file may also
+// stack several samples along its first axis.
 class SampleFolder {
  public:
   using Inputs = std::vector<lanewise::ModelPort>;
@@ -31,7 +31,7 @@ class SampleFolder {
   lanewise::Samples samples(const Inputs& inputs) const;
 
  private:
-  // A file or a folder for each sample, or for the one stack.
+  // A file or a folder for each sample, or for each stack of them.
   std::vector<std::filesystem::path> entries(const Inputs& inputs) const;
   static std::vector<std::string> files(const std::filesystem::path& entry, const Inputs& inputs);
 

@@ -24,7 +24,7 @@ lw::Network two_branches() {
     return lw::Weights(random_floats(shape, random, -most, most), lw::WeightOrder::ohwi);
   };
   auto last = random_floats({10, 1, 1, 20}, random, -0.2, 0.2);
-  for (float& weight : last.values().first(20)) weight /= 1000;
+  for (float& weight : last.values().first(20)) weight /= 10;
   lw::Network network;
   network.add_input("x", lw::TensorInfo<F32, NHWC>({1, 8, 8, 3}));
   network.add<lw::Conv2d<F32, NHWC>>("small", {"x"}, {filters({10, 3, 3, 3}, 0.1)});
@@ -172,7 +172,7 @@ TEST_CASE("quantise: a state's range is that of the values fed back to it") {
 TEST_CASE("quantise: a grouped transposed convolution gets a scale for each of its outputs") {
   Random random(4);
   auto weights = random_floats({4, 3, 2, 2}, random);
-  for (float& weight : weights.values().last(24)) weight /= 100;
+  for (float& weight : weights.values().last(24)) weight /= 10;
   lw::Network network;
   const std::vector samples{random_floats<lw::NHWC>({1, 5, 5, 4}, random)};
   network.add_input("x", samples[0].info());
@@ -180,6 +180,7 @@ TEST_CASE("quantise: a grouped transposed convolution gets a scale for each of i
       "grow", {"x"}, {{weights, lw::WeightOrder::iohw}, {}, {.stride = {2, 2}, .groups = 2}});
   network.add_output("y", "grow");
   const lw::Network made = lw::quantise(network, samples).value().network;
+  CHECK(info_of(made, "grow").is<lw::QASYMM8_SIGNED>());
   const Floats rounded = run_network(made, {samples[0]})[0], exact = run_network(network, {samples[0]})[0];
   for (std::size_t channel = 0; channel < 6; ++channel)
     CHECK(relative_error(every(6, channel, rounded), every(6, channel, exact)) < 0.02);
@@ -203,6 +204,11 @@ TEST_CASE("quantise: a bad sample or option is named") {
     for (float& value : mixed[3].values()) value *= factor;
     refuses(mixed, {}, "sample 3: its scale is far from the other samples'");
   }
+  std::vector<Picture> two_unscaled = pictures(16);
+  for (const std::size_t k : {4U, 9U}) {
+    for (float& value : two_unscaled[k].values()) value *= 255;
+  }
+  refuses(two_unscaled, {}, "its scale is far from the other samples'");
   refuses(samples, {.keep_float = {"lrage"}}, "no node or operator 'lrage'");
   refuses({1, [](std::size_t) { return lw::Sample{.name = "empty"}; }}, {},
           "sample 'empty': it has 0 inputs; expected 1");

@@ -247,7 +247,7 @@ TEST_CASE("quantise: features and results in their own units keep their precisio
   }
   SECTION("with the units in the weights") {
     Calibration c;
-    c.draw({1, 4}, in_units);
+    c.draw({1, 4}, in_units, 24);
     const Value hidden = c.dense(c.x, c.weights({16, 4}, [&](std::size_t, std::size_t i) { return 1 / means[i]; }));
     c.s.finish({c.dense(hidden, c.weights({2, 16}, [](std::size_t o, std::size_t) { return o == 0 ? 1e4 : 0.1; }))});
     c.quantise({.max_error = 1});
@@ -263,14 +263,48 @@ TEST_CASE("quantise: features and results in their own units keep their precisio
   }
 }
 
-TEST_CASE("quantise: a class number is judged by the scores that it comes from") {
+TEST_CASE("quantise: a class number is judged by the scores that it comes from, without their common offset") {
+  std::vector<double> errors;
+  for (const float offset : {0.0F, 20.0F}) {
+    Calibration c;
+    c.draw({1, 8});
+    const Value scores = c.s.add(c.s.dense(c.x, 5), c.listed(Floats(5, offset)));
+    c.s.finish({c.s.builder.add<lw::ArgReduceSpec>({scores}, {.axis = 1})});
+    c.quantise({.max_error = 1});
+    REQUIRE(c.result.outputs.size() == 1);
+    CHECK(c.result.outputs[0].type == "source of an output");
+    errors.push_back(c.result.outputs[0].error);
+  }
+  CHECK(errors[0] > 0);
+  CHECK(errors[1] > 2 * errors[0]);
+}
+
+TEST_CASE("quantise: loud samples do not hide the error of the others") {
   Calibration c;
-  c.draw({1, 8});
-  c.s.finish({c.s.builder.add<lw::ArgReduceSpec>({c.s.dense(c.x, 5)}, {.axis = 1})});
+  c.draw({1, 64});
+  for (std::size_t k = 0; k < c.samples.size(); k += 3) {
+    for (float& value : c.samples[k].values()) value *= 255;
+  }
+  c.s.finish({c.s.dense(c.x, 16)});
   c.quantise();
-  REQUIRE(c.result.outputs.size() == 1);
-  CHECK(c.result.outputs[0].type == "fully_connected");
-  CHECK(c.result.outputs[0].error > 0);
+  CHECK(c.fresh_error() < 0.1);
+}
+
+TEST_CASE("quantise: a state is brought up to the samples that judge it") {
+  lw::Network network;
+  network.add_input("x", lw::TensorInfo<lw::F32>({1, 1}));
+  network.add_state("sum", {1, 1});
+  network.add<lw::FullyConnected<lw::F32>>("kept", {"sum"}, {{Input::of({1, 1}, {1}), lw::WeightOrder::oi}});
+  network.add<lw::Elementwise<lw::F32>>("next", {"kept", "x"});
+  network.feed_back("next", "sum");
+  network.add_output("y", "next");
+  Random random(7);
+  std::vector<Input> samples(40, Input({1, 1}));
+  for (Input& sample : samples) sample = random_floats({1, 1}, random, 0.5, 1);
+  // The sum grows past any range that the first samples give.
+  const lw::QuantisedNetwork result =
+      lw::quantise(network, samples, {.ranges = lw::RangeRule::min_max, .max_error = 0.05F}).value();
+  CHECK(result.nodes.at(0).precision == lw::NodePrecision::per_row);
 }
 
 TEST_CASE("quantise: a network with no layer is refused, and progress ends at its total") {

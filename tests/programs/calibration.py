@@ -71,7 +71,8 @@ def test_bad_samples():
     refuses("has no samples", PRODUCT, "--calibrate", FOLDER / "empty")
     for words, arrays in [
         ("b.npy has shape [3, 2]", {"a.npy": X, "b.npy": X.T}),
-        ("b.npy has shape [4, 3]", {"a.npy": X, "b.npy": ROWS[:4]}),
+        ("b.npy has shape [5, 3]", {"a.npy": X, "b.npy": ROWS[:5]}),
+        ("is constant", {f"{k}.npy": np.tile(np.float32([-2.1, -2, -1.8]), (9, 1)) for k in range(3)}),
         ("b.npy': element 0 for input 'x' is NaN", {"a.npy": X, "b.npy": X * np.nan}),
         ("every sample is constant", {"a.npy": X * 0, "b.npy": X * 0 + 1}),
         ("b.npy': its scale is far", {"a.npy": X, "b.npy": X * 255, "c.npy": -X}),
@@ -90,6 +91,8 @@ def test_no_batch_axis_and_stacks():
             prints("on 12 samples", path, "--calibrate", folder)
             prints("input 0: x F32 [1, 3]", path, "--calibrate", folder)
             np.testing.assert_allclose(outputs(path, folder, ROWS[:1])[0], ROWS[:1] @ WEIGHTS, atol=0.2)
+    batches = samples("batches", {"0.npy": ROWS[:5], "1.npy": ROWS[5:10], "2.npy": ROWS[10:]})
+    prints("on 12 samples", ONE_ROW, "--calibrate", batches)
     for shape in "N=4", "x=4x3":
         prints("on 3 samples", PRODUCT, "--calibrate", npy(ROWS), "--shape", shape)
     refuses(".npy[5]': element 0", PRODUCT, "--calibrate", npy(np.where(np.arange(12)[:, None] == 5, np.nan, ROWS)))
@@ -97,9 +100,8 @@ def test_no_batch_axis_and_stacks():
 
 def test_each_file_feeds_its_own_input():
     def pairs(first, second):
-        arrays = {
-            f"{k}/{name}.npy": row * gain for k, row in enumerate(ROWS) for name, gain in [(first, 100), (second, 1)]
-        }
+        arrays = {f"{k}/{first}.npy": row * 100 for k, row in enumerate(ROWS)}
+        arrays |= {f"{k}/{second}.npy": row for k, row in enumerate(ROWS)}
         return samples(f"{first} {second}", arrays)
 
     stacks = samples("two stacks", {"a.npy": ROWS * 100, "b.npy": ROWS})
@@ -112,6 +114,7 @@ def test_each_file_feeds_its_own_input():
     refuses("inputs 'a' and 'b' have one shape", TWINS, "--calibrate", pairs("image", "mask"))
     refuses("expected a subfolder with a.npy, b.npy", TWINS, "--calibrate", numbered / "0")
     refuses("expected a subfolder with a.npy, b.npy", TWINS, "--calibrate", pairs("b", "c"))
+    refuses("named after input 'b'", TWINS, "--calibrate", pairs("0_b", "1_a"))
     refuses("expected as many", TWINS, "--calibrate", samples("uneven", {"a.npy": ROWS, "b.npy": ROWS[:5]}))
 
     biased = model(f"(float[2, 3] x, float[2] b) => (float[2, 2] y) {LAYER} {{ p = MatMul(x, w) y = Add(p, b) }}")

@@ -41,7 +41,7 @@ class BudgetSearch {
   Failure meet(double budget, SampleSet& samples) {
     if (worst_of(outcome.errors) <= budget) return {};
     if (Failure failure = judge_.keep_worst_samples()) return failure;
-    samples.expect(judge_.kept_samples() * movable().size() * 5 / 4 + 4 * samples.judging().size());
+    samples.expect(judge_.kept_samples() * movable().size() * 5 / 4 + 4 * samples.judging_run().size());
     for (const Vertex* const vertex : movable()) {
       if (Failure failure = measure_harm(*vertex)) return failure;
     }
@@ -53,8 +53,7 @@ class BudgetSearch {
       do {
         if (Failure failure = raise_worst()) return failure;
       } while (total_harm() > target);
-      const Result<CompiledNetwork> network = compile_(outcome.selection);
-      Result<Judge::Errors> measured = network ? judge_.measure(network.value()) : Error{network.message()};
+      Result<Judge::Errors> measured = judge_.measure(compile_(outcome.selection));
       if (!measured) return Error{measured.message()};
       outcome.errors = std::move(measured).value();
       if (movable().empty() && worst_of(before.errors) <= budget) {
@@ -85,8 +84,7 @@ class BudgetSearch {
   Failure measure_harm(const Vertex& vertex) {
     PrecisionMap alone(graph_);
     alone[vertex] = outcome.selection[vertex];
-    const Result<CompiledNetwork> network = compile_(alone);
-    const Result<Judge::Errors> estimate = network ? judge_.estimate(network.value()) : Error{network.message()};
+    const Result<Judge::Errors> estimate = judge_.estimate(compile_(alone));
     if (!estimate) return Error{estimate.message()};
     constexpr double most_error = 1e3;  // It keeps the sums finite.
     double& harm = harms_[vertex.position] = 0;

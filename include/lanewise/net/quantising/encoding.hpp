@@ -74,9 +74,8 @@ class Encodings {
 
   // Tensors that are concatenated, max-pooled or only moved share their parameters. The selection may quantise only
   // nodes that the fastest one does.
-  PerTensor<Encoding> choose(const PrecisionMap& selection, bool equalise) {
-    using Factors = PerTensor<std::span<const float>>;
-    const Factors factors = equalise ? equalising_.factors(selection) : Factors(graph_);
+  PerTensor<Encoding> choose(const PrecisionMap& selection) {
+    const PerTensor<std::span<const float>> factors = equalising_.factors(selection);
     TensorSets sharing(graph_);
     PerTensor<bool> is_stored(graph_);
     for (Vertex* const vertex : graph_.order()) {

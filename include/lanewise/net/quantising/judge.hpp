@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -10,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/net/quantising/error.hpp"
 #include "lanewise/net/quantising/rewriting.hpp"
 #include "lanewise/net/quantising/sample_run.hpp"
 #include "lanewise/net/quantising/sample_set.hpp"
@@ -48,35 +48,6 @@ inline std::vector<Edge> judged_tensors(const Graph& graph) {
   return judged;
 }
 
-inline double squared(float x) { return static_cast<double>(x) * static_cast<double>(x); }
-
-// Sums of squares over samples: of the differences from the float values, and of those values.
-struct ErrorSums {
-  // The root mean square of the differences, as a share of that of the values.
-  double share() const {
-    const double ratio = error == 0 ? 0 : std::sqrt(error / signal);
-    return is_nan(static_cast<float>(ratio)) ? static_cast<double>(unbounded) : ratio;
-  }
-
-  double error = 0, signal = 0;
-};
-
-// The error of one tensor. Beside a mask's constant any error looks small, so such values are judged apart.
-struct TensorError {
-  double share() const { return std::max(ordinary.share(), masked.share()); }
-
-  void add(std::span<const float> exact, std::span<const float> rounded) {
-    for (std::size_t i = 0; i < exact.size(); ++i) {
-      if (!is_finite(exact[i])) continue;
-      ErrorSums& sums = holds_mask && exact[i] <= highest_mask ? masked : ordinary;
-      sums = {sums.error + squared(rounded[i] - exact[i]), sums.signal + squared(exact[i])};
-    }
-  }
-
-  bool holds_mask = false;
-  ErrorSums ordinary{}, masked{};
-};
-
 inline double worst_of(const std::vector<double>& errors) { return errors.empty() ? 0 : std::ranges::max(errors); }
 
 class Judge {
@@ -86,25 +57,29 @@ class Judge {
   // `floats` and each network to be measured are in the form `trial`.
   Judge(const FloatModel& model, CompiledNetwork floats, SampleSet& samples)
       : floats_(std::move(floats)), samples_(samples) {
-    for (const Edge tensor : model.judged) no_errors_.push_back({model.ranges[tensor].whole().holds_mask()});
+    const auto ranks = [](const Use& use) { return is_any_of<ArgReduceSpec, TopKSpec>(use.reader->operation()); };
+    for (const Edge tensor : model.judged) {
+      const bool is_ranked =
+          tensor.shape().elements() > 1 && std::ranges::any_of(tensor.from->uses[tensor.output], ranks);
+      no_errors_.emplace_back(model.ranges[tensor].whole().holds_mask(), is_ranked);
+    }
   }
 
   // On all the judging samples.
-  Result<Errors> measure(const CompiledNetwork& network) {
-    SampleRun exact(floats_), rounded(network);
-    std::vector<TensorError> sums = no_errors_;
+  Result<Errors> measure(const Result<CompiledNetwork>& network) {
+    if (!network) return Error{network.message()};
+    SampleRun exact(floats_), rounded(network.value());
+    std::vector<TensorError> errors = no_errors_;
     by_error_.clear();
     const auto compare = [&](std::size_t number, const Sample& sample) {
       if (Failure failure = exact.run(sample)) return failure;
-      std::vector<TensorError> own = no_errors_;
       const bool faults = rounded.run(sample).has_value();
-      add(sums, exact.outputs, rounded.outputs, faults);
-      add(own, exact.outputs, rounded.outputs, faults);
-      by_error_.emplace(worst_of(shares(own)), number);
+      if (std::ranges::binary_search(samples_.judging(), number))
+        by_error_.emplace(add(errors, exact.outputs, rounded.outputs, faults), number);
       return Failure();
     };
-    if (Failure failure = samples_.for_each(samples_.judging(), compare)) return *failure;
-    return shares(sums);
+    if (Failure failure = samples_.for_each(samples_.judging_run(), compare)) return *failure;
+    return shares(errors);
   }
 
   // Keeps the float results of the few samples that `measure` last found worst, for `estimate`. Samples that follow on
@@ -124,29 +99,31 @@ class Judge {
 
   std::size_t kept_samples() const { return few_.size(); }
 
-  // The same as `measure`, but quickly, on the kept samples.
-  Result<Errors> estimate(const CompiledNetwork& network) {
-    SampleRun rounded(network);
-    std::vector<TensorError> sums = no_errors_;
+  // Much the same as `measure`, but quickly, on the kept samples.
+  Result<Errors> estimate(const Result<CompiledNetwork>& network) {
+    if (!network) return Error{network.message()};
+    SampleRun rounded(network.value());
+    std::vector<TensorError> errors = no_errors_;
     const auto compare = [&](std::size_t number, const Sample& sample) {
       const bool faults = rounded.run(sample).has_value();
-      add(sums, kept_[number], rounded.outputs, faults);
+      add(errors, kept_[number], rounded.outputs, faults);
       return Failure();
     };
     if (Failure failure = samples_.for_each(few_, compare)) return *failure;
-    return shares(sums);
+    return shares(errors);
   }
 
  private:
   using Outputs = std::vector<std::vector<std::byte>>;
 
-  // A fault in the quantised network alone means that rounding has put an index out of range. That counts as an error
-  // without bound.
-  static void add(std::vector<TensorError>& sums, const Outputs& exact, const Outputs& rounded, bool faults) {
-    for (std::size_t k = 0; k < sums.size(); ++k) {
-      sums[k].add(as_floats(exact[k]), as_floats(rounded[k]));
-      if (faults) sums[k].ordinary.error = static_cast<double>(unbounded);
-    }
+  // Adds one sample, and returns its worst error. A fault in the quantised network alone means that rounding has put an
+  // index out of range, which counts as an error without bound.
+  static double add(std::vector<TensorError>& errors, const Outputs& exact, const Outputs& rounded, bool faults) {
+    double worst = 0;
+    for (std::size_t k = 0; k < errors.size(); ++k)
+      worst =
+          std::max(worst, faults ? errors[k].add_fault() : errors[k].add(as_floats(exact[k]), as_floats(rounded[k])));
+    return worst;
   }
 
   static Errors shares(const std::vector<TensorError>& sums) {

@@ -23,12 +23,7 @@ inline Passes passes_before_quantising(Passes passes, const Registry& registry) 
 // Folds scales into the layer before them, but only on the way to another layer. A model that standardises its inputs,
 // or restores its outputs' units, does so because their channels differ too much to share one range.
 inline void fold_inner_scales(Graph& graph) {
-  std::vector<bool> precedes_layer(graph.order().size());
-  for (std::size_t at = precedes_layer.size(); at-- > 0;) {
-    const Vertex& vertex = *graph.order()[at];
-    if (!precedes_layer[at] && !is_product(vertex)) continue;
-    for (const Edge input : vertex.inputs) precedes_layer[input.from->position] = true;
-  }
+  const std::vector<bool> precedes_layer = nodes_before_layers(graph);
   ScaleFolder folder;
   graph.rewrite([&](Graph& in, Vertex& vertex) {
     if (vertex.operation().is<ElementwiseSpec>() && precedes_layer[vertex.position]) folder(in, vertex);

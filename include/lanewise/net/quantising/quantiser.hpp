@@ -63,7 +63,7 @@ class Quantiser {
     if (options_.float_inputs && std::ranges::none_of(graph_.order(), is_float_layer))
       return nothing_quantised({"it has no F32 convolution, fully connected layer or matrix product"});
     if (judged_.empty()) return nothing_quantised({"no output depends on an F32 tensor"});
-    samples_.expect(samples_.all.size() + samples_.ranging.size() + 3 * samples_.judging().size());
+    samples_.expect(samples_.all.size() + samples_.ranging.size() + 2 * samples_.judging_run().size());
 
     const Result<CompiledNetwork> plain = compile(optimised_, {.passes = Passes::none(), .limits = options_.limits});
     if (!plain) return Error{plain.message()};
@@ -90,7 +90,7 @@ class Quantiser {
   }
 
   Rewriting rewritten(const PrecisionMap& selection, Encodings& encodings, Form form) const {
-    return {model_, selection, encodings.choose(selection, equalises_), form};
+    return {model_, selection, encodings.choose(selection), form};
   }
 
   Result<CompiledNetwork> compile_trial(const PrecisionMap& selection, Encodings& encodings) const {
@@ -99,33 +99,18 @@ class Quantiser {
   }
 
   std::size_t equalised_layers(const PrecisionMap& selection, Encodings& encodings) const {
-    const PerTensor<Encoding> chosen = encodings.choose(selection, equalises_);
+    const PerTensor<Encoding> chosen = encodings.choose(selection);
     return static_cast<std::size_t>(std::ranges::count_if(graph_.order(), [&](Vertex* vertex) {
       return selection.quantises(*vertex) && is_product(*vertex) &&
              !(chosen[vertex->inputs[0]].factors.empty() && chosen[vertex->output()].factors.empty());
     }));
   }
 
-  // Equalising leaves each channel less room, so it is given up if the judging samples show that it does clear harm.
-  Result<Judge::Errors> first_errors(const PrecisionMap& fastest, Encodings& encodings, Judge& judge) {
-    const auto measure = [&](bool equalises) -> Result<Judge::Errors> {
-      equalises_ = equalises;
-      const Result<CompiledNetwork> network = compile_trial(fastest, encodings);
-      return network ? judge.measure(network.value()) : Error{network.message()};
-    };
-    if (equalised_layers(fastest, encodings) == 0) return measure(true);
-    Result<Judge::Errors> without = measure(false);
-    if (!without) return without;
-    Result<Judge::Errors> with = measure(true);
-    equalises_ = !with || worst_of(with.value()) <= 1.25 * worst_of(without.value());
-    return equalises_ ? std::move(with) : std::move(without);
-  }
-
   Result<QuantisedNetwork> meet_budget(const PrecisionMap& fastest, Encodings& encodings) {
     Result<CompiledNetwork> floats = compile_trial(PrecisionMap(graph_), encodings);
     if (!floats) return Error{floats.message()};
     Judge judge(model_, std::move(floats).value(), samples_);
-    Result<Judge::Errors> errors = first_errors(fastest, encodings, judge);
+    Result<Judge::Errors> errors = judge.measure(compile_trial(fastest, encodings));
     if (!errors) return Error{errors.message()};
     const auto compile_one = [&](const PrecisionMap& selection) { return compile_trial(selection, encodings); };
     BudgetSearch search(graph_, candidates_, judge, compile_one, {fastest, std::move(errors).value()});
@@ -153,20 +138,17 @@ class Quantiser {
   // Under the name of each output that the tensor feeds, or else under its own.
   static void report_output(Edge tensor, double error, std::vector<NodeError>& rows) {
     const std::size_t before = rows.size();
-    const auto add = [&](const Node& node) { rows.push_back({node.name, std::string(node.type()), error}); };
     for (const Use& use : tensor.from->uses[tensor.output]) {
-      if (use.reader->node.kind == NodeKind::output) add(use.reader->node);
+      if (use.reader->node.kind == NodeKind::output) rows.push_back({use.reader->node.name, "output", error});
     }
-    if (rows.size() == before) add(tensor.from->node);
+    if (rows.size() == before) rows.push_back({tensor.from->node.name, "source of an output", error});
   }
 
   Failure report_nodes(const PrecisionMap& selection, Encodings& encodings, std::vector<NodeError>& rows) {
     Rewriting probing = rewritten(selection, encodings, Form::probing);
     const std::vector<Probe> probes = probing.probes();
-    SizeLimits limits = options_.limits;
-    limits.tensors = saturating_product(limits.tensors, 16);  // Each probe is several nodes.
     const Result<CompiledNetwork> network =
-        compile(std::move(probing).network(), {.passes = Passes::none(), .limits = limits});
+        compile(std::move(probing).network(), {.passes = Passes::none(), .limits = options_.limits});
     if (!network) return Error{network.message()};
     std::vector<ErrorSums> nodes(probes.size());
     std::map<const Node*, double*> sums;
@@ -176,7 +158,7 @@ class Quantiser {
     }
     const NodeCallback on_node = [&](const NodeReport& node) {
       if (const auto sum = sums.find(&node.node); sum != sums.end())
-        *sum->second += squared(as_floats(node.outputs[0])[0]);
+        *sum->second += squared(static_cast<double>(as_floats(node.outputs[0])[0]));
     };
     SampleRun runner(network.value());
     const auto run = [&](std::size_t, const Sample& sample) { return runner.run(sample, on_node); };
@@ -197,7 +179,6 @@ class Quantiser {
   std::vector<Edge> judged_;
   FloatModel model_;
   Candidates candidates_;
-  bool equalises_ = true;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
@@ -207,10 +188,12 @@ namespace lanewise::inline LANEWISE_ISA {
 /// The registry must outlive the result, and have at least the plans of `reader_registry()`.
 inline Result<QuantisedNetwork> quantise(const Registry& registry, const Network& network, const Samples& samples,
                                          const QuantiseOptions& options = {}) {
-  const Result<Network> optimised = detail::prepared_for_quantising(network, options.passes, registry);
-  if (!optimised) return Error{optimised.message()};
-  if (detail::Failure failure = detail::check_quantise_options(optimised.value(), samples, options)) return *failure;
-  return detail::Quantiser(registry, optimised.value(), samples, options).run();
+  return detail::unless_out_of_memory([&]() -> Result<QuantisedNetwork> {
+    const Result<Network> optimised = detail::prepared_for_quantising(network, options.passes, registry);
+    if (!optimised) return Error{optimised.message()};
+    if (detail::Failure failure = detail::check_quantise_options(optimised.value(), samples, options)) return *failure;
+    return detail::Quantiser(registry, optimised.value(), samples, options).run();
+  });
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

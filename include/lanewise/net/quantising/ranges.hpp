@@ -182,6 +182,15 @@ struct ChannelRanges {
     return mean * mean > 9 * variance / count ? mean : 0;
   }
 
+  // Whether the tensor's range would leave some channel that is not always 0 fewer than eight of the dtype's steps.
+  bool has_faint_channel(const DtypeInfo& dtype) const {
+    const float faint = 8 * whole().magnitude() / static_cast<float>(dtype.highest - dtype.lowest);
+    for (std::size_t c = 0; c < channels(); ++c) {
+      if (of(c).magnitude() > 0 && of(c).magnitude() < faint) return true;
+    }
+    return false;
+  }
+
   // Whether the dtype has steps that are fine enough. It has not for pressures of 101,000 to 101,500, since a range
   // must reach down to 0 and leaves the differences between them only a step or two.
   bool suits(const DtypeInfo& dtype) const {

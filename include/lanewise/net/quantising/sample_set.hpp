@@ -31,6 +31,9 @@ class SampleSet {
 
   const Numbers& judging() const { return held_out.empty() ? all : held_out; }
 
+  // Those that must be run in order to judge. A state must first be brought up to the judging samples.
+  const Numbers& judging_run() const { return in_sequence ? all : judging(); }
+
   // Adds to the total that the progress callback is given.
   void expect(std::size_t runs) { total_ += runs; }
 

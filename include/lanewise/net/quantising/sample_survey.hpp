@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstring>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lanewise/net/quantising/ranges.hpp"
@@ -22,27 +23,33 @@ class SampleSurvey {
 
   // The sample must suit the network's inputs.
   void add(const Sample& sample) {
-    if (names_.empty()) {
-      for (const Constant& input : sample.inputs) first_.push_back(input.shape().elements() == 1 ? input : Constant());
-    }
     for (std::size_t k = 0; k < sample.inputs.size(); ++k) {
       const Constant& input = sample.inputs[k];
-      if (!varies(input, first_[k])) continue;
-      any_varies_ = true;
-      if (input.info().is<F32>()) add_size(sizes_[k], input.values<float>());
+      const std::size_t hash = std::hash<std::string_view>()(text_of(input));
+      if (names_.empty()) first_hashes_.push_back(hash);
+      // A blank image has a value for each of its channels once it is normalised. That differs from a pattern of a few
+      // values, such as a mask, in that it is the same in every sample.
+      const std::size_t elements = input.shape().elements(), values = distinct_values(input);
+      const bool differs = hash != first_hashes_[k];
+      has_signal_ =
+          has_signal_ || values > std::min(few_values, elements / 4 + 1) || (differs && (values > 1 || elements == 1));
+      if (input.info().is<F32>() && (values > 1 || elements == 1)) add_size(sizes_[k], input.values<float>());
     }
     names_.push_back(sample.name);
   }
 
   Failure verdict() {
-    if (!any_varies_ && !sizes_.empty())
+    if (!has_signal_ && !sizes_.empty())
       return error({"quantise: every sample is constant, so they give no ranges; expected typical inputs"});
     for (std::size_t k = 0; k < sizes_.size(); ++k) {
       std::vector<Size>& sizes = sizes_[k];
       if (sizes.size() < 3) continue;
       std::ranges::sort(sizes, {}, &Size::magnitude);
-      const Size &largest = sizes.back(), &next = sizes[sizes.size() - 2];
-      if (largest.magnitude > most_ratio * next.magnitude) return outlier(k, largest, "at most", next);
+      // The largest one is an outlier, or up to an eighth of them are, if a gap sets them apart from the rest.
+      for (std::size_t count = 1; count <= std::max<std::size_t>(sizes.size() / 8, 1); ++count) {
+        const Size &above = sizes[sizes.size() - count], &below = sizes[sizes.size() - count - 1];
+        if (above.magnitude > most_ratio * below.magnitude) return outlier(k, above, "at most", below);
+      }
       // A few numbers can all be near 0 by chance.
       const bool many = network_.input(k).outputs[0].shape.elements() >= 4;
       if (many && sizes[1].magnitude > most_ratio * sizes[0].magnitude)
@@ -53,6 +60,7 @@ class SampleSurvey {
 
  private:
   static constexpr float most_ratio = 50;
+  static constexpr std::size_t few_values = 4;
 
   // The largest magnitude in one input of one sample.
   struct Size {
@@ -60,14 +68,19 @@ class SampleSurvey {
     std::size_t sample;
   };
 
-  // Whether its elements differ from each other. A single element is compared with that of the first sample.
-  static bool varies(const Constant& input, const Constant& first) {
-    const std::span<const std::byte> bytes = input.bytes();
-    if (first.present()) return !std::ranges::equal(bytes, first.bytes());
-    if (input.info().is<F32>())  // 0 and -0 have different bytes.
-      return std::ranges::adjacent_find(input.values<float>(), std::not_equal_to()) != input.values<float>().end();
+  static std::string_view text_of(const Constant& input) {
+    return {reinterpret_cast<const char*>(input.bytes().data()), input.bytes().size()};
+  }
+
+  // How many different values it holds. The count stops once it is past `few_values`.
+  static std::size_t distinct_values(const Constant& input) {
     const std::size_t size = input.info().element_size;
-    return !bytes.empty() && std::memcmp(bytes.data(), bytes.data() + size, bytes.size() - size) != 0;
+    std::set<std::string_view> seen;
+    for (std::size_t i = 0; i < input.shape().elements() && seen.size() <= few_values; ++i) {
+      const bool is_zero = input.info().is<F32>() && input.values<float>()[i] == 0;  // 0 and -0 have different bytes.
+      seen.insert(is_zero ? std::string_view() : text_of(input).substr(i * size, size));
+    }
+    return seen.size();
   }
 
   // Masks are left out, since they have no scale.
@@ -87,8 +100,8 @@ class SampleSurvey {
   const CompiledNetwork& network_;
   std::vector<std::vector<Size>> sizes_;  // For each input.
   std::vector<std::string> names_;
-  std::vector<Constant> first_;  // The first sample's inputs that have one element.
-  bool any_varies_ = false;
+  std::vector<std::size_t> first_hashes_;  // Of the first sample's inputs.
+  bool has_signal_ = false;
 };
 
 }  // namespace lanewise::detail

@@ -62,7 +62,11 @@ class Candidates {
  public:
   Candidates(const Graph& graph, const PerTensor<ChannelRanges>& ranges, const QuantiseOptions& options,
              const Registry& registry)
-      : graph_(graph), ranges_(ranges), options_(options), registry_(registry) {}
+      : graph_(graph),
+        ranges_(ranges),
+        options_(options),
+        registry_(registry),
+        before_layers_(nodes_before_layers(graph)) {}
 
   // Each node at the fastest precision that it can have.
   PrecisionMap fastest() const {
@@ -113,6 +117,11 @@ class Candidates {
     const auto is_silent = [&](Edge input) { return ranges_[input].whole().magnitude() == 0; };
     if (is_product(vertex) && (std::ranges::any_of(data_inputs(vertex), is_silent) || !has_finite_constants(vertex)))
       return false;
+    // A last layer's channels may be in different units, and the loss of a small one hardly shows in the output's
+    // error.
+    if (is_product(vertex) && !before_layers_[vertex.position] && options_.float_outputs &&
+        ranges_[vertex.output()].has_faint_channel(*options_.dtype))
+      return false;
     return std::ranges::all_of(typed_tensors(vertex), [&](Edge edge) { return suits(edge); }) && has_plan(vertex);
   }
 
@@ -141,6 +150,7 @@ class Candidates {
   const PerTensor<ChannelRanges>& ranges_;
   const QuantiseOptions& options_;
   const Registry& registry_;
+  std::vector<bool> before_layers_;
 };
 
 }  // namespace lanewise::detail

@@ -87,6 +87,17 @@ inline bool is_product(const Vertex& vertex) {
       vertex.operation());
 }
 
+// For each node, by its position, whether a layer depends on it.
+inline std::vector<bool> nodes_before_layers(const Graph& graph) {
+  std::vector<bool> before(graph.order().size());
+  for (std::size_t at = before.size(); at-- > 0;) {
+    const Vertex& vertex = *graph.order()[at];
+    if (!before[at] && !is_product(vertex)) continue;
+    for (const Edge input : vertex.inputs) before[input.from->position] = true;
+  }
+  return before;
+}
+
 // Whether each value of its output is one of its input's.
 inline bool only_moves(const Vertex& vertex) {
   const auto* const pool = vertex.node.options<Pool2dOptions>();
