@@ -11,6 +11,7 @@ struct Allowance {
   double share = 0;         // Of an element's size, or of the output's usual size if that is larger.
   double absolute = 0;      // Added to that.
   bool of_largest = false;  // Whether the usual size is that of the largest element, as in a quantised tensor.
+  bool one_scale = false;   // Whether all its elements were rounded to the same steps.
   double wrong_share = 0;   // The share of the elements that may be beyond it.
 };
 
@@ -21,4 +22,5 @@ struct Disagreement {
 };
 
 // Empty if they agree. NaN and each infinity agree only with themselves.
-std::optional<Disagreement> disagreement(const Numbers& actual, const Numbers& expected, const Allowance& allowance);
+std::optional<Disagreement> disagreement(const Numbers& actual, const Numbers& expected, const lanewise::Shape& shape,
+                                         const Allowance& allowance);

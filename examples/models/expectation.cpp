@@ -41,6 +41,13 @@ bool rounds_to_steps(const lw::Node& node) {
          !operation.is<lw::CastSpec>();
 }
 
+// Whether a float layer's weights were rounded to integers. The framework's answer may be that of the float weights,
+// and LiteRT rounds such a layer's input too.
+bool has_rounded_weights(const lw::Node& node) {
+  const std::vector<lw::Constant>& constants = node.recipe.operation.constants;
+  return node.outputs[0].is<lw::F32>() && !constants.empty() && is_quantised(constants[0].info());
+}
+
 // The tensor that holds an output's values before any reshape, transpose or other move.
 template <class Net>
 lw::Port origin_of(const Net& network, const lw::Node& output) {
@@ -66,7 +73,8 @@ Allowance allowance_for(const lw::Network& network, const lw::CompiledNetwork& c
                         const TensorFile& file, std::optional<double> tolerance) {
   const lw::Node& output = compiled.output(k);
   const lw::Node& last = *network.find(origin_of(network, *network.find(output.name)).node);
-  const auto rounding_nodes = static_cast<double>(std::ranges::count_if(compiled.nodes(), rounds_to_steps));
+  const auto rounding_nodes = static_cast<double>(std::ranges::count_if(compiled.nodes(), rounds_to_steps) +
+                                                  std::ranges::count_if(network.nodes(), has_rounded_weights));
   const bool quantised = rounding_nodes > 0;
   const double share =
       tolerance.value_or(std::max(file.type() == NumberType{'f', 2} ? half_tolerance : float_tolerance,
@@ -76,6 +84,7 @@ Allowance allowance_for(const lw::Network& network, const lw::CompiledNetwork& c
     return {.share = share,
             .absolute = 2 * last_step(compiled, output),
             .of_largest = true,
+            .one_scale = last_step(compiled, output) > 0,
             .wrong_share = last.recipe.operation.is<lw::DetectionSpec>() ? share_of_reordered_detections : 0};
   }
   if (info.kind() == lw::DtypeKind::real) {
@@ -113,7 +122,7 @@ std::string difference(const lw::Description& info, const Bytes& bytes, const Te
     dequantise(actual, info);
     if (!file.type() || file.type()->kind != 'f') dequantise(expected, info);
   }
-  const std::optional<Disagreement> found = disagreement(actual, expected, allowance);
+  const std::optional<Disagreement> found = disagreement(actual, expected, info.shape, allowance);
   if (!found) return "";
   const long double ours = actual[found->worst], theirs = expected[found->worst];
   std::ostringstream text;

@@ -90,6 +90,8 @@ int report_errors(const char* program, const std::function<void()>& work) try {
   // The library's messages cannot name the flags.
   const std::string_view message = error.what();
   const auto mentions = [&](std::string_view words) { return message.find(words) != std::string_view::npos; };
+  if (mentions("BuildOptions::outputs"))
+    std::fprintf(stderr, "To cut the model, give --cut for each of those tensors.\n");
   if (mentions("memory limit") || mentions("the limit"))
     std::fprintf(stderr,
                  "--max-memory, --max-tensors, --max-folding, --max-nesting and --max-unrolling raise the limits.\n");

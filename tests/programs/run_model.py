@@ -234,6 +234,10 @@ def test_expect_tolerance():
     # Neither a mask nor an outlier excuses another element.
     refuses("at [9], is 1; expected 1.01", *expecting([-1e9] * 9 + [1], [-1e9] * 9 + [1.01]))
     refuses("at [1], is 1; expected 1.01", *expecting([1e9, 1], [1e9 + 64, 1.01]))
+    mask = np.where(np.arange(100) % 4 == 0, -1e4, 0)
+    refuses("are wrong", *expecting(noise[0] + mask, -noise[0] + mask))
+    boxes_and_scores = np.abs(noise) * [[640], [0.2]]
+    refuses("100 of 200", *expecting(boxes_and_scores * (1 + 1e-6), boxes_and_scores + [[0], [0.1]]))
     sigmoid = model("(float[1] x) => (float[1] y) { y = Sigmoid(x) }")
     prints("matches", sigmoid, "--input", npy([-14.0]), "--expect", npy([np.exp(-14) + 1e-7]))
     refuses("are wrong", sigmoid, "--input", npy([-14.0]), "--expect", npy([np.exp(-13)]))
@@ -255,6 +259,12 @@ def test_expect_of_a_quantised_file():
     stored = np.load(FOLDER / "out" / "output_0.npy").astype("i4")
     prints("matches", *conv, "--expect", npy(stored + 1))
     refuses("are wrong", *conv, "--expect", npy(stored + 6))
+    rounded_weights = model(
+        "(float[1, 2] x) => (float[1, 2] y) <int8[2, 2] w = {127, 3, -60, 5}, float s = {0.01}>"
+        "{ d = DequantizeLinear(w, s) y = MatMul(x, d) }"
+    )
+    prints("matches", rounded_weights, "--input", npy([[1.0, 1]]), "--expect", npy([[0.673, 0.077]]))
+    refuses("are wrong", rounded_weights, "--input", npy([[1.0, 1]]), "--expect", npy([[0.7, 0.08]]))
     # Bytes that are only cast, such as pixels, do not make a file a quantised one.
     pixels = model("(uint8[2, 3] x) => (float[2, 3] y) { y = Cast<to = 1>(x) }")
     refuses("are wrong", pixels, "--input", npy(X.astype("i4") + 2), "--expect", npy(X + 2.01))
