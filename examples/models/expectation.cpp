@@ -68,13 +68,26 @@ double last_step(const lw::CompiledNetwork& network, const lw::Node& output) {
   return is_quantised(source) ? source.affine().scale : 0;
 }
 
-// The allowance for output k. `network` is the one that was compiled: passes have not yet merged its last nodes.
-Allowance allowance_for(const lw::Network& network, const lw::CompiledNetwork& compiled, std::size_t k,
+// The network as it was read, before passes have merged its nodes.
+struct Original {
+  const lw::Network& network;
+  std::size_t quantised_weights;
+};
+
+// How many times values or weights are rounded to integers, as far as that can be told.
+std::size_t roundings(const Original& original, const lw::CompiledNetwork& compiled) {
+  const auto nodes = std::ranges::count_if(compiled.nodes(), rounds_to_steps) +
+                     std::ranges::count_if(original.network.nodes(), has_rounded_weights);
+  return std::max(static_cast<std::size_t>(nodes), original.quantised_weights);
+}
+
+// The allowance for output k.
+Allowance allowance_for(const Original& original, const lw::CompiledNetwork& compiled, std::size_t k,
                         const TensorFile& file, std::optional<double> tolerance) {
+  const lw::Network& network = original.network;
   const lw::Node& output = compiled.output(k);
   const lw::Node& last = *network.find(origin_of(network, *network.find(output.name)).node);
-  const auto rounding_nodes = static_cast<double>(std::ranges::count_if(compiled.nodes(), rounds_to_steps) +
-                                                  std::ranges::count_if(network.nodes(), has_rounded_weights));
+  const auto rounding_nodes = static_cast<double>(roundings(original, compiled));
   const bool quantised = rounding_nodes > 0;
   const double share =
       tolerance.value_or(std::max(file.type() == NumberType{'f', 2} ? half_tolerance : float_tolerance,
@@ -140,7 +153,7 @@ std::string output_title(const lw::CompiledNetwork& network, std::size_t k) {
 }
 
 // Runs the compiled network, and gives a line for each output that disagrees with its file.
-std::string differences(const lw::Network& network, const lw::CompiledNetwork& compiled,
+std::string differences(const Original& original, const lw::CompiledNetwork& compiled,
                         const std::vector<TensorFile>& inputs, const std::vector<TensorFile>& expected,
                         std::optional<double> tolerance) {
   lw::Runner runner(compiled);
@@ -149,7 +162,7 @@ std::string differences(const lw::Network& network, const lw::CompiledNetwork& c
   std::string lines;
   for (std::size_t k = 0; k < expected.size(); ++k) {
     const std::string fault = difference(compiled.output(k).outputs[0], run.outputs()[k], expected[k],
-                                         allowance_for(network, compiled, k, expected[k], tolerance));
+                                         allowance_for(original, compiled, k, expected[k], tolerance));
     if (!fault.empty())
       lines += output_title(compiled, k) + " differs from " + expected[k].path() + ": " + fault + ".\n";
   }
@@ -182,14 +195,14 @@ std::vector<Argument> expectation_arguments(ExpectationFlags& flags) {
           {"--tolerance", "SHARE", "How far it may differ; 0.0005 unless the file is quantised", tolerance}};
 }
 
-void check_expectation(const lw::Network& network, const lw::CompileOptions& options,
+void check_expectation(const lw::Network& network, std::size_t quantised_weights, const lw::CompileOptions& options,
                        const std::vector<TensorFile>& inputs, const ExpectationFlags& flags) {
   if (flags.files.empty() && flags.tolerance) throw std::runtime_error("--tolerance needs --expect FILE");
   if (flags.files.empty()) return;
   const std::vector<TensorFile> expected(flags.files.begin(), flags.files.end());
   const lw::CompiledNetwork compiled = compile_network(network, options).value();
   check_file_counts(compiled, inputs.size(), expected.size());
-  const std::string faults = differences(network, compiled, inputs, expected, flags.tolerance);
+  const std::string faults = differences({network, quantised_weights}, compiled, inputs, expected, flags.tolerance);
   if (faults.empty()) {
     for (std::size_t k = 0; k < expected.size(); ++k)
       std::printf("%s matches %s\n", output_title(compiled, k).c_str(), expected[k].path().c_str());
@@ -197,7 +210,7 @@ void check_expectation(const lw::Network& network, const lw::CompileOptions& opt
   }
   const lw::Result<lw::CompiledNetwork> plain =
       compile_network(network, {.passes = lw::Passes::none(), .limits = options.limits});
-  if (plain && differences(network, plain.value(), inputs, expected, flags.tolerance).empty()) {
+  if (plain && differences({network, quantised_weights}, plain.value(), inputs, expected, flags.tolerance).empty()) {
     throw std::runtime_error(faults +
                              "With --no-pass all the outputs match, so one of lanewise's passes changes them. "
                              "Find it with --no-pass NAME, and please report it.");

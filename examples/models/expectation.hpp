@@ -17,6 +17,7 @@ struct ExpectationFlags {
 std::vector<Argument> expectation_arguments(ExpectationFlags& flags);
 
 // Prints a line for each output if all agree. Otherwise it throws an error that says where they differ, and what to
-// try. It does nothing if there are no files.
-void check_expectation(const lanewise::Network& network, const lanewise::CompileOptions& options,
-                       const std::vector<TensorFile>& inputs, const ExpectationFlags& flags);
+// try. It does nothing if there are no files. `quantised_weights` is the model's.
+void check_expectation(const lanewise::Network& network, std::size_t quantised_weights,
+                       const lanewise::CompileOptions& options, const std::vector<TensorFile>& inputs,
+                       const ExpectationFlags& flags);

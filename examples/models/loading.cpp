@@ -69,7 +69,7 @@ LoadedNetwork load_network(const ModelFlags& flags) {
   if (!network) throw std::runtime_error(flags.path + ": " + network.message());
   LoadedNetwork loaded{std::move(network).value(), std::move(inputs.files), (opened - start) + (Clock::now() - chosen),
                        files_read(model, flags, samples)};
-  check_expectation(loaded.network, flags.compile, loaded.files, flags.expectation);
+  check_expectation(loaded.network, model.quantised_weights(), flags.compile, loaded.files, flags.expectation);
   if (samples) {
     lw::QuantiseOptions options = calibration.options;
     options.passes = flags.compile.passes;

@@ -265,6 +265,13 @@ def test_expect_of_a_quantised_file():
     )
     prints("matches", rounded_weights, "--input", npy([[1.0, 1]]), "--expect", npy([[0.673, 0.077]]))
     refuses("are wrong", rounded_weights, "--input", npy([[1.0, 1]]), "--expect", npy([[0.7, 0.08]]))
+    m = refusals.Model("rounded weights")
+    x, w = m.input([1, 8]), m.symmetric([4, 8])
+    m.last("FULLY_CONNECTED", [x, w, -1], [m.ranged()], "FullyConnected")
+    exact = m.inputs[x] @ m.tensors[w].data.T * m.tensors[w].scales[0]
+    widened = [file(m.serialise()), "--input", npy(m.inputs[x]), "--expect"]
+    prints("matches", *widened, npy(exact * 1.005))
+    refuses("are wrong", *widened, npy(exact * 1.05))
     # Bytes that are only cast, such as pixels, do not make a file a quantised one.
     pixels = model("(uint8[2, 3] x) => (float[2, 3] y) { y = Cast<to = 1>(x) }")
     refuses("are wrong", pixels, "--input", npy(X.astype("i4") + 2), "--expect", npy(X + 2.01))

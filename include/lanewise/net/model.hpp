@@ -55,6 +55,7 @@ class ModelSource {
 
   std::vector<ModelPort> inputs, outputs;
   std::vector<std::filesystem::path> files;
+  std::size_t quantised_weights = 0;
 };
 
 // One build: all that happens at a model's edges, which is the same for every format.
@@ -213,6 +214,10 @@ class Model {
 
   /// The model's own path, and then each file of weights that it names, used or not. Empty if it came as bytes.
   std::span<const std::filesystem::path> files() const { return source().files; }
+
+  /// How many tensors of weights a TFLite file stores as integers. A float layer's are widened, so its network does not
+  /// show that they were rounded. It is 0 for an ONNX file, whose layers keep such weights.
+  std::size_t quantised_weights() const { return source().quantised_weights; }
 
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const& {

@@ -31,10 +31,10 @@ class Observing {
     show_constants(cover);
     SampleRun floats(network_);
     SampleSurvey survey(network_);
-    const Failure failure = samples_.for_each(samples_.all, [&](std::size_t number, const Sample& sample) {
+    Failure failure = samples_.for_each(samples_.all, [&](std::size_t number, const Sample& sample) {
       const bool gives_ranges = std::ranges::binary_search(samples_.ranging, number), masks = has_infinity(sample);
       const Vertex* poisoned = nullptr;
-      const Failure fault = run(floats, sample, [&](Edge tensor, std::span<const float> values) {
+      Failure fault = run(floats, sample, [&](Edge tensor, std::span<const float> values) {
         if (gives_ranges) cover(tensor, values);
         if (masks && poisoned == nullptr) poisoned = layer_given_infinity(tensor, values);
       });
