@@ -45,6 +45,12 @@ refuses() {
   ! log=$("${@:2}" 2>&1) && [[ $log == *"$1"* ]] || fail "expected a failure with '$1' from ${*:2}"$'\n'"$log"
 }
 
+# side_by_side STEP...: runs a step for each core at a time. Each prints when it has ended.
+side_by_side() {
+  # shellcheck disable=SC2016
+  printf '%s\n' "$@" | xargs -n 1 -P "$((jobs > 1 ? jobs : 2))" bash -c 'log=$(.ci/run "$0" 2>&1); status=$?; echo "$log"; exit $status'
+}
+
 # provide NAME PACKAGE...: makes sure that the environment NAME was made from these packages.
 provide() {
   local prefix=$environments/$1
