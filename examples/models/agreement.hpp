@@ -1,4 +1,4 @@
-// Whether an output is close enough to the one that is expected. docs/models.md states the rules.
+// Whether an output is close enough to the one that is expected. docs/tools.md states the rules.
 #pragma once
 
 #include <cstddef>

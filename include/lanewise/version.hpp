@@ -2,7 +2,7 @@
 #pragma once
 
 #define LANEWISE_VERSION_MAJOR 0
-#define LANEWISE_VERSION_MINOR 1
+#define LANEWISE_VERSION_MINOR 2
 #define LANEWISE_VERSION_PATCH 0
 
 /// One number to compare in `#if`: version 1.2.3 is 10203.
