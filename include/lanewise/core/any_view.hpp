@@ -41,7 +41,7 @@ struct AnyView {
 
 namespace detail {
 
-// A dtype that is not built in gives a description with no elements, which validation refuses.
+// Only F32 and quantised dtypes give an element type that `check_weights` accepts, so validation refuses the others.
 inline AnyInfo any_info(const Description& info) { return AnyInfo(weights_info(info, WeightOrder::oi)); }
 
 inline Description describe(const AnyInfo& info) { return describe(info.stored); }

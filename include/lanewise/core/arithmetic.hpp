@@ -21,7 +21,7 @@ constexpr std::size_t saturating_product(std::size_t a, std::size_t b) {
   return multiply_overflows(a, b, product) ? std::numeric_limits<std::size_t>::max() : product;
 }
 
-// [first, last)
+// The half-open range [first, last).
 struct Interval {
   std::size_t first = 0, last = 0;
   constexpr std::size_t size() const { return last - first; }
@@ -30,7 +30,7 @@ struct Interval {
 // a - b, or 0 where that would be negative.
 constexpr std::size_t saturating_sub(std::size_t a, std::size_t b) { return a > b ? a - b : 0; }
 
-// The positions below `extent` that are at most `radius` from `centre`, which is one of them.
+// The positions below `extent` that are at most `radius` from `centre`. `centre` must itself be below `extent`.
 constexpr Interval within_radius(std::size_t centre, std::size_t radius, std::size_t extent) {
   return {saturating_sub(centre, radius), centre + 1 + std::min(radius, extent - 1 - centre)};
 }
@@ -41,17 +41,18 @@ constexpr float to_finite_float(double value) {
   return static_cast<float>(std::clamp(value, -most, most));
 }
 
-// An option that validation has shown not to be negative.
+// Converts an option to size_t. Validation must already have shown that the option is not negative.
 constexpr std::size_t to_size(int value) { return static_cast<std::size_t>(value); }
 
-// These read the bits, because -ffast-math folds std::isfinite and std::isnan to constants.
+// The bits of a value without its sign. The tests for NaN and infinity below compare these bits, because -ffast-math
+// folds std::isfinite and std::isnan to constants.
 constexpr std::uint32_t magnitude_bits(const float& value) { return std::bit_cast<std::uint32_t>(value) & 0x7fffffffU; }
 constexpr std::uint64_t magnitude_bits(const double& value) { return std::bit_cast<std::uint64_t>(value) << 1 >> 1; }
 
 template <std::floating_point Real>
 inline constexpr std::uint64_t bits_of_infinity = sizeof(Real) == 4 ? 0x7f800000U : 0x7ff0000000000000U;
 
-// They are objects so that they can be passed to algorithms.
+// `is_finite` and `is_nan` are function objects, so that they can be passed to algorithms.
 inline constexpr auto is_finite = []<std::floating_point Real>(const Real& value) {
   return magnitude_bits(value) < bits_of_infinity<Real>;
 };
@@ -62,7 +63,7 @@ inline constexpr auto is_nan = []<std::floating_point Real>(const Real& value) {
 // Infinity, or the largest double under -ffast-math.
 constexpr double unbounded_double = std::max(static_cast<double>(unbounded), std::numeric_limits<double>::max());
 
-// A real number with its fraction dropped, within an integer type's range. NaN gives 0.
+// Converts to the integer type T, dropping the fraction and clamping to T's range. NaN gives 0.
 template <class T, std::floating_point Real>
 constexpr T saturating_cast(const Real& value) {
   using Limits = std::numeric_limits<T>;

@@ -9,7 +9,8 @@ struct BoundingBox {
   friend constexpr bool operator==(const BoundingBox&, const BoundingBox&) = default;
 };
 
-/// What an encoding's centre offsets and log sizes are divided by. The defaults are those of TensorFlow's SSD models.
+/// The divisors that decoding applies to an encoded box: `y` and `x` to the offsets of its centre, and `height` and
+/// `width` to the logarithms of its size. The defaults are those of TensorFlow's SSD models.
 struct BoxScales {
   float y = 10, x = 10, height = 5, width = 5;
 };

@@ -16,12 +16,14 @@ namespace lanewise::detail {
 
 inline constexpr std::size_t cache_line = 64;
 
-// The bytes behind a Buffer. It is no template and is not inlined, since every plan makes, moves and frees several.
+// The memory that a Buffer owns. This class is not a template and its larger functions are not inlined, because every
+// plan creates, moves and frees several buffers.
 class Allocation {
  public:
   Allocation() = default;
 
-  // An impossible size stays impossible when the allocator rounds it up to the alignment.
+  // The byte count is capped at half the range of size_t. An impossibly large request therefore still fails, and cannot
+  // wrap to a small one when the allocator rounds it up to the alignment.
   LANEWISE_NOINLINE Allocation(std::size_t count, std::size_t size, std::pmr::memory_resource* memory, bool zeroed)
       : memory_(memory != nullptr ? memory : std::pmr::get_default_resource()),
         count_(count),
@@ -63,12 +65,12 @@ class Buffer {
   explicit Buffer(std::size_t size, std::pmr::memory_resource* memory = nullptr)
       : allocation_(size, sizeof(T), memory, std::is_scalar_v<T>) {
     if constexpr (!std::is_scalar_v<T>) {
-      // T() must own nothing, since a throw would not destroy the elements that were made.
+      // A value-initialised T must own no resources: if one constructor throws, the earlier elements are not destroyed.
       for (T& element : *this) ::new (&element) T();
     }
   }
 
-  // Not initialised, for a caller that writes every element.
+  // A buffer whose elements are not initialised, for a caller that will write every element.
   static Buffer for_overwrite(std::size_t size, std::pmr::memory_resource* memory = nullptr) {
     static_assert(std::is_trivially_copyable_v<T>);
     return Buffer(Allocation(size, sizeof(T), memory, false));

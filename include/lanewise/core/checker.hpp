@@ -21,7 +21,7 @@ class Checker {
   explicit operator bool() const noexcept { return status_.ok(); }
   const Status& status() const noexcept { return status_; }
 
-  // `value`, if every check has passed.
+  // Returns `value` if every check has passed, and otherwise raises the first failure.
   template <class T>
   T or_raise(T value) const {
     detail::raise_unless(status_);
@@ -49,7 +49,7 @@ class Checker {
     return that(detail::is_finite(value) && value > 0, {name, " is ", value, "; expected a positive, finite number"});
   }
 
-  // For an enumeration whose values run from 0 to `last`.
+  // Checks that `value` is a named value of an enumeration whose values run from 0 to `last`.
   template <class Enum>
   bool choice(const char* name, Enum value, Enum last) noexcept {
     return that(static_cast<unsigned>(value) <= static_cast<unsigned>(last),
@@ -83,18 +83,18 @@ class Checker {
     return affine(name, info.affine(), info.type->lowest, info.type->highest);
   }
 
-  // A tensor's shape and parameters.
+  // Checks that a tensor's shape is addressable and that its parameters are valid.
   bool tensor(const char* name, const Description& info) noexcept {
     return addressable(name, info.shape) && params(name, info);
   }
 
-  // A tensor of floats or of quantised values.
+  // Checks that a tensor holds floating-point or quantised values.
   LANEWISE_NOINLINE bool real(const char* name, const Description& info) noexcept {
     return that(info.kind() == DtypeKind::real || info.kind() == DtypeKind::affine,
                 {name, " is ", info.dtype, "; expected a dtype of real values"});
   }
 
-  // A tensor of rank 4 in NCHW or NHWC.
+  // Checks that a tensor has rank 4 and is in NCHW or NHWC.
   LANEWISE_NOINLINE bool image(const char* name, const Description& info) noexcept {
     return rank(name, info.shape, 4) && that(info.is_image(), {name, " is Plain; expected NCHW or NHWC"});
   }

@@ -8,7 +8,7 @@
 
 namespace lanewise {
 
-/// Real bounds on an output. The default has none. NaN passes through.
+/// Bounds on an output, as real values even if the output is quantised. The default has no bounds. NaN passes through.
 struct Clamp {
   float min = -detail::unbounded;
   float max = detail::unbounded;
@@ -21,7 +21,8 @@ struct Clamp {
 
 namespace detail {
 
-// Not a comparison with Clamp{}, which differs in a source file that is built with -ffast-math.
+// Whether the clamp has no bounds. Comparing with Clamp{} would not do: its bounds are the largest finite floats in a
+// source file that is built with -ffast-math, and infinities elsewhere.
 constexpr bool is_open(const Clamp& clamp) {
   return clamp.min <= std::numeric_limits<float>::lowest() && clamp.max >= std::numeric_limits<float>::max();
 }

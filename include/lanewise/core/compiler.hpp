@@ -26,7 +26,8 @@
 #define LANEWISE_UNROLL
 #endif
 
-// Clang warns of a pointer or view that outlives the temporary that it refers to, if told which is which.
+// These attributes tell Clang which types own memory and which only refer to it, so that Clang can warn when a pointer
+// or view outlives the temporary that it refers to.
 #if defined(__clang__)
 #define LANEWISE_LIFETIME_BOUND [[clang::lifetimebound]]
 #define LANEWISE_OWNER [[gsl::Owner]]
@@ -51,7 +52,7 @@
 
 namespace lanewise::detail {
 
-// Asks for the cache line `bytes` beyond `start`, which need not exist.
+// Prefetches the cache line at `start + bytes`. That address may lie outside the buffer.
 LANEWISE_INLINE void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] std::size_t bytes) {
 #if defined(__GNUC__)
   // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
@@ -69,7 +70,7 @@ constexpr bool multiply_overflows(std::size_t a, std::size_t b, std::size_t& pro
 #endif
 }
 
-// Tells the processor that this thread is polling, so that another on the same core may have its turns.
+// Tells the processor that this thread is polling, so that another hardware thread on the same core gets more time.
 LANEWISE_INLINE void spin_pause() {
 #if defined(__has_builtin)
 #if __has_builtin(__builtin_ia32_pause)

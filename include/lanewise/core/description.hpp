@@ -17,7 +17,7 @@ using AnyParams = std::variant<NoParams, FixedPoint, Affine>;
 
 /// A dtype as a run-time value. Get one from `dtype_info<D>`.
 struct DtypeInfo {
-  /// The bits of the highest stored value.
+  /// The number of bits in the highest stored value: 7 for int8, and 8 for uint8.
   constexpr int digits() const { return std::popcount(static_cast<unsigned>(highest)); }
 
   std::string_view name;
@@ -25,7 +25,7 @@ struct DtypeInfo {
   ElementType element;
   std::size_t size;
   int lowest = 0, highest = 0;  ///< The range of stored values, if the kind is affine.
-  AnyParams params{};           ///< The default ones.
+  AnyParams params{};           ///< The dtype's default parameters.
   Affine (*affine)(const AnyParams&) = nullptr;
   bool (*same_own_params)(const void*, const void*) = nullptr;  ///< See Description::own_params.
 };
@@ -36,7 +36,7 @@ template <class Params>
 concept StandardParams =
     std::same_as<Params, NoParams> || std::same_as<Params, FixedPoint> || std::same_as<Params, Affine>;
 
-// As operator==, whose visit of the variant is slow to compile.
+// Gives the same result as the variant's operator==, which visits the variant and so is slow to compile.
 inline bool same_params(const AnyParams& a, const AnyParams& b) {
   if (a.index() != b.index()) return false;
   if (const auto* const affine = std::get_if<Affine>(&a)) return *affine == *std::get_if<Affine>(&b);
@@ -44,7 +44,8 @@ inline bool same_params(const AnyParams& a, const AnyParams& b) {
   return fixed == nullptr || *fixed == *std::get_if<FixedPoint>(&b);
 }
 
-// A dtype's own type of parameters is replaced by the scale and zero point that it means, if any.
+// Converts a dtype's parameters to AnyParams. Parameters of a custom type become the equivalent scale and zero point if
+// the dtype is quantised, and NoParams otherwise.
 template <DataType D>
 constexpr AnyParams any_params(const typename D::Params& params) {
   if constexpr (StandardParams<typename D::Params>) return params;
@@ -110,14 +111,15 @@ struct Description {
   std::size_t rank() const { return shape.rank(); }
   std::size_t bytes() const { return shape.elements() * element_size; }
 
-  /// The scale and zero point of valid parameters. They are 1 and 0 unless the kind is affine.
+  /// The scale and zero point, which are 1 and 0 unless the kind is affine. The parameters must be valid.
   Affine affine() const { return type->affine(params); }
 
   bool is_image() const { return layout != Plain::name; }
-  /// Which axis of an image is which.
+  /// The positions of an image's batch, channel, height and width axes.
   ImageAxes axes() const { return layout == NCHW::name ? NCHW::axes : NHWC::axes; }
 
-  /// Copies with one thing changed. Another dtype starts with its default parameters.
+  /// Each of these functions returns a copy with one property changed. Changing the dtype with `as` also resets the
+  /// parameters to the new dtype's defaults.
   Description with_shape(const Shape& other) const { return with(&Description::shape, other); }
   Description with_layout(std::string_view other) const { return with(&Description::layout, other); }
   Description with_params(const AnyParams& other) const { return with(&Description::params, other); }
@@ -140,7 +142,8 @@ struct Description {
   Shape shape;
   AnyParams params;
   const DtypeInfo* type = &dtype_info<F32>;
-  /// Parameters that AnyParams cannot hold stay in the TensorInfo, so a plan must copy them while it is being made.
+  /// Points to the parameters in the original TensorInfo, if AnyParams cannot hold their type. The pointer owns
+  /// nothing, so a plan must copy those parameters in its constructor.
   const void* own_params = nullptr;
 
  private:
@@ -157,7 +160,7 @@ using PortInfo = Description;
 
 namespace detail {
 
-// As an operator sees it: with its layout, whatever the rank.
+// Describes a tensor for an operator. Unlike Description's constructor, this keeps the layout at every rank.
 template <DataType D, Layout L>
 Description describe(const TensorInfo<D, L>& info) {
   return Description(info).with_layout(L::name);

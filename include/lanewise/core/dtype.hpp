@@ -16,7 +16,7 @@ enum class DtypeKind : std::uint8_t {
   boolean,  ///< 0 for false and 1 for true.
 };
 
-/// The C++ type of stored values. `none` is any other, or no tensor at all.
+/// The C++ type of stored values. `none` stands for a type that is not listed here, or for an absent tensor.
 enum class ElementType : std::uint8_t { none, float32, int8, uint8, int16, int32, int64, float64 };
 
 /// The parameters of a dtype that needs none.
@@ -131,7 +131,7 @@ template <class D>
 concept BuiltInDataType = std::same_as<D, F32> || std::same_as<D, QS8> || std::same_as<D, QS16> ||
                           std::same_as<D, QASYMM8> || std::same_as<D, QASYMM8_SIGNED>;
 
-/// The `kind` that a dtype states. One that states none is affine if it is Quantised, and otherwise real.
+/// A dtype's `kind` member. A dtype without that member is affine if it is Quantised, and otherwise real.
 template <DataType D>
 inline constexpr DtypeKind kind_of = [] {
   if constexpr (requires { DtypeKind{D::kind}; }) return D::kind;
@@ -150,7 +150,7 @@ inline constexpr ElementType element_type = std::same_as<T, float>          ? El
                                             : std::same_as<T, double>       ? ElementType::float64
                                                                             : ElementType::none;
 
-// A dtype whose stored values a float cannot stand in for, so that kernels compute directly in the stored type.
+// A dtype that kernels compute directly in its stored type, because float lanes cannot stand in for its values.
 template <class D>
 concept Direct = kind_of<D> == DtypeKind::integer || kind_of<D> == DtypeKind::boolean || std::same_as<D, F64>;
 
@@ -159,7 +159,7 @@ constexpr const char* name_of(ElementType type) {
   return names[static_cast<std::size_t>(type)];
 }
 
-// The identity for a dtype that is not quantised.
+// The scale and zero point that `params` stand for. They are 1 and 0 for a dtype that is not quantised.
 template <DataType D>
 constexpr Affine affine_of([[maybe_unused]] const typename D::Params& params) {
   if constexpr (Quantised<D>) return D::affine(params);

@@ -15,7 +15,7 @@
 namespace lanewise {
 namespace detail {
 
-// A reference to a callable, which must outlive it. Unlike std::function, it never allocates.
+// A reference to a callable. The callable must outlive the Callback. Unlike std::function, a Callback never allocates.
 template <class... Arguments>
 class Callback {
  public:
@@ -55,7 +55,8 @@ class Executor {
 
   Executor() = default;
 
-  /// No thread is given less work than `min_share`, counted in about the time it takes to copy one float.
+  /// No thread is given less work than `min_share`. One unit of `min_share` is about the time it takes to copy one
+  /// float.
   template <ThreadPool P>
     requires(!std::same_as<std::remove_const_t<P>, Executor>)
   Executor(P& pool, std::size_t min_share = default_min_share)
@@ -72,9 +73,9 @@ class Executor {
     for (std::size_t i = 0; i < count; ++i) task(i);
   }
 
-  /// Calls body(executor) on this thread. If `wanted`, a ConcurrentPool is entered once for the whole call, and
-  /// `executor` then hands out shares cheaply. The result is `wanted` for the next call: false once the pool was
-  /// entered for nothing.
+  /// Calls body(executor) on this thread. If `wanted` is true and the pool is a ConcurrentPool, the pool's threads are
+  /// gathered once for the whole call, so that `executor` can hand them work cheaply. Returns the value to pass as
+  /// `wanted` next time, which becomes false once the threads were gathered and `body` shared out no work.
   bool with_team(detail::Callback<const Executor&> body, bool wanted = true) const {
     if (wanted && threads_ > 1 && calls_->lead_team != nullptr) return calls_->lead_team(*this, body);
     body(*this);
@@ -132,7 +133,7 @@ struct Work {
   }
 };
 
-// A long row as units of work.
+// Divides a row of `length` elements into units of work of `chunk` elements each. The last unit may be shorter.
 struct Chunks {
   std::size_t length = 0, chunk = 1024;
 
@@ -150,7 +151,7 @@ inline void check_workspace(const char* name, std::size_t needed, const Context&
                ", which is workspace_size(", context.executor.threads(), ")"});
 }
 
-// The first cache line that starts inside `memory`.
+// Rounds `memory` up to the start of a cache line.
 inline std::byte* align_to_cache_line(std::byte* memory) {
   return memory + (0 - reinterpret_cast<std::uintptr_t>(memory)) % cache_line;
 }

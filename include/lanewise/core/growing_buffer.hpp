@@ -1,4 +1,4 @@
-// A list that only grows. Exported models use it for std::vector, which takes many times as long to compile.
+// A list that only grows. Exported models use it in place of std::vector, which takes many times as long to compile.
 #pragma once
 
 #include <cstddef>

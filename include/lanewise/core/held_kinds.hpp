@@ -1,4 +1,5 @@
-// Which of an operator's kinds a plan has kernels for. A program compiles only those.
+// Lists the kinds of an operator, such as relu or gelu, that a plan has kernels for. A program compiles the kernels of
+// the listed kinds only.
 #pragma once
 
 #include <array>
@@ -10,8 +11,8 @@
 
 namespace lanewise::detail {
 
-// The kinds may be of several enumerations, such as ActivationKind::gelu and ElementwiseKind::add. With none listed,
-// it holds all.
+// The listed kinds may come from several enumerations, such as ActivationKind::gelu and ElementwiseKind::add. An empty
+// list stands for every kind.
 template <auto... Listed>
 class HeldKinds {
  public:
@@ -25,7 +26,9 @@ class HeldKinds {
     if (!has(wanted)) raise("plan", {"this narrowed form has no kernel for these options"});
   }
 
-  // Entry::of<wanted>, which is an Entry::Type, such as a pointer to a kernel. The kinds run from 0 to `Last`.
+  // Returns Entry::of<wanted> for a kind that is known only at run time, and raises an error if the list leaves that
+  // kind out. The result is an Entry::Type, such as a pointer to a kernel. The enumeration's values must run from 0 to
+  // `Last`.
   template <class Entry, auto Last>
   static auto choose(decltype(Last) wanted) {
     using Kind = decltype(Last);

@@ -14,7 +14,7 @@ struct ImageAxes {
   friend constexpr bool operator==(const ImageAxes&, const ImageAxes&) = default;
 };
 
-/// Not an image: the axes have numbers only.
+/// The layout of a tensor that is not an image. Its axes are known only by their positions.
 struct Plain {
   static constexpr const char* name = "Plain";
 };

@@ -73,7 +73,7 @@ struct Box {
 
 namespace detail {
 
-// What is left of a shape when the axes whose bits are set have been reduced.
+// The shape that a reduction gives. Bit k of `axes` is set if axis k is reduced.
 constexpr Shape reduced_shape(const Shape& input, unsigned axes, bool keep_dims) {
   Shape shape;
   for (std::size_t axis = 0; axis < input.rank(); ++axis) {

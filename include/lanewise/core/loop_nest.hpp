@@ -9,7 +9,9 @@
 
 namespace lanewise::detail {
 
-// Axes of extent 1 are dropped and adjacent ones merged, which leaves kernels few and long loops.
+// A nest of loops, each with a stride for every operand. Axes of extent 1 are dropped, and adjacent axes are merged if
+// they are contiguous in every operand, so that kernels get few, long loops. For example, extents [2, 3, 4] with
+// strides [12, 4, 1] become one loop of 24 with stride 1.
 template <std::size_t Operands, std::size_t Depth = max_rank>
 class LoopNest {
  public:

@@ -18,7 +18,8 @@ class OpenMpPool : public ConcurrentPool {
 
   std::size_t threads() const noexcept { return static_cast<std::size_t>(threads_); }
 
-  // The team keeps one size whatever the count, since resizing it ends and restarts threads.
+  // Asks OpenMP for the same number of threads whatever `count` is, since changing the number ends and restarts
+  // threads.
   void parallel_for(std::size_t count, Task task) const {
 #pragma omp parallel for num_threads(threads_) schedule(static, 1)
     for (int i = 0; i < static_cast<int>(count); ++i) task(static_cast<std::size_t>(i));

@@ -1,4 +1,5 @@
-// Large memory that goes back to the system a piece at a time, such as a model's file while its layers are packed.
+// Large blocks of memory that are returned to the operating system a piece at a time. For example, a model's file is
+// released as its layers are packed.
 #pragma once
 
 #include <algorithm>
@@ -16,12 +17,13 @@
 
 namespace lanewise::detail {
 
-// A range of bytes, which copies share. A granule is unmapped once no range covers any of it.
+// A range of bytes, either mapped or on the heap. Copies of a Pages share the same memory. Each granule (64 KiB) of a
+// mapping is unmapped as soon as no range covers any part of that granule.
 class Pages {
  public:
   Pages() = default;
 
-  // Aligned to a cache line, and to be written in full.
+  // Allocates memory that is aligned to a cache line, for a caller that will write every byte.
   LANEWISE_COLD static Pages for_overwrite(std::size_t size) {
     Pages mapped = reserve(size);
     if (mapped.size_ == 0) return from_heap(size, nullptr);
@@ -29,14 +31,14 @@ class Pages {
     return mapped;
   }
 
-  // All of these stay for as long as any part does.
+  // Allocates from the heap. The whole allocation stays alive for as long as any part of it is in use.
   LANEWISE_COLD static Pages from_heap(std::size_t size, std::pmr::memory_resource* memory) {
     const auto* const heap = new Allocation(size, 1, memory, false);
     return {nullptr, static_cast<std::byte*>(heap->data()), size, SharedOwner::of(heap)};
   }
 
-  // Addresses that take no memory until they are used. It is empty if the heap should serve instead: for a small size,
-  // or in a program that has set its own default resource.
+  // Maps addresses that take no memory until they are used. The result is empty if the caller should use the heap
+  // instead: the size is small, the program has set its own default memory resource, or mapping is not possible.
   LANEWISE_COLD static Pages reserve(std::size_t size) {
     if (size < 4 * granule || size > ~std::size_t{0} / 2 ||
         std::pmr::get_default_resource() != std::pmr::new_delete_resource())
@@ -79,9 +81,10 @@ class Pages {
     }
 
     std::byte* start = nullptr;
-    Buffer<Count> users;  // The leases on each granule.
+    Buffer<Count> users;  // The number of leases that cover each granule.
   };
 
+  // Keeps a range of granules mapped. The destructor unmaps the granules that no other lease covers.
   struct Lease {
     Lease(Mapping& of, SharedOwner owner, Interval range)
         : mapping(&of), mapping_owner(std::move(owner)), granules(range) {
@@ -92,7 +95,7 @@ class Pages {
 
     ~Lease() {
       std::byte* end = start();
-      std::size_t unused = 0;  // The bytes before `end` that can go.
+      std::size_t unused = 0;  // The length of the run of bytes just before `end` that no lease covers any more.
       for (std::size_t i = granules.first; i < granules.last; ++i, end += granule) {
         if (--mapping->users[i] == 0) unused += granule;
         else if (const std::size_t size = std::exchange(unused, 0); size != 0) unmap_pages(end - size, size);
@@ -115,7 +118,7 @@ class Pages {
   Pages(const Lease* lease, std::byte* data, std::size_t size, SharedOwner owner)
       : lease_(lease), owner_(std::move(owner)), data_(data), size_(size) {}
 
-  const Lease* lease_ = nullptr;  // What `owner_` keeps alive, or null on the heap.
+  const Lease* lease_ = nullptr;  // The lease that `owner_` keeps alive, or null if the memory is on the heap.
   SharedOwner owner_;
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
@@ -124,9 +127,10 @@ class Pages {
 // Cuts many ranges from a few mappings, so that they share huge pages.
 class PageSupply {
  public:
-  // As Pages::for_overwrite.
+  // Like Pages::for_overwrite, allocates memory that is aligned to a cache line and that the caller will write in full.
   LANEWISE_COLD Pages take(std::size_t size) {
-    // A small model would not fill a huge page, and a small range could keep a whole granule alive.
+    // Requests go to the heap until they add up to a huge page, because a small model would not fill one. Small
+    // requests always go to the heap, because a small range could keep a whole granule mapped.
     taken_ = std::min(taken_ + std::min(size, huge_page), huge_page);
     if (taken_ < huge_page || size < granule / 8) return Pages::from_heap(size, nullptr);
     if (size > rest_.size()) rest_ = Pages::reserve(std::max(size, 16 * huge_page));
@@ -140,7 +144,7 @@ class PageSupply {
 
  private:
   Pages rest_;
-  std::size_t taken_ = 0;  // In all, up to a huge page.
+  std::size_t taken_ = 0;  // The total bytes requested so far, capped at the size of a huge page.
 };
 
 }  // namespace lanewise::detail

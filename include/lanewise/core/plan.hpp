@@ -11,10 +11,11 @@
 
 namespace lanewise {
 
-/// The tensors that a plan is made for, which its spec has accepted. They last until its constructor returns.
+/// The tensors that a plan is made for. The operator's spec has already accepted them. The descriptions stay valid only
+/// until the plan's constructor returns.
 struct Signature {
   Descriptions inputs{}, outputs{};
-  PlanMemory memory{};  ///< For what the plan allocates.
+  PlanMemory memory{};  ///< The source of any memory that the plan allocates.
 };
 
 /// The elements of each tensor of the Signature, for one run.
@@ -29,7 +30,7 @@ struct Buffers {
     return static_cast<T*>(outputs[index]);
   }
 
-  /// An input that the spec's traits call a state, which the plan updates.
+  /// A writable pointer to a state: an input that the plan updates, as declared by the spec's `Traits::first_state`.
   template <class T>
   T* state(std::size_t index) const {
     return const_cast<T*>(input<T>(index));
@@ -39,12 +40,12 @@ struct Buffers {
   std::span<void* const> outputs;
 };
 
-/// How an operator is computed, for fixed shapes and arguments. `run` allocates nothing. One whose inputs hold indices
-/// returns whether they were all in range. These members are optional:
+/// How an operator is computed, for fixed shapes and arguments. `run` allocates nothing. If the inputs hold indices,
+/// `run` returns whether all the indices were in range. These members are optional:
 ///
-///   size_t workspace_size(size_t threads) const              the scratch memory of a run
-///   static size_t bytes(const Signature&, const Arguments&)  the most that the constructor has allocated at once
-///   static bool serves(const Signature&, const Arguments&)   whether it handles this case, if it leaves some to others
+///   size_t workspace_size(size_t threads) const              the bytes of scratch memory that a run needs
+///   static size_t bytes(const Signature&, const Arguments&)  the peak bytes that the constructor allocates
+///   static bool serves(const Signature&, const Arguments&)   false for a case that is left to another plan
 template <class P, class Arguments>
 concept PlanFor =
     std::constructible_from<P, const Signature&, const Arguments&> &&

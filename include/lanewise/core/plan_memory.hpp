@@ -1,4 +1,4 @@
-// Where a plan keeps what it makes, and how plans share packed weights that are the same.
+// Where a plan allocates its memory, and how plans share identical packed weights.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@
 namespace lanewise {
 namespace detail {
 
-// Memory that its copies keep alive.
+// A span of bytes that stays alive for as long as any copy of this struct exists.
 struct SharedBytes {
   std::span<std::byte> bytes;
   SharedOwner owner;
@@ -21,15 +21,17 @@ struct SharedBytes {
 class BytePool {
  public:
   virtual ~BytePool() = default;
-  // Aligned to a cache line, and to be written in full.
+  // Allocates memory that is aligned to a cache line, for a caller that will write every byte.
   virtual SharedBytes allocate(std::size_t size) = 0;
-  // Equal bytes that are still in use, or else these.
+  // Returns an earlier block with the same contents as `filled`, if the pool finds one that is still in use. Otherwise
+  // returns `filled`.
   virtual SharedBytes share(SharedBytes filled) = 0;
 };
 
 }  // namespace detail
 
-/// Converts to and from a memory resource. Null means the default one.
+/// Where a plan allocates. It converts to and from a pointer to a memory resource, where null means the default
+/// resource.
 struct PlanMemory {
   PlanMemory(std::pmr::memory_resource* memory = nullptr) : resource(memory) {}
   operator std::pmr::memory_resource*() const { return resource; }
@@ -40,7 +42,7 @@ struct PlanMemory {
 
 namespace detail {
 
-// An array that is written once and in full, and may then be exchanged for an equal one.
+// An array that is written once and in full. `share` may then replace it with an identical array from the pool.
 template <class T>
 class PackedBuffer {
  public:
@@ -52,7 +54,7 @@ class PackedBuffer {
     else own_ = Buffer<std::byte>::for_overwrite(bytes, memory);
   }
 
-  // Until it is shared.
+  // The array may be written only before `share` is called.
   T* writable() { return const_cast<T*>(data()); }
 
   LANEWISE_COLD void share(PlanMemory memory) {

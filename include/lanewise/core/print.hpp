@@ -56,7 +56,8 @@ void print_values(std::ostream& stream, const T* values, const Shape& shape, std
 
 }  // namespace detail
 
-/// The description, then the stored values in nested brackets. Above 100 elements, only the ends of long axes show.
+/// Prints the description, then the stored values in nested brackets. For a tensor of more than 100 elements, only the
+/// first three and last three entries of each long axis are printed.
 template <TensorLike T>
   requires std::is_arithmetic_v<typename T::Dtype::Storage>
 std::ostream& operator<<(std::ostream& stream, const T& tensor) {

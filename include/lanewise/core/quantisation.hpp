@@ -12,7 +12,7 @@
 namespace lanewise {
 namespace detail {
 
-// The quotient of two floats, correctly rounded. Going through double keeps that so under -ffast-math.
+// The quotient of two floats, correctly rounded. Dividing in double keeps the rounding correct under -ffast-math.
 inline float exact_quotient(float a, float b) {
   const volatile double quotient = static_cast<double>(a) / static_cast<double>(b);
   return static_cast<float>(quotient);
@@ -26,7 +26,8 @@ T quantise_affine(float real, Affine affine) {
   return static_cast<T>(std::clamp<double>(stored, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
 }
 
-// The Compute Library's recipe, which is in float32 on purpose: [-1, 1] gets zero point 127, not 128.
+// Chooses a scale and a zero point as the Compute Library does. The arithmetic is in float32 on purpose: for uint8, the
+// range [-1, 1] gets zero point 127, not 128.
 inline Affine affine_for_range(float min, float max, int lowest, int highest) {
   if (min == max) return {1, lowest};
   const auto steps = static_cast<float>(highest - lowest);
@@ -52,7 +53,7 @@ inline FixedPoint fixed_point_for_range(float min, float max, int most_bits) {
 
 }  // namespace detail
 
-/// The finest parameters that cover [min, max], widened to contain 0.
+/// The parameters with the smallest step that cover [min, max]. The range is first widened to contain 0.
 template <BuiltInDataType D>
 typename D::Params choose_params(float min, float max) {
   Checker check("choose_params");

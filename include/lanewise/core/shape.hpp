@@ -86,10 +86,12 @@ using Strides = Shape;
 
 namespace detail {
 
-// Leaves room for a byte offset of any element type, and for a few such offsets to be added.
+// The most elements that a tensor may have. The limit is low enough for ptrdiff_t to hold a byte offset for any element
+// type, and the sum of a few such offsets.
 inline constexpr std::size_t max_elements = static_cast<std::size_t>(std::numeric_limits<std::ptrdiff_t>::max()) / 16;
 
-// Zeros count as ones, so that the strides of an empty tensor fit too.
+// Whether a shape has at most `max_elements` elements. Extents of 0 count as 1, so that the strides of an empty tensor
+// stay within the limit too.
 constexpr bool is_addressable(const Shape& shape) {
   std::size_t count = 1;
   for (const std::size_t extent : shape) count = saturating_product(count, std::max<std::size_t>(extent, 1));

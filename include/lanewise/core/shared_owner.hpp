@@ -9,7 +9,8 @@
 
 namespace lanewise::detail {
 
-// A shared pointer that is copied and destroyed by calls. Inlined, its counting would be much of a plan's code.
+// A shared pointer whose copying and destruction are not inlined. If they were, reference counting would make up much
+// of a plan's code.
 struct SharedOwner : std::shared_ptr<const void> {
   SharedOwner() = default;
 

@@ -65,9 +65,10 @@ class Word {
 
  private:
   enum class Kind : unsigned char { text, real, integer, natural, list };
-  static constexpr std::size_t terminated = 1U << 27;  // The length of text that ends in a 0.
+  static constexpr std::size_t terminated = 1U << 27;  // A special length that marks text as null-terminated.
 
-  // The length of a list or a text shares a word with the kind, so that each piece of a message takes two stores.
+  // Packs the kind and the length of a list or text into one integer, so that constructing a Word takes only two
+  // stores.
   static constexpr std::size_t tag(Kind kind, std::size_t length = 0) {
     return length * 8 + static_cast<unsigned>(kind);
   }

@@ -13,7 +13,8 @@
 namespace lanewise {
 namespace detail {
 
-// Elements from the first that the strides reach to the last, or more than max_elements if that overflows.
+// The number of elements from a strided view's first to its last, gaps included. For example, shape [2, 3] with strides
+// [10, 1] reaches 13. The result is above max_elements if the count overflows.
 constexpr std::size_t reach(const Shape& shape, const Strides& strides) {
   std::size_t last = 0;
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
@@ -29,7 +30,7 @@ constexpr std::size_t offset_of(const Index& index, const Strides& strides) {
   return offset;
 }
 
-// That a box of shape `piece` at `origin` lies inside `whole`.
+// Checks that a box of shape `piece` at `origin` lies inside `whole`.
 inline bool check_box(Checker& check, const Index& origin, const Shape& piece, const Shape& whole) {
   check.that(origin.rank() == whole.rank(),
              {"origin ", origin, " has ", origin.rank(), " coordinates; expected ", whole.rank()});

@@ -15,18 +15,19 @@
 
 namespace lanewise::detail {
 
-// What is mapped and unmapped at once: a multiple of every size of ordinary page.
+// The unit in which memory is mapped and unmapped. It is a multiple of every size of ordinary page.
 inline constexpr std::size_t granule = std::size_t{1} << 16;
 inline constexpr std::size_t huge_page = std::size_t{1} << 21;
 
 #if LANEWISE_MAPS_PAGES && defined(MAP_ANONYMOUS)
 
-// Any whole granules of a mapping.
+// Unmaps any run of whole granules within a mapping.
 inline void unmap_pages(std::byte* start, std::size_t size) {
   if (size != 0) munmap(start, size);
 }
 
-// Whole granules, or null. It asks for huge pages, which take a tenth of the time to fault in.
+// Maps `size` bytes, which must be whole granules, or returns null on failure. A large mapping is aligned to a huge
+// page and asks for huge pages, which take a tenth of the time to fault in.
 inline std::byte* map_pages(std::size_t size) {
   const std::size_t spare = size < huge_page ? 0 : huge_page;
   void* const mapped = mmap(nullptr, size + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -42,7 +43,8 @@ inline std::byte* map_pages(std::size_t size) {
   return start + before;
 }
 
-// A hint that all of a range will be written, which saves a fault for each page. It starts at a granule.
+// A hint that all of a range will be written, which saves a fault for each page. `start` must be the start of a
+// granule.
 inline void prefault_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t size) {
 #if defined(MADV_POPULATE_WRITE)
   madvise(start, size, MADV_POPULATE_WRITE);

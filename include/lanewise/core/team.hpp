@@ -1,4 +1,5 @@
-// Keeps a pool's threads together for a whole run of a network, so that handing one a share costs a cache line.
+// Keeps a pool's threads waiting for work throughout a run of a network, so that handing a thread its share of an
+// operator costs only the transfer of a cache line. The calling thread is the leader, and the others are helpers.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +31,8 @@ bool poll_for(std::chrono::microseconds time, const Done& done) {
   return false;
 }
 
-// Where the leader offers one helper its share. Whoever claims an offer runs it, so nobody waits for an absent helper.
+// The slot through which the leader offers one helper its share of work. Either thread may claim the offer and run it,
+// so the leader never waits for a helper that has not turned up.
 class alignas(cache_line) Seat {
  public:
   void offer(const Task& task) {
@@ -48,15 +50,17 @@ class alignas(cache_line) Seat {
     state_.store(State::idle, std::memory_order_release);
   }
 
-  // On a busy machine, yielding costs a whole time slice. So it is kept for a helper that seems to have lost its core.
+  // Waits for the share to finish. On a busy machine, yielding costs a whole time slice, so the leader polls first and
+  // yields only when the helper takes so long that it seems to have been descheduled.
   void await_finish() const {
     const auto finished = [&] { return state_.load(std::memory_order_acquire) == State::idle; };
     if (poll_for(std::chrono::microseconds(200), finished)) return;
     while (!finished()) std::this_thread::yield();
   }
 
-  // A helper's life. It lets other threads have its core between polls, and sleeps through a long wait. It leaves
-  // instead if the leader has not `begun`, since the pool may be holding the leader back until this task ends.
+  // A helper's main loop, which runs offered shares until the seat is closed. The helper yields its core between polls,
+  // and sleeps during a long wait. If the leader has not `begun` by then, the helper returns instead of sleeping, since
+  // the pool may not start the leader's task until this task ends.
   void serve(std::size_t share, const std::atomic<bool>& begun) {
     constexpr int polls_before_sleep = 25;
     for (int polls = 0; state_ != State::closed;) {
@@ -86,7 +90,8 @@ class alignas(cache_line) Seat {
   const Task* task_ = nullptr;
 };
 
-// A pool whose threads are the tasks of one call of another pool. Share i goes to the same thread each time.
+// A thread pool built on a single `parallel_for` call of another pool: each task of that call acts as one of the team's
+// threads. Share i is always offered to the same thread.
 class Team {
  public:
   static constexpr std::size_t most_threads = 128;
@@ -98,7 +103,7 @@ class Team {
   bool was_used() const noexcept { return used_; }
 
   void parallel_for(std::size_t count, Task task) {
-    // A task that shares out work of its own does it alone.
+    // In a nested call from inside a task the team is already busy, so the calling thread runs every share itself.
     const std::size_t offers = busy_.test_and_set(std::memory_order_acquire) ? 0 : std::min(count, threads_);
     for (std::size_t i = 1; i < offers; ++i) seats_[i].offer(task);
     task(0);
@@ -110,8 +115,8 @@ class Team {
     busy_.clear(std::memory_order_release);
   }
 
-  // Calls lead() on this thread while the pool's others serve. It returns false, with lead() not called, if the pool
-  // gave task 0 to another thread.
+  // Calls lead() on this thread while the pool's other threads act as helpers. Returns false, without calling lead(),
+  // if the pool gave task 0 to another thread.
   bool gather(const Executor& pool, Callback<> lead) {
     const std::thread::id caller = std::this_thread::get_id();
     std::atomic<bool> begun{false};
@@ -136,12 +141,14 @@ class Team {
 
 }  // namespace detail
 
-/// A ThreadPool derives from this to declare that its tasks run at the same time, with task 0 on the calling thread.
-/// A network then enters it once for each run. When the pool cannot keep that promise, the run is only slower.
+/// A ThreadPool derives from this to declare that its tasks run at the same time, with task 0 on the calling thread. A
+/// network then calls the pool's `parallel_for` once for each run, rather than once for each operator. If the pool does
+/// not always run its tasks that way, the run is slower but still correct.
 class ConcurrentPool {
   friend class Executor;
 
-  // Executor::with_team. It is reached through the pool's type, so that other programs do not compile it.
+  // Implements Executor::with_team. Executor finds this function through the pool's type, so a program that has no
+  // ConcurrentPool does not compile it.
   static bool lead_team(const Executor& pool, detail::Callback<const Executor&> body) {
     using detail::Team;
     if (pool.threads() > Team::most_threads) {

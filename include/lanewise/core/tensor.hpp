@@ -38,7 +38,8 @@ class LANEWISE_OWNER SharedView : public View<D, L> {
   SharedSpan<typename D::Storage> shared_;
 };
 
-/// A temporary's elements under another description, as in `view(flat, f(x).values())`.
+/// Views a temporary tensor's elements with another description and keeps them alive, as in
+/// `view(flat, f(x).values())`.
 template <DataType D, Layout L, std::same_as<typename D::Storage> Element>
 SharedView<D, L> view(const TensorInfo<D, L>& info, SharedSpan<Element>&& values) {
   return {info, values};
@@ -83,7 +84,7 @@ class LANEWISE_OWNER Tensor : public detail::base::Described<D, L> {
   operator View<D, L>() & noexcept { return view(); }
   operator ConstView<D, L>() const& noexcept LANEWISE_LIFETIME_BOUND { return view(); }
 
-  /// A temporary hands its elements over, so `for (float v : f(x).values())` is safe.
+  /// A temporary tensor moves its elements into the returned span, so `for (float v : f(x).values())` is safe.
   SharedSpan<Storage> values() && {
     const auto owner = std::make_shared<detail::Buffer<Storage>>(std::move(values_));
     return {{owner->data(), owner->size()}, owner};
@@ -119,6 +120,6 @@ using TensorOf = Tensor<typename T::Dtype, typename T::Layout>;
 
 }  // namespace lanewise
 
-// As for std::span, so that `*std::ranges::max_element(f(x).values())` compiles.
+// SharedSpan is a borrowed range, like std::span, so that `*std::ranges::max_element(f(x).values())` compiles.
 template <class Element>
 inline constexpr bool std::ranges::enable_borrowed_range<lanewise::SharedSpan<Element>> = true;

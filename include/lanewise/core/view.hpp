@@ -33,7 +33,8 @@ struct TensorInfo {
 // A namespace of its own keeps the rest of `detail` out of argument-dependent lookup.
 namespace detail::base {
 
-// What tensors and views share. A temporary returns copies, which outlive it.
+// The base class of tensors and views, which holds their TensorInfo. On a temporary, the accessors return copies rather
+// than references, so that the results do not dangle.
 template <DataType D, Layout L>
 class Described {
  public:
@@ -110,7 +111,7 @@ BasicView<D, L, detail::ElementOf<Range>> view(const TensorInfo<D, L>& info, Ran
   return {info, std::span(std::forward<Range>(values))};
 }
 
-/// A view of the elements that start at a pointer. Unlike a range's, their number cannot be checked.
+/// A view of the elements that start at a pointer. A pointer has no size, so the number of elements cannot be checked.
 template <DataType D, Layout L, class Pointer>
   requires std::is_pointer_v<Pointer>
 auto view(const TensorInfo<D, L>& info, const Pointer& first) {

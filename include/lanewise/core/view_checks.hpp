@@ -54,7 +54,8 @@ Footprint check_view(const char* name, const char* argument, const BasicView<D, 
   return std::as_bytes(view.values());
 }
 
-// That no two indices share an element: each axis must step past all that the finer ones reach.
+// Checks that no two indices refer to the same element. Each axis's stride must be at least the reach of all the other
+// axes whose strides are no larger. For shape [2, 3], strides [3, 1] pass and strides [2, 1] fail.
 inline void check_distinct(const char* name, const char* argument, const Shape& shape, const Strides& strides) {
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
     Shape finer = shape;

@@ -40,7 +40,8 @@ constexpr const char* name_of(WeightOrder order) {
   return names[static_cast<std::size_t>(order)];
 }
 
-// For the T of a forwarding reference: a temporary that may hold its elements, as a view or a std::span does not.
+// Whether the argument of a forwarding reference T&& is a temporary that may own its elements, such as a Tensor or a
+// std::vector. Views and std::span do not count, since they own nothing.
 template <class T>
 concept TemporaryOwner = std::is_class_v<T> && std::move_constructible<T> &&
                          !(std::is_trivially_destructible_v<T> &&
@@ -51,7 +52,7 @@ concept BiasRange = std::same_as<const ElementOf<const Range&>, const float> ||
                     std::same_as<const ElementOf<const Range&>, const std::int32_t> ||
                     std::same_as<const ElementOf<const Range&>, const std::int64_t>;
 
-// Weights or a Bias that views a temporary, and keeps it alive.
+// Moves `temporary` to the heap, and returns a Weights or a Bias that views it and keeps it alive.
 template <class Viewer, class T, class... Arguments>
 Viewer keeping(T temporary, const Arguments&... arguments) {
   const auto owner = std::make_shared<T>(std::move(temporary));
@@ -82,11 +83,13 @@ struct WeightsInfo {
   WeightOrder order = WeightOrder::oi;
   ElementType type = ElementType::none;
   Affine affine{};
-  int fraction_bits = 0;  ///< As given, so that validation can name it; `affine` holds its meaning.
+  /// The fixed-point parameter as given, kept so that validation can report it. `affine` holds the equivalent scale.
+  int fraction_bits = 0;
   std::span<const float> channel_scales;
 };
 
-/// A view of weights of any dtype. A plan keeps a packed copy, so the memory need only outlive its constructor.
+/// A view of weights of any dtype. A plan keeps a packed copy, so the memory need only stay valid until the plan's
+/// constructor returns.
 struct Weights : WeightsInfo {
   Weights() = default;
 
@@ -110,7 +113,8 @@ struct BiasInfo {
   Shape shape{};
 };
 
-/// A view of one value for each output channel: floats, or integers at the input's scale times the weights'.
+/// A view of one value for each output channel. The values are floats, or integers whose scale is the product of the
+/// input's scale and the weights' scale.
 struct Bias : BiasInfo {
   /// No bias.
   Bias() = default;
@@ -162,7 +166,7 @@ struct ChannelValues {
 
 namespace detail {
 
-// Weights as a tensor. Elements of no known type are described as F32.
+// Converts a WeightsInfo to a Description. Elements of no known type are described as F32.
 inline Description describe(const WeightsInfo& weights) {
   const bool fixed = weights.fraction_bits != 0;
   Description info = TensorInfo<F32>(weights.shape);
@@ -175,7 +179,7 @@ inline Description describe(const WeightsInfo& weights) {
   return info.with_params(fixed ? AnyParams(FixedPoint{weights.fraction_bits}) : weights.affine);
 }
 
-// The reverse. Booleans, and real numbers other than floats, have no element type as weights.
+// Converts a Description to a WeightsInfo. Bool, and real dtypes other than F32, get ElementType::none.
 inline WeightsInfo weights_info(const Description& info, WeightOrder order) {
   WeightsInfo weights;
   weights.shape = info.shape;
@@ -187,7 +191,7 @@ inline WeightsInfo weights_info(const Description& info, WeightOrder order) {
   return weights;
 }
 
-// Weights or a Bias, from their description.
+// Makes a Weights from a WeightsInfo, or a Bias from a BiasInfo, by adding the data.
 template <class Info, class Viewed = std::conditional_t<std::same_as<Info, BiasInfo>, Bias, Weights>>
 Viewed with_data(const Info& info, const void* data, std::size_t size) {
   Viewed viewed;
@@ -224,7 +228,7 @@ constexpr IntegerRange range_of(ElementType type) {
   return type == ElementType::uint8 ? IntegerRange{0, 255} : IntegerRange{-128, 127};
 }
 
-// The weights alone, whatever operator they are for.
+// The checks on weights that apply to every operator: element type, size and quantisation parameters.
 LANEWISE_COLD inline bool check_weights(Checker& check, const char* name, const WeightsInfo& weights,
                                         std::size_t outputs) {
   check.that(weights.type >= ElementType::float32 && weights.type <= ElementType::int16,
@@ -245,7 +249,7 @@ LANEWISE_COLD inline bool check_weights(Checker& check, const char* name, const 
   return static_cast<bool>(check);
 }
 
-// That the memory behind Weights or a Bias matches its description.
+// Checks that the buffer of a Weights or a Bias has as many elements as its shape needs.
 template <class Constant>
 bool check_data(Checker& check, const char* name, const Constant& constant) {
   if (!check || constant.type == ElementType::none) return static_cast<bool>(check);
