@@ -41,11 +41,11 @@ struct ActivationOptions {
   ActivationKind kind = ActivationKind::relu;
   Clamp clamp{};        ///< For the kind `clamp` only.
   float slope = 0.01F;  ///< For the kind `leaky_relu` only.
-  /// For the kinds whose formulas have them. The defaults are ONNX's: 1.6732632 and 1.050701 for `selu`, 0.2 and 0.5
-  /// for `hard_sigmoid`, and otherwise 1.
+  /// Coefficients for the kinds whose formulas use them. The defaults are ONNX's: alpha = 1.6732632 and beta = 1.050701
+  /// for `selu`, alpha = 0.2 and beta = 0.5 for `hard_sigmoid`, and otherwise 1.
   std::optional<float> alpha{}, beta{};
-  /// For GELU, SiLU and Mish, which are x times a gate: an infinite x whose gate is 0 gives NaN, as that product does,
-  /// rather than the limit of 0.
+  /// GELU, SiLU and Mish have the form x * gate(x). Where x is infinite and the gate is 0, they give their limit, 0. If
+  /// this is set they give NaN instead, as the plain product does.
   bool as_product = false;
 };
 

@@ -12,21 +12,20 @@ namespace lanewise {
 /// The axes of the queries, keys, values and output: batch, heads, tokens, and the depth of one head.
 enum class AttentionLayout : std::uint8_t {
   bhtd,  ///< As in PyTorch, and in ONNX at rank 4.
-  bthd,  ///< As a projection leaves them, and as in ONNX at rank 3.
+  bthd,  ///< The order that a linear projection produces, and ONNX's order at rank 3.
 };
 
 constexpr EnumNames names_of(AttentionLayout) { return {"AttentionLayout", "bhtd bthd"}; }
 
-/// What masks do, and what becomes of a row of scores whose softmax is NaN.
+/// How masks are applied, and what happens to a row of scores whose softmax is NaN.
 enum class AttentionRule : std::uint8_t {
-  /// A key that a mask or `causal` hides has no effect, whatever it and its value hold. A query that sees none gets
-  /// zeros.
+  /// A key that a mask or `causal` hides has no effect, whatever the key and its value contain. A query for which every
+  /// key is hidden gives an output of zeros.
   hiding,
-  /// Just what the separate operators give. An F32 mask is only added, every value is multiplied by its weight, and a
-  /// row
-  /// of scores that holds NaN or infinity, or only minus infinity, gives NaN.
+  /// Gives what the separate operators would give. An F32 mask is only added, and every value is multiplied by its
+  /// weight. A row of scores gives NaN if it contains NaN or plus infinity, or if every score is minus infinity.
   literal,
-  /// As `literal`, but such a row has weights of 0, as after where(isnan(weights), 0, weights).
+  /// As `literal`, but a row whose softmax is NaN gets weights of 0, as after where(isnan(weights), 0, weights).
   nan_to_zero,
 };
 
@@ -37,7 +36,7 @@ struct AttentionOptions {
   bool causal = false;    ///< Query i sees key j only if j <= i + causal_offset.
   int causal_offset = 0;  ///< The number of keys that come before the first query, such as those from a cache.
   float scale = 0;        ///< Multiplies the scores. 0 stands for 1 / sqrt(depth).
-  float softcap = 0;      ///< Unless it is 0, a score becomes softcap * tanh(score / softcap) before it is masked.
+  float softcap = 0;      ///< If not 0, a score becomes softcap * tanh(score / softcap) before it is masked.
   AttentionRule rule = AttentionRule::hiding;
   /// Unless the rule is `hiding`, the score that a Bool mask gives where it is false. The default is minus infinity.
   std::optional<float> fill{};
@@ -45,7 +44,8 @@ struct AttentionOptions {
 
 namespace detail {
 
-// A tensor of heads. The elements of one token of one head are adjacent.
+// The extents and strides of the queries, keys, values or output, in either layout. The `depth` elements of one token
+// of one head are adjacent in memory.
 struct Heads {
   std::size_t batch = 0, heads = 0, tokens = 0, depth = 0;
   std::size_t head_stride = 0, token_stride = 0;
@@ -63,8 +63,9 @@ struct Heads {
 }  // namespace detail
 
 /// Inputs: queries, keys, values, and optionally a mask that broadcasts to [batch, heads, queries, keys] in either
-/// layout. An F32 mask is added to the scores, and a Bool one is true where a query sees a key. Keys and values may
-/// have fewer heads than the queries; each then serves a group of adjacent ones.
+/// layout. An F32 mask is added to the scores, and a Bool mask is true where a query sees a key. Keys and values may
+/// have fewer heads than the queries. Each key head then serves a group of adjacent query heads: with 8 query heads and
+/// 2 key heads, query heads 0 to 3 use key head 0.
 struct AttentionSpec {
   using Options = AttentionOptions;
   static constexpr const char* name = "attention";

@@ -15,7 +15,7 @@ struct BatchNormOptions {
   Clamp clamp{};
 };
 
-/// One value of each for every channel. A plan copies them.
+/// Each member has one value for every channel. A plan copies the values.
 struct BatchNormParameters {
   ChannelValues mean{};
   ChannelValues variance{};

@@ -13,7 +13,7 @@ struct TableSize {
   std::size_t rows = 0, columns = 0;
 };
 
-// The last two extents of a tensor whose others are 1.
+// Checks that a tensor is a valid matrix, apart from leading extents of 1, and returns its last two extents.
 inline TableSize check_table(Checker& check, const char* name, const AnyInfo& info) {
   const Shape& shape = info.shape();
   check_weights(check, name, info.stored, 0);
@@ -23,7 +23,7 @@ inline TableSize check_table(Checker& check, const char* name, const AnyInfo& in
   return {shape[shape.rank() - 2], shape[shape.rank() - 1]};
 }
 
-// Returns the size of the encodings.
+// Checks the encodings, anchors and scales, and returns the rows and columns of the encodings.
 inline TableSize check_encodings(Checker& check, const AnyInfo& encodings, const AnyInfo& anchors,
                                  const BoxScales& scales) {
   const TableSize size = check_table(check, "encodings", encodings), other = check_table(check, "anchors", anchors);
@@ -45,7 +45,7 @@ inline void check_suppression(Checker& check, int max_detections, const float& s
              {"iou_threshold is ", iou_threshold, "; expected above 0 and at most 1"});
 }
 
-// A candidate's anchor and class share 32 bits.
+// Checks that one 32-bit number can identify both the anchor and the class of a candidate box.
 inline void check_candidates(Checker& check, std::size_t anchors, std::size_t classes) {
   check.that(saturating_product(anchors, classes + 1) <= 0xffffffffU - 1,
              {"there are ", anchors, " boxes of ", classes, " classes; expected boxes * (classes + 1) below 2^32 - 1"});

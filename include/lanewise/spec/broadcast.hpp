@@ -1,4 +1,4 @@
-// NumPy's rule for the shape that two operands make.
+// NumPy's broadcasting rule, which gives the shape of the result of two operands.
 #pragma once
 
 #include <cstddef>

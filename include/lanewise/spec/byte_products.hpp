@@ -20,7 +20,7 @@ inline bool check_bytes(Checker& check, const char* name, const Description& inf
                     {name, " is ", info.dtype, "; expected an 8-bit quantised dtype"});
 }
 
-// That an int32 holds any sum of `depth` products of 8-bit values, whatever their zero points.
+// Checks that an int32 can hold any sum of `depth` products of 8-bit values, whatever their zero points.
 inline bool check_byte_depth(Checker& check, std::size_t depth) {
   constexpr std::size_t deepest = std::numeric_limits<std::int32_t>::max() / (255 * 255);
   return check.that(depth <= deepest,

@@ -10,8 +10,8 @@ namespace lanewise {
 /// Which real numbers an F32 output may hold.
 enum class Precision : std::uint8_t {
   full,
-  float16,   ///< Those of IEEE half precision: 11 significant bits, up to 65504.
-  bfloat16,  ///< Those with 8 significant bits.
+  float16,   ///< The values of IEEE half precision: 11 significant bits, up to 65504.
+  bfloat16,  ///< The values that have 8 significant bits.
 };
 
 constexpr EnumNames names_of(Precision) { return {"Precision", "full float16 bfloat16"}; }
@@ -21,7 +21,7 @@ struct CastOptions {
   Precision precision = Precision::full;
 };
 
-/// Converts stored values, whatever a scale and a zero point make of them. The caller chooses the output's dtype.
+/// Converts the stored values themselves, ignoring any scale and zero point. The caller chooses the output's dtype.
 struct CastSpec {
   using Options = CastOptions;
   static constexpr const char* name = "cast";

@@ -18,7 +18,7 @@ namespace lanewise {
 template <class D>
 concept ChainDataType = BuiltInDataType<D> && sizeof(typename D::Storage) != 2;
 
-/// Each kind but the last gives the bits that the operator of that name gives.
+/// Every kind except `table` gives the same result, bit for bit, as the separate operator of the same name.
 enum class StepKind : std::uint8_t {
   activation,   ///< For F32.
   unary,        ///< For F32.
@@ -33,10 +33,12 @@ struct ChainStep {
   ActivationOptions activation{};
   UnaryOptions unary{};
   ElementwiseOptions elementwise{};
-  std::size_t operand = 0;            ///< The number of the input that is the second operand of `elementwise`,
-  bool reversed = false;              ///< or if this is set, the first.
-  std::vector<std::uint8_t> table{};  ///< The bits of the result, for each of the 256 bit patterns.
-  Affine params{};                    ///< Of the quantised values that this step reads, to which the last one rounds.
+  std::size_t operand = 0;            ///< For `elementwise`: the index of the input that is the other operand.
+  bool reversed = false;              ///< If set, input `operand` is the first operand rather than the second.
+  std::vector<std::uint8_t> table{};  ///< For `table`: the output byte for each of the 256 input bytes.
+  /// The scale and zero point of the quantised values that this step reads. The previous step rounds its result to
+  /// these parameters.
+  Affine params{};
 };
 
 void fields_of(const ActivationOptions& options, auto visit) { ActivationSpec::fields(options, visit); }
@@ -62,7 +64,9 @@ namespace detail {
 
 inline constexpr std::size_t most_chain_inputs = 8;
 
-// How an operand is broadcast: element i of the result reads its element (i / span * period + i % period) % size.
+// How an operand is broadcast. Element i of the result reads the operand's element at index
+// `(i / span * period + i % period) % size`. For an operand [2, 1, 5] and a result [2, 3, 5], period is 5, span is 15
+// and size is 10, so element 21 of the result reads element 6 of the operand.
 struct Repetition {
   std::size_t period = 1, span = 1, size = 1;
 
@@ -70,7 +74,9 @@ struct Repetition {
   friend bool operator==(const Repetition&, const Repetition&) = default;
 };
 
-// From the last axis back, an operand may have some of the result's axes, lack some, have some, and lack the rest.
+// How `operand` is broadcast to `result`, or nullopt if a Repetition cannot describe that. Going from the last axis to
+// the first, the axes must form at most four runs, any of which may be empty: axes where the operand has the result's
+// extent, axes where it is broadcast, more with the result's extent, and more that are broadcast.
 inline std::optional<Repetition> repetition_of(const Shape& operand, const Shape& result) {
   if (operand.rank() > result.rank()) return std::nullopt;
   std::array<std::size_t, 4> runs{1, 1, 1, 1};
@@ -93,7 +99,7 @@ inline void check_operand(Checker& check, Descriptions inputs, std::size_t index
               ", in at most one run of axes besides the leading ones"});
 }
 
-// That the steps can turn values of the dtype and shape of `result` into it.
+// Checks that the steps can be applied to values with the dtype and shape of `result`, and give such values in turn.
 inline void check_steps(Checker& check, Descriptions inputs, std::span<const ChainStep> steps,
                         const Description& result) {
   const bool bytes = result.kind() == DtypeKind::affine && result.element_size == 1;
@@ -121,7 +127,7 @@ inline void check_steps(Checker& check, Descriptions inputs, std::span<const Cha
 
 }  // namespace detail
 
-/// The first input goes through the steps. The others are their operands.
+/// The first input goes through the steps. The other inputs are operands for the `elementwise` steps.
 struct ChainSpec {
   using Options = ChainOptions;
   static constexpr const char* name = "chain";

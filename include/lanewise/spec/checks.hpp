@@ -16,7 +16,7 @@ inline bool check_numbers(Checker& check, const Description& info) {
   return check.that(is_one_of<F32, F64, I32, I64>(info), {"input is ", info.dtype, "; expected F32, F64, I32 or I64"});
 }
 
-// For an operator that reads stored values, and so must know what they mean.
+// Checks that the dtype is one of those listed here, for an operator that must know what the stored values mean.
 inline bool check_built_in(Checker& check, const char* name, const Description& info) {
   return check.that(is_one_of<F32, F64, I32, I64, Bool, QASYMM8, QASYMM8_SIGNED, QS8, QS16>(info),
                     {name, " is ", info.dtype, "; expected a built-in dtype"});
@@ -34,7 +34,7 @@ inline bool check_output_rank(Checker& check, std::size_t rank) {
   return check.that(rank <= max_rank, {"output would have rank ", rank, "; the limit is ", max_rank});
 }
 
-// For a list that is empty, or has an item for each axis.
+// Checks that a list of `size` items is either empty or has one item for each axis.
 inline bool check_per_axis(Checker& check, const char* name, std::size_t size, const Shape& shape) {
   return check.that(size == 0 || size == shape.rank(),
                     {name, " has ", size, " items; expected none, or one for each axis of ", shape});
@@ -45,7 +45,8 @@ inline bool check_same_params(Checker& check, const char* name, const Descriptio
                     {name, " parameters differ from the input's; expected the same"});
 }
 
-// Adds an output that holds stored values of the input, and so must keep its parameters.
+// Adds an output whose stored values are copied from the input, and checks that the output keeps the input's
+// parameters.
 inline void add_moved(Checker& check, OutputList& outputs, const Description& output) {
   if (check.addressable("output", output.shape)) check_same_params(check, "output", outputs.add(output), output);
 }

@@ -11,8 +11,9 @@
 namespace lanewise {
 
 struct ConcatOptions {
-  int axis = 0;                  ///< The inputs follow one another along this axis, unless there are origins.
-  std::vector<Index> origins{};  ///< Where each input starts in the output. They must cover it, each element once.
+  int axis = 0;  ///< The inputs follow one another along this axis, unless there are origins.
+  /// Where each input starts in the output. The inputs must cover every element of the output exactly once.
+  std::vector<Index> origins{};
 };
 
 namespace detail {
@@ -48,7 +49,8 @@ inline bool boxes_meet(const Index& a, const Shape& a_shape, const Index& b, con
   return true;
 }
 
-// Boxes that lie inside the whole and apart cover it exactly when their sizes add up to its size.
+// Checks that the inputs cover `whole` exactly once. They do if each lies inside `whole`, no two overlap, and their
+// sizes add up to the size of `whole`.
 inline void check_cover(Checker& check, Descriptions inputs, const std::vector<Index>& origins, const Shape& whole) {
   if (!check.addressable("output", whole)) return;
   std::size_t covered = 0;
@@ -63,7 +65,7 @@ inline void check_cover(Checker& check, Descriptions inputs, const std::vector<I
              {"inputs cover ", covered, " elements; expected all ", whole.elements(), " of shape ", whole});
 }
 
-// Origins are judged against the caller's output, where there is one.
+// The shape of the output. If the caller has `given` an output, the origins are checked against that output's shape.
 inline Shape joined_shape(Checker& check, Descriptions inputs, const ConcatOptions& options, Descriptions given) {
   if (!check.that(!inputs.empty(), {"there are no inputs; expected at least one"})) return {};
   if (options.origins.empty()) return join_along(check, inputs, options.axis);

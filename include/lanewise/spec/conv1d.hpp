@@ -14,12 +14,15 @@ struct Conv1dOptions {
   Padding1d padding{};
   int groups = 1;
   Clamp clamp{};
-  /// Data are [batch, channels, steps], as in PyTorch and ONNX, rather than [batch, steps, channels], which is faster.
+  /// If set, data are [batch, channels, steps], as in PyTorch and ONNX. The default, [batch, steps, channels], is
+  /// faster.
   bool channels_first = false;
-  /// The steps before the input come from a history, which each run updates. It needs causal padding, and a number of
-  /// steps that the stride divides.
+  /// If set, the steps before the input come from a history, which each run updates. Streaming needs causal padding,
+  /// and a number of input steps that is a multiple of the stride.
   bool streaming = false;
-  int block = 1;  ///< As for Conv2d: the output channels are those of this many adjacent steps of a finer layer.
+  /// Like Conv2dOptions::block: each output step packs the channels of this many adjacent output steps of an original
+  /// layer with a smaller stride.
+  int block = 1;
 };
 
 namespace detail {
@@ -38,8 +41,8 @@ constexpr Shape sequence_shape(std::size_t batch, std::size_t steps, std::size_t
 
 }  // namespace detail
 
-/// With `streaming`, a second input is the history: a state of the input's dtype and parameters, whose shape is
-/// [batch, (taps - 1) * dilation, channels] wherever the data have their channels.
+/// With `streaming`, the second input is the history: a state with the input's dtype and parameters. The history's
+/// shape is [batch, (taps - 1) * dilation, channels], even with `channels_first`.
 struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
   static constexpr const char* name = "conv1d";
   static constexpr Traits traits{

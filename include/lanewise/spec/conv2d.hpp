@@ -13,12 +13,15 @@ struct Conv2dOptions {
   Padding padding{};
   int groups = 1;
   Clamp clamp{};
-  /// Lets F32 3x3 layers take about half the time, by Winograd's method, where neighbouring pixels are of like size.
+  /// Lets F32 3x3 layers use Winograd's method, which takes about half the time, wherever neighbouring pixels have
+  /// similar magnitudes.
   bool winograd = true;
   /// Lets Winograd's method take a third less time on large images, with more memory and a wider error bound.
   bool large_tiles = false;
-  /// Says that the output channels are those of this many adjacent pixels of a finer layer, and that each pixel's
-  /// weights are 0 outside its own window. A NaN or an infinity under those zeros then has no effect.
+  /// Declares that each output pixel packs the channels of a block of adjacent output pixels of an original layer with
+  /// a smaller stride. For example, with a block of 1 by 2, 16 output channels are 2 original pixels of 8 channels
+  /// each. Each original pixel's weights must be 0 outside that pixel's own window, and a NaN or an infinity in the
+  /// input under those zeros then has no effect.
   Size2d block{};
 };
 

@@ -14,7 +14,8 @@ struct ConvLayer {
   Shape output;
 };
 
-// That the groups divide the channels, and that the filter reads one group's.
+// Checks that the number of groups divides the input and output channels, and that the filter has the input channels of
+// one group.
 inline bool check_groups(Checker& check, int count, std::size_t channels, const Filter& filter,
                          const WeightsInfo& weights) {
   if (!check.at_least("groups", count, 1)) return false;
@@ -27,7 +28,8 @@ inline bool check_groups(Checker& check, int count, std::size_t channels, const 
                      filter.inputs.extent, " input channels; expected ", channels / groups});
 }
 
-// That a layer's outputs can be those of `block` adjacent pixels of a finer layer, whose stride is a `block`th of this.
+// Checks that each output pixel can stand for `block` adjacent pixels of an original layer, whose stride is this
+// layer's stride divided by `block`. See Conv2dOptions::block.
 inline void check_block(Checker& check, Size2d block, const Window& window, std::size_t outputs, int groups) {
   if (!check || block == Size2d{}) return;
   check.that(groups == 1, {"groups is ", groups, "; expected 1 with a block"});
@@ -44,7 +46,8 @@ inline void check_block(Checker& check, Size2d block, const Window& window, std:
   check_axis(block.width, window.columns);
 }
 
-// Slides a filter over an input whose channels have been checked against it.
+// Works out the window and the output shape of a convolution. The input's channels must already have been checked
+// against the filter.
 inline ConvLayer place_filter(Checker& check, const Shape& input, ImageAxes axes, const Filter& filter, Size2d stride,
                               Size2d dilation, const Padding& padding) {
   const ImageExtents image = image_extents(input, axes);

@@ -13,8 +13,8 @@ namespace lanewise {
 struct ConvTranspose2dOptions {
   Size2d stride{};
   Size2d dilation{};
-  /// What is cut off the result. A negative amount adds pixels, which hold the bias. same() and same_lower() give
-  /// input * stride pixels.
+  /// The rows and columns that are cut off the result. A negative amount adds pixels, which hold the bias. same() and
+  /// same_lower() give input * stride pixels.
   Padding padding{};
   Size2d output_padding{0, 0};  ///< Rows added at the bottom, and columns at the right.
   int groups = 1;
@@ -35,7 +35,8 @@ struct TransposedLayer {
   TransposedAxis rows, columns;
 };
 
-// Finds `output` and `before`, from the amounts for this axis or by the padding's rule.
+// Sets `axis.output` and `axis.before`. The padding is `before` and `after`, or is worked out here if it is automatic.
+// `extra` is the output padding.
 inline void place_transposed(Checker& check, const char* name, TransposedAxis& axis, const Padding& padding, int before,
                              int after, int extra) {
   constexpr auto most = static_cast<long long>(max_elements);
@@ -61,8 +62,9 @@ inline void place_transposed(Checker& check, const char* name, TransposedAxis& a
 
 }  // namespace detail
 
-/// Weights in order iohw or hwoi have every input channel and one group's outputs. In the other orders they have every
-/// output channel and one group's inputs, as conv2d's do. Channel scales are always for every output channel.
+/// In order iohw or hwoi, the weights' `i` axis spans all the input channels and their `o` axis spans one group's
+/// output channels. In the other orders, `o` spans all the output channels and `i` spans one group's input channels, as
+/// for conv2d. Channel scales always have one entry for each output channel of the whole layer.
 struct ConvTranspose2dSpec : detail::LayerSpec<ConvTranspose2dOptions> {
   static constexpr const char* name = "conv_transpose2d";
   static constexpr Traits traits{.clamps = true, .axes = AxisRule::image};
@@ -110,7 +112,8 @@ struct ConvTranspose2dSpec : detail::LayerSpec<ConvTranspose2dOptions> {
   }
 
  private:
-  // With every output channel and one group's inputs, whatever the order.
+  // Describes weights of any order as a Filter whose `outputs` span all the output channels, and whose `inputs` span
+  // one group's input channels.
   static detail::Filter filter_of(Checker& check, const WeightsInfo& weights, std::size_t channels,
                                   std::size_t groups) {
     if (weights.order != WeightOrder::iohw && weights.order != WeightOrder::hwoi)

@@ -11,7 +11,7 @@ namespace lanewise {
 /// There is nothing to choose.
 struct CopyOptions {};
 
-/// Where a value goes that is half way between two quantised ones.
+/// How a value that lies half way between two quantised values is rounded.
 enum class Ties : std::uint8_t {
   away,  ///< Away from zero, as in TFLite.
   even,  ///< To an even number of steps from the zero point, as in ONNX.
@@ -25,7 +25,8 @@ struct ConvertOptions {
 
 namespace detail {
 
-// One number for each axis, moved from one layout's order to another's. Plain keeps the order.
+// Reorders a list with one number for each axis from layout `from` to layout `to`. For example, [N, C, H, W] becomes
+// [N, H, W, C]. If either layout is Plain, the order does not change.
 inline Shape reorder(const Shape& values, std::string_view from, std::string_view to) {
   if (from == to || from == Plain::name || to == Plain::name) return values;
   const bool planar = from == NCHW::name;

@@ -1,6 +1,6 @@
-// Finds layers that count. A filter of equal or whole-number weights, such as a box, a shift or a difference, has exact
-// sums on whole-number data, and models compare those sums with == or divide by them. So neither Winograd's method nor
-// a pass may change how such a layer rounds.
+// Finds layers with a "counter": a filter of equal or whole-number weights, such as a box, a shift or a difference. A
+// counter has exact sums on whole-number data, and models compare those sums with == or divide by them. So neither
+// Winograd's method nor a pass may change how such a layer rounds.
 #pragma once
 
 #include <algorithm>
@@ -12,14 +12,14 @@
 
 namespace lanewise::detail {
 
-// The largest number of which both are whole multiples, by Euclid's method, which is exact on floats.
+// The largest number of which both `a` and `b` are whole multiples. Euclid's algorithm finds it exactly on floats.
 inline float common_unit(float a, float b) {
   while (b != 0) a = std::exchange(b, std::fmod(a, b));
   return a;
 }
 
-// Whether one output's weights, other than zeros, are whole numbers, or small multiples of one number as in
-// [1, 2, 1] / 16. Learned weights are ruled out by their first two or three.
+// Whether the non-zero weights of one output channel are all whole numbers, or are all small multiples of one number,
+// as in [1, 2, 1] / 16. With learned weights, the loop returns false after the first two or three.
 inline bool is_counter(const Weights& weights, const Filter& filter, std::size_t output) {
   constexpr float most_units = 16;
   const float scale = weights.channel_scales.empty() ? weights.affine.scale : weights.channel_scales[output];

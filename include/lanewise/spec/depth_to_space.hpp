@@ -1,4 +1,4 @@
-// What the moves between an image's channels and square blocks of its pixels are.
+// Depth-to-space and space-to-depth, which move values between an image's channels and square blocks of its pixels.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,8 @@
 
 namespace lanewise {
 
-/// Which of the deep image's channels holds channel c, of C, at row i and column j of a block.
+/// The order of channels in the image that has more of them. If the other image has C channels, each formula gives the
+/// channel that holds its channel c at row i and column j of a block.
 enum class BlockOrder : std::uint8_t {
   dcr,  ///< (i * block + j) * C + c, as in TFLite and by default in ONNX
   crd,  ///< (c * block + i) * block + j, as in PyTorch

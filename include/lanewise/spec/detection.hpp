@@ -11,7 +11,7 @@
 namespace lanewise {
 
 struct DetectionOptions {
-  int num_classes = 1;  ///< Without the background.
+  int num_classes = 1;  ///< The number of classes, not counting the background.
   int max_detections = 10;
   int max_classes_per_detection = 1;
   int detections_per_class = 100;  ///< For regular NMS only.
@@ -45,7 +45,7 @@ using DetectionOutputs = DetectionOutputsOf<View<F32>>;
 
 struct Detection {
   BoundingBox box{};
-  int class_index = 0;  ///< From 0, without the background.
+  int class_index = 0;  ///< Classes are numbered from 0, not counting the background.
   float score = 0;
   friend constexpr bool operator==(const Detection&, const Detection&) = default;
 };
@@ -63,7 +63,7 @@ inline DetectionOutputInfos detection_outputs(const DetectionOptions& options) {
   return {Info({1, rows, 4}), Info({1, rows}), Info({1, rows}), Info({1})};
 }
 
-// Each selection fills the first `used` of `pitch` rows.
+// Each selected box takes `pitch` rows of the outputs, and fills the first `used` of those rows, one for each class.
 struct DetectionRows {
   explicit DetectionRows(const DetectionOptions& options)
       : pitch(options.use_regular_nms ? 1 : to_size(options.max_classes_per_detection)),
@@ -79,7 +79,7 @@ inline void check_detection_options(Checker& check, const DetectionOptions& opti
   check.addressable("output boxes", detection_outputs(options).boxes.shape);
 }
 
-// Returns the size of the scores.
+// Checks the options and all three inputs, and returns the rows and columns of the scores.
 inline TableSize check_detection(Checker& check, const DetectionInputInfos& inputs, const DetectionOptions& options) {
   check_detection_options(check, options);
   const std::size_t anchors = check_encodings(check, inputs.encodings, inputs.anchors, options.scales).rows;

@@ -1,4 +1,4 @@
-// What division to a whole quotient is.
+// Division with the quotient rounded to a whole number, and the remainders of such divisions.
 #pragma once
 
 #include <cstdint>

@@ -25,7 +25,9 @@ struct Filter {
     std::size_t extent = 1, stride = 0;
   };
   Axis outputs, height, width, inputs;
-  // Where groups are stacked along the inputs' axis: the outputs in each, and the distance from one to the next.
+  // For weights that stack their groups along the input-channel axis, as a transposed convolution's may: `extent` is
+  // the number of output channels in each group, and `stride` is the distance from one group to the next. Otherwise
+  // both are 0.
   Axis group{0, 0};
 
   constexpr std::size_t start_of(std::size_t output) const {
@@ -33,7 +35,7 @@ struct Filter {
     return output / group.extent * group.stride + output % group.extent * outputs.stride;
   }
 
-  // The terms of one output's sum.
+  // The number of terms in one output's sum.
   constexpr std::size_t depth() const { return height.extent * width.extent * inputs.extent; }
 };
 
@@ -69,10 +71,11 @@ struct LayerTypes {
   bool quantised() const { return data != ElementType::float32; }
   bool wide() const { return data == ElementType::int16; }
 
-  // The magnitude that a sum of integer products may reach: an int32, or what a double counts exactly.
+  // The largest magnitude that a sum of integer products may reach: the limit of an int32 for 8-bit data, and for
+  // 16-bit data 2^53, up to which a double holds every integer exactly.
   double sum_limit() const { return wide() ? 0x1p53 : std::numeric_limits<std::int32_t>::max(); }
 
-  // What float weights are quantised up to.
+  // The largest integer magnitude that float weights are quantised to.
   int highest_weight() const { return wide() ? 32767 : 127; }
 
   // The greatest magnitude of one integer product.
@@ -99,7 +102,7 @@ struct LayerTypes {
   }
 };
 
-// That weights and a bias suit a layer of these types.
+// Checks that the descriptions of the weights and the bias suit a layer of these types.
 LANEWISE_COLD inline bool check_layer(Checker& check, const LayerTypes& types, const Filter& filter,
                                       const WeightsInfo& weights, const BiasInfo& bias) {
   check_clamp(check, types.clamp);
@@ -121,7 +124,8 @@ LANEWISE_COLD inline bool check_layer(Checker& check, const LayerTypes& types, c
        static_cast<long long>(deepest)});
 }
 
-// That the values behind a valid description suit the layer too.
+// Checks the buffers of weights and a bias whose descriptions are valid: their sizes must match, and floats that are to
+// be quantised must be finite.
 LANEWISE_NOINLINE inline void check_layer_data(Checker& check, const LayerTypes& types, const Weights& weights,
                                                const Bias& bias) {
   check_data(check, "weights", weights);
@@ -141,10 +145,11 @@ LANEWISE_NOINLINE inline void check_layer_data(Checker& check, const LayerTypes&
 struct Channel {
   float quantised(float weight) const { return static_cast<float>(std::round(static_cast<double>(weight) / scale)); }
 
-  std::span<const float> taps{};  // By height, then width, then input channel.
+  std::span<const float> taps{};  // The weights, in the order [height, width, input channel].
   double bias = 0;
   float multiplier = 1, offset = 0;
-  double scale = 1;  // Of its weights as integers, whether they are stored so or are yet to be quantised.
+  // The scale of this channel's integer weights, whether they are stored as integers or are still to be quantised.
+  double scale = 1;
 };
 
 class FilterReader {
@@ -172,7 +177,7 @@ class FilterReader {
   const Filter& filter() const { return filter_; }
   const Weights& weights() const { return weights_; }
 
-  // Whether it makes integers of float weights.
+  // Whether the reader quantises float weights to integers.
   bool quantises() const { return types_.quantised() && weights_.type == ElementType::float32; }
 
   // Where an output's first tap is among the stored weights.
@@ -181,9 +186,9 @@ class FilterReader {
   // The zero point of the stored weights, moved to int8's range.
   int signed_zero_point() const { return weights_.affine.zero_point - (weights_.type == ElementType::uint8 ? 128 : 0); }
 
-  // From now on it reads `part` of each output's taps, which starts `offset` elements in. Float weights are still
-  // quantised as the whole filter's would be. If the part has more outputs, they repeat the channels' scales and
-  // biases.
+  // Restricts later reads to `part` of each output's taps, starting `offset` elements into that output's stored
+  // weights. Float weights are still quantised with the scales of the whole filter. If `part` has more outputs than the
+  // layer has channels, output k takes the scale and bias of channel k % channels.
   void select(const Filter& part, std::size_t offset, std::pmr::memory_resource* memory) {
     if (quantises() && scales_.size() == 0) {
       scales_ = Buffer<double>(filter_.outputs.extent, memory);
@@ -199,7 +204,7 @@ class FilterReader {
     room_ = types_.bias_room(weights_, taps_.size());
   }
 
-  // All but the taps.
+  // An output's Channel with every member filled in except the taps.
   Channel constants(std::size_t output) {
     const std::size_t own = output < channels_ ? output : output % channels_;
     double scale = weights_.channel_scales.empty() ? weights_.affine.scale : weights_.channel_scales[own];
@@ -208,7 +213,7 @@ class FilterReader {
     if (quantises()) scale = scales_.size() > 0 ? scales_[own] : own_scale();
     const double unit = scale * static_cast<double>(types_.input.scale);
     const double bias = bias_of(own, unit);
-    // What the integer sum cannot hold of a bias is added after scaling.
+    // Any part of the bias that does not fit in the integer sum goes into `offset`, which is added after scaling.
     double whole = bias_.type == ElementType::float32 ? std::round(bias) : bias;
     if (std::abs(whole) > room_) whole = part_that_fits(whole, output, scale);
     const double multiplier = unit / static_cast<double>(types_.output.scale);
@@ -218,7 +223,7 @@ class FilterReader {
             .scale = scale};
   }
 
-  // Its taps last until the next call.
+  // An output's whole Channel. The taps point into this reader's buffer, which the next call overwrites.
   Channel read(std::size_t output) {
     Channel channel = constants(output);
     gather(output);
@@ -250,8 +255,8 @@ class FilterReader {
     });
   }
 
-  // As much of a bias as this output's own products leave room for. The rest then has the sign of every sum, so the
-  // two cannot cancel in floats.
+  // Clamps a bias to the most that the integer sum can hold on top of this output's own products. The remainder of the
+  // bias then has the same sign as every integer sum, so the two cannot cancel when they are added in floats.
   double part_that_fits(double bias, std::size_t output, double scale) {
     gather(output);
     const IntegerRange range = range_of(types_.data);
@@ -271,13 +276,14 @@ class FilterReader {
     return largest > 0 ? largest : 1;
   }
 
-  // Symmetric: one power of two for the tensor in fixed point, and otherwise a scale for each channel.
+  // The scale for quantising float weights, with a zero point of 0. With fixed-point data it is one power of two for
+  // the whole tensor. Otherwise it is the scale of the channel whose weights are in `taps_`.
   double own_scale() const {
     return types_.fixed_point ? shared_scale_
                               : largest_magnitude({taps_.data(), taps_.size()}) / types_.highest_weight();
   }
 
-  // In units of `unit`, which an integer bias is in already.
+  // An output's bias as a multiple of `unit`. An integer bias is already in that unit, so only a float bias is divided.
   double bias_of(std::size_t output, double unit) const {
     if (bias_.type == ElementType::none) return 0;
     if (bias_.type == ElementType::int32) return static_cast<const std::int32_t*>(bias_.data)[output];
@@ -293,7 +299,7 @@ class FilterReader {
   Buffer<float> taps_;
   double shared_scale_ = 1, room_ = types_.bias_room(weights_, taps_.size());
   std::size_t channels_ = filter_.outputs.extent, offset_ = 0;
-  Buffer<double> scales_;  // Of each whole output, once a part is selected.
+  Buffer<double> scales_;  // Each output's scale over all its taps. `select` fills this if the reader quantises.
 };
 
 }  // namespace lanewise::detail

@@ -27,7 +27,7 @@ struct FullyConnectedOptions {
 
 namespace detail {
 
-// The weights as a filter whose taps come in the input's order.
+// Checks the weights against the input, and describes them as a Filter whose taps come in the input's memory order.
 inline Filter place_dense(Checker& check, const Description& data, const WeightsInfo& weights,
                           const FullyConnectedOptions& options) {
   const Shape& input = data.shape;
@@ -46,7 +46,8 @@ inline Filter place_dense(Checker& check, const Description& data, const Weights
   check.that(data.is_image() && input.rank() == 4,
              {"flattened_from is set, and input shape ", input, " is not an image; expected rank 4 in NCHW or NHWC"});
   if (!check || options.flattened_from == layout) return filter;
-  // The input is [major, minor] where the weights are [minor, major].
+  // The weights were trained on the other layout, so a row of the input is [major, minor] while a row of the weights is
+  // [minor, major]. For an NCHW input, major is C and minor is H * W. These strides read the weights transposed.
   const std::size_t major = product(input, 1, layout == FlattenedFrom::nchw ? 2 : 3);
   const std::size_t minor = product(input, layout == FlattenedFrom::nchw ? 2 : 3, 4);
   filter.width = {major, filter.inputs.stride};
@@ -54,7 +55,8 @@ inline Filter place_dense(Checker& check, const Description& data, const Weights
   return filter;
 }
 
-// The number of rows that a layer multiplies, for an input that it has accepted.
+// The number of input rows that the layer multiplies by its weights. The input's shape must already have been
+// validated.
 constexpr std::size_t dense_rows(const Shape& input, const FullyConnectedOptions& options) {
   return product(input, 0, options.last_axis ? input.rank() - 1 : 1);
 }
@@ -80,8 +82,8 @@ struct FullyConnectedSpec : detail::LayerSpec<FullyConnectedOptions> {
   }
 };
 
-/// The same layer from F32 to F32 with int8 or uint8 weights, which stay 8-bit. Each row of the input is quantised to
-/// 8 bits as it runs.
+/// A fully connected layer from F32 to F32 with int8 or uint8 weights, which stay 8-bit. Each row of the input is
+/// quantised to 8 bits at run time.
 struct DynamicFullyConnectedSpec : FullyConnectedSpec {
   static constexpr const char* name = "dynamic_fully_connected";
 

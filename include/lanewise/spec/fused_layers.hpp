@@ -11,7 +11,7 @@
 
 namespace lanewise {
 
-/// The layer's clamp comes before the steps, and a quantised layer rounds to the `params` of the first.
+/// The layer's clamp is applied before the steps. A quantised layer rounds its result to the first step's `params`.
 template <class LayerOptions>
 struct FusedOptions {
   LayerOptions layer{};

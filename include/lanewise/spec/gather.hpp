@@ -9,7 +9,8 @@ namespace lanewise {
 
 struct GatherOptions {
   int axis = 0;
-  int batch_dims = 0;  ///< This many leading axes of the input and the indices correspond. They come before `axis`.
+  /// The number of leading batch axes that the input and the indices share. They come before `axis`.
+  int batch_dims = 0;
 };
 
 struct GatherElementsOptions {
@@ -17,7 +18,7 @@ struct GatherElementsOptions {
 };
 
 struct GatherNdOptions {
-  int batch_dims = 0;  ///< This many leading axes of the input and the indices correspond.
+  int batch_dims = 0;  ///< The number of leading batch axes that the input and the indices share.
 };
 
 namespace detail {
@@ -35,7 +36,8 @@ inline bool check_batch_dims(Checker& check, int batch_dims, std::size_t most, c
   return static_cast<bool>(check);
 }
 
-// That each index has an element of the input to stand for, whatever its value.
+// Checks that the indices have the input's rank, and are no larger than the input on any axis but `axis`. An index's
+// own position supplies its coordinates on those other axes, which are therefore always in range.
 inline bool check_element_indices(Checker& check, const Shape& input, const Description& indices, int axis) {
   if (!check_indices(check, indices) || !check.axis(axis, input) || !check.rank("indices", indices.shape, input.rank()))
     return false;
@@ -46,7 +48,8 @@ inline bool check_element_indices(Checker& check, const Shape& input, const Desc
   return static_cast<bool>(check);
 }
 
-// The shape of the slices that the indices select, where their last axis holds the coordinates of each.
+// The shape of all the slices that the indices select. The last axis of the indices holds the coordinates of one slice.
+// For example, input [4, 5, 6] and indices [7, 2] give [7, 6] when there are no batch axes.
 inline Shape slices_shape(Checker& check, const Shape& input, const Description& indices, int batch_dims) {
   const std::size_t rank = indices.rank();
   check_indices(check, indices);
@@ -103,7 +106,8 @@ struct GatherElementsSpec {
   static void fields(auto& options, auto visit) { visit("axis", options.axis); }
 };
 
-/// The last axis of the indices holds coordinates, and is replaced by the input's axes that they leave free.
+/// The last axis of the indices holds coordinates into the input. The output has the shape of the indices, with that
+/// axis replaced by the input's axes that come after the indexed ones.
 struct GatherNdSpec {
   using Options = GatherNdOptions;
   static constexpr const char* name = "gather_nd";

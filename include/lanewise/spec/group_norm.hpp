@@ -8,7 +8,7 @@
 namespace lanewise {
 
 struct GroupNormOptions {
-  int groups = 1;  ///< It must divide the channels.
+  int groups = 1;  ///< The number of groups, which must divide the number of channels.
   float epsilon = 1e-5F;
 };
 
@@ -38,7 +38,7 @@ struct GroupNormSpec : detail::NormSpec<GroupNormOptions> {
   }
 };
 
-/// The same with a group for each channel.
+/// Group normalisation with one group for each channel.
 struct InstanceNormSpec : detail::NormSpec<InstanceNormOptions> {
   static constexpr const char* name = "instance_norm";
   static constexpr Traits traits = GroupNormSpec::traits;

@@ -1,7 +1,8 @@
-// What the products that give int32 sums are: ONNX's MatMulInteger and ConvInteger.
+// Matrix products and convolutions that give int32 sums: ONNX's MatMulInteger and ConvInteger.
 //
-// They work on stored values, signed or unsigned on either side, and ignore the parameters in descriptions and weights.
-// Zero points are inputs, with the element type of what they belong to. Those that are left out, from the last, are 0.
+// These operators work on stored values, signed or unsigned on either side, and ignore the parameters in descriptions
+// and weights. Each zero point is an input, with the same element type as the tensor that it applies to. Zero points
+// may be left off the end of the list of inputs, and then count as 0.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +31,8 @@ struct IntegerLayerArguments {
 
 namespace detail {
 
-// How a product reads input `index`, which has the zero points of the rows of `a`, or else of the columns of `b`.
+// Checks the zero points in input `index`, and returns the strides with which the product reads them. They apply to the
+// rows of `a` if `of_rows` is set, and otherwise to the columns of `b`. An absent input gets strides of 0.
 inline MatrixStrides place_zero_points(Checker& check, const Traits& traits, Descriptions inputs, std::size_t index,
                                        ElementType element, const MatMulShape& product, bool of_rows) {
   const std::size_t rank = product.batch.rank();
@@ -62,7 +64,7 @@ struct IntegerLayerSpec {
     check_data(check, "weights", layer.weights);
   }
 
-  // Everything but the layer's shape.
+  // Checks the dtypes of the input and weights, the length of the sums and the zero points, but not the layer's shape.
   static void check_operands(Checker& check, const Traits& traits, Descriptions inputs, const WeightsInfo& weights,
                              const MatMulShape& product) {
     check_bytes(check, "input", inputs[0]);
@@ -74,8 +76,9 @@ struct IntegerLayerSpec {
 
 }  // namespace detail
 
-/// Inputs: a, b, a's zero points and b's. Each of those is one value; or a vector, for the rows of a or the columns of
-/// b; or broadcasts to [..., rows, 1] or [..., 1, columns]. The output is I32.
+/// Inputs: a, b, a's zero points and b's zero points. Each tensor of zero points is a single value; or a vector with a
+/// value for each row of a or each column of b; or a tensor that broadcasts to [..., rows, 1] for a or to
+/// [..., 1, columns] for b. The output is I32.
 struct IntegerMatMulSpec {
   using Options = IntegerMatMulOptions;
   static constexpr const char* name = "integer_matmul";
@@ -96,7 +99,8 @@ struct IntegerMatMulSpec {
   static void fields(auto& /*options*/, auto /*visit*/) {}
 };
 
-/// IntegerMatMulSpec where b is a constant matrix, in order `io` or `oi`. Inputs: a, its zero points and the weights'.
+/// IntegerMatMulSpec where b is a constant matrix of weights, in order `io` or `oi`. Inputs: a, a's zero points and the
+/// weights' zero points.
 struct IntegerFullyConnectedSpec : detail::IntegerLayerSpec<IntegerMatMulOptions> {
   static constexpr const char* name = "integer_fully_connected";
   static constexpr Traits traits{

@@ -39,7 +39,7 @@ struct LayerSpec {
     return {name, types(tensors, layer), filter, layer.weights, layer.bias, tensors.memory};
   }
 
-  // The end of `infer`: adds the output, and checks that the weights and the bias suit it.
+  // The last step of `infer`: adds the output, and checks that the weights and the bias suit the input and output.
   static void add_output(Checker& check, const Description& input, const Description& usual, const Filter& filter,
                          const Arguments& layer, OutputList& outputs) {
     check.that(input.is<F32>() || input.kind() == DtypeKind::affine,

@@ -41,7 +41,7 @@ struct LayerNormSpec : detail::TrailingNormSpec {
   static constexpr const char* name = "layer_norm";
 };
 
-/// y = x / sqrt(mean of x^2 + epsilon) * scale + bias, with the same axes and weights.
+/// y = x / sqrt(mean of x^2 + epsilon) * scale + bias. The axes and the weights are as for LayerNormSpec.
 struct RmsNormSpec : detail::TrailingNormSpec {
   static constexpr const char* name = "rms_norm";
 };

@@ -9,8 +9,8 @@ struct LcnOptions {
   /// The window is `size` by `size` pixels of all channels, or of one.
   NormRegion region = NormRegion::across_channels;
   int size = 9;
-  float sigma = 2;          ///< Of the Gaussian weights, in pixels.
-  float threshold = 1e-4F;  ///< The least divisor.
+  float sigma = 2;          ///< The standard deviation of the Gaussian weights, in pixels.
+  float threshold = 1e-4F;  ///< A lower bound on the divisor.
 };
 
 struct LcnSpec {

@@ -51,7 +51,8 @@ struct LogicalNotSpec {
 /// There is nothing to choose.
 struct WhereOptions {};
 
-/// A Bool condition, and the values where it is true and where it is false. All three are broadcast.
+/// Inputs: a Bool condition, the values to take where it is true, and the values to take where it is false. All three
+/// are broadcast.
 struct WhereSpec {
   using Options = WhereOptions;
   static constexpr const char* name = "where";

@@ -8,7 +8,7 @@ namespace lanewise {
 struct LpNormOptions {
   int axis = -1;           ///< A position in the shape; negative ones count from the end.
   int p = 2;               ///< 2 for the root of the sum of squares, or 1 for the sum of magnitudes.
-  float epsilon = 1e-12F;  ///< The least divisor. It is 1e-6 in TFLite and 0 in ONNX.
+  float epsilon = 1e-12F;  ///< A lower bound on the divisor. It is 1e-6 in TFLite and 0 in ONNX.
 };
 
 /// y = x / max(norm, epsilon) along one axis. A line of zeros stays zeros.

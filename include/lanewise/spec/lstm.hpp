@@ -13,7 +13,7 @@
 
 namespace lanewise {
 
-/// What squashes the candidate and the new cell state. The gates always use the sigmoid.
+/// The activation that is applied to the candidate and to the new cell state. The gates always use the sigmoid.
 enum class LstmActivation : std::uint8_t { tanh, relu, relu6, sigmoid };
 
 constexpr EnumNames names_of(LstmActivation) { return {"LstmActivation", "tanh relu relu6 sigmoid"}; }
@@ -22,7 +22,7 @@ struct LstmOptions {
   LstmActivation activation = LstmActivation::tanh;
   bool time_major = false;    ///< Sequences are [steps, batch, features], rather than [batch, steps, features].
   bool cifg = false;          ///< The input gate is 1 minus the forget gate, and has no weights.
-  bool peephole = false;      ///< The gates see the cell state.
+  bool peephole = false;      ///< The gates also take the cell state as an input.
   bool projection = false;    ///< A matrix maps the cells' outputs to the hidden state.
   bool layer_norm = false;    ///< Each gate's sums are normalised over the cells, before the bias is added.
   float cell_clip = 0;        ///< Bounds the magnitude of the cell state, if above 0.
@@ -88,7 +88,8 @@ inline std::size_t steps_of(const Shape& sequence, bool time_major) {
   return sequence.rank() == 3 ? sequence[time_major ? 0 : 1] : 1;
 }
 
-// Returns whether the tensor is there, as it should be.
+// Checks that a tensor is present if it is `wanted`, and absent if not. Returns true only if the tensor is present and
+// every check has passed.
 inline bool check_presence(Checker& check, const char* name, ElementType type, bool wanted) {
   const bool present = type != ElementType::none;
   return check.that(present == wanted, {name, present ? " is given; these options have no use for it"
@@ -160,7 +161,7 @@ inline LstmSizes check_lstm(Checker& check, const Description& data, const LstmA
   return sizes;
 }
 
-// That the memory behind valid weights matches their descriptions.
+// Checks that each buffer of weights has the size that its description gives. The descriptions must be valid.
 inline void check_lstm_data(Checker& check, const LstmWeights& weights) {
   for (std::size_t k = 0; k < 4; ++k) {
     const LstmGate& gate = *gates_of(weights)[k];
@@ -174,7 +175,7 @@ inline void check_lstm_data(Checker& check, const LstmWeights& weights) {
   check_data(check, "projection_bias", weights.projection_bias.stored);
 }
 
-// That a run's input is one step, or a sequence no longer than was planned.
+// Checks that a run's input is one step, or a sequence no longer than was planned.
 inline void check_steps(const char* name, const Shape& input, const LstmSizes& sizes, bool time_major) {
   const std::size_t steps = steps_of(input, time_major);
   const Shape expected = input.rank() != 3 ? Shape{sizes.batch, sizes.inputs}
@@ -195,7 +196,7 @@ inline void check_state(const char* name, const LstmState& state, const LstmSize
   }
 }
 
-// Writes a valid matrix as real values, [outputs, inputs].
+// Writes a validated matrix to `target` as real values in floats, in the order [outputs, inputs].
 inline void widen_matrix(const char* name, const Weights& matrix, float* target, std::pmr::memory_resource* memory) {
   Checker check(name);
   const Filter filter = filter_of(check, matrix, 2);
@@ -224,7 +225,7 @@ struct LstmSpec {
   static constexpr const char* name = "lstm";
   static constexpr Traits traits{.inputs = {3}, .data = 1, .first_state = 1};
 
-  // The typed operator has no descriptions of its states, and passes the sequence alone.
+  // `inputs` may hold the sequence alone, because the typed Lstm class has no descriptions of its states to pass.
   static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
     const detail::LstmSizes sizes = detail::check_lstm(check, inputs[0], arguments);
     for (std::size_t k = 1; k < inputs.size(); ++k) {

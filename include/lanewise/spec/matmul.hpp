@@ -11,8 +11,9 @@
 
 namespace lanewise {
 
-/// The orders are those of transposes before and after the product, which then need no copy. Axis i of the transposed
-/// tensor is axis order[i] of the original. An empty order leaves the axes as they are.
+/// `a_order` and `b_order` transpose the inputs before the product, and `output_order` transposes the result, all
+/// without a copy. Axis i of the transposed tensor is axis order[i] of the original. An empty order leaves the axes as
+/// they are.
 struct MatMulOptions {
   bool transpose_a = false;  ///< Swap the last two axes, after applying the order. A vector stays as it is.
   bool transpose_b = false;
@@ -25,7 +26,7 @@ struct MatMulOptions {
 
 namespace detail {
 
-// Matrices in memory. An axis that is broadcast has a stride of 0.
+// The strides of a batch of matrices, in elements. An axis that is broadcast has a stride of 0.
 struct MatrixStrides {
   Strides batch;
   std::size_t row = 0, column = 0;
@@ -120,7 +121,7 @@ struct MatMulSpec {
     outputs.add(a.with_shape(shape.output).with_layout(Plain::name), OutputParams::stated);
   }
 
-  // For tensors that `infer` has accepted.
+  // The extents and strides of the product, for tensors that `infer` has accepted.
   static detail::MatMulShape place(const Signature& tensors, const Options& options) {
     Checker check(name);
     return detail::place_matmul(check, tensors.inputs[0].shape, tensors.inputs[1].shape, options);

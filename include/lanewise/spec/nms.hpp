@@ -14,7 +14,7 @@ struct NmsOptions {
   float iou_threshold = 0.5F;                  ///< A box that overlaps a better one by more than this is dropped.
 };
 
-/// Its outputs are the indices of the kept boxes, and their count.
+/// The outputs are the indices of the kept boxes, and the number of boxes kept.
 struct NmsSpec {
   using Options = NmsOptions;
   static constexpr const char* name = "nms";

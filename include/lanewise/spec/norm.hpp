@@ -1,4 +1,4 @@
-// What the norms that take their statistics from the input share.
+// The parts of a spec that are shared by the norms that compute their statistics from the input.
 #pragma once
 
 #include "lanewise/core/weights.hpp"
@@ -16,7 +16,8 @@ struct NormArguments {
 
 namespace detail {
 
-// Optional values, one for each element of `shape`. They have that shape, or are flat.
+// Checks an optional scale or bias, which has one value for each element of `shape`. The values may have that shape, or
+// be a flat vector.
 inline void check_norm_values(Checker& check, const char* name, const ChannelValues& values, const Shape& shape) {
   if (!values.present()) return;
   if (values.stored.shape != Shape{shape.elements()}) check.shape(name, values.stored.shape, shape);
@@ -40,7 +41,8 @@ struct NormSpec {
     check_data(check, "bias", arguments.bias.stored);
   }
 
-  // The end of `infer`. The scale and the bias have a value for each element of `values`.
+  // The last step of `infer`: checks the arguments and adds the output. The scale and the bias have one value for each
+  // element of the shape `values`.
   static void add_output(Checker& check, const Description& input, const Shape& values, const Arguments& arguments,
                          OutputList& outputs) {
     check.real("input", input);

@@ -8,8 +8,8 @@
 namespace lanewise {
 
 enum class NormRegion : std::uint8_t {
-  across_channels,  ///< Other channels count too.
-  within_channel,   ///< Each channel on its own.
+  across_channels,  ///< The neighbourhood includes other channels.
+  within_channel,   ///< The neighbourhood lies within one channel.
 };
 
 constexpr EnumNames names_of(NormRegion) { return {"NormRegion", "across_channels within_channel"}; }

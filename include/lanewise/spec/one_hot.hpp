@@ -9,11 +9,12 @@ namespace lanewise {
 
 struct OneHotOptions {
   std::size_t depth = 1;      ///< The number of classes.
-  int axis = -1;              ///< Where the output has the axis of classes.
+  int axis = -1;              ///< The position of the class axis in the output.
   bool wrap_negative = true;  ///< Negative indices count from the end, as in ONNX. In TFLite they match no class.
 };
 
-/// Indices of I32 or I64, and two values of any dtype: off, then on. An index that matches no class is not an error.
+/// Inputs: indices of I32 or I64, and a tensor [off value, on value] of any dtype. An index that matches no class is
+/// not an error.
 struct OneHotSpec {
   using Options = OneHotOptions;
   static constexpr const char* name = "one_hot";

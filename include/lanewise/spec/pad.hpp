@@ -22,11 +22,11 @@ constexpr EnumNames names_of(PadMode) { return {"PadMode", "constant reflect sym
 
 struct PadOptions {
   Index before{};   ///< Elements added at the start of each axis, in memory order. The default is none.
-  Index after{};    ///< The same, at the end.
+  Index after{};    ///< Elements added at the end of each axis.
   float value = 0;  ///< A real value, which is quantised with the output's parameters.
   PadMode mode = PadMode::constant;
   Index crop_before{};  ///< Elements removed from the start of each axis first: the negative amounts of ONNX.
-  Index crop_after{};   ///< The same, from the end.
+  Index crop_after{};   ///< Elements removed from the end of each axis first.
 };
 
 namespace detail {

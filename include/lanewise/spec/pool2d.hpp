@@ -31,7 +31,7 @@ struct Pool2dOptions {
 
 namespace detail {
 
-// One window that covers the image exactly, which makes the pool a reduction.
+// Whether a single window covers the image exactly, which makes the pool a reduction.
 constexpr bool is_global(const Window& window) {
   const auto whole = [](const WindowAxis& axis) {
     return axis.output == 1 && axis.before == 0 && axis.taps == axis.input && axis.span() == axis.input;
@@ -39,8 +39,9 @@ constexpr bool is_global(const Window& window) {
   return whole(window.rows) && whole(window.columns);
 }
 
-// Whether a window's elements all miss the input, which takes a dilation wider than that. The windows' offsets repeat,
-// so one more window than there are inputs settles it.
+// Whether some window has all its taps in the padding, which needs a dilation larger than the input's extent. Testing
+// the first input + 1 windows is enough: if they all touch the input, two of them touch the same element, and from
+// there on the windows' offsets repeat.
 constexpr bool has_empty_window(const WindowAxis& axis) {
   for (std::size_t o = 0; axis.dilation > axis.input && o < std::min(axis.output, axis.input + 1); ++o) {
     if (axis.inside(o * axis.stride, axis.dilation, axis.taps).size() == 0) return true;
@@ -49,7 +50,7 @@ constexpr bool has_empty_window(const WindowAxis& axis) {
 }
 
 inline Window place_pool(Checker& check, const Description& input, const Pool2dOptions& options) {
-  constexpr std::size_t most_terms = 65535;  // That a 32-bit lane can sum.
+  constexpr std::size_t most_terms = 65535;  // A 32-bit lane can sum this many quantised values without overflow.
   const ImageExtents image = image_extents(input.shape, input.axes());
   const bool integer_sums = input.kind() == DtypeKind::affine;
   check.choice("kind", options.kind, PoolKind::l2);

@@ -69,8 +69,8 @@ struct DequantiseLinearSpec : detail::LinearQuantisationSpec {
 };
 
 /// Chooses the scale and zero point that cover the input and 0, and quantises with them. The outputs are the stored
-/// values, an F32 scale and a zero point, the last two of rank 0. They are QASYMM8 unless the caller asks for
-/// QASYMM8_SIGNED.
+/// values, an F32 scale and a zero point, the last two of rank 0. The stored values and the zero point are QASYMM8
+/// unless the caller asks for QASYMM8_SIGNED.
 struct DynamicQuantiseSpec {
   using Options = DynamicQuantiseOptions;
   static constexpr const char* name = "dynamic_quantise";

@@ -40,35 +40,38 @@ struct RnnOptions {
 struct GruOptions {
   Direction direction = Direction::forward;
   bool time_major = false;
-  RecurrentActivation activation = RecurrentActivation::tanh;  ///< Of the candidate.
+  RecurrentActivation activation = RecurrentActivation::tanh;  ///< The candidate's activation.
   float clip = 0;  ///< Bounds the magnitude of the gates' and the candidate's sums, if above 0.
   RecurrentActivation gate_activation = RecurrentActivation::sigmoid;
   GruGateOrder order = GruGateOrder::rzn;
-  /// The reset gate scales the candidate's recurrent product and bias, rather than the hidden state that goes into the
-  /// product. It is Keras's `reset_after`. ONNX's default is false.
+  /// If set, the reset gate scales the candidate's recurrent product and bias, rather than the hidden state that goes
+  /// into the product. This is Keras's `reset_after`. ONNX's default is false.
   bool linear_before_reset = true;
 };
 
 struct SequenceLstmOptions {
   Direction direction = Direction::forward;
   bool time_major = false;
-  RecurrentActivation activation = RecurrentActivation::tanh;  ///< Of the candidate.
+  RecurrentActivation activation = RecurrentActivation::tanh;  ///< The candidate's activation.
   float clip = 0;  ///< Bounds the magnitude of the gates' and the candidate's sums, if above 0.
   RecurrentActivation gate_activation = RecurrentActivation::sigmoid;
   GateOrder order = GateOrder::ifgo;
-  RecurrentActivation cell_activation = RecurrentActivation::tanh;  ///< Of the new cell state, on its way out.
+  /// The activation that is applied to the new cell state when the hidden state is computed from it.
+  RecurrentActivation cell_activation = RecurrentActivation::tanh;
   float cell_clip = 0;  ///< Bounds the magnitude of the cell state, if above 0.
 };
 
-/// Matrices are in order `oi`, as shown, or `io`, which swaps their last two axes. One direction needs no first axis.
-/// The others may have any shape with the right number of values, and are 0 if absent. Any built-in dtype will do.
+/// The two matrices are in order `oi`, as shown, or `io`, which swaps their last two axes. With one direction, their
+/// first axis may be left out. The biases and peepholes may have any shape with the right number of values, and are 0
+/// if absent. Each tensor may have any built-in dtype.
 struct RecurrentWeights {
   Weights input{};      ///< [directions, gates * hidden, inputs]
   Weights recurrent{};  ///< [directions, gates * hidden, hidden]
   /// [directions, gates * hidden]; or [directions, 2 * gates * hidden] with each direction's two biases, as ONNX's B.
   ChannelValues bias{};
   ChannelValues recurrent_bias{};  ///< [directions, gates * hidden]
-  ChannelValues peepholes{};       ///< An LSTM's: [directions, 3 * hidden], for the input, output and forget gates.
+  /// For an LSTM only: [directions, 3 * hidden], for the input, output and forget gates.
+  ChannelValues peepholes{};
 };
 
 /// What a network's Rnn, Gru or SequenceLstm node takes.

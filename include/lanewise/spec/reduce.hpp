@@ -31,7 +31,7 @@ struct ReduceOptions {
 
 namespace detail {
 
-// One bit for each axis that is named.
+// A mask in which bit k is set if `axes` names axis k. An empty list sets every bit.
 inline unsigned axis_bits(Checker& check, const Axes& axes, const Shape& shape) {
   unsigned bits = axes.empty() ? ~0U : 0;
   for (const int axis : axes) {

@@ -40,17 +40,21 @@ constexpr EnumNames names_of(ResizeRounding) {
 /// By default output pixel `o` is at `o * input / output`: TFLite's default, and PyTorch's "nearest".
 struct ResizeOptions {
   ResizeKind kind = ResizeKind::bilinear;
-  Size2d size{};                    ///< The output's height and width.
-  bool align_corners = false;       ///< The first and last pixels of the input and output coincide.
-  bool half_pixel_centers = false;  ///< Their outer edges do: PyTorch's "bilinear" and "nearest-exact".
-  ResizeCoordinates coordinates = ResizeCoordinates::from_flags;  ///< In place of the two flags.
-  ResizeRounding rounding = ResizeRounding::round_prefer_floor;   ///< For `nearest`. It needs `coordinates`.
-  /// For the height and width, in place of output / input. If `size` is left alone it is floor(input * scale).
-  /// It needs `coordinates`.
+  Size2d size{};               ///< The output's height and width.
+  bool align_corners = false;  ///< The first and last pixels of the input and output coincide.
+  /// The outer edges of the input and output coincide, as in PyTorch's "bilinear" and "nearest-exact".
+  bool half_pixel_centers = false;
+  /// An alternative to setting `align_corners` or `half_pixel_centers`.
+  ResizeCoordinates coordinates = ResizeCoordinates::from_flags;
+  /// The rounding for the kind `nearest`. Changing it needs a `coordinates` other than `from_flags`.
+  ResizeRounding rounding = ResizeRounding::round_prefer_floor;
+  /// The scales of the height and width, used in place of output / input. If `size` is left at its default, the output
+  /// size is floor(input * scale). Setting the scales needs a `coordinates` other than `from_flags`.
   std::array<float, 2> scales{};
-  float cubic_coefficient = -0.75F;  ///< Keys's `a`. Pillow has -0.5, as does PyTorch when it antialiases.
-  bool exclude_outside = false;      ///< Taps outside the image are dropped, where they would repeat its edge.
-  bool antialias = false;            ///< Shrinking widens the filter by 1 / scale. Not for `nearest`.
+  /// The coefficient `a` of Keys's cubic filter. Pillow uses -0.5, as does PyTorch when it antialiases.
+  float cubic_coefficient = -0.75F;
+  bool exclude_outside = false;  ///< Taps outside the image are dropped, rather than repeating the image's edge.
+  bool antialias = false;        ///< Shrinking widens the filter by 1 / scale. Not for `nearest`.
 };
 
 namespace detail {
@@ -59,7 +63,8 @@ inline bool has_scales(const ResizeOptions& options) {
   return (magnitude_bits(options.scales[0]) | magnitude_bits(options.scales[1])) != 0;
 }
 
-// Cubic and antialiased resizing need a table of taps. The rest have at most two each way, and a faster kernel.
+// Cubic and antialiased resizing need a table of taps. The other kinds have at most two taps along each axis, and use a
+// faster kernel.
 inline bool needs_filter(const ResizeOptions& options) {
   return options.kind == ResizeKind::bicubic || options.antialias;
 }
@@ -88,12 +93,12 @@ inline bool check_resize_options(Checker& check, const ResizeOptions& options) {
 
 // The output's extent along axis 0, the height, or 1, the width.
 inline std::size_t resized_extent(Checker& check, std::size_t input, std::size_t axis, const ResizeOptions& options) {
-  constexpr long long most = 1 << 23;  // Floats can hold every pixel's centre.
+  constexpr long long most = 1 << 23;  // Up to this extent, a float holds every pixel's centre, i + 0.5, exactly.
   const char* const name = axis == 0 ? "height" : "width";
   if (!check.that(input >= 1 && input <= most, {"input ", name, " is ", input, "; expected 1 to ", most})) return 0;
   long long extent = axis == 0 ? options.size.height : options.size.width;
   if (has_scales(options)) {
-    // In float32, so that 10 pixels at a scale of 0.7 make 7.
+    // The product is rounded to float32, so that 10 pixels at a scale of 0.7 give 7 rather than 6.
     const float scaled = static_cast<float>(input) * std::min(options.scales[axis], 0x1p24F);
     const auto whole = static_cast<long long>(scaled);
     if (options.size == Size2d{}) extent = whole;

@@ -1,6 +1,7 @@
-// Finds layers with a filter that reads only a part of its window, such as one channel that holds a mask. Where that
-// part is all 0, the filter's sum is exactly 0, whatever lies in the rest. Winograd's guard has one size for each
-// pixel, for all filters, and so cannot see that. Such layers need the direct method.
+// Finds layers with a "selective" filter: one that reads only a part of its window, such as one channel that holds a
+// mask. Where that part of the input is all 0, the filter's sum is exactly 0, whatever the rest of the window holds.
+// Winograd's guard cannot detect this case, because it keeps a single magnitude for each pixel, shared by all filters.
+// Such layers need the direct method.
 #pragma once
 
 #include <algorithm>
@@ -41,7 +42,7 @@ void for_each_channel(const Weights& weights, const Filter& filter, std::size_t 
   });
 }
 
-// What a first look at all of a layer's weights finds.
+// The largest magnitudes of a layer's weights: in each filter, on each input channel, and overall.
 struct WeightSurvey {
   struct OfFilter {
     float largest = 0;
@@ -67,7 +68,7 @@ struct WeightSurvey {
   bool is_strong(std::size_t channel) const { return on_channel[channel] >= 0x1p-10F * largest; }
   bool is_read(std::size_t channel) const { return on_channel[channel] >= 0x1p-20F * largest; }
 
-  // At most what the constructor allocates.
+  // An upper bound on the bytes that the constructor allocates.
   static std::size_t bytes(const Filter& filter) {
     return filter.outputs.extent * sizeof(OfFilter) + filter.inputs.extent * sizeof(float) + 4 * cache_line;
   }
@@ -90,7 +91,7 @@ inline bool is_selective(const Weights& weights, const Filter& filter, std::size
   const WeightSurvey::OfFilter own = survey.filters[output];
   if (own.largest == 0) return false;
   const float negligible = 0x1p-12F * own.largest;
-  unsigned taps_read = 0;  // A bit for each.
+  unsigned taps_read = 0;  // Bit k is set if tap k has a weight that is not negligible on some channel.
   std::size_t strong_read = 0;
   bool skips_channel = false, scattered_zeros = false;
   const auto reads_enough = [&] { return taps_read == 0x1ff && 3 * strong_read > survey.strong_weights; };

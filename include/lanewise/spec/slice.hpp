@@ -12,7 +12,7 @@ namespace lanewise {
 /// are clamped, as in ONNX.
 struct SliceOptions {
   Extents start{};  ///< The default is the first element in the step's direction.
-  Extents stop{};   ///< It is not included. The default is past the last element in the step's direction.
+  Extents stop{};   ///< The stop position is excluded. The default is past the last element in the step's direction.
   Extents step{};   ///< Anything but 0. The default is 1.
 };
 
@@ -24,7 +24,8 @@ struct Progression {
   std::ptrdiff_t step = 1;
 };
 
-// The options must be valid. The step is 1 wherever it makes no difference.
+// The positions that the slice takes along one axis. The options must be valid. If there are fewer than two positions,
+// the step makes no difference and is given as 1.
 constexpr Progression slice_along(const Shape& shape, std::size_t axis, const SliceOptions& options) {
   const auto extent = static_cast<std::ptrdiff_t>(shape[axis]);
   if (extent == 0) return {};

@@ -5,9 +5,10 @@
 //   infer(check, inputs, options, outputs)  checks the options against the inputs, and describes the outputs
 //   fields(options, visit)                  calls visit(name, field) or visit(name, field, role) for each option, in
 //                                           the order of the struct
-//   as_clamp(options)                       optional: the limits, if with these options it does nothing but clamp
+//   as_clamp(options)                       optional: the limits, if these options make the operator a plain clamp
 //
-// One that has weights adds these, and its `infer` takes the Arguments and reads only the weights' descriptions:
+// A spec that has weights adds the members below. Its `infer` takes the Arguments in place of the Options, and reads
+// only the weights' descriptions:
 //
 //   Arguments                                a struct of Weights, Bias or ChannelValues, and then `options`
 //   weights(arguments, visit)                calls visit(name, member) for each of the weights
@@ -31,16 +32,20 @@ namespace lanewise {
 
 /// Whether an operator can work on its data with the axes in another order.
 enum class AxisRule : std::uint8_t {
-  fixed,  ///< It cannot.
-  image,  ///< It finds the axes by the layout, so it works in NCHW and NHWC alike.
-  named,  ///< Axes matter only through the fields that have a role. Inputs of lower rank are broadcast.
+  fixed,  ///< The operator needs its axes in the given order.
+  image,  ///< The operator finds the axes from the layout, so it works in NCHW and NHWC alike.
+  /// The operator works in any order of axes, provided that the options that have a FieldRole are rewritten to match.
+  /// Inputs of lower rank are broadcast.
+  named,
 };
 
 /// What an option has to do with axes.
 enum class FieldRole : std::uint8_t {
   none,
-  axis,      ///< It holds the numbers of one or more axes. Those are the ones that go if the output has fewer.
-  per_axis,  ///< It holds a value for each axis, or a list of such.
+  /// The option holds the numbers of one or more axes. If the output has a lower rank than the input, these are the
+  /// axes that are removed.
+  axis,
+  per_axis,  ///< The option holds one value for each axis, or is a list of items that each do.
 };
 
 struct InputCount {
@@ -51,13 +56,16 @@ struct InputCount {
 struct Traits {
   InputCount inputs{};
   std::array<const char*, 4> input_names{};  ///< For messages. The default is "input".
-  /// Bit k is set if input k is data: it has the operator's own dtype and layout. The top bit stands for all the rest.
+  /// Bit k is set if input k is data, which means that it has the operator's own dtype and layout. Bit 31 stands for
+  /// input 31 and all later inputs.
   std::uint32_t data = ~0U;
   std::size_t first_state = InputCount::any;  ///< Inputs from here on are states, which the operator updates.
-  /// The first output may be the buffer of a data input that has its shape, layout and size of element.
+  /// The first output may share its buffer with a data input that has the same shape, layout and element size.
   bool in_place = false;
-  bool moves_values = false;  ///< Each output value is one of the input's, so they can share their parameters.
-  bool clamps = false;        ///< Its last step is to apply the option `clamp`.
+  /// Each output value is a copy of an input value, so the output can have the same quantisation parameters as the
+  /// input.
+  bool moves_values = false;
+  bool clamps = false;  ///< The operator's last step is to apply the option `clamp`.
   AxisRule axes = AxisRule::fixed;
 
   constexpr bool is_data(std::size_t input) const { return (data >> std::min<std::size_t>(input, 31) & 1U) != 0; }
@@ -69,29 +77,30 @@ struct Traits {
   }
 };
 
-/// The names of an enumeration and of its values, in order and apart by spaces. A function `names_of(Enum)` in the
-/// enumeration's namespace gives them, so that options print.
+/// The name of an enumeration, and the names of its values in order, separated by spaces. A function `names_of(Enum)`
+/// in the enumeration's namespace returns these names, so that options can be printed.
 struct EnumNames {
   std::string_view type, values;
 };
 
 /// Where a quantised output's parameters come from.
 enum class OutputParams : bool {
-  usual,   ///< From its description, unless the caller states others.
-  stated,  ///< The caller must state them.
+  usual,   ///< From the description that `infer` gives, unless the caller states others.
+  stated,  ///< The caller must state the parameters.
 };
 
-/// Takes an operator's outputs from `infer`, in order.
+/// Collects the descriptions of an operator's outputs, which `infer` adds in order.
 class OutputList {
  public:
-  /// Settles the output of this number and name: checks it against the caller's, or gives it the stated parameters.
+  /// Called as settle(index, output, params, name) to finalise each output. The callback checks `output` against the
+  /// caller's own description, or gives `output` the parameters that the caller stated.
   using Settle = detail::Callback<std::size_t, Description&, OutputParams, const char*>;
 
-  /// `asked` has the dtype and layout that the caller wants. `given` are its outputs, if it has them already.
+  /// `asked` has the dtype and layout that the caller wants. `given` describes the caller's outputs, if it has any yet.
   OutputList(Checker& check, const Description& asked, Descriptions given, Settle settle)
       : check_(check), asked_(asked), given_(given), settle_(settle) {}
 
-  /// Returns the output as it will be, or `output` itself if a check has failed.
+  /// Adds an output and returns its final description. If a check has already failed, returns `output` unchanged.
   Description add(Description output, OutputParams params = OutputParams::usual, const char* name = "output") {
     if (check_) settle_(size_, output, params, name);
     ++size_;
@@ -104,7 +113,7 @@ class OutputList {
   const DtypeInfo& dtype() const { return *asked_.type; }
   std::string_view layout() const { return asked_.layout; }
 
-  /// Empty unless `validate` is asking.
+  /// The caller's own descriptions of the outputs. The list is empty unless `infer` was called by `validate`.
   Descriptions given() const { return given_; }
 
  private:
@@ -144,7 +153,8 @@ concept OperatorSpec =
 
 namespace detail {
 
-// What every `infer` may count on: each input is sound, and the data are of one dtype.
+// Checks what every `infer` may assume: each input has an addressable shape and valid parameters, and all the data
+// inputs have the same dtype.
 LANEWISE_COLD inline bool check_inputs(Checker& check, const Traits& traits, Descriptions inputs) {
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const Description input = inputs[k];
@@ -159,7 +169,7 @@ LANEWISE_COLD inline bool check_inputs(Checker& check, const Traits& traits, Des
 // An operator's `infer`, with its arguments bound.
 using Infer = Callback<Checker&, Descriptions, OutputList&>;
 
-// That `outputs` are what the operator makes of `inputs`.
+// Checks that the operator accepts `inputs`, and that `outputs` match the outputs that it infers from them.
 LANEWISE_NOINLINE inline Status validate_tensors(const char* name, const Traits& traits, Descriptions inputs,
                                                  Descriptions outputs, Infer infer) {
   Checker check(name);
@@ -176,7 +186,8 @@ LANEWISE_NOINLINE inline Status validate_tensors(const char* name, const Traits&
   return check.status();
 }
 
-// Calls found(k, output, params) for each output, or raises if the operator refuses its inputs before it has any.
+// Calls found(k, output, params) for each output. Raises an error only if a check fails before the first output has
+// been reported.
 LANEWISE_NOINLINE inline void infer_outputs(const char* name, const Traits& traits, Descriptions inputs,
                                             const Description& asked, Infer infer,
                                             Callback<std::size_t, const Description&, OutputParams> found) {
@@ -191,8 +202,10 @@ LANEWISE_NOINLINE inline void infer_outputs(const char* name, const Traits& trai
   if (!any) raise_unless(check.status());
 }
 
-// TFLite's parameters for a result between two integers: every step is a power of two, and 0 is exact.
-// A dtype that has no such convention keeps the parameters that it has.
+// Returns `info` with TFLite's parameters for a result that lies between the integers `min` and `max`: the scale is a
+// power of two, and 0 is represented exactly. For QASYMM8, [0, 1] gets scale 1/256 and zero point 0, and [-1, 1] gets
+// scale 1/128 and zero point 128. A dtype that is not quantised, or that has a custom type of parameters, keeps the
+// parameters that it has.
 inline Description covering(const Description& info, int min, int max) {
   if (info.kind() != DtypeKind::affine || info.own_params != nullptr) return info;
   if (std::holds_alternative<FixedPoint>(info.params))

@@ -12,10 +12,11 @@ namespace lanewise {
 
 /// Give one of `parts`, `sizes` and `boxes`.
 struct SplitOptions {
-  int axis = 0;                      ///< For `parts` and `sizes`.
-  int parts = 0;                     ///< So many equal pieces along the axis.
-  std::vector<std::size_t> sizes{};  ///< Pieces of these extents along the axis, which add up to its own.
-  std::vector<Box> boxes{};          ///< Any boxes of the input. They may overlap, and need not cover it.
+  int axis = 0;   ///< For `parts` and `sizes`.
+  int parts = 0;  ///< The number of equal pieces along the axis.
+  /// The extent of each piece along the axis. They must add up to the input's extent.
+  std::vector<std::size_t> sizes{};
+  std::vector<Box> boxes{};  ///< Any boxes of the input. They may overlap, and need not cover it.
 };
 
 namespace detail {

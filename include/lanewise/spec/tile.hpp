@@ -9,7 +9,7 @@
 namespace lanewise {
 
 struct TileOptions {
-  Index repeats{};  ///< The copies along each axis. The default is one.
+  Index repeats{};  ///< The number of copies along each axis. The default is one.
 };
 
 struct TileSpec {
@@ -29,7 +29,7 @@ struct TileSpec {
 };
 
 struct BroadcastOptions {
-  Shape shape{};  ///< It and the input's shape are broadcast together, so an extent of 1 keeps the input's.
+  Shape shape{};  ///< This shape is broadcast with the input's shape, so an extent of 1 keeps the input's extent.
 };
 
 struct BroadcastSpec {

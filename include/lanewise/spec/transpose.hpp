@@ -26,7 +26,8 @@ inline bool check_order(Checker& check, const Axes& order, const Shape& shape) {
   return static_cast<bool>(check);
 }
 
-// One number for each axis, in the output's order.
+// Reorders a list with one number for each axis, such as extents or strides, so that result[i] is values[order[i]]. An
+// empty order reverses the list.
 constexpr Shape permuted(const Shape& values, const Axes& order) {
   Shape result = values;
   const std::size_t rank = values.rank();

@@ -8,8 +8,9 @@
 namespace lanewise {
 
 struct TriangleOptions {
-  bool upper = true;          ///< Keeps column - row >= diagonal, or else column - row <= diagonal.
-  std::int64_t diagonal = 0;  ///< Positive ones lie above the main diagonal.
+  /// If set, keeps the elements where column - row >= diagonal. Otherwise keeps those where column - row <= diagonal.
+  bool upper = true;
+  std::int64_t diagonal = 0;  ///< 0 is the main diagonal, and positive diagonals lie above it.
 };
 
 /// The last two axes are rows and columns. What is not kept becomes 0.

@@ -24,14 +24,15 @@ struct Size2d {
 /// Rows and columns added around an image. The default is none.
 struct Padding {
   int top = 0, bottom = 0, left = 0, right = 0;
-  /// Work the four amounts out instead: see same().
+  /// If set, the four amounts are computed from the input and the window: see same().
   bool automatic = false;
   /// With `automatic`: see same_lower().
   bool lower = false;
 
   /// No padding.
   static constexpr Padding valid() { return {}; }
-  /// What gives ceil(input / stride) outputs, with the odd row or column at the bottom or right, as in TFLite.
+  /// The padding that gives ceil(input / stride) outputs. If the total is odd, the extra row or column goes at the
+  /// bottom or right, as in TFLite.
   static constexpr Padding same() { return {.automatic = true}; }
   /// As same(), with the odd row or column at the top or left: ONNX's SAME_LOWER.
   static constexpr Padding same_lower() { return {.automatic = true, .lower = true}; }
@@ -50,7 +51,7 @@ struct Padding1d {
   int before = 0, after = 0;
   Rule rule = Rule::given;
 
-  /// What gives ceil(input / stride) outputs, with the odd step at the end.
+  /// The padding that gives ceil(input / stride) outputs. If the total is odd, the extra step goes at the end.
   static constexpr Padding1d same() { return {.rule = Rule::same}; }
   /// As same(), with the odd step at the start.
   static constexpr Padding1d same_lower() { return {.rule = Rule::same_lower}; }
@@ -70,16 +71,19 @@ struct WindowAxis {
 
   constexpr std::size_t padded() const { return before + input + after; }
   constexpr std::size_t span() const { return (taps - 1) * dilation + 1; }
-  // Positions, padding included, that `outputs` consecutive outputs read.
+  // The number of positions, padding included, from the first that `outputs` consecutive outputs read to the last.
   constexpr std::size_t reach(std::size_t outputs) const { return (outputs - 1) * stride + span(); }
   constexpr bool reads_padding() const { return before != 0 || reach(output) > input; }
 
-  // The inputs among `count` positions that start `start` places into the padded axis.
+  // The indices of the inputs that lie in positions [start, start + count) of the padded axis. For example, if `before`
+  // is 2 and `input` is 5, the positions 1, 2 and 3 hold padding, input 0 and input 1, so inputs_among(1, 3) is [0, 2).
   constexpr Interval inputs_among(std::size_t start, std::size_t count) const {
     return {std::min(saturating_sub(start, before), input), std::min(saturating_sub(start + count, before), input)};
   }
 
-  // The numbers i below `count` for which position start + i * spacing of the padded axis is an input.
+  // The numbers i below `count` for which position start + i * spacing of the padded axis is an input rather than
+  // padding. For example, with before = 2 and input = 5, inside(0, 2, 5) tests positions 0, 2, 4, 6 and 8, and gives
+  // [1, 4).
   constexpr Interval inside(std::size_t start, std::size_t spacing, std::size_t count) const {
     const auto reaching = [&](std::size_t position) {
       const std::size_t distance = saturating_sub(position, start);
