@@ -1,5 +1,5 @@
-// The one switch that turns every pass on for a network built by hand, with the plans of the nodes that they make.
-// net.hpp does not include this header.
+// `all_passes()` lets a network built by hand use the passes that need a registry. It supplies the plans of the nodes
+// that those passes make. net.hpp does not include this header.
 #pragma once
 
 #include <cstddef>
@@ -34,8 +34,8 @@ struct BitTransposePlan : TransposePlan<BitMover<Size, Arch>> {
 
 inline namespace LANEWISE_ISA {
 
-/// The default passes, and those that change a network's nodes and layouts too. It has no quantised plans, so for
-/// the passes on 8-bit nodes set `registry` to `&reader_registry()` instead.
+/// The default passes, with a registry for those that make new kinds of node or change layouts. That registry has no
+/// quantised plans, so for the passes on 8-bit nodes set `registry` to `&reader_registry()` instead.
 template <Architecture Arch = DefaultArch>
 Passes all_passes() {
   static const Registry registry = [] {

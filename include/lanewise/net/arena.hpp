@@ -17,7 +17,7 @@ namespace lanewise::detail {
 
 struct Block {
   std::size_t size = 0;
-  std::size_t first = 0, last = 0;  // The nodes during which it is alive, both included.
+  std::size_t first = 0, last = 0;  // The positions of the first and last nodes that need the block.
   std::size_t offset = 0;
 
   std::size_t end() const { return round_up(offset + size, cache_line); }
@@ -25,8 +25,8 @@ struct Block {
 
 using Neighbours = std::vector<std::vector<std::size_t>>;
 
-// For each block, those that are alive with it, or nothing if there are more than `most` such pairs.
-// The blocks are in the order of their `first`.
+// For each block, the indices of the blocks whose lifetimes overlap its own. Returns nothing if more than `most` pairs
+// overlap. The blocks must be sorted by `first`.
 inline std::optional<Neighbours> neighbours_of(std::span<Block* const> blocks, std::size_t most) {
   std::size_t pairs = 0;
   const auto later_end = [&](std::size_t i) {
@@ -46,8 +46,8 @@ inline std::optional<Neighbours> neighbours_of(std::span<Block* const> blocks, s
   return neighbours;
 }
 
-// Largest first, each at the lowest cache line where it fits. This packs tightly, at a cost for each pair of
-// neighbours.
+// Places the largest blocks first, each at the lowest cache line where it overlaps no placed neighbour. This packs
+// tightly, but takes time for each pair of neighbours.
 inline void place_by_size(std::span<Block* const> blocks, const Neighbours& neighbours) {
   std::vector<std::pair<std::size_t, std::size_t>> by_size, taken;
   for (std::size_t i = 0; i < blocks.size(); ++i) by_size.emplace_back(~blocks[i]->size, i);
@@ -71,7 +71,7 @@ inline void place_by_size(std::span<Block* const> blocks, const Neighbours& neig
 // The gaps in an arena that grows at its top.
 class FreeList {
  public:
-  // From the smallest gap that fits, or else from the top.
+  // Returns the offset of `size` bytes, taken from the smallest gap that fits, or else from the top of the arena.
   std::size_t take(std::size_t size) {
     const auto fit = by_size_.lower_bound({size, 0});
     if (fit == by_size_.end()) return std::exchange(top_, top_ + size);
@@ -81,7 +81,7 @@ class FreeList {
     return offset;
   }
 
-  // It joins the gaps on either side.
+  // Frees the bytes [start, end), and merges them with any gap on either side.
   void release(std::size_t start, std::size_t end) {
     if (const auto after = by_offset_.find(end); after != by_offset_.end()) end += remove(after->first, after->second);
     if (auto before = by_offset_.lower_bound(start); before != by_offset_.begin()) {
@@ -109,7 +109,8 @@ class FreeList {
   std::size_t top_ = 0;
 };
 
-// In the order of running, as an allocator would. Its cost does not depend on how many blocks are alive at once.
+// Places the blocks in the order of running, as an allocator would. The time taken does not depend on how many blocks
+// are alive at once.
 inline void place_by_time(std::span<Block* const> blocks) {
   std::vector<std::pair<std::size_t, std::size_t>> by_last;
   by_last.reserve(blocks.size());
@@ -124,7 +125,7 @@ inline void place_by_time(std::span<Block* const> blocks) {
   }
 }
 
-// Returns the size of the arena.
+// Sets each block's offset, and returns the size of the arena.
 inline std::size_t place_blocks(std::span<Block> all) {
   std::vector<Block*> blocks;
   for (Block& block : all) {

@@ -1,7 +1,7 @@
 // Builds a network one operation at a time, as readers do. Shapes are inferred at once, and an operation whose inputs
 // are all constant is run at once, so the network that results is static.
 //
-// Nothing here raises. After a problem, every call does nothing and gives unknown values until the next `begin`.
+// Nothing here raises an error. After a problem, calls do nothing and return unknown values until the next `begin`.
 #pragma once
 
 #include <algorithm>
@@ -24,13 +24,15 @@
 
 namespace lanewise {
 
-/// What an operation's spec leaves to its caller.
+/// The dtypes, layouts and parameters of a node that its spec leaves for the caller to choose.
 struct NodeTypes {
-  std::vector<AnyParams> params{};  ///< Of quantised outputs: one for all, or one for each. None gives the usual ones.
-  std::string_view layout{};        ///< That its data are taken to be in. The default is the one they are marked with.
-  const DtypeInfo* to = nullptr;    ///< The dtype of a conversion's output.
-  std::string_view to_layout{};     ///< The layout of the output of a conversion, a reshape or a transpose.
-  std::string_view suffix{};        ///< For the name of a node that only prepares another's input.
+  /// The parameters of quantised outputs: one for all, or one for each. If empty, the operator's defaults apply.
+  std::vector<AnyParams> params{};
+  /// The layout in which to read the data inputs. The default is the layout that they are marked with.
+  std::string_view layout{};
+  const DtypeInfo* to = nullptr;  ///< The dtype of a conversion's output.
+  std::string_view to_layout{};   ///< The layout of the output of a conversion, a reshape or a transpose.
+  std::string_view suffix{};      ///< Appended to the node's name, for a node that only prepares another's input.
 };
 
 class Builder {
@@ -45,8 +47,8 @@ class Builder {
 
   const SizeLimits& limits() const { return limits_; }
 
-  /// Starts on a part of the model. `subject` starts the messages about it, `kind` stands for it in the list of what
-  /// is unsupported, and `name` names its nodes.
+  /// Starts a part of the model, such as one operator. Error messages about the part start with `subject`, the list of
+  /// unsupported features calls it `kind`, and its nodes are named after `name`.
   void begin(std::string subject, std::string kind, std::string name) {
     subject_ = std::move(subject);
     kind_ = std::move(kind);
@@ -57,24 +59,25 @@ class Builder {
   /// Whether there has been no problem since `begin`.
   bool ok() const { return !failed_; }
 
-  /// Whether there has been none at all.
+  /// Whether there has been no problem in any part so far.
   bool sound() const { return !fault_ && unsupported_.empty(); }
 
-  /// For a model that is wrong. Returns `ok()`.
+  /// Records that the model is invalid, with the message `otherwise`, unless `condition` is true. Returns `ok()`.
   LANEWISE_NOINLINE bool require(bool condition, detail::Words otherwise) {
     if (!condition && ok() && !fault_) fault_ = detail::error({subject_, ": ", detail::text(otherwise)});
     failed_ = failed_ || !condition;
     return ok();
   }
 
-  /// For a model that needs more than lanewise has: `feature`, or the whole operator if that is empty. Only the first
-  /// problem of a part is listed, since the rest may follow from it.
+  /// Records that the model needs something that lanewise lacks, unless `condition` is true. `feature` names what is
+  /// lacking; if empty, it means the whole operator. Only a part's first problem is listed, since the rest may follow
+  /// from it.
   LANEWISE_NOINLINE bool supports(bool condition, detail::Words feature = {}) {
     return ok() && supports_stated(condition, feature);
   }
 
-  /// The same for what the file states outright, such as an attribute. That cannot follow from an earlier problem, so
-  /// it is always listed.
+  /// Like `supports`, for a feature that the file states outright, such as an attribute. Such a feature cannot be the
+  /// result of an earlier problem, so it is listed even after one.
   LANEWISE_NOINLINE bool supports_stated(bool condition, detail::Words feature = {}) {
     if (!condition)
       unsupported_.insert(feature.size() == 0 ? kind_ : detail::text({kind_, " with ", detail::text(feature)}));
@@ -85,7 +88,8 @@ class Builder {
   /// Adds a sentence after the list of what is unsupported, such as where the model could be cut.
   void advise(detail::Words sentence) { advice_ += detail::text({". ", detail::text(sentence)}); }
 
-  /// Gives up on this part, with no message, if the value is the result of an earlier problem.
+  /// Fails this part if the value is unknown, and returns `ok()`. An earlier problem explains an unknown value, so a
+  /// message is recorded only if there has been none.
   bool knows(const Value& value) {
     if (!value.known() && sound()) require(false, {"it reads a tensor that has no value"});
     failed_ = failed_ || !value.known();
@@ -99,10 +103,11 @@ class Builder {
            require(detail::can_allocate(bytes), {"there is not enough memory for its ", bytes, " bytes"});
   }
 
-  /// The same for bytes of constants, which count against the limit from then on.
+  /// Like `affords`, but also counts the bytes against the limit from then on. Use it for constants.
   bool spend(std::size_t bytes) { return affords(bytes) && memory_.spend(bytes); }
 
-  /// `wanted`, or if that is taken, the same with a number. Inputs, states and outputs take names from here.
+  /// Reserves and returns a unique name: `wanted`, or if that is taken, `wanted` with a number, such as "x#2". Inputs,
+  /// states and outputs take their names from here.
   std::string claim_name(const std::string& wanted) { return names_.claim(wanted.empty() ? "tensor" : wanted); }
 
   Value input(std::string claimed, const Description& info, std::string alias = {}) {
@@ -112,7 +117,7 @@ class Builder {
     return source({.name = std::move(claimed), .kind = NodeKind::state, .outputs = {info}, .alias = std::move(alias)});
   }
 
-  /// It becomes a node only if a node reads it.
+  /// A constant value, which becomes a node only if another node reads it.
   Value constant(const Constant& constant) {
     const Status status = detail::check_source(
         {.name = {}, .kind = NodeKind::constant, .outputs = {constant.info()}, .recipe = {.constant = constant}});
@@ -128,7 +133,7 @@ class Builder {
             .alias = std::move(alias)});
   }
 
-  /// Makes `value` that of `state` in the next run. It is requantised if their parameters differ.
+  /// Makes `value` the value of `state` in the next run. It is requantised if their parameters differ.
   void feed_back(std::string claimed, const Value& value, const Value& state) {
     const Description &given = value.info(), &wanted = state.info();
     if (!knows(value) || !knows(state)) return;
@@ -142,8 +147,8 @@ class Builder {
             .recipe = {.any_layout = true}});
   }
 
-  /// The elements of a constant value, widened if they were kept quantised. Otherwise an absent constant, and the
-  /// model is unsupported: `role` says what the value is for.
+  /// The elements of a constant value, widened to F32 if they were kept quantised. If the value is computed at run
+  /// time, returns an absent constant and marks the model unsupported. `role` names the value in that message.
   const Constant& constant_of(const Value& value, const char* role) {
     static const Constant absent;
     if (!knows(value) || !supports(value.is_constant(), {role, " computed at run time"})) return absent;
@@ -152,8 +157,8 @@ class Builder {
     return source.constant;
   }
 
-  /// The outputs of an operation, or one unknown value. An operation that has no plan for its quantised dtype runs in
-  /// F32, between conversions.
+  /// Adds an operation and returns its outputs, or one unknown value after a problem. An operation that has no plan for
+  /// its quantised dtype runs in F32, between conversions.
   Values add(Operation operation, const Values& inputs, const NodeTypes& types = {},
              const detail::Implementation* own_plan = nullptr) {
     std::vector<Description> infos;
@@ -185,13 +190,13 @@ class Builder {
     return append(std::move(node));
   }
 
-  /// The first output of an operation whose weights, if it has any, are copied.
+  /// Adds an operation and returns its first output. Any weights among the arguments are copied.
   template <OperatorSpec S>
   Value add(const Values& inputs, const ArgumentsOf<S>& arguments = {}, const NodeTypes& types = {}) {
     return add(Operation::of<S>(arguments), inputs, types)[0];
   }
 
-  /// The outputs of an operator of your own, as a spec and a plan.
+  /// Adds an operator of your own, given as a spec and a plan, and returns its outputs.
   template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
   Values add(const Values& inputs, const ArgumentsOf<S>& arguments = {}, const NodeTypes& types = {}) {
     return add(Operation::of<S>(arguments), inputs, types, &detail::implementation_for<S, P>);
@@ -203,7 +208,8 @@ class Builder {
     return add<ConvertSpec>({x}, {}, {.params = {wanted.params}, .to = wanted.type});
   }
 
-  /// What is unsupported comes first, since it may be the cause of a fault further on.
+  /// The network, or an error. Unsupported features are reported in preference to an invalid model, since they may be
+  /// what made a later part look invalid.
   Result<Network> finish() && {
     if (unsupported_.empty() && fault_) return *fault_;
     if (unsupported_.empty()) return Network(std::move(nodes_));
@@ -220,7 +226,8 @@ class Builder {
     return inputs.size() > node.recipe.operation.traits().first_state;
   }
 
-  // An upper bound. An operator that singles out no axis could combine each input element with each output element.
+  // An upper bound on the operations on single elements that folding the node takes. Unless its traits show otherwise,
+  // an operator is assumed to combine every input element with every output element.
   static std::size_t folding_cost(const Node& node, const std::vector<Description>& inputs) {
     const Operation& operation = node.recipe.operation;
     std::size_t read = 1, written = 1;
@@ -262,7 +269,8 @@ class Builder {
   }
 
   Values append(Node node) {
-    // A reader has counted the file's own tensors. This bounds what it makes of them, far above any ordinary model.
+    // The reader has already checked the file's own tensors against the limit. This check bounds the tensors that
+    // lowering makes from them, at a level far above any ordinary model.
     constexpr std::size_t most_for_each = 16;
     tensors_ += node.outputs.size();
     if (!require(detail::saturating_sub(tensors_, limits_.unrolling) / most_for_each <= limits_.tensors,

@@ -42,7 +42,7 @@ class CompiledNetwork {
   const Node& input(std::size_t index) const { return at("input", program().inputs, index); }
   const Node& output(std::size_t index) const { return at("output", program().outputs, index); }
 
-  /// Where `run` takes the input or output of this name or alias.
+  /// The index, among the arguments of `run`, of the input or output that has this name or alias.
   std::optional<std::size_t> find_input(std::string_view name) const { return index_of(program().inputs, name); }
   std::optional<std::size_t> find_output(std::string_view name) const { return index_of(program().outputs, name); }
 
@@ -96,7 +96,8 @@ inline Result<CompiledNetwork> compile(const Network& network, const CompileOpti
   return detail::unless_out_of_memory([&] { return detail::compile_graph(detail::resolve(network), options); });
 }
 
-/// The same, but it empties the network, so that each node's weights can be freed as soon as they are packed.
+/// Like the overload above, but empties the network, so that each node's weights can be freed as soon as they are
+/// packed.
 inline Result<CompiledNetwork> compile(Network&& network, const CompileOptions& options = {}) {
   return detail::unless_out_of_memory([&] {
     Result<detail::Graph> resolved = detail::resolve(network);

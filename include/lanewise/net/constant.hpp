@@ -17,7 +17,7 @@ namespace lanewise {
 /// A description and the memory behind it. Copies share that memory, which never changes.
 class Constant {
  public:
-  /// An absent one, such as no bias.
+  /// An absent constant, which stands for missing weights such as an omitted bias.
   Constant() = default;
 
   /// Shares `bytes`, which `owner` keeps alive. They must be aligned for the dtype.
@@ -106,7 +106,7 @@ class Constant {
 
   Description info_;
   WeightOrder order_ = WeightOrder::oi;
-  ElementType element_ = ElementType::none;  // As weights have it.
+  ElementType element_ = ElementType::none;  // The element type that `weights()` and `bias()` report.
   std::span<const std::byte> bytes_;
   detail::SharedOwner owner_;
   std::shared_ptr<const std::vector<float>> scales_;

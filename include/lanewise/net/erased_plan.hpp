@@ -45,10 +45,11 @@ class ErasedPlan final : public Plan {
 template <class S>
 inline constexpr bool has_weights = !std::same_as<ArgumentsOf<S>, typename S::Options>;
 
-// Hands out an operator's weights, in the order in which its spec visits them. Any past the last stay absent.
+// Hands out an operator's weights, in the order in which its spec visits them. If the spec visits more than `count`,
+// the rest are left absent.
 class WeightsSupply {
  public:
-  // weights_at(k, weights) sets the k-th.
+  // weights_at(k, weights) must set `weights` to the operator's k-th weights.
   WeightsSupply(std::size_t count, Callback<std::size_t, Weights&> weights_at)
       : count_(count), weights_at_(weights_at) {}
 

@@ -1,4 +1,4 @@
-// What is done with the options that a spec's `fields` visits: writing them as text, and moving them with their axes.
+// Two uses of the options that a spec's `fields` visits: writing them as text, and rewriting them for transposed data.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +34,7 @@ inline std::string enumerator_text(EnumNames names, unsigned value) {
   return std::string(names.type).append("::").append(rest.substr(0, rest.find(' ')));
 }
 
-// A style may write some types its own way, with a static function `text`.
+// The default style. Another style can override how a type is written, with a static function `text(value)`.
 struct BriefStyle {};
 
 template <class Style = BriefStyle, class T>
@@ -47,7 +47,8 @@ std::string braced(const T&... items) {
   return text + "}";
 }
 
-// The fields that fields(options, visit) visits, without those at their defaults.
+// A designated initialiser, such as "{.axis = 1}", of the fields that fields(options, visit) visits. Fields at their
+// default values are left out.
 template <class Style, class T, class Fields>
 std::string designated(T value, Fields fields) {  // NOLINT(performance-unnecessary-value-param): visitors take T&.
   std::vector<std::string> defaults;
@@ -122,7 +123,7 @@ class AxisMover {
     else if (role == FieldRole::per_axis) rearrange(field);
   }
 
-  unsigned named = 0;  // A bit for each axis that an option named, by its old number.
+  unsigned named = 0;  // Bit i is set if an option referred to axis i, as numbered before the move.
   bool moved = true;   // Whether every option could be rewritten.
 
  private:
@@ -139,7 +140,7 @@ class AxisMover {
     }
   }
 
-  // An empty list stands for the same value on every axis.
+  // Moves the value for axis i to position order[i]. An empty list means the same value on every axis, and stays empty.
   template <class T>
   void rearrange(T& field) {
     if constexpr (std::same_as<T, Box>) {

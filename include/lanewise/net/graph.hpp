@@ -26,7 +26,7 @@ struct Edge {
   const Description& info() const;
   const Shape& shape() const { return info().shape; }
   std::size_t readers() const;
-  // Null unless it is a constant node's.
+  // The tensor's elements if it comes from a constant node, or else null.
   const Constant* constant() const;
 
   friend bool operator==(const Edge&, const Edge&) = default;
@@ -46,10 +46,10 @@ struct Vertex {
   bool is_operation() const { return node.kind == NodeKind::operation; }
   bool updates_state() const { return is_operation() && inputs.size() > operation().traits().first_state; }
 
-  // Whether it must stay, read or not. The caller counts on the order of the inputs.
+  // Whether the vertex must stay even if nothing reads it. Inputs stay because the caller passes buffers by position.
   bool is_pinned() const { return node.kind == NodeKind::input || is_sink(node.kind) || updates_state(); }
 
-  // Whether it reads a state that changes during a run, so that its work cannot be done at another time.
+  // Whether the vertex reads a state that changes during a run. If so, its work cannot be moved earlier or later.
   bool is_timed() const {
     return std::any_of(inputs.begin(), inputs.end(), [](const Edge& input) { return input.from->changes; });
   }
@@ -61,14 +61,16 @@ struct Vertex {
     return infos;
   }
 
-  Node node;  // Its `inputs` are written only when the graph is taken apart.
+  Node node;  // `node.inputs` is out of date until `Graph::nodes` rewrites it from `inputs` below.
   std::vector<Edge> inputs{};
-  std::vector<std::vector<Use>> uses{};  // For each output.
-  std::vector<std::size_t> places{};     // Where each input is in its source's uses, so that it is removed at once.
-  std::size_t position = 0;              // In the order of running. A new vertex shares that of the one it replaces.
-  std::size_t readers = 0;               // Of all its outputs.
-  bool changes = false;                  // For a state, whether an operator updates it.
-  bool fed_back = false;                 // For a state, whether a feedback node gives it its next value.
+  std::vector<std::vector<Use>> uses{};  // For each output, the inputs that read it.
+  // For each input, its index in its source's `uses`, so that it can be detached in constant time.
+  std::vector<std::size_t> places{};
+  // The index in the order of running. A new vertex shares the position of the vertex that it replaces.
+  std::size_t position = 0;
+  std::size_t readers = 0;  // The number of uses, summed over all outputs.
+  bool changes = false;     // For a state, whether an operator updates it.
+  bool fed_back = false;    // For a state, whether a feedback node gives it its next value.
   bool removed = false;
 };
 
@@ -78,7 +80,8 @@ inline const Constant* Edge::constant() const {
   return from->node.kind == NodeKind::constant ? &from->node.recipe.constant : nullptr;
 }
 
-// The operation that makes a tensor, if a pass may look through it.
+// The operation that makes a tensor. Null for any other node, and for an operation that reads a changing state, which
+// no pass may look through.
 inline Vertex* producer(Edge edge) {
   return edge && edge.from->is_operation() && !edge.from->is_timed() ? edge.from : nullptr;
 }
@@ -94,7 +97,7 @@ class Names {
   bool empty() const { return uses_.empty(); }
   bool has(const std::string& name) const { return uses_.contains(name); }
 
-  // `wanted`, or if that is taken, the same with a number.
+  // Reserves and returns `wanted`, or if that is taken, `wanted` with a number, such as "x#2".
   std::string claim(const std::string& wanted) {
     for (std::size_t& uses = uses_[wanted]; uses++ != 0;) {
       std::string numbered = text({wanted, "#", uses});
@@ -104,7 +107,7 @@ class Names {
   }
 
  private:
-  std::unordered_map<std::string, std::size_t> uses_;  // How often each has been asked for.
+  std::unordered_map<std::string, std::size_t> uses_;  // How often each name has been asked for.
 };
 
 class Graph {
@@ -116,7 +119,8 @@ class Graph {
   Graph& operator=(const Graph&) = delete;
   ~Graph() = default;
 
-  // Adds a node whose outputs are known, after those that it reads. Those that a pass adds get names that are new.
+  // Adds a node whose outputs are already described. Its sources must be in the graph. A node that a pass adds is
+  // renamed if its name is taken.
   Vertex& insert(Node node, std::vector<Edge> inputs) {
     if (rewriting_) node.name = names().claim(node.name);
     Vertex& vertex =
@@ -130,8 +134,9 @@ class Graph {
     return vertex;
   }
 
-  // Adds an operation and infers its outputs, or returns null if it is invalid or has no plan. A failure is passed on:
-  // an input may be the null edge. One with a single output whose inputs are all constant is run at once.
+  // Adds an operation and infers its outputs. Returns null if it is invalid, has no plan, or has a null edge as an
+  // input, so a failure passes along a chain of calls. If all inputs are constant and there is one output, no larger
+  // than the first input, the operation is run now and a constant is added instead.
   Vertex* add(Node node, std::vector<Edge> inputs) {
     std::vector<Description> infos;
     std::vector<const void*> constants;
@@ -152,7 +157,7 @@ class Graph {
     return results ? add(std::move(node.name), (*results)[0]).from : nullptr;
   }
 
-  // The first output of a new node that follows the dtype and layout of its data.
+  // Adds an operation that takes its dtype and layout from its data inputs, and returns its first output.
   Edge add(std::string name, Operation operation, std::vector<Edge> inputs, std::vector<AnyParams> params = {}) {
     return {add({.name = std::move(name), .params = std::move(params), .recipe = {.operation = std::move(operation)}},
                 std::move(inputs))};
@@ -177,8 +182,8 @@ class Graph {
     prune(*old.from);
   }
 
-  // Makes all that read `old` read `replacement`, which has the same values, and removes what is then unread. It does
-  // nothing if `replacement` is the null edge.
+  // Makes every reader of `old` read `replacement`, which must have the same values, and removes what is then unread.
+  // Does nothing and returns false if `replacement` is the null edge or `old` itself.
   bool replace(Edge old, Edge replacement) {
     if (!replacement || replacement == old) return false;
     for (std::size_t left = old.readers(); left > 0; --left) {
@@ -192,7 +197,7 @@ class Graph {
   // Gives a new vertex the name of the one whose place it has taken.
   static void swap_names(Vertex& a, Vertex& b) { std::swap(a.node.name, b.node.name); }
 
-  // Removes a vertex if nothing reads it, and so on with its sources.
+  // Removes a vertex if nothing reads it, and then any sources that this leaves unread.
   void prune(Vertex& start) {
     for (std::vector<Vertex*> waiting{&start}; !waiting.empty();) {
       Vertex& vertex = *waiting.back();
@@ -208,7 +213,8 @@ class Graph {
     }
   }
 
-  // Calls rule(graph, vertex) for each operation, in the order of running. What it adds and leaves unread is removed.
+  // Calls rule(graph, vertex) for each operation, in the order of running. Nodes that the rule adds but leaves unread
+  // are removed.
   void rewrite(void (&rule)(Graph&, Vertex&)) {
     rewrite([&rule](Graph& graph, Vertex& vertex) { rule(graph, vertex); });
   }
@@ -257,7 +263,7 @@ class Graph {
     return all;
   }
 
-  // They are collected when a pass first needs them.
+  // The names in use. They are collected when a pass first needs them.
   Names& names() {
     if (names_.empty()) {
       for (const Vertex& vertex : vertices_) names_.claim(vertex.node.name);
@@ -266,7 +272,8 @@ class Graph {
   }
 
   const Registry* registry = nullptr;  // Where the plans of new nodes come from.
-  bool from_reader = false;            // Whether a reader made it, and so has counted its model's tensors already.
+  // Whether a model reader made the graph, and so has already checked the limit on the number of tensors.
+  bool from_reader = false;
 
  private:
   static void attach(Vertex& reader, std::size_t input) {
@@ -276,7 +283,7 @@ class Graph {
     ++source.from->readers;
   }
 
-  // The source's last use takes the place of this one.
+  // Removes one input from its source's `uses`, by moving the last use into its place.
   static void detach(Vertex& reader, std::size_t input) {
     const Edge source = reader.inputs[input];
     std::vector<Use>& uses = source.from->uses[source.output];
@@ -290,7 +297,7 @@ class Graph {
   std::deque<Vertex> vertices_;
   std::vector<Vertex*> order_;
   Names names_;
-  std::size_t position_ = 0;  // Of the next vertex.
+  std::size_t position_ = 0;  // The position to give the next vertex that is inserted.
   bool rewriting_ = false, sorted_ = true;
 };
 

@@ -12,7 +12,7 @@
 
 namespace lanewise::detail {
 
-// The tensor of an input, a constant or a state.
+// Checks the description of an input, a constant or a state.
 inline Status check_source(const Node& node) {
   Checker check(name_of(node.kind));
   check.that(node.inputs.empty(), {"it has ", node.inputs.size(), " inputs; expected none"});
@@ -29,7 +29,7 @@ inline Status check_source(const Node& node) {
   return check.status();
 }
 
-// The inputs as the operator sees them: its data are in its layout, whatever their rank.
+// The inputs as the operator sees them: each data input is marked with the node's layout, whatever its rank.
 inline std::vector<Description> as_operands(const Recipe& recipe, std::vector<Description> inputs) {
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     if (recipe.operation.traits().is_data(k) && !recipe.data.layout.empty()) inputs[k].layout = recipe.data.layout;
@@ -37,8 +37,8 @@ inline std::vector<Description> as_operands(const Recipe& recipe, std::vector<De
   return inputs;
 }
 
-// That the inputs are what the node was made for. A Plain tensor may go to an operator of any layout. What the node
-// has left open is settled by its data.
+// Checks the number, dtype and layout of the inputs against the recipe. A Plain tensor may go to an operator of any
+// layout. A recipe with no layout gets that of its first data input that is an image, or else Plain.
 inline bool check_operands(Checker& check, Recipe& recipe, std::span<const Description> inputs) {
   const Traits& traits = recipe.operation.traits();
   const auto [least, most] = traits.inputs;
@@ -65,7 +65,8 @@ inline bool check_operands(Checker& check, Recipe& recipe, std::span<const Descr
   return static_cast<bool>(check);
 }
 
-// Gives output k the parameters that were stated for it, or leaves it the usual ones.
+// Gives output k the quantisation parameters that were stated for it. If none were stated, it keeps its defaults, or
+// the check fails if the operator has no defaults.
 inline void settle_params(Checker& check, std::span<const AnyParams> stated, std::size_t k, Description& output,
                           OutputParams source) {
   if (stated.empty()) {
@@ -79,7 +80,8 @@ inline void settle_params(Checker& check, std::span<const AnyParams> stated, std
   }
 }
 
-// Sets an operation's outputs. It never raises, and a plan that serves the node accepts whatever this has accepted.
+// Checks an operation and sets its outputs. It never raises. If it succeeds, any plan that serves the node can be made
+// without an error.
 inline Status infer_operation(Node& node, std::vector<Description> inputs) {
   Recipe& recipe = node.recipe;
   const Operation& operation = recipe.operation;

@@ -29,7 +29,7 @@ struct SizeLimits {
 
 namespace detail {
 
-// Bytes counted against a limit. No sum that it accepts is near overflowing.
+// Bytes counted against a limit. The limit is capped at half the range of size_t, so accepted sums cannot overflow.
 class Budget {
  public:
   explicit Budget(std::size_t limit) : left_(std::min(limit, ~std::size_t{0} / 2)) {}
@@ -70,7 +70,8 @@ auto unless_out_of_memory(Work work) -> decltype(work()) {
 #endif
 }
 
-// An extent of 0 counts as 1, because plans keep tables for the other axes of an empty tensor too.
+// The bytes that a tensor counts for against the memory limit. An extent of 0 counts as 1, because plans keep tables
+// for the other axes of an empty tensor too.
 constexpr std::size_t charged_bytes(const Shape& shape, std::size_t element_size) {
   std::size_t bytes = element_size;
   for (const std::size_t extent : shape) bytes = saturating_product(bytes, std::max<std::size_t>(extent, 1));

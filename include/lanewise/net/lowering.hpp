@@ -15,7 +15,7 @@
 
 namespace lanewise {
 
-/// One number is a list of one.
+/// The value of an attribute. A single number is stored as a list of one.
 using Attribute = std::variant<Integers, std::vector<float>, std::string, Constant>;
 
 /// An operator as its file has it, in either format.
@@ -32,7 +32,7 @@ struct ModelNode {
     return values != nullptr && values->size() == 1 ? values->front() : fallback;
   }
 
-  /// An integer attribute serves too.
+  /// A float attribute, or an integer attribute converted to float.
   float real(std::string_view name, float fallback = 0) const {
     if (const auto* values = attribute<std::vector<float>>(name); values != nullptr && values->size() == 1)
       return values->front();
@@ -40,17 +40,18 @@ struct ModelNode {
     return values != nullptr && values->size() == 1 ? static_cast<float>(values->front()) : fallback;
   }
 
-  Values inputs{};                     ///< One that the file leaves out is an unknown value.
+  Values inputs{};                     ///< An input that the file leaves out is an unknown value.
   std::vector<Description> outputs{};  ///< As the file states them. ONNX files state only how many there are.
   /// ONNX's attributes, or the entries of TFLite's custom options if those are a FlexBuffers map.
   std::map<std::string, Attribute, std::less<>> attributes{};
-  std::span<const std::byte> custom_options{};  ///< TFLite's, as they are.
+  std::span<const std::byte> custom_options{};  ///< TFLite's custom options, as raw bytes.
 };
 
 /// Adds the operator's nodes, and returns its outputs. It refuses through the builder's `require` and `supports`.
 using Lowering = std::function<Values(Builder&, const ModelNode&)>;
 
-/// By the operator's name, as a refusal gives it. A lowering here also takes the place of a built-in one.
+/// Lowerings by operator name, spelt as in the error that lists unsupported operators. A lowering here overrides any
+/// built-in one.
 using Lowerings = std::map<std::string, Lowering, std::less<>>;
 
 }  // namespace lanewise

@@ -20,17 +20,19 @@
 
 namespace lanewise {
 
-/// An output that becomes an input's value in the next run. Neither is then a buffer of the caller's.
+/// An output that becomes an input's value in the next run. The caller then passes no buffer for either.
 struct Feedback {
   std::string output, input;
 };
 
 /// Inputs and outputs go by their names or their aliases.
 struct BuildOptions {
-  std::map<std::string, Shape> shapes{};    ///< Of inputs. An extent that has a name passes to the other inputs too.
-  NamedExtents extents{};                   ///< Or single extents, by their names.
+  /// The shapes of inputs. A named extent that is set here also applies to other inputs that use the name.
+  std::map<std::string, Shape> shapes{};
+  NamedExtents extents{};  ///< Values for single open extents, by name, as an alternative to whole shapes.
   std::map<std::string, Constant> fixed{};  ///< Inputs that become constants.
-  /// Any tensors, in place of the model's outputs. What they do not need is left out, and may be unsupported.
+  /// Tensors to use as outputs in place of the model's own. Operators that they do not need are left out, so those may
+  /// be unsupported ones.
   std::vector<std::string> outputs{};
   std::vector<Feedback> states{};
   Lowerings lowerings{};
@@ -58,7 +60,7 @@ class ModelSource {
   std::size_t quantised_weights = 0;
 };
 
-// One build: all that happens at a model's edges, which is the same for every format.
+// One call of `Model::build`. It handles the inputs, outputs and states, which work alike in every file format.
 class ModelBuild {
  public:
   ModelBuild(const ModelSource& source, const BuildOptions& options, Builder builder)
@@ -201,7 +203,8 @@ class ModelBuild {
 
 }  // namespace detail
 
-/// It holds the file's weights, and never changes. Copies share them, and its networks share their packed weights.
+/// A model that has been read. It holds the file's weights, and never changes. Copies share the weights, and the
+/// networks built from it share their packed weights.
 class Model {
  public:
   /// Made by a reader. The registry must outlive the model and its networks.
@@ -209,14 +212,15 @@ class Model {
       : source_(std::move(source)), registry_(&registry), limits_(limits) {}
 
   std::span<const ModelPort> inputs() const { return source().inputs; }
-  /// Their shapes are only what the file claims. A network has the real ones.
+  /// The shapes here are only what the file claims. A built network has the real shapes.
   std::span<const ModelPort> outputs() const { return source().outputs; }
 
   /// The model's own path, and then each file of weights that it names, used or not. Empty if it came as bytes.
   std::span<const std::filesystem::path> files() const { return source().files; }
 
-  /// How many tensors of weights a TFLite file stores as integers. A float layer's are widened, so its network does not
-  /// show that they were rounded. It is 0 for an ONNX file, whose layers keep such weights.
+  /// How many tensors of weights a TFLite file stores as integers. A float layer's weights are widened to F32, so the
+  /// network does not show that they were rounded. It is 0 for an ONNX file, whose layers keep such weights as
+  /// integers.
   std::size_t quantised_weights() const { return source().quantised_weights; }
 
   /// The network does not need the model any more. The error lists all that is unsupported.

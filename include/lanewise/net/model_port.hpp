@@ -1,4 +1,4 @@
-// A model's inputs and outputs, and how the extents that its file leaves open are settled.
+// A model's inputs and outputs, and how values are chosen for the extents that its file leaves open.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ struct ModelPort {
     return found == open.end() ? nullptr : &*found;
   }
 
-  /// Whether it differs from the file's shape only where that is open.
+  /// Whether `shape` differs from the file's shape only in open extents.
   bool accepts(const Shape& shape) const {
     if (!ranked) return true;
     if (shape.rank() != info.rank()) return false;
@@ -64,7 +64,8 @@ using NamedExtents = std::map<std::string, std::size_t, std::less<>>;
 
 namespace detail {
 
-// The batch is the axis whose name says so, or else the first of several.
+// Whether an extent is the batch: its name contains "batch" or "Batch", or no open extent's name does and it is axis 0
+// of a tensor with several axes.
 inline bool is_batch(const ModelPort& port, const OpenExtent& extent) {
   const auto says_batch = [](const OpenExtent& each) {
     return each.name.find("batch") != std::string::npos || each.name.find("Batch") != std::string::npos;
@@ -73,7 +74,7 @@ inline bool is_batch(const ModelPort& port, const OpenExtent& extent) {
          (extent.axis == 0 && port.info.rank() > 1 && std::ranges::none_of(port.open, says_batch));
 }
 
-// Takes the values of a port's named extents from a shape that it accepts. The first value for a name stays.
+// Records the values that `shape` gives to the port's named extents. A name that is already known keeps its value.
 inline void learn_extents(const ModelPort& port, const Shape& shape, NamedExtents& known) {
   for (const OpenExtent& extent : port.open) {
     if (!extent.name.empty()) known.emplace(extent.name, shape[extent.axis]);

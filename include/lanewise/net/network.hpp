@@ -1,4 +1,5 @@
-// Network, with the operators that programs count on this header for. net.hpp has them all, and node_list.hpp none.
+// Network, with the operators that programs expect this header to include. For every operator include net.hpp, and for
+// none include node_list.hpp.
 #pragma once
 
 #include "lanewise/net/node_list.hpp"

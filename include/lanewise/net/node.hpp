@@ -14,7 +14,7 @@
 
 namespace lanewise {
 
-/// One output of the node of that name. A name alone means its first.
+/// One output of the node with this name. A name alone means the node's first output.
 struct Port {
   Port() = default;
   Port(const char* name, std::size_t index = 0) : node(name), output(index) {}
@@ -55,12 +55,13 @@ struct TensorType {
 struct Recipe {
   Operation operation{};
   Constant constant{};          // A constant node's elements.
-  TensorType data{}, result{};  // Of the data among its inputs, and of its first output.
-  bool any_layout = false;      // Whether its data are taken to be in that layout, whichever they are marked with.
+  TensorType data{}, result{};  // The types asked for the data inputs, and for the first output.
+  // Whether the data inputs are read in `data.layout` even if they are marked with another layout.
+  bool any_layout = false;
   const Implementation* implementation = nullptr;
   const Registry* registry = nullptr;  // Where to look if `implementation` does not serve.
-  std::shared_ptr<BytePool> pool{};    // Through which its plan shares packed weights, if any.
-  bool weights_spent = false;          // Whether compiling has let go of its weights.
+  std::shared_ptr<BytePool> pool{};    // If not null, the pool through which the plan shares packed weights.
+  bool weights_spent = false;          // Whether compiling has packed the weights and released the originals.
 };
 
 }  // namespace detail
@@ -88,7 +89,8 @@ struct Node {
   std::string name;
   NodeKind kind = NodeKind::operation;
   std::vector<Port> inputs{};
-  std::vector<PortInfo> outputs{};  ///< Inferred by `optimise` and `compile`. An output node has what it receives.
+  /// Inferred by `optimise` and `compile`. For an output node, this describes the tensor that it receives.
+  std::vector<PortInfo> outputs{};
   std::vector<AnyParams> params{};  ///< As stated by `with_params`.
   bool aliases_input = false;       ///< A reshape that costs nothing: it shares its input's memory.
   detail::Recipe recipe{};

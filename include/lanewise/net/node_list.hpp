@@ -59,8 +59,8 @@ class Network {
     append(state + "/next", NodeKind::feedback).inputs = {std::move(source), state};
   }
 
-  /// A typed operator. `arguments` are its options or, if it has weights, those and its options. The reference lasts
-  /// until the next node is added.
+  /// Adds a typed operator. `arguments` are its options or, if it has weights, its weights and options. The returned
+  /// reference is valid until the next node is added.
   template <NodeOperator Op>
   Node& add(std::string name, std::vector<Port> inputs, const ArgumentsOf<typename Op::Spec>& arguments = {}) {
     Node& node = append(std::move(name), std::move(inputs), Operation::of<typename Op::Spec>(arguments),
@@ -103,7 +103,7 @@ class Network {
     return {&dtype_info<typename Info::Dtype>, Info::Layout::name};
   }
 
-  // The entry that has this name, or else the vacant one where it would go.
+  // The index of the entry that has this name, or else of the vacant entry where the name would go.
   std::size_t probe(std::string_view name, std::size_t code) const noexcept {
     for (std::size_t at = code;; ++at) {
       const Entry& entry = index_[at &= index_.size() - 1];

@@ -26,7 +26,7 @@ struct OperatorType {
   Traits traits;
   void (*infer)(const Operation&, Checker&, Descriptions inputs, OutputList&);
   void (*check_values)(const Operation&, Checker&, const Signature&);
-  std::vector<Field> (*fields)(const std::any* options);  // Null gives the defaults.
+  std::vector<Field> (*fields)(const std::any* options);  // Null options stand for the defaults.
   Clamp* (*clamp)(std::any& options);
   std::optional<Clamp> (*as_clamp)(const std::any& options);
   void (*move_axes)(std::any& options, AxisMover&);
@@ -63,7 +63,7 @@ class Operation {
     return operation;
   }
 
-  /// Whether it has an operator. All that follows but `is` and `options` needs one.
+  /// Whether it holds an operator. Of the functions below, only `is` and `options` may be called if it does not.
   explicit operator bool() const noexcept { return type_ != nullptr; }
 
   const char* name() const noexcept { return type_->name; }

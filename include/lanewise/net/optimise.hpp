@@ -31,8 +31,8 @@ struct Passes {
   const Registry* registry = nullptr;
   bool channels_last = true;        ///< Convolutions run in NHWC, and transposes are moved until they cancel.
   bool recover_activations = true;  ///< SiLU, GELU, hard swish and Mish that are spelt out become one node.
-  bool recover_norms = true;        ///< So do layer, RMS, instance and group norm,
-  bool recover_attention = true;    ///< and two products with a softmax between them.
+  bool recover_norms = true;        ///< Layer, RMS, instance and group norm that are spelt out become one node.
+  bool recover_attention = true;    ///< Two products with a softmax between them become one attention node.
   bool fold_biases = true;          ///< A constant added after a layer or a norm goes into its bias.
   bool fuse_quantisation = true;    ///< A float node between two conversions runs on the quantised values.
   bool absorb_transposes = true;    ///< Products and attention read through a transpose, with no copy.
@@ -40,13 +40,13 @@ struct Passes {
   bool fold_scales = true;  ///< Arithmetic with a constant goes into the weights of the layer before or after it.
   bool fuse_scaled_products = true;  ///< An integer product, its cast, its scale and its bias become one node.
   bool tabulate_bytes = true;        ///< Nodes from one 8-bit tensor to another, element by element, become a table.
-  bool fuse_into_layers = true;      ///< Functions of each element become steps of the layer before them,
-  bool fuse_chains = true;           ///< or of one chain.
+  bool fuse_into_layers = true;      ///< Element-wise functions become steps of the layer before them.
+  bool fuse_chains = true;           ///< Consecutive element-wise functions become the steps of one chain.
 
   /// Contiguous pieces of a concat, a split or a slice lie in the whole's memory. It needs no registry.
   bool share_pieces = true;
 
-  /// These need a registry.
+  /// The passes below need a registry.
   bool slice_indices = true;          ///< Gathers and scatters whose indices are constant and regular become slices.
   bool look_up_one_hot = true;        ///< A fully connected layer on one-hot rows becomes a gather.
   bool stack_shuffles = true;         ///< A shuffle of channels reads the pieces of a concat, which then moves nothing.
@@ -100,7 +100,8 @@ constexpr Passes Passes::none() {
 
 namespace detail {
 
-// Passes has one field beside its switches, the registry. So it must not accept one more initialiser than that.
+// Passes has one field for each switch, plus the registry. If it accepts more initialisers than that, a switch is
+// missing from pass_switches. AnyField can initialise a field of any type.
 struct AnyField {
   template <class T>
   operator T() const;

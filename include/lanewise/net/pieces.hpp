@@ -1,4 +1,4 @@
-// Concats, splits and slices that need move nothing, since each piece can lie in one run of the whole's bytes.
+// Finds the concats, splits and slices that need no copy, because each piece is a contiguous part of the whole tensor.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,8 @@
 
 namespace lanewise::detail {
 
-// Where a piece starts in the bytes of the whole, if it is contiguous there and has the same parameters.
+// The byte offset of a piece within the whole, if it is contiguous there and has the same parameters. In an F32 whole
+// [2, 3], a piece [1, 3] at origin (1, 0) is at byte 12, and a piece [2, 1] is not contiguous.
 inline std::optional<std::size_t> offset_within(const Description& whole, const Description& piece,
                                                 const Index& origin) {
   if (piece.params != whole.params || piece.shape.elements() == 0) return std::nullopt;
@@ -25,7 +26,8 @@ inline std::optional<std::size_t> offset_within(const Description& whole, const 
   return last - first + 1 == piece.shape.elements() ? std::optional(first * whole.element_size) : std::nullopt;
 }
 
-// The offset of each input of a concat, or of each output of a split or a slice. It is empty unless all have one.
+// The byte offset within the whole of each input of a concat, or of each output of a split or a slice. The list is
+// empty unless every piece has an offset.
 inline std::vector<std::size_t> piece_offsets(const Vertex& vertex) {
   const Operation& operation = vertex.operation();
   const bool joins = operation.is<ConcatSpec>();
@@ -78,7 +80,7 @@ class Nesting {
   bool is_root(std::size_t slot) const { return parents_[slot].root == slot; }
   bool holds_pieces(std::size_t slot) const { return holds_pieces_[slot]; }
 
-  // It shortens the way for the next call.
+  // The root that a slot lies in, and the slot's offset there. The answer is stored, to make the next call quicker.
   Place find(std::size_t slot) {
     Place& place = parents_[slot];
     while (!is_root(place.root)) place = {parents_[place.root].root, place.offset + parents_[place.root].offset};

@@ -14,7 +14,7 @@
 namespace lanewise {
 namespace detail {
 
-// In quotes, as a C string would have it, so that no name can end its line or its quotes.
+// The name in quotes, escaped as in a C string, so that it cannot contain a line break or a closing quote.
 inline std::string in_quotes(std::string_view name) {
   std::string result = "\"";
   for (const char letter : name) {
@@ -65,7 +65,7 @@ inline void print_text(std::ostream& stream, std::span<const Node> nodes) {
   }
 }
 
-// One line of a label. Graphviz reads backslashes and HTML entities in these.
+// Escapes one line of a label, since Graphviz interprets backslashes and HTML entities in labels.
 inline std::string label_line(std::string_view line) {
   std::string result;
   for (const char letter : line) {
@@ -76,7 +76,7 @@ inline std::string label_line(std::string_view line) {
   return result + "\\n";
 }
 
-// How every graph starts. run_model replaces only a graph that starts so.
+// The first lines of every drawing. run_model overwrites an existing drawing only if it starts with them.
 inline constexpr std::string_view graphviz_start = "digraph network {\n  node [shape=box];\n";
 
 // Nodes are identified by number, so names appear only in labels.
@@ -101,7 +101,7 @@ void print_graphviz(std::ostream& stream, const Net& network) {
   stream << "}\n";
 }
 
-// With its shapes inferred, if it is valid.
+// The network with its shapes inferred, or unchanged if it is invalid.
 inline Network with_shapes(const Network& network) {
   Result<Graph> graph = resolve(network);
   return graph ? Network(std::move(graph).value().nodes()) : network;

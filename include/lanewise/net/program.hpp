@@ -18,12 +18,13 @@
 
 namespace lanewise::detail {
 
-// The memory of a workspace, or of a tensor, its free reshapes and what is computed over it in place.
+// The memory of a workspace or of a tensor. A tensor shares its slot with its free reshapes, and with any output that
+// overwrites it in place.
 struct Slot {
   MemorySpace space = MemorySpace::arena;
   std::size_t at = 0;  // An offset in the arena or the state, a constant's node, or the number of a caller's buffer.
   std::size_t size = 0;
-  std::size_t offset = 0;  // Of a piece, within the memory of its whole.
+  std::size_t offset = 0;  // For a piece of a concat, a split or a slice, its byte offset within the whole.
 };
 
 // One node's work. Its tensors and workspace are numbers of slots.
@@ -31,7 +32,8 @@ struct Step {
   std::unique_ptr<const Plan> plan;
   std::vector<std::size_t> inputs, outputs;
   std::size_t workspace = 0;
-  bool works = false;  // Whether it is an operator whose outputs do not already lie where its inputs do.
+  // Whether the node is an operator that must run. Free reshapes and nodes with shared pieces need not.
+  bool works = false;
 };
 
 struct Program {
@@ -39,7 +41,8 @@ struct Program {
   std::vector<Step> steps;  // One for each node.
   std::vector<Slot> slots;
   std::vector<std::size_t> inputs, outputs;  // Positions of nodes.
-  std::vector<std::size_t> feedbacks;  // Likewise. Each has a second buffer for its state, and they swap after a run.
+  // The positions of the feedback nodes. Each owns a second buffer for its state, and the two buffers swap after a run.
+  std::vector<std::size_t> feedbacks;
   std::size_t arena_size = 0, state_size = 0, peak_tensor_bytes = 0, threads = 1;
 };
 
@@ -53,7 +56,8 @@ class ProgramBuilder {
     program_.threads = threads;
   }
 
-  // All that would be beyond the limits is refused before any weights are packed, except for the workspaces.
+  // Sizes beyond the limits are refused before any weights are packed. Workspaces, whose sizes come from the plans, are
+  // checked afterwards with the whole arena.
   Result<Program> build(Planned planned = Planned::yes) && {
     find_last_readers();
     for (Vertex* const vertex : graph_.order()) {
@@ -63,7 +67,7 @@ class ProgramBuilder {
     if (Failure failure = charge_tensors()) return *failure;
     for (Vertex* const vertex : graph_.order()) {
       if (planned == Planned::yes && program_.steps[vertex->position].works) plan(*vertex);
-      vertex->node.recipe.pool = {};  // It holds pages in reserve.
+      vertex->node.recipe.pool = {};  // Lets go of the pool, which keeps spare pages alive.
     }
     if (Failure failure = place()) return *failure;
     program_.network = Network(std::move(graph_).nodes());
@@ -81,7 +85,7 @@ class ProgramBuilder {
   }
   static bool needs_plan(const Vertex& vertex) { return vertex.is_operation() && !vertex.node.aliases_input; }
 
-  // A tensor is alive until the last node that reads it, or a free reshape of it.
+  // Finds the last node that reads each tensor, directly or through free reshapes. The tensor is alive until then.
   void find_last_readers() {
     last_readers_.resize(graph_.order().size());
     for (std::size_t at = last_readers_.size(); at-- > 0;) {
@@ -133,7 +137,8 @@ class ProgramBuilder {
     step.works = true;
   }
 
-  // Puts each piece of a concat, a split or a slice in the whole's memory, if all can go there. States move about.
+  // Puts each piece of a concat, a split or a slice in the whole's memory, if all can go there, and returns whether it
+  // did. The whole cannot be a state, whose buffer may be swapped between runs.
   bool nest_pieces(const Vertex& vertex, const Step& step) {
     const std::vector<std::size_t> offsets = piece_offsets(vertex);
     const bool joins = vertex.operation().is<ConcatSpec>();
@@ -187,7 +192,8 @@ class ProgramBuilder {
     return {MemorySpace::state, offset, size};
   }
 
-  // The first destination that a tensor has is where its operator writes. Any other gets a copy.
+  // The slot of an output or a feedback node. If possible the source tensor moves from the arena to `slot`, so that its
+  // operator writes there directly. Otherwise, as for a tensor's second destination, a new slot receives a copy.
   std::size_t destination(std::size_t source, const Slot& slot, std::size_t at) {
     const bool nested =
         !nesting_.is_root(source) || (slot.space == MemorySpace::state && nesting_.holds_pieces(source));
@@ -196,7 +202,7 @@ class ProgramBuilder {
     return source;
   }
 
-  // Whether the operator can write its first output over this input, of whose memory nothing is read afterwards.
+  // Whether the operator can write its first output over this input. No later node may read the input's memory.
   bool may_overwrite(const Vertex& vertex, const Step& step, std::size_t input) {
     const Recipe& recipe = vertex.node.recipe;
     const Traits& traits = recipe.operation.traits();
@@ -210,7 +216,7 @@ class ProgramBuilder {
            (!to.is_image() || to.layout == recipe.data.layout);
   }
 
-  // Finds the most that is alive at once.
+  // Finds the peak size of the arena's live tensors, and checks it against the memory limit.
   Failure charge_tensors() {
     std::vector<std::vector<std::size_t>> starting(graph_.order().size());
     for (std::size_t slot = 0; slot < lives_.size(); ++slot) {

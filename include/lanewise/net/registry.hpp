@@ -38,7 +38,8 @@ bool accepts_all(const Operation& operation, const Signature& /*tensors*/) {
   return operation.is<S>();
 }
 
-// A plan has functions of its own only for the members that it has, since a registry holds hundreds.
+// Makes the Implementation of a plan. A registry holds hundreds, so `accepts` and `bytes` are instantiated only for a
+// plan that defines `serves` or `bytes`. Other plans share default functions.
 template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
 class Planner {
  public:
@@ -84,7 +85,7 @@ inline constexpr Implementation implementation_for = Planner<S, P>::implementati
 /// A set of plans. A program compiles those that it adds, and no others. Where several serve, the first added wins.
 class Registry {
  public:
-  /// The plans of typed operators, each for its own dtypes. One for NCHW serves NHWC too.
+  /// Adds the plans of typed operators, each for its own dtypes. A plan for NCHW serves NHWC too.
   template <NodeOperator... Ops>
   void add() {
     for (const detail::Implementation* each : {&detail::implementation_of<Ops>...}) add(*each);
@@ -107,7 +108,8 @@ class Registry {
     return nullptr;
   }
 
-  /// The passes that make nodes of other kinds. They come with the plans, so that other programs do not compile them.
+  /// Runs the passes that make new kinds of node. They are reached through this pointer so that a program without such
+  /// a registry does not compile them.
   void (*restructure)(detail::Graph&, const Passes&) = nullptr;
 
  private:

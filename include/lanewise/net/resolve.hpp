@@ -22,7 +22,7 @@ struct Sources {
   std::vector<std::size_t> all, starts{0};
 };
 
-// A Node's fields are public, so they can hold anything.
+// Checks a node's name, kind and inputs, and appends its sources. A Node's fields are public, so none can be trusted.
 inline Failure check_connections(const Network& network, const Node& node, Sources& sources) {
   if (network.find(node.name) != &node) return node_error(node, {"two nodes have this name"});
   if (node.kind > NodeKind::feedback) return node_error(node, {"its kind is none of the named values"});
@@ -63,7 +63,7 @@ inline Result<std::vector<std::size_t>> running_order(std::span<const Node> node
   return std::move(sorted.order);
 }
 
-// Marks the states that the node updates.
+// Checks the inputs that the node updates as states, and marks those states as changing.
 inline Failure check_states(const Node& node, const std::vector<Edge>& inputs) {
   for (std::size_t k = node.recipe.operation.traits().first_state; k < inputs.size(); ++k) {
     Vertex& source = *inputs[k].from;
@@ -108,7 +108,7 @@ inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
     return check_feedback(node, infos[0], *inputs[1].from);
   }
   if (node.kind == NodeKind::output) {
-    // It keeps the layout that the caller has been told of, even if a pass has given it a source marked with another.
+    // An output keeps the layout that the caller was told, even if a pass has given it a source marked with another.
     if (node.recipe.any_layout && node.outputs.size() == 1) infos[0].layout = node.outputs[0].layout;
     node.outputs = std::move(infos);
     return {};

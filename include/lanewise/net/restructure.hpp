@@ -30,7 +30,8 @@ inline void restructure(Graph& graph, const Passes& passes) {
   if (passes.slice_indices) graph.rewrite(slice_indices);
   if (passes.channels_last) optimise_layout(graph);
   if (passes.large_tiles) graph.rewrite(use_large_tiles);
-  // With no transposes between them, layers take in what follows, and so come next to their conversions.
+  // Now that no transposes are in the way, layers absorb the nodes after them. That leaves each layer next to its
+  // conversions, where fuse_quantisation can match it.
   if (passes.fold_biases) graph.rewrite(fold_bias);
   if (passes.fold_batch_norm) graph.rewrite(fold_batch_norm);
   if (passes.fold_pads) graph.rewrite(fold_pad);
@@ -40,7 +41,8 @@ inline void restructure(Graph& graph, const Passes& passes) {
   if (passes.separate_large_biases) graph.rewrite(separate_large_bias);
   if (passes.absorb_transposes) graph.rewrite(absorb_transposes);
   if (passes.stack_shuffles) graph.rewrite(stack_shuffle);
-  // Nodes with steps come last, since no other pass looks into them. First, quantised layers get their turn.
+  // The passes that make steps come last, since no other pass looks into steps. Before them, pads and clamps are folded
+  // again, for the layers that have just become quantised.
   if (passes.fold_pads) graph.rewrite(fold_pad);
   if (passes.fuse_activations) graph.rewrite(fuse_clamp);
   if (passes.look_up_one_hot) graph.rewrite(look_up_one_hot);

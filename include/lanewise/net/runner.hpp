@@ -1,4 +1,5 @@
-// Runner, with the operators that programs count on this header for. net.hpp has them all, and running.hpp none.
+// Runner, with the operators that programs expect this header to include. For every operator include net.hpp, and for
+// none include running.hpp.
 #pragma once
 
 #include "lanewise/net/network.hpp"

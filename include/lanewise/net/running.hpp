@@ -144,7 +144,7 @@ class Runner {
 
   void check_not_moved() const { detail::check_not_moved("runner", program_ != nullptr); }
 
-  // Plans write only to outputs and to state.
+  // Casting away const is safe, because plans write only to outputs and to state.
   static Bytes unconst(std::span<const std::byte> bytes) {
     return {const_cast<std::byte*>(bytes.data()), bytes.size()};
   }
@@ -266,7 +266,7 @@ class Runner {
   std::vector<void*> targets_;
   const Node* index_fault_ = nullptr;
   bool wants_team_ = true;
-  std::vector<std::size_t> states_;    // The positions of their nodes.
+  std::vector<std::size_t> states_;    // The positions of the state nodes.
   std::vector<std::size_t> borrowed_;  // The slots that are the caller's buffers.
 };
 

@@ -1,5 +1,5 @@
-// A network whose order and memory were settled when it was exported. It has no graph, names or passes, so a program
-// holds little more than its kernels. Exported sources are written against this header.
+// A network whose order of running and memory layout were fixed when it was exported. It has no graph, names or passes,
+// so a program holds little more than its kernels. Exported sources are written against this header.
 #pragma once
 
 #include <algorithm>
@@ -45,12 +45,13 @@ struct PlacedWeights {
   Shape shape{};
   WeightOrder order = WeightOrder::oi;
   Affine affine{};
-  std::size_t scales_offset = 0, scales = 0;  ///< Of the floats that scale each output channel, if it has them.
+  /// The offset and the number of the float scales, one for each output channel, if there are any.
+  std::size_t scales_offset = 0, scales = 0;
 };
 
 inline constexpr PlacedWeights no_weights{};
 
-/// The bytes that the places of a schedule's tensors lie within. The constants are the first of the weights.
+/// The size in bytes of each memory space of a schedule. The constants lie at the start of the weights.
 struct ScheduleSizes {
   std::size_t arena = 0, state = 0, constants = 0;
 };
@@ -67,8 +68,8 @@ class Schedule {
   using TensorList = std::initializer_list<Reference<PlacedTensor>>;
   using WeightsList = std::initializer_list<Reference<PlacedWeights>>;
 
-  /// Calls add_nodes(*this). `weights` must be aligned to 8 bytes. Afterwards only their constants are read, which
-  /// `owner` keeps alive if they are not static.
+  /// Calls add_nodes(*this). `weights` must be aligned to 8 bytes. After construction, only the constants at the start
+  /// of `weights` are read. `owner` keeps those alive if they are not static.
   LANEWISE_COLD Schedule(const ScheduleSizes& sizes, void (&add_nodes)(Schedule&), const ExportedOptions& options,
                          std::span<const std::byte> weights, std::shared_ptr<const void> owner = {})
       : threads_(std::max<std::size_t>(options.threads, 1)),
@@ -123,8 +124,8 @@ class Schedule {
       detail::clear_state(state->info(), {state_.data() + state->place.offset, state->bytes()});
   }
 
-  /// Allocates nothing, and checks every buffer before it writes any. An empty `arena` stands for its own. Returns
-  /// whether every index that an operator was given was in range.
+  /// Allocates nothing, and checks every buffer before it writes any. If `arena` is empty, the schedule uses its own.
+  /// Returns whether every index that an operator was given was in range.
   bool run(ListOf<std::span<const std::byte>> inputs, ListOf<std::span<std::byte>> outputs,
            const Executor& executor = {}, std::span<std::byte> arena = {}) {
     if (arena.empty()) arena = own_arena_.bytes();
@@ -148,7 +149,8 @@ class Schedule {
   }
 
  private:
-  // Its tensors follow those of the last step. One with no plan is a copy.
+  // In `tensors_`, a step's inputs and then its outputs follow those of the previous step. A step with no plan is a
+  // copy.
   struct Step {
     std::size_t inputs = 0, outputs = 0;
     const detail::Plan* plan = nullptr;
@@ -272,12 +274,12 @@ class Schedule {
   std::size_t threads_, tensor_bytes_, workspace_bytes_ = 0;
   std::span<const std::byte> weights_;
   detail::SharedOwner owner_;
-  detail::BytePool* pool_ = nullptr;  // While nodes are being added.
+  detail::BytePool* pool_ = nullptr;  // Set only while nodes are being added.
   detail::Buffer<std::byte> state_;
   detail::Pages own_arena_;
   detail::GrowingBuffer<Step> steps_;
   detail::GrowingBuffer<const PlacedTensor*> inputs_, outputs_, states_, tensors_;
-  detail::Buffer<void*> pointers_;  // To each of `tensors_`, in this run.
+  detail::Buffer<void*> pointers_;  // The address of each of `tensors_` in the current run.
   bool wants_team_ = true;
 };
 

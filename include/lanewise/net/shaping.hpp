@@ -1,4 +1,4 @@
-// What lowerings do with a Builder all the time: reading lists of integers, and rearranging tensors.
+// Helpers that lowerings often need with a Builder: reading lists of integers, and rearranging tensors.
 #pragma once
 
 #include <cstddef>
@@ -79,7 +79,7 @@ inline Value reshape(Builder& builder, const Value& x, const Integers& extents, 
   return builder.add<ReshapeSpec>({x}, {list_of<Extents>(builder, extents, -1)}, {.to_layout = layout});
 }
 
-/// With a new axis of extent 1, which is axis `axis` of the result.
+/// Inserts an axis of extent 1, which is axis `axis` of the result.
 inline Value with_axis(Builder& builder, const Value& x, std::int64_t axis, std::string_view layout = {}) {
   Integers extents = integers_of(x.shape());
   extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(axis_of(builder, axis, x.rank() + 1)), 1);

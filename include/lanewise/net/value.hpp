@@ -17,7 +17,7 @@ namespace lanewise {
 /// Real numbers that a file stores as integers: (stored - zero point) * scale, with one of each for the whole tensor,
 /// or for each position along `axis`.
 struct QuantisedConstant {
-  /// Whether the lists fit the shape.
+  /// Whether the stored values are integers, and the numbers of scales and zero points fit the shape.
   bool is_sound() const {
     const std::size_t count = std::max(scales.size(), zero_points.size());
     const auto fits = [count](std::size_t size) { return size == 1 || size == count; };
@@ -26,7 +26,7 @@ struct QuantisedConstant {
            fits(zero_points.size()) && (count == 1 || (axis < stored.shape().rank() && stored.shape()[axis] == count));
   }
 
-  /// As F32. It must be sound.
+  /// The real values, as F32. `is_sound()` must be true.
   Constant widened() const {
     const Description info = stored.info().as<F32>();
     const detail::Pages memory = detail::Pages::for_overwrite(info.bytes());
@@ -60,13 +60,14 @@ struct QuantisedConstant {
   }
 };
 
-/// It is a node's output, a constant, or unknown. Copies are cheap, and are the same tensor.
+/// A node's output, a constant, or unknown. Copies are cheap, and refer to the same tensor.
 class Value {
  public:
   /// Unknown: the result of something that the builder has refused.
   Value() = default;
 
-  /// An F32 constant that stays quantised for the layers that can use it so. Any other reader gets it widened.
+  /// An F32 constant that stays quantised for the layers that accept quantised weights. Any other reader gets it
+  /// widened.
   explicit Value(QuantisedConstant quantised) : Value(quantised.stored.info().as<F32>()) {
     source_->quantised = std::move(quantised);
   }
@@ -74,7 +75,7 @@ class Value {
   bool known() const { return source_ != nullptr; }
   bool is_constant() const { return known() && (source_->constant.present() || source_->quantised); }
 
-  /// Null unless it was made from one.
+  /// Null unless the value was made from a QuantisedConstant.
   const QuantisedConstant* quantised() const { return known() && source_->quantised ? &*source_->quantised : nullptr; }
 
   /// An unknown value is described as an F32 scalar.

@@ -1,7 +1,7 @@
 // The packed weights of all the networks that one model has built, so that each is held once.
 //
-// They are matched by their bytes. So it does not matter how a build derived them, and a layer that another shape
-// packs another way just keeps its own.
+// Packed weights are matched by their bytes, so it does not matter how a build derived them. If another input shape
+// makes a layer pack its weights differently, both versions are kept.
 #pragma once
 
 #include <array>
@@ -59,14 +59,14 @@ class WeightPool final : public BytePool {
     std::weak_ptr<const void> owner{};
   };
 
-  // Keeps the cost linear if many buffers differ only where they are not sampled.
+  // The most entries with one key. It keeps the cost linear if many buffers differ only in bytes that `sample` skips.
   static constexpr std::size_t most_candidates = 8;
 
   static bool equal(std::span<const std::byte> a, std::span<const std::byte> b) {
     return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0);
   }
 
-  // A hash of the size and of a few hundred bytes. Their distance is odd, so that they come from every lane.
+  // A hash of the size and of a few hundred evenly spaced bytes. The spacing is odd, so that every lane is sampled.
   static std::size_t sample(std::span<const std::byte> bytes) {
     std::size_t hash = bytes.size();
     for (std::size_t i = 0; i < bytes.size(); i += bytes.size() / 512 | 1)

@@ -21,7 +21,8 @@ namespace lanewise {
 
 /// What an exported source knows of its weights.
 struct WeightsStamp {
-  /// The size of `weights` must be a multiple of 8. Each step is reversible, so a change to any one word shows.
+  /// The size of `weights` must be a multiple of 8. Each step of the checksum is reversible, so changing any one 64-bit
+  /// word changes the result.
   static WeightsStamp of(std::span<const std::byte> weights) {
     std::uint64_t sum = weights.size();
     for (std::size_t at = 0; at + sizeof sum <= weights.size(); at += sizeof sum) {
@@ -49,11 +50,11 @@ static_assert(sizeof(WeightsHeader) == 64);
 
 }  // namespace detail
 
-/// Weights that have been checked against their source. An error says whether they are foreign, cut short, damaged or
-/// another model's.
+/// Weights that have been checked against the stamp in their exported source. An error says whether the file is not a
+/// weights file, is cut short, is damaged or belongs to another model.
 class WeightsFile {
  public:
-  /// The path starts any error.
+  /// Any error message starts with the path.
   static Result<WeightsFile> read(const std::string& path, const WeightsStamp& expected) {
     const auto close = [](std::FILE* open) { std::fclose(open); };
     const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);

@@ -30,7 +30,7 @@ struct SourceFiles {
 
 namespace detail {
 
-// To read them, GCC takes about ten times this much memory.
+// The most bytes of weights in a source file. Compiling them takes GCC about ten times this much memory.
 inline constexpr std::size_t most_embedded_bytes = std::size_t{1} << 29;
 
 inline std::string embedded_schedule() {

@@ -30,7 +30,8 @@ inline std::optional<Cubic> times(const std::optional<Cubic>& a, const std::opti
   return product;
 }
 
-// Nothing if terms have opposite signs, since multiplying out would lose the rounding of what cancels.
+// The sum, or nothing if like terms have opposite signs: merging those would lose the rounding of the part that
+// cancels.
 inline std::optional<Cubic> plus(const std::optional<Cubic>& a, const std::optional<Cubic>& b) {
   if (!a || !b) return std::nullopt;
   Cubic sum{};
@@ -106,6 +107,7 @@ inline std::optional<ActivationOptions> gated_activation(Edge x, const Linear& g
   return is_hard_gate(x, gate) ? std::optional(ActivationOptions{hard_swish}) : std::nullopt;
 }
 
+// Matches x * gate, with any scalar factors on x, on the gate or on the product. All are moved into the gate.
 inline void recover_activation(Graph& graph, Vertex& vertex) {
   Linear whole{vertex.output()};
   if (const std::optional<Linear> last = scalar_step(whole.x); last && last->offset == 0) {

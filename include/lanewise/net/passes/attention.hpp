@@ -1,5 +1,5 @@
-// Recovers attention from softmax(q k' * scale + mask) v or softmax(where(mask, q k' * scale, constant)) v, and lets
-// products read their operands where they lie.
+// Recovers attention from softmax(q k' * scale + mask) v or softmax(where(mask, q k' * scale, constant)) v. Also lets
+// products and attention absorb the transposes around them, so that nothing is copied.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@
 
 namespace lanewise::detail {
 
-// A product of matrices, with at most the second transposed.
+// The node that makes a tensor, if it is an F32 product of matrices with no clamp and at most the second transposed.
 inline const Vertex* plain_product(Edge edge) {
   const Vertex* const product = producer<MatMulSpec>(edge);
   if (product == nullptr || !edge.info().is<F32>()) return nullptr;
@@ -27,8 +27,8 @@ inline const Vertex* plain_product(Edge edge) {
   return matrices && !ordered && !options.transpose_a && is_open(options.clamp) ? product : nullptr;
 }
 
-// The softmax along the last axis that makes a tensor, if nothing else needs it. PyTorch follows it with
-// where(isnan(p), 0, p) for rows that are wholly masked, which is looked through.
+// The softmax along the last axis that makes a tensor, if nothing else reads its result. PyTorch follows the softmax
+// with where(isnan(p), 0, p) for rows that are wholly masked, and that form is matched too.
 inline const Vertex* attention_weights(Edge edge) {
   std::size_t readers = 1;
   if (const Vertex* const where = producer<WhereSpec>(edge); where != nullptr && edge.readers() == 1) {
@@ -107,7 +107,8 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
     scale *= scaled.scale;
     return scaled.x;
   };
-  // Each is [batch, heads, tokens, depth]. The layout pass cancels the keys' transpose against the exporter's.
+  // Makes an operand [batch, heads, tokens, depth]. The layout pass cancels the transpose that this adds to the keys
+  // against the exporter's own.
   const auto heads = [&](Edge x, bool swapped) {
     const Shape shape = x.shape();
     if (swapped) x = transposed(graph, name, x, swapping_last_two(shape.rank()));
@@ -126,12 +127,13 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
   if (y && y.shape() == with_rank(shape, 4)) substitute(graph, vertex, reshaped(graph, name, y, shape));
 }
 
-// The node that alone reads a tensor, if it is a transpose.
+// The transpose that reads a vertex's output, if it is the only reader.
 inline std::optional<Transposed> transposed_after(Vertex& vertex) {
   return vertex.readers == 1 ? as_transposed(vertex.uses[0][0].reader->output()) : std::nullopt;
 }
 
-// Attention between transposes of heads and tokens works in the other layout.
+// Switches attention from [B, H, T, D] to [B, T, H, D], if at least three of its queries, keys, values and output pass
+// through a transpose of heads and tokens. Those transposes are then not needed.
 inline void absorb_head_transposes(Graph& graph, Vertex& vertex) {
   static constexpr Axes swap{0, 2, 1, 3};
   const auto swaps = [](const std::optional<Transposed>& each) { return each && each->order == swap; };
@@ -153,7 +155,9 @@ inline void absorb_head_transposes(Graph& graph, Vertex& vertex) {
   else graph.replace(vertex.output(), transposed(graph, node.name, y, swap));
 }
 
-// A product takes a transpose as one of its orders, if its matrices then still have adjacent elements.
+// Moves transposes around a product into its options `a_order`, `b_order` and `output_order`. Elements must stay
+// adjacent: an input's last axis in memory must be one of its two matrix axes, and the output's last axis must stay
+// last.
 inline void absorb_matrix_transposes(Graph& graph, Vertex& vertex) {
   MatMulOptions& options = *vertex.operation().options<MatMulOptions>();
   for (std::size_t k = 0; k < 2; ++k) {

@@ -13,7 +13,7 @@
 
 namespace lanewise::detail {
 
-// Whether a channel's mean is many deviations from 0, so that subtracting it cancels, or its beta is large.
+// Whether any channel has a large beta, or a mean so many standard deviations from 0 that subtracting it cancels.
 inline bool has_large_offset(const BatchNormParameters& norm, std::size_t channels, float epsilon) {
   for (std::size_t c = 0; c < channels; ++c) {
     const double deviation = std::sqrt(value_or(norm.variance, c, 1) + static_cast<double>(epsilon));

@@ -39,7 +39,8 @@ inline std::size_t bias_period(const Vertex& vertex) {
   return channels_last ? shape[shape.rank() - 1] : 0;
 }
 
-// Whether a constant that is broadcast to `shape` just repeats in memory, and so does in each `period` elements.
+// Whether a constant that is broadcast to `shape` repeats in memory with a length that divides `period`. For shape
+// [2, 3, 4] and period 4, constants [4] and [1] do, and [3, 1] and [3, 4] do not.
 inline bool repeats_within(const Shape& constant, const Shape& shape, std::size_t period) {
   std::size_t elements = 1;
   for (std::size_t back = 1; elements < constant.elements(); ++back) {
@@ -49,7 +50,8 @@ inline bool repeats_within(const Shape& constant, const Shape& shape, std::size_
   return period != 0 && constant.elements() != 0 && period % elements == 0;
 }
 
-// weights[i] * factors[i] + terms[i], in `period` values. Lists repeat, and absent weights are `otherwise`.
+// weights[i] * factors[i] + terms[i] for each i below `period`, or nothing if a result is not finite. Shorter lists
+// repeat, and absent weights count as `otherwise`.
 inline std::optional<Constant> combined(const Constant& weights, double otherwise, std::size_t period,
                                         std::span<const float> factors, std::span<const float> terms) {
   const ChannelValues old = weights.channel_values();
@@ -62,7 +64,7 @@ inline std::optional<Constant> combined(const Constant& weights, double otherwis
   return Constant(ChannelValues(values));
 }
 
-// Through reshapes that nothing else reads.
+// Follows a tensor back through reshapes, as long as each reshape has only one reader.
 inline Edge before_own_reshapes(Edge edge) {
   for (int depth = 0; depth < pattern_depth && edge.readers() == 1 && producer<ReshapeSpec>(edge) != nullptr; ++depth)
     edge = edge.from->inputs[0];

@@ -1,9 +1,10 @@
 // When a constant must stay out of a layer's weights and bias.
 //
-// A layer's sum starts from its bias, so an offset that is folded into the bias rounds every partial sum to the
-// offset's precision, where the graph rounded once. That matters only if the offset cancels, against the sum or in a
-// later node, or if the sum was exact. Likewise a folded scale moves the sum by a rounding, which a large subtraction
-// can leave as the whole result. What is not folded still runs as a step of the layer.
+// A layer's sum starts from its bias. If an offset is folded into the bias, every partial sum is rounded to the
+// offset's precision, whereas the original graph rounded to that precision only once. The difference matters only if
+// the offset cancels, against the sum or in a later node, or if the sum was exact. Likewise, folding a scale changes
+// the sum by a rounding error, and after a large subtraction that error can be all that is left. Arithmetic that is not
+// folded still runs as a step of the layer.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +35,7 @@ inline double largest_magnitude(std::span<const float> values) {
 
 inline bool has_large(std::span<const float> offsets) { return largest_magnitude(offsets) > largest_folded_offset; }
 
-// F32 arithmetic with a constant, whose values are empty if a node is anything else.
+// An F32 node that adds, subtracts, multiplies by or divides by a constant. For any other node, `values` is empty.
 struct ConstantStep {
   explicit ConstantStep(const Vertex& vertex) {
     using enum ElementwiseKind;
@@ -49,7 +50,7 @@ struct ConstantStep {
 
   bool adds() const { return kind == ElementwiseKind::add || kind == ElementwiseKind::subtract; }
 
-  // What the step makes of each of `offsets`. Its values repeat.
+  // The result of the step for each of `offsets`. The constant's values repeat if there are fewer of them.
   std::vector<float> applied_to(std::vector<float> offsets) const {
     for (std::size_t i = 0; i < offsets.size(); ++i) {
       const float x = offsets[i], c = values[i % values.size()];
@@ -66,7 +67,7 @@ struct ConstantStep {
   bool reversed = false;  // Whether the constant is the first operand.
 };
 
-// Whether a node can pass a large value on as it is: one that moves values, or an activation with no bound.
+// Whether a node can pass a large value on unchanged: a reshape, a transpose, or an unbounded activation.
 inline bool keeps_offsets(const Vertex& vertex) {
   using enum ActivationKind;
   if (!vertex.operation().is<ActivationSpec>())
@@ -75,8 +76,8 @@ inline bool keeps_offsets(const Vertex& vertex) {
   return kind != sigmoid && kind != tanh && kind != hard_sigmoid && kind != softsign;
 }
 
-// Whether one of the next few nodes adds or subtracts a constant that is large, or that takes away most of the
-// `offsets` that have been added to this node's result.
+// Whether one of the next few nodes adds or subtracts a constant that is large, or that shrinks `offsets` to less than
+// an eighth of their size. `offsets` are the constants that have been added to this node's result.
 inline bool cancels_later(const Vertex& vertex, const std::vector<float>& offsets = {}, int depth = pattern_depth) {
   if (depth == 0) return false;
   return std::ranges::any_of(vertex.uses[0], [&](const Use& use) {

@@ -1,4 +1,5 @@
-// Makes a function of each element a step of the layer or the chain before it, which keeps its name.
+// Fuses an element-wise node into the layer or the chain before it, as one more step. The layer or chain keeps its
+// name.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 
 namespace lanewise::detail {
 
-// What a pointwise node does to input k. Operands are numbered as its inputs are.
+// The steps that a pointwise node applies to its input k. A step's `operand` is an index into the node's inputs.
 inline std::vector<ChainStep> steps_of(Vertex& vertex, std::size_t k) {
   const Node& node = vertex.node;
   if (vertex.inputs[k].shape() != node.outputs[0].shape) return {};
@@ -28,12 +29,12 @@ inline std::vector<ChainStep> steps_of(Vertex& vertex, std::size_t k) {
            .params = vertex.inputs[k].info().affine()}};
 }
 
-// A node with steps, on its way to replacing `head` and what follows that.
+// Builds a node with steps, to replace `head` and the pointwise node that follows it.
 class Fusion {
  public:
   Fusion(Graph& graph, Vertex& head) : graph_(graph), head_(head), node_(head.node), inputs_(head.inputs) {}
 
-  // Each returns whether the head is of that kind.
+  // start_layer and start_chain return whether the head can be a layer with steps, or a chain, respectively.
   bool start_layer() {
     return start<FusedConv2dSpec>() || start<FusedDepthwiseConv2dSpec>() || start<FusedFullyConnectedSpec>() ||
            start<ScaledFullyConnectedSpec>();
@@ -48,7 +49,8 @@ class Fusion {
     return append(head_, k);
   }
 
-  // Takes in a node whose input k is the head's output, or a reshape of it.
+  // Appends the steps of `vertex`, whose input k is the head's output or a reshape of it, and puts the fused node in
+  // the place of both. Returns whether that succeeded.
   bool absorb(Vertex& vertex, std::size_t k) && {
     if (!append(vertex, k)) return false;
     node_.params = {vertex.output().info().params};
@@ -84,7 +86,7 @@ class Fusion {
         continue;
       }
       if (step.kind == StepKind::elementwise) {
-        // No step can read what an earlier one has replaced.
+        // The other operand cannot be the head's own output, as in y * y, because fusing removes that tensor.
         const Edge given = vertex.inputs[step.operand];
         const Edge operand = given == vertex.inputs[k] && &vertex != &head_ ? Edge() : as_operand(vertex, given);
         if (!operand) return false;
@@ -96,8 +98,8 @@ class Fusion {
     return !steps.empty() && steps_->size() <= most_steps;
   }
 
-  // An input of `vertex`, in a shape that broadcasts over the head's output in the same way. One that changes every few
-  // elements is left to Elementwise, which is faster at that.
+  // An input of `vertex`, reshaped if need be to broadcast over the head's output as it did over the vertex's. Null for
+  // an operand whose repeating pattern changes every few elements, since Elementwise is faster at that.
   Edge as_operand(const Vertex& vertex, Edge operand) {
     const Shape& own = vertex.node.outputs[0].shape;
     const std::optional<Repetition> repetition = repetition_of(operand.shape(), own);
@@ -114,7 +116,8 @@ class Fusion {
   std::vector<ChainStep>* steps_ = nullptr;  // In the node's options.
 };
 
-// Of two nodes that could take a vertex in, the later one does, so that no tensor has to live longer.
+// Fuses a pointwise vertex into the producer of one of its inputs. If both producers could take it, the one that runs
+// later is tried first, so that no tensor has to live longer.
 inline void fuse_steps(Graph& graph, Vertex& vertex, bool (Fusion::*start)()) {
   if (pointwise(vertex.output()) == nullptr) return;
   std::vector<std::pair<Vertex*, std::size_t>> heads;

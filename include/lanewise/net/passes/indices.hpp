@@ -1,5 +1,5 @@
-// Makes slices of gathers and scatters whose indices are constant and regular, as exporters write x[i] and
-// x[:, a:b] = y. A slice moves whole rows, lets transposes through, and is free if it is contiguous.
+// Replaces gathers and scatters by slices where the indices are constant and regular, which is how exporters write x[i]
+// and x[:, a:b] = y. A slice moves whole rows, lets transposes through, and is free if it is contiguous.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +27,7 @@ inline std::optional<std::size_t> position_at(const Constant& indices, std::size
   return static_cast<std::size_t>(index < 0 ? index + end : index);
 }
 
-// The indices must rise by equal steps.
+// The slice that equals a gather, or null unless the indices rise by equal steps. Indices 1, 3, 5 give the slice 1:6:2.
 inline Edge gather_as_slice(Graph& graph, const Vertex& gather, const Constant& indices) {
   const GatherOptions& options = *gather.node.options<GatherOptions>();
   const Edge x = gather.inputs[0];
@@ -48,7 +48,8 @@ inline Edge gather_as_slice(Graph& graph, const Vertex& gather, const Constant& 
   return graph.add(gather.node.name + "/slice", Operation::of<SliceSpec>(slice), {x});
 }
 
-// The box of `whole` that the rows of coordinates go through in the order of memory, if there is one.
+// The box of `whole` that the rows of `indices` list in memory order, if there is one. In a whole [4, 5], the rows (1,
+// 2), (1, 3), (2, 2), (2, 3) list the box with origin (1, 2) and shape [2, 2].
 inline std::optional<Box> indexed_box(const Constant& indices, const Shape& whole) {
   const std::size_t axes = indices.shape()[indices.shape().rank() - 1], rows = indices.shape().elements() / axes;
   Box box{first_corner(whole.rank()), whole};
@@ -69,7 +70,8 @@ inline std::optional<Box> indexed_box(const Constant& indices, const Shape& whol
   return box;
 }
 
-// A concat of the updates and of slices of the input: along each axis, what lies before the box and after it.
+// Rewrites a scatter into a box as a concat of the updates and of the slices of the input that lie before and after the
+// box along each axis.
 inline Edge scatter_as_concat(Graph& graph, const Vertex& scatter, const Constant& indices) {
   const Edge x = scatter.inputs[0];
   const std::optional<Box> box = indexed_box(indices, x.shape());
@@ -92,7 +94,8 @@ inline Edge scatter_as_concat(Graph& graph, const Vertex& scatter, const Constan
     rest.origin[axis] = start;
     rest.shape[axis] = box->shape[axis];
   }
-  // Other slices are copied twice. Following an index takes about as long as copying 64 bytes.
+  // A slice that is not contiguous is copied twice, so a scatter with few indices is cheaper as it is. Following one
+  // index takes about as long as copying 64 bytes.
   if (!contiguous && indices.shape().elements() < x.info().bytes() / 64) return {};
   if (pieces.size() == 1) return pieces[0];
   return graph.add(name + "/concat", Operation::of<ConcatSpec>(options), std::move(pieces));

@@ -1,7 +1,19 @@
-// Runs convolutions in NHWC, and removes the transposes that this or a reader has put around them.
+// Runs convolutions in NHWC, and removes the transposes that this pass or a reader has put around them.
 //
-// Each NCHW layer is wrapped in two transposes. A transpose then sinks through every operator that does not mind the
-// order of axes, until it meets another, with which it merges or cancels.
+// Each NCHW layer becomes an NHWC layer between two transposes. A transpose then sinks (moves towards the outputs) past
+// every operator that can work with its axes in any order, until it meets another transpose. The two merge into one, or
+// cancel. Below, F is `from_planar`, {0, 2, 3, 1}, which turns NCHW into NHWC, and T is its inverse, `to_planar`,
+// {0, 3, 1, 2}:
+//
+//   as given, in NCHW     x ------> conv ------> relu -> softmax(axis 1) ------------> conv ------> y
+//   layers wrapped        x -> F -> conv -> T -> relu -> softmax(axis 1) ------> F -> conv -> T -> y
+//   T sinks past relu     x -> F -> conv -> relu -> T -> softmax(axis 1) ------> F -> conv -> T -> y
+//   T sinks past softmax  x -> F -> conv -> relu ------> softmax(axis 3) -> T -> F -> conv -> T -> y
+//   T and F cancel        x -> F -> conv -> relu ------> softmax(axis 3) -----------> conv -> T -> y
+//
+// Options that name axes are renumbered on the way: the channels are axis 1 of [1, 8, 5, 7], but axis 3 of
+// [1, 5, 7, 8]. The drawing shows the stages apart, but the pass does them node by node, in the order of running. A
+// second sweep only merges transposes, and a third turns those that move no element into reshapes.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +31,7 @@ namespace lanewise::detail {
 
 class LayoutPass {
  public:
-  // One that does not sink transposes only merges them.
+  // If `sinks` is false, the pass only merges transposes.
   explicit LayoutPass(bool sinks) : sinks_(sinks) {}
 
   void operator()(Graph& graph, Vertex& vertex) {
@@ -40,7 +52,7 @@ class LayoutPass {
   }
 
  private:
-  // An operator with weights that is no mere function of each element: it is faster in NHWC, transposes and all.
+  // Whether an operator has weights and is not element-wise. Such a layer is faster in NHWC even with two transposes.
   static bool is_layer(const Vertex& vertex) {
     return !vertex.operation().constants.empty() && !vertex.operation().traits().in_place;
   }
@@ -53,13 +65,15 @@ class LayoutPass {
     return rank;
   }
 
-  // Whether an input's axes line up with the data's, as a condition's do.
+  // Whether input k must be transposed with the data, because their axes line up. The condition of a `where` is one.
   static bool follows_axes(const Vertex& vertex, std::size_t k) {
     const Traits& traits = vertex.operation().traits();
     return traits.axes == AxisRule::named || traits.is_data(k);
   }
 
-  // The order of the largest transposed input, if going round such transposes saves as much as the other inputs cost.
+  // The order of the transpose to sink past the vertex, which is that of its largest transposed input. Sinking saves
+  // the transpose of each input with that order, but adds one to the other inputs. Returns nothing if more elements
+  // would be added than saved.
   static std::optional<Axes> cheapest_order(const Vertex& vertex) {
     const std::size_t rank = data_rank(vertex);
     std::optional<Axes> order;
@@ -80,14 +94,14 @@ class LayoutPass {
     return spent <= saved ? order : std::nullopt;
   }
 
-  // The transpose of this tensor by this order, if there is one already.
+  // The cache entry for the transpose of this tensor by this order. It is a null edge if none has been made.
   Edge& known(const Transposed& wanted) {
     std::size_t digits = 0;
     for (const int axis : wanted.order) digits = digits * max_rank + to_size(axis);
     return made_[{&wanted.source.info(), digits}];
   }
 
-  // x, transposed. It merges with a transpose that made x, and is made once however many ask for it.
+  // x transposed by `order`. If x comes from a transpose, the two merge. An equal transpose made earlier is reused.
   Edge transposed(Edge x, Axes order, std::string_view layout) {
     if (const auto inner = as_transposed(x)) {
       x = inner->source;
@@ -112,8 +126,10 @@ class LayoutPass {
     else graph_->replace(output, made);
   }
 
-  // The vertex's output is `x`, transposed by `order` unless that is empty. If x is a reshaped transpose, and the
-  // reshape only splits and merges axes, then all of it is one transpose of finer axes.
+  // Merges a transpose, a reshape and an optional second transpose. The vertex's output is `x`, transposed by `order`
+  // unless that is empty. If x is a reshaped transpose, and the reshape only splits and merges axes, then the sequence
+  // is one transpose of finer axes. For example, [6, 4] transposed to [4, 6] and reshaped to [4, 2, 3] equals [6, 4]
+  // reshaped to [2, 3, 4] and transposed by {2, 0, 1}.
   void rearrange(Vertex& vertex, Edge x, const Axes& order) {
     const Edge middle = before_reshapes(x);
     const std::optional<Transposed> inner = as_transposed(middle);
@@ -123,8 +139,8 @@ class LayoutPass {
     const Shape fine = permuted(*factors, undo), shape = vertex.output().shape();
     const Axes whole = order.empty() ? inverse(undo) : composed(inverse(undo), refined(order, x.shape(), *factors));
 
-    // It is better to end with a transpose of whole axes, which can sink further. An image is worth a second transpose
-    // before that, as for a shuffle of its channels.
+    // Prefer to end with a transpose of the output's own axes, since that can sink further. For an image, this is worth
+    // doing even if it needs another transpose of the finer axes first, as a shuffle of channels does.
     const auto before = [&](const Axes& last) { return composed(whole, refined(last, shape, permuted(fine, whole))); };
     Axes last = source_order(shape, permuted(fine, whole), whole);
     const bool image =
@@ -139,7 +155,8 @@ class LayoutPass {
     graph_->replace(vertex.output(), transposed(merged, inverse(last), vertex.output().info().layout));
   }
 
-  // Replaces the vertex by one that reads its inputs with `order` undone, and whose outputs are transposed by it.
+  // Moves a transpose from before the vertex to after it. A copy of the vertex reads the inputs transposed by the
+  // inverse of `order`, and its outputs are transposed by `order`.
   void sink(Vertex& vertex, const Axes& order) {
     const bool image = vertex.operation().traits().axes == AxisRule::image;
     Node node = vertex.node;
@@ -170,8 +187,8 @@ class LayoutPass {
 
   bool sinks_;
   Graph* graph_ = nullptr;
-  std::string name_;                                                 // Of the vertex that is being rewritten.
-  std::map<std::pair<const Description*, std::size_t>, Edge> made_;  // Transposes, by what they read.
+  std::string name_;                                                 // The name of the vertex that is being rewritten.
+  std::map<std::pair<const Description*, std::size_t>, Edge> made_;  // Known transposes, by source and order.
 };
 
 // A transpose that moves no element is a reshape.

@@ -1,5 +1,5 @@
 // The pieces that patterns are written with. Each takes a tensor and says how it was made. All accept the null edge,
-// and match only F32 nodes with no clamp.
+// and match only F32 nodes. All but `made_by` also refuse a node that has a clamp.
 #pragma once
 
 #include <cmath>
@@ -13,7 +13,7 @@
 
 namespace lanewise::detail {
 
-// Exporters round their constants. This much keeps a rewrite within the usual error.
+// Compares constants, which exporters round. A relative tolerance of 1e-6 keeps a rewrite within the usual error.
 inline bool is_close(double value, double wanted) { return std::abs(value - wanted) <= 1e-6 * std::abs(wanted); }
 
 // The value of an F32 constant of one element.
@@ -23,7 +23,7 @@ inline std::optional<double> scalar_of(Edge edge) {
   return constant->values<float>()[0];
 }
 
-// The node that makes an F32 tensor, if it has this spec and its option `kind` is this.
+// The node that makes an F32 tensor, if it has spec S and its option `kind` equals `kind`. Otherwise null.
 template <OperatorSpec S, class Kind>
 const Vertex* made_by(Edge edge, Kind kind) {
   const Vertex* const vertex = producer<S>(edge);
@@ -31,7 +31,7 @@ const Vertex* made_by(Edge edge, Kind kind) {
   return matches && edge.info().is<F32>() ? vertex : nullptr;
 }
 
-// The input of a function of one tensor.
+// For a tensor f(x), where f is the unary function `kind`, returns x. Otherwise the null edge.
 inline Edge argument(Edge edge, UnaryKind kind) {
   const Vertex* const vertex = made_by<UnarySpec>(edge, kind);
   return vertex != nullptr ? vertex->inputs[0] : Edge();
@@ -42,7 +42,7 @@ struct Operands {
 
   explicit operator bool() const { return static_cast<bool>(a); }
   Operands swapped() const { return {b, a}; }
-  // With a constant last, if there is one.
+  // The operands, swapped if the first is a constant.
   Operands constant_last() const { return a && a.constant() != nullptr ? swapped() : *this; }
 };
 
@@ -58,7 +58,7 @@ struct Linear {
   double scale = 1, offset = 0;
 };
 
-// One step of arithmetic with a scalar that does not broadcast the tensor.
+// Matches one node that negates a tensor or does arithmetic with a finite scalar, without changing the tensor's shape.
 inline std::optional<Linear> scalar_step(Edge edge) {
   using enum ElementwiseKind;
   if (const Edge x = argument(edge, UnaryKind::neg)) return Linear{x, -1};
@@ -78,8 +78,8 @@ inline std::optional<Linear> scalar_step(Edge edge) {
 // The most nodes that a pattern looks through at a time, so that a pass takes linear time.
 inline constexpr int pattern_depth = 6;
 
-// Through arithmetic with scalars, as far as a tensor that several nodes read. It takes in one offset at most, because
-// two may cancel: (x + c) - c is not x, but x rounded to the precision of c.
+// Writes a tensor as scale * x + offset, by following scalar steps back until a tensor that several nodes read. It
+// includes one offset at most, because two may cancel: (x + c) - c is not x, but x rounded to the precision of c.
 inline Linear linear(Edge edge) {
   Linear result{edge};
   bool has_offset = false;
@@ -97,7 +97,7 @@ struct Power {
   double exponent = 1;
 };
 
-// One power, root or reciprocal. The base is null if it is none.
+// Matches one power, root or reciprocal. The base is null if the tensor is none of those.
 inline Power power_step(Edge edge) {
   using enum UnaryKind;
   for (const auto& [kind, exponent] : {std::pair{square, 2.0}, {sqrt, 0.5}, {rsqrt, -0.5}, {reciprocal, -1.0}}) {

@@ -15,7 +15,7 @@ namespace lanewise::detail {
 // From NHWC to NCHW, and back.
 inline constexpr Axes to_planar{0, 3, 1, 2}, from_planar{0, 2, 3, 1};
 
-// With axes of extent 1 in front, as broadcasting adds them.
+// The shape padded to `rank` with leading axes of extent 1, as in broadcasting.
 inline Shape with_rank(const Shape& shape, std::size_t rank) {
   Shape result;
   while (result.rank() + shape.rank() < rank) result.push_back(1);

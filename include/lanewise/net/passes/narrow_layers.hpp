@@ -1,6 +1,7 @@
-// The matrix kernel has an output channel in each lane, so a convolution with few of them leaves most lanes idle. Such
-// a layer becomes one whose channels are those of a block of adjacent pixels. Its window covers all of theirs, its
-// stride is the block's, and each pixel's weights lie among zeros at their own offset:
+// The matrix kernel has an output channel in each lane, so a convolution with few output channels leaves most lanes
+// idle. This pass makes such a layer compute a block of adjacent pixels at once, as extra output channels. The new
+// window covers the windows of all the block's pixels, the new stride steps a whole block, and each pixel's weights lie
+// among zeros at their own offset:
 //
 //   a b c, at stride 1    becomes    a b c 0, at stride 2
 //                                    0 a b c
@@ -29,7 +30,8 @@ class PixelBlocks {
  public:
   PixelBlocks(const Filter& filter, const Window& window) : filter_(filter), window_(window) {}
 
-  // Of the blocks that cost little more with any width of vector, takes the one that saves most, if any is worth it.
+  // Chooses the block with the largest product of speed-ups at 4, 8 and 16 lanes. The product must exceed 1.5, and no
+  // single speed-up may be below 0.9. Returns whether any block qualifies.
   bool choose() {
     const std::size_t channels = filter_.outputs.extent;
     if (channels == 0 || filter_.depth() == 0 || filter_.depth() > 4096 ||
@@ -60,7 +62,8 @@ class PixelBlocks {
   WindowAxis rows() const { return in_blocks(window_.rows, height_); }
   WindowAxis columns() const { return in_blocks(window_.columns, width_); }
 
-  // The new layer's weights and bias. Its outputs go by the block's rows, then its columns, then the old channels.
+  // The new layer's weights and bias. Its output channel for the pixel (row, column) of a block and the old channel c
+  // is (row * width_ + column) * channels + c.
   std::vector<Constant> constants(const std::vector<Constant>& old) const {
     std::vector<Constant> all{weights(old[0])};
     if (old.size() == 1 || !old[1].present()) return all;
@@ -70,7 +73,7 @@ class PixelBlocks {
     return all;
   }
 
-  // The new layer's output as the old one's pixels, without those that overhang the image.
+  // Rearranges the new layer's output into the old layer's pixels, and drops the pixels that overhang the image.
   Edge unblocked(Graph& graph, const std::string& name, Edge y) const {
     const std::size_t batch = y.shape()[0], down = rows().output, across = columns().output;
     const std::size_t channels = filter_.outputs.extent;
@@ -95,7 +98,8 @@ class PixelBlocks {
     return axis;
   }
 
-  // In multiply-adds of vectors. Storing a vector, or moving a row of a block, counts as several.
+  // The layer's cost with this block, in vector multiply-adds. Storing a vector, or moving a row of a block, counts as
+  // `move` of them.
   double cost(std::size_t height, std::size_t width, std::size_t lanes) const {
     constexpr std::size_t move = 8;
     const WindowAxis down = in_blocks(window_.rows, height), across = in_blocks(window_.columns, width);
@@ -121,7 +125,7 @@ class PixelBlocks {
     const Description info =
         old.info().with_shape(image ? Shape{outputs, height, width, inputs} : Shape{outputs, width, inputs});
     Buffer<std::byte> memory(info.bytes());
-    // The low bytes of the zero point are a stored 0 of any type.
+    // Fills the weights with the real value 0. For any element type, that is stored as the low bytes of the zero point.
     for (std::size_t at = 0; at < memory.size(); at += size) std::memcpy(&memory[at], &given.affine.zero_point, size);
     for (std::size_t o = 0; o < outputs; ++o) {
       const std::size_t top = o / channels / width_ * window_.rows.stride;

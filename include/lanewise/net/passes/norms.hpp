@@ -15,12 +15,14 @@
 
 namespace lanewise::detail {
 
-// A statistic of each set of x's elements. A set spans the axes whose bits are set.
+// The sets of x's elements over which a statistic is taken. Each set spans the axes whose bits are set in `axes`: for x
+// [2, 3, 4] and axes 0b100, there are 6 sets of 4 elements.
 struct Sets {
   Edge x;
   unsigned axes = 0;
 
-  // Whether a tensor with an element for each set would be broadcast over x set by set.
+  // Whether the statistics line up with x when broadcast: for x [2, 3, 4] normalised along its last axis, [2, 3, 1]
+  // does and [2, 3] does not.
   bool line_up_with(Edge statistic) const {
     return with_rank(statistic.shape(), x.shape().rank()) == reduced_shape(x.shape(), axes, true);
   }
@@ -28,7 +30,7 @@ struct Sets {
   friend bool operator==(const Sets&, const Sets&) = default;
 };
 
-// What a tensor is the mean of, through any reshapes.
+// If a tensor is a mean, perhaps reshaped, the sets that were averaged. Otherwise the result's `x` is null.
 inline Sets mean_of(Edge edge) {
   const Vertex* const mean = made_by<ReduceSpec>(before_reshapes(edge), ReduceKind::mean);
   if (mean == nullptr) return {};
@@ -38,7 +40,7 @@ inline Sets mean_of(Edge edge) {
           axis_bits(check, mean->node.options<ReduceOptions>()->axes, shape) & ((1U << shape.rank()) - 1)};
 }
 
-// For x - mean(x).
+// Matches x - mean(x), and returns the sets of the mean.
 inline Sets centred(Edge edge) {
   const Operands both = operands(edge, ElementwiseKind::subtract);
   const Sets sets = mean_of(both.b);
@@ -57,7 +59,7 @@ struct Spread {
   }
 };
 
-// For a tensor that is a spread to the power of 1 or -1.
+// Matches a spread raised to `exponent`, which is 1 or -1.
 inline std::optional<Spread> spread_of(Edge edge, double exponent) {
   Power power{before_reshapes(edge)};
   for (int depth = 0; depth < 2 && power.exponent != exponent / 2; ++depth) {
@@ -78,8 +80,8 @@ inline Edge add_image_norm(Graph& graph, const std::string& name, Operation norm
   return {graph.add({.name = name, .recipe = {.operation = std::move(norm), .data = {.layout = NHWC::name}}}, {x})};
 }
 
-// The norm for these sets. Keras's instance and group norms span all axes but the batch and one other; any other
-// choice of axes is moved to the end.
+// Adds the norm over these sets. Keras's instance norm spans H and W of [N, H, W, C], and its group norm spans H, W and
+// the last axis of [N, H, W, groups, C / groups]. Any other axes are transposed to the end, for a layer or RMS norm.
 inline Edge add_norm(Graph& graph, const std::string& name, const Sets& sets, bool about_mean, float epsilon) {
   const Shape& shape = sets.x.shape();
   if (about_mean && shape.rank() == 4 && sets.axes == 0b0110)
@@ -111,7 +113,8 @@ inline Edge divided_norm(Graph& graph, const std::string& name, Operands both, d
   return both.a == spread->deviation.x ? add_norm(graph, name, spread->deviation, false, spread->epsilon) : Edge();
 }
 
-// For beta - mean * gain, however the sign is written. Beta is null if there is none.
+// Matches beta - mean * gain, however the sign is written. Returns beta, which is the null edge if the expression has
+// none, or nothing if there is no match.
 inline std::optional<Edge> beta_in(Edge offset, const Sets& sets, Edge gain) {
   Edge term = before_reshapes(offset), beta;
   double sign = 1;
@@ -173,7 +176,7 @@ struct GroupedNorm {
   float epsilon = 0;
 };
 
-// It is an instance norm between transposes, or a layer norm with no weights over all axes but the first two.
+// Matches an instance norm between transposes, or a layer norm with no weights over all axes but the first two.
 inline GroupedNorm grouped_norm(Edge edge) {
   if (const Vertex* const norm = producer<LayerNormSpec>(edge)) {
     const auto [axis, epsilon] = *norm->node.options<LayerNormOptions>();

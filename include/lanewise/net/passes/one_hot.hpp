@@ -17,7 +17,7 @@
 
 namespace lanewise::detail {
 
-// The integers, one for each row, that a tensor is the one-hot form of.
+// Matches cast(labels == [0, 1, 2, ...]), and returns the labels, of which there is one for each row.
 inline Edge one_hot_labels(Edge rows) {
   const Vertex* const cast = producer<CastSpec>(rows);
   const Vertex* const compare = cast != nullptr ? producer<CompareSpec>(cast->inputs[0]) : nullptr;
@@ -33,8 +33,8 @@ inline Edge one_hot_labels(Edge rows) {
   return labels;
 }
 
-// The table's last row is the bias alone. Labels that are no class are clamped to -1 or to the number of classes, and
-// both pick that row.
+// Row i of the table is the layer's output for class i, and an extra last row is the bias alone. Labels that are out of
+// range are clamped to -1 or to the number of classes, and both of those pick the last row.
 inline void look_up_one_hot(Graph& graph, Vertex& layer) {
   if (producer<FullyConnectedSpec>(layer.output()) == nullptr || !layer.output().info().is<F32>()) return;
   const auto [weights, bias, options] = layer.operation().arguments<FullyConnectedSpec>();
@@ -44,7 +44,8 @@ inline void look_up_one_hot(Graph& graph, Vertex& layer) {
   Checker check("look_up_one_hot");
   const Filter filter = filter_of(check, weights, 2);
   const std::size_t classes = filter.inputs.extent, outputs = filter.outputs.extent;
-  // A clamp's limits are floats, and the table should be no larger than what the layer reads.
+  // The number of classes must be exact as a float, since it becomes a clamp's limit. The table should also be no
+  // larger than the one-hot input that it replaces.
   if (classes >= 1 << 24 || outputs > labels.shape().elements()) return;
   FilterReader reader("look_up_one_hot", {}, filter, weights, bias, nullptr);
   std::vector<float> table((classes + 1) * outputs);

@@ -47,7 +47,8 @@ inline bool keeps_memory_order(const Shape& input, const Axes& order) {
   return true;
 }
 
-// What is left of an order once the output axes whose bits are set have gone from both sides.
+// The order that remains when the output axes whose bits are set are removed from both the output and the input.
+// Removing output axis 1 from {0, 3, 1, 2} leaves {0, 1, 2}.
 inline Axes without_axes(const Axes& order, unsigned dropped) {
   Axes result;
   for (std::size_t axis = 0; axis < order.size(); ++axis) {
@@ -60,7 +61,8 @@ inline Axes without_axes(const Axes& order, unsigned dropped) {
   return result;
 }
 
-// The coarsest shape from which both are made by merging neighbouring axes, if there is one. None of its extents is 1.
+// The coarsest shape from which both `a` and `b` can be made by merging neighbouring axes, if there is one. None of its
+// extents is 1. [6, 4] and [2, 12] give [2, 3, 4], while [2, 3] and [3, 2] give nothing.
 inline std::optional<Shape> common_factors(const Shape& a, const Shape& b) {
   Shape factors;
   for (std::size_t i = 0, j = 0, left = 1, right = 1;;) {
@@ -75,7 +77,8 @@ inline std::optional<Shape> common_factors(const Shape& a, const Shape& b) {
   }
 }
 
-// A transpose of `shape`, as one of the finer axes `factors` that make it up.
+// Rewrites a transpose of `shape` as a transpose of the finer axes `factors` that make it up. For shape [6, 4] and
+// factors [2, 3, 4], the order {1, 0} becomes {2, 0, 1}.
 inline Axes refined(const Axes& order, const Shape& shape, const Shape& factors) {
   std::size_t starts[max_rank + 1] = {};  // The first factor of each axis.
   for (std::size_t axis = 0, next = 0; axis < shape.rank(); starts[++axis] = next) {
@@ -88,8 +91,9 @@ inline Axes refined(const Axes& order, const Shape& shape, const Shape& factors)
   return result;
 }
 
-// The axes of `shape` in the order in which a source has them. `factors` make up the shape, and factor i is axis
-// order[i] of the source. An axis goes by its first factor, and one of extent 1 follows the axis before it.
+// The axes of `shape`, sorted by where they lie in a source tensor. `factors` make up the shape, and factor i is axis
+// order[i] of the source. An axis is sorted by its first factor, and an axis of extent 1 follows the axis before it.
+// For shape [4, 6], factors [4, 2, 3] and order {2, 0, 1}, the result is {1, 0}.
 inline Axes source_order(const Shape& shape, const Shape& factors, const Axes& order) {
   Axes keys, axes;
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {

@@ -1,5 +1,5 @@
-// Runs a float node on quantised values, where its inputs have just been converted from those and its output is
-// converted back. This is how ONNX writes a quantised model.
+// Replaces dequantise, a float node and quantise by the same node on the quantised values. ONNX writes a quantised
+// model in that three-node form.
 #pragma once
 
 #include <cstddef>
@@ -34,7 +34,8 @@ inline Vertex* rearrangement(Edge edge) {
   return producer<ReshapeSpec>(edge) != nullptr ? edge.from : producer<TransposeSpec>(edge);
 }
 
-// The quantised tensor that a float one was converted from, reshaped and transposed as that has been since.
+// The quantised tensor that a float tensor was converted from, or null. Any reshapes and transposes since the
+// conversion are repeated on the quantised tensor.
 inline Edge quantised_source(Graph& graph, Edge edge, int depth = pattern_depth) {
   if (const Vertex* const convert = dtype_conversion(edge))
     return convert->inputs[0].info().kind() == DtypeKind::affine ? convert->inputs[0] : Edge();
@@ -51,7 +52,8 @@ inline bool may_quantise(const Vertex& vertex) {
          !operation.is<ConvertSpec>() && !operation.is<CastSpec>();
 }
 
-// A float tensor that only one node reads, computed in the dtype and with the parameters of `wanted` instead.
+// Computes a float tensor that has only one reader directly in the dtype and parameters of `wanted`. Null if its node
+// cannot run on quantised inputs.
 inline Edge quantised_result(Graph& graph, Edge edge, const Description& wanted, int depth = pattern_depth) {
   Vertex* const vertex = producer(edge);
   if (vertex == nullptr || edge.readers() != 1 || !may_quantise(*vertex)) return {};

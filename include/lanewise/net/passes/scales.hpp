@@ -1,5 +1,5 @@
-// Folds arithmetic with a constant for each channel into the weights and the bias of the F32 layer before it, and
-// multiplication or division by one into the weights of the layer after it. The layer keeps its name.
+// Folds arithmetic with a constant for each channel into the weights and the bias of the F32 layer before it. Also
+// folds multiplication or division by such a constant into the weights of the layer after it. The layer keeps its name.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,8 @@ namespace lanewise::detail {
 struct ChannelMap {
   ChannelMap(Edge source, std::size_t channels) : x(source), scales(channels, 1), offsets(channels, 0) {}
 
-  // The same values, from one node further back. That node's clamp is left to the caller.
+  // The map extended back through the node that makes x, so that it gives the same values from that node's input. The
+  // caller must deal with that node's clamp.
   std::optional<ChannelMap> extended() const {
     using enum ElementwiseKind;
     const Vertex* const vertex = producer<ElementwiseSpec>(x);
@@ -81,7 +82,8 @@ class ScaleFolder {
     graph.replace(vertex.output(), between);
   }
 
-  // An offset stays where it is. In w * (x - c), the subtraction is exact where x is near c, and w * x - w * c is not.
+  // Folds the scales before a layer into its weights. Offsets are not folded: in w * (x - c), the subtraction is exact
+  // where x is near c, and in w * x - w * c it is not.
   void fold_input(Graph& graph, Vertex& layer) {
     const Edge input = layer.inputs[0];
     const Operation& operation = layer.operation();
@@ -98,8 +100,8 @@ class ScaleFolder {
       graph.reconnect(layer, 0, map.x);
   }
 
-  // Makes the layer compute after(layer(before(x))), unless it counts, its bias would be large or a weight would not
-  // be finite. `before` only multiplies.
+  // Makes the layer compute after(layer(before(x))). Returns false if its sums may be exact (see `counts`), its bias
+  // would be large or a weight would not be finite. `before` must have no offsets.
   bool fold(Operation& layer, const ChannelMap& before, const ChannelMap& after) {
     if (counts(layer)) return false;
     Checker check("fold_scales");
@@ -149,7 +151,7 @@ class ScaleFolder {
     return Constant(weights.info(), memory).as_weights(weights.weights().order);
   }
 
-  // Quantised weights keep their values, and take positive factors in their scales.
+  // Multiplies the scales of quantised weights by those of `after`, which must be positive. The stored values stay.
   static std::optional<Constant> rescaled(const Constant& weights, const ChannelMap& after) {
     const Weights old = weights.weights();
     std::vector<float> scales(after.scales.size());
@@ -161,7 +163,9 @@ class ScaleFolder {
     return weights.as_weights(old.order, std::move(scales));
   }
 
-  std::size_t room_ = std::size_t{1} << 28;  // For copies of weights, which any number of layers may have shared.
+  // The bytes still allowed for scaled copies of weights. Any number of layers may share one tensor of weights, and
+  // each needs its own copy.
+  std::size_t room_ = std::size_t{1} << 28;
 };
 
 inline void fold_scales(Graph& graph) {

@@ -1,6 +1,7 @@
 // A shuffle of channels joins k tensors along an inner axis, and transposes [pixels, k, channels] to
-// [pixels, channels, k]. If they are joined along a new first axis instead, each lies in one run of the whole, so the
-// concat moves nothing, and the transpose is of one long matrix rather than of a small one for each pixel.
+// [pixels, channels, k]. This pass joins them along a new first axis instead, as [k, pixels, channels]. Each tensor is
+// then contiguous in the whole, so the concat moves nothing, and the transpose is of one long matrix rather than of a
+// small one for each pixel.
 #pragma once
 
 #include <cstddef>

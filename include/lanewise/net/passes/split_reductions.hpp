@@ -10,7 +10,7 @@
 
 namespace lanewise::detail {
 
-// The links take the node's name plus _0, _1 and so on, and reduce the axes in rising order.
+// The new nodes take the old node's name plus _0, _1 and so on, and reduce the axes in rising order.
 inline void split_reduction(Graph& graph, Vertex& vertex) {
   const auto* const options = vertex.node.options<ReduceOptions>();
   Edge result = vertex.inputs[0];

@@ -1,4 +1,4 @@
-// Makes one table of the nodes that take an 8-bit tensor to another, element by element, even by way of floats.
+// Replaces element-wise nodes from one 8-bit tensor to another by one lookup table, even if they go through floats.
 //
 // The table comes from running those very nodes on all 256 values, so the results do not change.
 #pragma once
@@ -21,7 +21,7 @@ namespace lanewise::detail {
 
 inline bool holds_bytes(Edge edge) { return edge.info().kind() == DtypeKind::affine && edge.info().element_size == 1; }
 
-// The node that makes a tensor, if a chain has steps for it.
+// The node that makes a tensor, if it is of a kind that can become steps of a chain.
 inline Vertex* pointwise(Edge edge) {
   Vertex* const vertex = producer(edge);
   return vertex != nullptr && is_any_of<ActivationSpec, UnarySpec, ElementwiseSpec, ChainSpec>(vertex->operation())
@@ -31,7 +31,7 @@ inline Vertex* pointwise(Edge edge) {
 
 class Tabulation {
  public:
-  // It looks through up to `most_nodes`, from `result` back.
+  // Tabulates up to `most_nodes` nodes, working back from `result`.
   Tabulation(Edge result, int most_nodes) : shape_(result.shape()), most_nodes_(most_nodes) {
     const auto values = holds_bytes(result) && shape_.elements() > 1 ? values_of(result) : std::nullopt;
     if (!values || nodes == 0 || source.info().dtype != result.info().dtype) return;
@@ -39,7 +39,8 @@ class Tabulation {
     step = {.kind = StepKind::table, .table = {table.begin(), table.end()}, .params = source.info().affine()};
   }
 
-  std::optional<ChainStep> step;  // From `source` to the result, if that depends on nothing else.
+  // The table from `source` to the result. Empty if there is none, as when the result depends on another tensor too.
+  std::optional<ChainStep> step;
   Edge source;
   int nodes = 0;
 
@@ -48,7 +49,8 @@ class Tabulation {
     return edge.info().with_shape({size}).with_layout(Plain::name);
   }
 
-  // Bytes are a source unless they are a function of one tensor, and are made for this result alone.
+  // Whether the node that makes `edge` goes into the table. An intermediate 8-bit tensor becomes the table's source
+  // instead, unless it has one reader and its node has only one input that is not constant.
   bool looks_through(Edge edge) const {
     if (nodes == most_nodes_ || edge.shape() != shape_) return false;
     if (pointwise(edge) == nullptr && dtype_conversion(edge) == nullptr) return false;

@@ -1,8 +1,8 @@
 // Raises the precision of the nodes that do the most harm, until the outputs' error is within the budget.
 //
-// A node's harm is the squared error of the outputs when it alone is quantised. Rounding errors are nearly independent,
-// so harms add up. The node with the most harm for the cost of its next precision goes first. The sum of the harms says
-// when the budget may be met, and a measurement of the whole network decides.
+// A node's harm is the squared error of the outputs when that node alone is quantised. Rounding errors are nearly
+// independent, so harms add up. The node with the highest ratio of harm to the cost of its next precision is raised
+// first. The sum of the harms predicts when the budget is met, and a measurement of the whole network then checks that.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +20,7 @@ namespace lanewise::detail {
 
 struct Outcome {
   PrecisionMap selection;
-  Judge::Errors errors;                   // As the judge has measured them for the selection.
+  Judge::Errors errors;                   // The errors that the judge measured for `selection`.
   std::vector<std::string> kept_float{};  // The nodes that the search has returned to F32.
 };
 
@@ -36,8 +36,9 @@ class BudgetSearch {
         compile_(std::move(compile)),
         harms_(graph.order().size()) {}
 
-  // It ends within the budget, or with every operation in F32. The judging samples guide the search, so the result
-  // suits them better than it will suit other inputs. It therefore aims at 80% of the budget.
+  // Raises precisions until the error is within the budget, or every operation is in F32. The judging samples guide the
+  // search, so the result suits them better than it will suit other inputs. The search therefore aims at 80% of the
+  // budget.
   Failure meet(double budget, SampleSet& samples) {
     if (worst_of(outcome.errors) <= budget) return {};
     if (Failure failure = judge_.keep_worst_samples()) return failure;
@@ -48,7 +49,7 @@ class BudgetSearch {
     const double aim = 0.8 * budget;
     while (worst_of(outcome.errors) > aim && !movable().empty()) {
       const Outcome before = outcome;
-      // Large errors do not add up so simply, so a round removes at most two thirds of the harm.
+      // The harms of large errors do not simply add up, so a round aims to remove at most two thirds of the total.
       const double ratio = aim / worst_of(outcome.errors), target = total_harm() * std::max(ratio * ratio, 1.0 / 3);
       do {
         if (Failure failure = raise_worst()) return failure;
@@ -86,7 +87,7 @@ class BudgetSearch {
     alone[vertex] = outcome.selection[vertex];
     const Result<Judge::Errors> estimate = judge_.estimate(compile_(alone));
     if (!estimate) return Error{estimate.message()};
-    constexpr double most_error = 1e3;  // It keeps the sums finite.
+    constexpr double most_error = 1e3;  // This cap keeps the sums finite.
     double& harm = harms_[vertex.position] = 0;
     for (const double error : estimate.value()) harm += std::min(error, most_error) * std::min(error, most_error);
     return {};
@@ -118,7 +119,7 @@ class BudgetSearch {
   const Candidates& candidates_;
   Judge& judge_;
   Compile compile_;
-  std::vector<double> harms_;  // Of each node, at its present precision.
+  std::vector<double> harms_;  // The harm of each node, at its present precision.
 };
 
 }  // namespace lanewise::detail

@@ -13,13 +13,14 @@
 
 namespace lanewise::detail {
 
-// stored = quantise(real * factors[channel], params). No factors stand for ones.
+// stored = quantise(real * factors[channel], params). If `factors` is empty, every factor is 1.
 struct Encoding {
   AnyParams params{};
   std::span<const float> factors{};
 };
 
-// If only an activation reads the tensor, the values beyond which that is flat to within a small part of a step.
+// If only an activation reads the tensor, the interval outside which that activation is flat, to within a small part of
+// a step. Otherwise no limits.
 inline Clamp values_that_matter(Edge tensor) {
   using enum ActivationKind;
   if (tensor.readers() != 1) return {};
@@ -37,7 +38,8 @@ inline Clamp values_that_matter(Edge tensor) {
   }
 }
 
-// A tensor that only an activation between layers reads may saturate where that is flat, and gets finer steps for it.
+// Narrows the range of each tensor that only a quantised activation reads. Saturating where the activation is flat does
+// no harm, and the narrower range gives finer steps.
 inline void trim_flat_ends(const Graph& graph, const PrecisionMap& fastest, PerTensor<ChannelRanges>& ranges) {
   for (const Vertex* const vertex : graph.order()) {
     if (!vertex->operation().is<ActivationSpec>() || !fastest.quantises(*vertex)) continue;
@@ -72,8 +74,8 @@ class Encodings {
     if (equalised) equalised->count(values, equalising_.factors(tensor));
   }
 
-  // Tensors that are concatenated, max-pooled or only moved share their parameters. The selection may quantise only
-  // nodes that the fastest one does.
+  // Tensors that are concatenated, max-pooled or only moved share their parameters. `selection` may quantise only nodes
+  // that the constructor's `fastest` quantises.
   PerTensor<Encoding> choose(const PrecisionMap& selection) {
     const PerTensor<std::span<const float>> factors = equalising_.factors(selection);
     TensorSets sharing(graph_);
@@ -102,14 +104,15 @@ class Encodings {
   }
 
  private:
-  // For each tensor, the position of its node, the number of the output, and whether it has factors.
+  // Tensors that share parameters. Each is given by its node's position, its output number, and whether it has factors.
   using Sharers = std::vector<std::tuple<std::size_t, std::size_t, bool>>;
 
   struct Histograms {
     std::optional<Histogram> plain, equalised;
   };
 
-  // Constants alone keep their whole range, since all their values are known.
+  // The range for tensors that share parameters. If all are constants, none of it is cut off, since every value is
+  // known.
   ValueRange range_of(const Sharers& sharers) const {
     std::vector<const Histogram*> parts;
     ValueRange whole;
@@ -133,7 +136,7 @@ class Encodings {
   const QuantiseOptions& options_;
   Equalising equalising_;
   PerTensor<Histograms> histograms_;
-  std::map<Sharers, AnyParams> chosen_;  // Many selections are tried, and most sets of tensors recur.
+  std::map<Sharers, AnyParams> chosen_;  // A cache: many selections are tried, and most sets of tensors recur.
 };
 
 }  // namespace lanewise::detail

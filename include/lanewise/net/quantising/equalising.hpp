@@ -1,9 +1,10 @@
 // Gives each channel of a quantised tensor a scale of its own, with kernels that know only one scale for a tensor.
 //
-// If one channel reaches 100 and another 1, the second gets two or three of the 256 steps. So the layer that makes it
-// multiplies that channel's weights and bias by a factor such as 64, and the layers that read it divide theirs by the
-// same. Nodes in between carry the factor if f(k * x) = k * f(x), as ReLU, pools and sums of two tensors do. Where the
-// tensor is converted to or from F32, a multiplication applies or removes the factors.
+// If one channel reaches 100 and another 1, the second gets two or three of the 256 steps. So the layer that makes the
+// tensor multiplies that channel's weights and bias by a factor such as 64, and the layers that read the tensor divide
+// their weights for that channel by the same factor. Nodes in between carry the factor if f(k * x) = k * f(x), as ReLU,
+// pools and sums of two tensors do. Where the tensor is converted to or from F32, a multiplication applies or removes
+// the factors.
 #pragma once
 
 #include <algorithm>
@@ -21,11 +22,11 @@
 
 namespace lanewise::detail {
 
-// A lower limit of 0 commutes with a factor. So does an upper limit above it, such as ReLU6's, because no factor takes
-// a channel beyond the greatest value that its tensor has had.
+// Whether a clamp can be applied unchanged to values that have factors. A lower limit of 0 can. So can a positive upper
+// limit with it, such as ReLU6's, because no factor takes a channel beyond the greatest value seen in its tensor.
 inline bool commutes_with_factors(const Clamp& clamp) { return is_open(clamp) || clamp.min == 0; }
 
-// The tensors of a node that may have factors, all the same ones, without changing what the node computes.
+// The tensors of a node that can all be multiplied by the same factors without changing what the node computes.
 inline std::vector<Edge> tensors_carrying_factors(Vertex& vertex) {
   if (!vertex.is_operation()) return {};
   const Operation& operation = vertex.operation();
@@ -60,7 +61,7 @@ inline std::vector<Edge> tensors_carrying_factors(Vertex& vertex) {
   return carries && is_like_output(x) ? std::vector{y, x} : std::vector<Edge>();
 }
 
-// The tensors of a node that may have any factors, because its weights can take them in.
+// The tensors of a layer that can each have any factors, because its weights can be scaled to match.
 inline std::vector<Edge> tensors_absorbing_factors(Vertex& vertex) {
   if (!FloatWeights::held_by(vertex) || !FloatWeights::has_channels_last(vertex)) return {};
   if (!commutes_with_factors(*vertex.operation().clamp())) return {vertex.inputs[0]};
@@ -69,7 +70,8 @@ inline std::vector<Edge> tensors_absorbing_factors(Vertex& vertex) {
 
 class Equalising {
  public:
-  // Tensors are joined by the nodes that `fastest` quantises, so the factors hold for any selection within it.
+  // Tensors share factors if a node that `fastest` quantises carries the factors between them. So the factors are valid
+  // for any selection that quantises a subset of those nodes.
   Equalising(const Graph& graph, const PerTensor<ChannelRanges>& ranges, const PrecisionMap& fastest)
       : graph_(graph), ranges_(ranges), leaders_(graph), factors_(graph) {
     TensorSets sets(graph);
@@ -85,11 +87,11 @@ class Equalising {
     }
   }
 
-  // The factors that a tensor has if no node is in their way. They are empty if it would gain too little.
+  // A tensor's factors if no quantised node blocks them. They are empty if equalising would gain too little.
   std::span<const float> factors(Edge tensor) const { return factors_[leaders_[tensor]]; }
 
-  // The factors that each tensor has with this selection. A quantised node that neither carries nor absorbs them, such
-  // as SiLU, leaves its tensors without any, and all those that are joined to them.
+  // The factors that each tensor has with this selection. A quantised node that neither carries nor absorbs factors,
+  // such as SiLU, blocks them for its own tensors and for all tensors that share factors with those.
   PerTensor<std::span<const float>> factors(const PrecisionMap& selection) const {
     PerTensor<bool> blocked(graph_);
     for (Vertex* const vertex : graph_.order()) {
@@ -113,9 +115,9 @@ class Equalising {
   // A channel is scaled to leave room for values this many times its greatest so far.
   static constexpr float headroom = 1.5F;
 
-  // For each channel of a tensor, the largest weight on it in the layers that read it, as a share of the largest
-  // weight of the same output. Dividing a channel's weights by a factor leaves them fewer steps. Depthwise layers
-  // lose nothing by that, since each channel's weights have their own scale, so they are left out.
+  // Raises shares[c] to the largest |weight| on channel c in the layers that read the tensor, as a fraction of the
+  // largest |weight| of the same output. Dividing a channel's weights by a factor leaves them fewer steps. Depthwise
+  // layers lose nothing by that, since each channel's weights have their own scale, so they are left out.
   static void cover_weights(Edge tensor, const PrecisionMap& fastest, std::vector<float>& shares) {
     for (const Use& use : tensor.from->uses[tensor.output]) {
       if (!fastest.quantises(*use.reader) || tensors_absorbing_factors(*use.reader).empty()) continue;
@@ -133,9 +135,9 @@ class Equalising {
     }
   }
 
-  // Lowers each channel's room to what this tensor has: the tensor's magnitude over the channel's. A rectified channel
-  // may have been nearly off in the samples by chance, so it is taken to add at least 1/64 of what the strongest adds
-  // to the next layers.
+  // room[c] is the largest factor that keeps channel c within its tensor's range. This lowers it to at most the
+  // tensor's magnitude divided by the channel's. A rectified channel may have been nearly 0 in the samples by chance,
+  // so it is assumed to add to the next layers at least 1/64 of what the strongest channel adds.
   static void limit_room(const ChannelRanges& ranges, std::span<const float> shares, std::vector<float>& room) {
     const auto share = [&](std::size_t c) { return shares.empty() ? 1 : std::max(shares[c], 0x1p-40F); };
     float strongest = 0;
@@ -147,8 +149,9 @@ class Equalising {
     }
   }
 
-  // Where layers pay for the factors with their weights, the difference between channels is split evenly between the
-  // data and the weights: the factor goes as sqrt(room * share), as in SmoothQuant.
+  // A factor gives a channel's data more steps, but leaves fewer to the weights that read it. Where there are such
+  // weights, the difference between channels is split evenly between data and weights: the factor is proportional to
+  // sqrt(room * share), as in SmoothQuant.
   std::vector<float> choose_factors(const std::vector<Edge>& tensors, const PrecisionMap& fastest) const {
     const auto is_known = [&](Edge tensor) { return tensor.constant() == nullptr && ranges_[tensor].knows_channels(); };
     if (tensors.empty() || !std::ranges::all_of(tensors, is_known)) return {};
@@ -157,7 +160,8 @@ class Equalising {
     for (const Edge tensor : tensors) limit_room(ranges_[tensor], shares, room);
 
     std::vector<float> factors = room;
-    float gain = shares.empty() ? 1 : std::numeric_limits<float>::max();  // The most that keeps each within its room.
+    // The largest common multiplier that keeps every factor within its channel's room.
+    float gain = shares.empty() ? 1 : std::numeric_limits<float>::max();
     for (std::size_t c = 0; c < shares.size(); ++c) {
       factors[c] = std::sqrt(room[c] * shares[c]);
       if (factors[c] > 0) gain = std::min(gain, room[c] / factors[c]);
@@ -171,7 +175,7 @@ class Equalising {
   const Graph& graph_;
   const PerTensor<ChannelRanges>& ranges_;
   PerTensor<Edge> leaders_;
-  PerTensor<std::vector<float>> factors_;  // Held by the leaders.
+  PerTensor<std::vector<float>> factors_;  // Stored only for the leader of each set of tensors.
 };
 
 }  // namespace lanewise::detail

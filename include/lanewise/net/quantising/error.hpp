@@ -1,4 +1,5 @@
-// The measure of a quantised tensor's error: a root mean square, as a share of that of the float values.
+// The measure of a quantised tensor's error: the root mean square of the differences, divided by that of the float
+// values.
 #pragma once
 
 #include <algorithm>
@@ -27,9 +28,9 @@ struct ErrorSums {
 
 // The error of one tensor over some samples. Large values must not hide the error in the others, so:
 //
-// - values that are a mask's constant are judged apart;
-// - scores that are ranked count from their mean, since an offset changes no rank;
-// - the error is at least that of the median sample, however loud a few others are.
+// - a mask's large negative values are judged separately from the rest;
+// - scores that are ranked are measured from their mean, since an offset changes no rank;
+// - the error is at least that of the median sample, however large the values of a few other samples are.
 class TensorError {
  public:
   TensorError(bool holds_mask, bool is_ranked) : holds_mask_(holds_mask), is_ranked_(is_ranked) {}
@@ -46,7 +47,7 @@ class TensorError {
     }
     ordinary_.add(ordinary);
     masked_.add(masked);
-    // A sample whose right values are all 0 has no share of its own.
+    // A sample whose exact values are all 0 has no relative error, and is recorded as 0.
     each_.push_back(ordinary.signal > 0 ? ordinary.share() : 0);
     return std::max(ordinary.share(), masked.share());
   }

@@ -20,9 +20,9 @@
 
 namespace lanewise::detail {
 
-// The tensors whose error counts: the F32 outputs. The difference between two class numbers means nothing, and nor does
-// that between two lists of boxes whose order has changed. So an output of integers, or one that has been through a
-// ranking since the last layer, is replaced by the F32 tensors that it is made from.
+// The tensors whose error counts, which are normally the F32 outputs. It means nothing to subtract two class numbers,
+// or two lists of boxes whose order has changed. So an output of integers, or one that has been through a ranking since
+// the last layer, is replaced by the F32 tensors that it is made from.
 inline std::vector<Edge> judged_tensors(const Graph& graph) {
   std::vector<bool> ranked(graph.order().size());
   PerTensor<bool> wanted(graph);
@@ -54,7 +54,7 @@ class Judge {
  public:
   using Errors = std::vector<double>;  // For each judged tensor.
 
-  // `floats` and each network to be measured are in the form `trial`.
+  // `floats`, and each network to be measured, must be made with Rewriting::Form::trial.
   Judge(const FloatModel& model, CompiledNetwork floats, SampleSet& samples)
       : floats_(std::move(floats)), samples_(samples) {
     const auto ranks = [](const Use& use) { return is_any_of<ArgReduceSpec, TopKSpec>(use.reader->operation()); };
@@ -65,7 +65,7 @@ class Judge {
     }
   }
 
-  // On all the judging samples.
+  // The network's errors over all the judging samples.
   Result<Errors> measure(const Result<CompiledNetwork>& network) {
     if (!network) return Error{network.message()};
     SampleRun exact(floats_), rounded(network.value());
@@ -82,8 +82,8 @@ class Judge {
     return shares(errors);
   }
 
-  // Keeps the float results of the few samples that `measure` last found worst, for `estimate`. Samples that follow on
-  // from each other are all kept.
+  // Keeps the float results of the four samples that `measure` last found worst, for `estimate`. If the samples form a
+  // sequence, because the network has a state, all the judging samples are kept.
   Failure keep_worst_samples() {
     for (const auto& [error, number] : by_error_) {
       if (few_.size() < 4 || samples_.in_sequence) few_.push_back(number);
@@ -99,7 +99,7 @@ class Judge {
 
   std::size_t kept_samples() const { return few_.size(); }
 
-  // Much the same as `measure`, but quickly, on the kept samples.
+  // A quick approximation of `measure`, which runs only the kept samples.
   Result<Errors> estimate(const Result<CompiledNetwork>& network) {
     if (!network) return Error{network.message()};
     SampleRun rounded(network.value());

@@ -41,7 +41,8 @@ inline double multiply_adds(const Vertex& vertex) {
       !is_any_of<DynamicFullyConnectedSpec, FusedConv2dSpec, FusedDepthwiseConv2dSpec, FusedFullyConnectedSpec,
                  IntegerConv2dSpec, IntegerFullyConnectedSpec, ScaledFullyConnectedSpec>(operation))
     return 0;
-  // Each weight of a transposed convolution is used once for each input pixel, and any other once for each output one.
+  // A transposed convolution uses each weight once for each input pixel. Other layers use it once for each output
+  // pixel.
   const Constant& weights = operation.constants[0];
   if (operation.is<ConvTranspose2dSpec>()) {
     const ImageAxes axes = vertex.inputs[0].info().with_layout(vertex.node.recipe.data.layout).axes();

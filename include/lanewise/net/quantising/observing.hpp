@@ -1,4 +1,4 @@
-// Runs the float network on samples, and shows the values of each of its F32 tensors.
+// Runs the float network on samples, and passes the values of each of its F32 tensors to a callback.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@ class Observing {
  public:
   using Observer = std::function<void(Edge, std::span<const float>)>;
 
-  // The network is the graph, compiled with no passes. So their nodes are in the same order, and start with the inputs.
+  // `network` must be `graph` compiled with no passes, so that both have their nodes in the same order, inputs first.
   Observing(const Graph& graph, const CompiledNetwork& network, SampleSet& samples)
       : graph_(graph), network_(network), samples_(samples) {}
 
@@ -47,7 +47,7 @@ class Observing {
     return failure ? failure : survey.verdict();
   }
 
-  // Shows each constant once, and each other tensor for each sample that gives ranges.
+  // Calls `see` once for each constant, and for every other tensor once for each sample that gives ranges.
   Failure observe(const Observer& see) const {
     show_constants(see);
     SampleRun floats(network_);
@@ -66,7 +66,7 @@ class Observing {
     });
   }
 
-  // A layer that reads the tensor, if that is not finite.
+  // A layer that reads the tensor, if any of its values is not finite. Otherwise null.
   static const Vertex* layer_given_infinity(Edge tensor, std::span<const float> values) {
     for (const Use& use : tensor.from->uses[tensor.output]) {
       if (is_product(*use.reader)) return all_finite(values) ? nullptr : use.reader;
@@ -74,7 +74,8 @@ class Observing {
     return nullptr;
   }
 
-  // Blocks of rows stay in cache, and keep the sums in floats short.
+  // Adds rows of `channels` values to the ranges. It takes 64 rows at a time, which stay in cache and keep the float
+  // sums short.
   static void add_rows(ChannelRanges& ranges, std::span<const float> values, std::size_t channels) {
     if (values.empty()) return;
     constexpr std::size_t block = 64;

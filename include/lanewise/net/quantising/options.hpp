@@ -37,22 +37,23 @@ struct Samples {
 
 /// How a tensor's range is chosen from the values that the samples give it. Those outside it saturate.
 enum class RangeRule : std::uint8_t {
-  min_max,      ///< All of them.
-  percentile,   ///< All but the rarest at each end.
+  min_max,      ///< The range covers all the values.
+  percentile,   ///< The range covers all but the rarest values at each end.
   least_error,  ///< The range with the least squared error, from rounding and saturating together. With few
                 ///< values it is wider than they are, since other inputs will reach further.
 };
 
 struct QuantiseOptions {
-  const DtypeInfo* dtype = &dtype_info<QASYMM8_SIGNED>;  ///< Or that of QASYMM8, QS8 or QS16.
+  const DtypeInfo* dtype = &dtype_info<QASYMM8_SIGNED>;  ///< QASYMM8, QS8 and QS16 are accepted too.
   RangeRule ranges = RangeRule::least_error;
-  float percentile = 99.99F;              ///< Of the values that are not 0, the share that lies within each end.
+  /// For RangeRule::percentile: the percentage of non-zero values that each end of the range must not cut off.
+  float percentile = 99.99F;
   std::vector<std::string> keep_float{};  ///< Names of nodes, or of operators such as "softmax".
   bool float_inputs = true, float_outputs = true;
   /// Called after each run of a sample. The total grows while the quantiser works to meet the budget.
   std::function<void(std::size_t done, std::size_t total)> on_progress{};
   float max_error = 0.1F;  ///< The budget for each output's error, measured as in NodeError.
-  Passes passes{};         ///< Those that the result will be compiled with.
+  Passes passes{};         ///< The passes that the result will be compiled with.
   SizeLimits limits{};
 };
 
@@ -81,8 +82,9 @@ struct QuantisedNetwork {
   std::vector<NodeError> outputs{};
   std::vector<std::string> kept_float{};  ///< The nodes that were left wholly in F32 to meet the budget.
   std::size_t equalised_layers = 0;       ///< Layers whose input or output has a scale for each channel.
-  std::size_t held_out_samples = 0;       ///< They gave the errors, and no range. With none, all samples gave both.
-  double quantised_share = 0;             ///< Of the network's multiply-adds, the share that is done on integers.
+  /// The number of samples that were used only to measure errors. If it is 0, every sample gave both ranges and errors.
+  std::size_t held_out_samples = 0;
+  double quantised_share = 0;  ///< Of the network's multiply-adds, the share that is done on integers.
 };
 
 }  // namespace lanewise

@@ -126,7 +126,8 @@ class Quantiser {
                             .held_out_samples = samples_.held_out.size()};
     for (std::size_t k = 0; k < judged_.size(); ++k) report_output(judged_[k], outcome.errors[k], result.outputs);
     if (Failure failure = report_nodes(outcome.selection, encodings, result.nodes)) return *failure;
-    // A pass quantises an F32 layer that has integer weights and lies between conversions, so passes come first.
+    // fuse_quantisation quantises an F32 layer that has integer weights and lies between conversions, so the share is
+    // counted after the passes.
     const Result<Graph> final_graph =
         optimised_graph(resolve(result.network), passes_before_quantising(options_.passes, model_.registry));
     if (!final_graph) return Error{final_graph.message()};
@@ -135,7 +136,8 @@ class Quantiser {
     return result;
   }
 
-  // Under the name of each output that the tensor feeds, or else under its own.
+  // Adds a row for the error under the name of each output that the tensor feeds, or if there is none, under its node's
+  // name.
   static void report_output(Edge tensor, double error, std::vector<NodeError>& rows) {
     const std::size_t before = rows.size();
     for (const Use& use : tensor.from->uses[tensor.output]) {

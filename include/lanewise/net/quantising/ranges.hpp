@@ -13,25 +13,26 @@
 
 namespace lanewise::detail {
 
+// Values at or below this may be a mask's constant: see `holds_mask`.
 inline constexpr float highest_mask = -1000;
 
-// It always holds 0.
+// A range of real values, which always includes 0.
 struct ValueRange {
   void cover(const ValueRange& other) { *this = {std::min(min, other.min), std::max(max, other.max)}; }
 
   float magnitude() const { return std::max(-min, max); }
 
-  // A mask puts a number such as -1e4, -1e9 or -infinity in the place of some scores. Steps that reach such a number
-  // are far too coarse for the other scores.
+  // Whether the range seems to include a mask's constant. A mask puts a number such as -1e4, -1e9 or -infinity in the
+  // place of some scores. Steps that reach such a number are far too coarse for the other scores.
   bool holds_mask() const { return min <= highest_mask && max < -min / 16; }
 
-  // Fixed point has no scale above 1.
+  // Whether the dtype can cover the range. A fixed-point scale is at most 1, so it reaches only its highest integer.
   bool fits(const DtypeInfo& dtype) const {
     const float most = std::holds_alternative<FixedPoint>(dtype.params) ? static_cast<float>(dtype.highest) : 0x1p60F;
     return min >= -most && max <= most;
   }
 
-  // It must fit.
+  // The parameters that cover the range. `fits(dtype)` must be true.
   AnyParams params(const DtypeInfo& dtype) const {
     if (std::holds_alternative<FixedPoint>(dtype.params)) return fixed_point_for_range(min, max, dtype.digits());
     return affine_for_range(min, max, dtype.lowest, dtype.highest);
@@ -40,7 +41,8 @@ struct ValueRange {
   float min = 0, max = 0;
 };
 
-// How often values fall in each of many equal parts of a range. 0 is left out, since every scale holds it exactly.
+// How many values fall in each of many equal bins of a range. Zeros are not counted, since every scale stores 0
+// exactly.
 class Histogram {
  public:
   explicit Histogram(const ValueRange& range)
@@ -77,7 +79,8 @@ class Histogram {
             std::clamp(static_cast<float>(edge(last)), 0.0F, range_.max)};
   }
 
-  // Tries each end at 16 points in each octave, from 4 times the farthest value to 1/64 of it.
+  // Searches for the range with the least error. Each end is tried at 16 points an octave, from 4 times the farthest
+  // value seen on that side down to 1/64 of it.
   ValueRange with_least_error(const DtypeInfo& dtype) const {
     if (width_ == 0) return range_;
     constexpr int widest = -2 * 16, narrowest = 6 * 16;
@@ -115,7 +118,7 @@ class Histogram {
     return static_cast<std::size_t>(static_cast<int>(std::clamp((value - edge(0)) * per_unit_, 0.0, bins - 1.0)));
   }
 
-  // Of the values below each edge.
+  // Element k has the moments of the values below edge(k).
   std::vector<Moments> running_moments() const {
     std::vector<Moments> below(bins + 1);
     for (std::size_t bin = 0; bin < bins; ++bin) {
@@ -125,16 +128,17 @@ class Histogram {
     return below;
   }
 
-  // The next `count` values will have about one beyond the farthest so far, `end`. Take the tail to fall off as
-  // exp(-x / b), where b is its length so far over ln(count). The expected square of that value's distance beyond
-  // `limit` is then 2 b^2 exp(-(limit - end) / b). This widens a range that rests on hundreds of values, and not one
-  // that rests on millions.
+  // The expected squared error from unseen values that saturate at `limit`. Among another `count` values, about one
+  // will lie beyond `end`, the farthest so far. Assume that the tail falls off as exp(-x / b), where b is its length so
+  // far divided by ln(count). The expected square of that value's distance beyond `limit` is then 2 b^2 exp(-(limit -
+  // end) / b). This term widens a range that comes from hundreds of values, but not one that comes from millions.
   double unseen_error(double end, double limit, double count) const {
     const double b = std::max(end, width_ * bins / 2) / std::log(count + 2);
     return end == 0 ? 0 : 2 * b * b * std::exp(-std::max(limit - end, 0.0) / b);
   }
 
-  // Rounding adds step^2 / 12 to each value. One that saturates adds the square of its distance too.
+  // The total squared error with this range. Rounding adds step^2 / 12 for each value, and a value that saturates also
+  // adds the square of its distance from the range.
   double error_of(const ValueRange& range, const DtypeInfo& dtype, std::span<const Moments> below) const {
     const Affine affine = dtype.affine(range.params(dtype));
     const double step = affine.scale;
@@ -149,7 +153,7 @@ class Histogram {
   }
 
   ValueRange range_;
-  double width_, per_unit_;  // Of a bin, and its reciprocal.
+  double width_, per_unit_;  // The width of a bin, and its reciprocal.
   std::vector<std::uint64_t> counts_;
 };
 
@@ -161,7 +165,7 @@ struct ChannelRanges {
     return {std::min(least[channel], 0.0F), std::max(greatest[channel], 0.0F)};
   }
 
-  // Of the whole tensor, with each channel multiplied by its factor if there are any.
+  // The range of the whole tensor, with each channel multiplied by its factor if there are any.
   ValueRange whole(std::span<const float> factors = {}) const {
     ValueRange range;
     for (std::size_t c = 0; c < channels(); ++c) {
@@ -171,7 +175,7 @@ struct ChannelRanges {
     return range;
   }
 
-  // With fewer values than this, the range of a single channel says little about the next input.
+  // Whether each channel has had enough values for its own range to say something about the next input.
   bool knows_channels() const { return rows >= 16; }
 
   // A channel's mean, or 0 if the samples cannot tell it from 0: that is, if it is within three standard errors.
@@ -191,8 +195,8 @@ struct ChannelRanges {
     return false;
   }
 
-  // Whether the dtype has steps that are fine enough. It has not for pressures of 101,000 to 101,500, since a range
-  // must reach down to 0 and leaves the differences between them only a step or two.
+  // Whether the dtype covers the tensor with fine enough steps. For example, 8 bits do not suit pressures of 101,000 to
+  // 101,500: a range must include 0, which leaves only a step or two for the differences between them.
   bool suits(const DtypeInfo& dtype) const {
     const ValueRange range = whole();
     if (!range.fits(dtype) || range.holds_mask()) return false;

@@ -32,8 +32,10 @@ class Rewriting {
  public:
   enum class Form : std::uint8_t {
     as_asked,
-    trial,    // Its inputs are those of the float graph, and its outputs are the judged tensors, in F32.
-    probing,  // The same, all in F32. Each selected node also runs at its precision, and a Probe compares the two.
+    trial,  // Its inputs are those of the float graph, and its outputs are the judged tensors, in F32.
+    // Has the ports of `trial`, and runs all in F32. Each selected node also runs at its precision, and a Probe
+    // compares the two results.
+    probing,
   };
 
   Rewriting(const FloatModel& model, const PrecisionMap& selection, PerTensor<Encoding> encodings, Form form)
@@ -92,7 +94,7 @@ class Rewriting {
     return multiplied(converted(edge, old.info(), name + "/float"), reciprocals, name + "/restored");
   }
 
-  // An old tensor in each dtype. It is converted when that is first needed.
+  // The F32 form and the quantised form of an old tensor. A conversion is added when the missing form is first needed.
   Edge real(Edge old) { return reals_[old] ? reals_[old] : reals_[old] = decoded(stored_[old], old); }
   Edge stored(Edge old) {
     if (stored_[old]) return stored_[old];
@@ -117,7 +119,8 @@ class Rewriting {
     record(vertex, to_.insert(std::move(node), is_input ? std::vector<Edge>() : std::vector{stored(tensor)}), stored_);
   }
 
-  // A port that is to be quantised stays F32 here, and its values are rounded as they will be.
+  // In a trial, an input or output that is to be quantised stays F32. If `rounds`, its values are quantised and
+  // converted back, so that they have the same error.
   void trial_port(Vertex& vertex, bool rounds) {
     if (vertex.node.kind == NodeKind::input) copy(vertex);
     const Edge tensor = typed_tensors(vertex)[0];
@@ -170,7 +173,7 @@ class Rewriting {
     const auto norm = [&](Edge x) { return to_.add(name(), Operation::of<ReduceSpec>({.kind = ReduceKind::l2}), {x}); };
     Vertex* const rounded = rewritten(vertex, name());
     if (rounded == nullptr) return;
-    // To saturate where the next activation is flat is no error.
+    // Saturating where the next activation is flat does no harm, so both results are clamped before they are compared.
     const ActivationOptions limits{ActivationKind::clamp, values_that_matter(vertex.output())};
     const auto limited = [&](Edge x) {
       return is_open(limits.clamp) ? x : to_.add(name(), Operation::of<ActivationSpec>(limits), {x});
@@ -189,7 +192,7 @@ class Rewriting {
   PerTensor<Encoding> encodings_;
   Graph to_;
   Names names_;
-  PerTensor<Edge> reals_, stored_;  // The tensors of the copy, by those of the old graph.
+  PerTensor<Edge> reals_, stored_;  // For each tensor of the old graph, its F32 and quantised forms in the copy.
   std::vector<Probe> probes_;
 };
 

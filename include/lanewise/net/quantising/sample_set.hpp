@@ -18,8 +18,8 @@ class SampleSet {
   using Numbers = std::vector<std::size_t>;
   using Use = std::function<Failure(std::size_t number, const Sample&)>;
 
-  // Of eight samples or more, a quarter are held out to judge, up to 32. They are spread over the whole set, unless the
-  // network has a state: its samples follow on from each other, so the last ones are held out.
+  // With eight samples or more, a quarter of them, up to 32, are held out for judging. They are spread over the whole
+  // set. If the network has a state, the samples form a sequence, so the last ones are held out instead.
   SampleSet(const Samples& samples, bool has_state, const QuantiseOptions& options)
       : all(samples.count), in_sequence(has_state), samples_(samples), options_(options) {
     std::iota(all.begin(), all.end(), std::size_t{0});
@@ -31,7 +31,7 @@ class SampleSet {
 
   const Numbers& judging() const { return held_out.empty() ? all : held_out; }
 
-  // Those that must be run in order to judge. A state must first be brought up to the judging samples.
+  // The samples that must be run for judging. With a state that is all of them, since the earlier ones set the state.
   const Numbers& judging_run() const { return in_sequence ? all : judging(); }
 
   // Adds to the total that the progress callback is given.
@@ -50,7 +50,7 @@ class SampleSet {
     return {};
   }
 
-  // The last step of the total, which stands for the work after the last run.
+  // Reports the last step of progress, which stands for the work after the last run.
   void finish() const {
     if (options_.on_progress) options_.on_progress(total_ + 1, total_ + 1);
   }

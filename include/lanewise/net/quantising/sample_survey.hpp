@@ -27,8 +27,8 @@ class SampleSurvey {
       const Constant& input = sample.inputs[k];
       const std::size_t hash = std::hash<std::string_view>()(text_of(input));
       if (names_.empty()) first_hashes_.push_back(hash);
-      // A blank image has a value for each of its channels once it is normalised. That differs from a pattern of a few
-      // values, such as a mask, in that it is the same in every sample.
+      // A normalised blank image has one value for each channel, so a few distinct values do not prove a signal. A mask
+      // also has few values, but unlike a blank image it differs from one sample to the next.
       const std::size_t elements = input.shape().elements(), values = distinct_values(input);
       const bool differs = hash != first_hashes_[k];
       has_signal_ =
@@ -45,12 +45,14 @@ class SampleSurvey {
       std::vector<Size>& sizes = sizes_[k];
       if (sizes.size() < 3) continue;
       std::ranges::sort(sizes, {}, &Size::magnitude);
-      // The largest one is an outlier, or up to an eighth of them are, if a gap sets them apart from the rest.
+      // The largest sample, or the largest few up to an eighth of all, are outliers if a wide gap parts them from the
+      // rest.
       for (std::size_t count = 1; count <= std::max<std::size_t>(sizes.size() / 8, 1); ++count) {
         const Size &above = sizes[sizes.size() - count], &below = sizes[sizes.size() - count - 1];
         if (above.magnitude > most_ratio * below.magnitude) return outlier(k, above, "at most", below);
       }
-      // A few numbers can all be near 0 by chance.
+      // A very small sample is an outlier only if the input has several elements, since a few can all be near 0 by
+      // chance.
       const bool many = network_.input(k).outputs[0].shape.elements() >= 4;
       if (many && sizes[1].magnitude > most_ratio * sizes[0].magnitude)
         return outlier(k, sizes[0], "at least", sizes[1]);
@@ -83,7 +85,7 @@ class SampleSurvey {
     return seen.size();
   }
 
-  // Masks are left out, since they have no scale.
+  // Records the sample's largest magnitude. Masks and inputs of zeros are left out, since they have no scale.
   void add_size(std::vector<Size>& sizes, std::span<const float> values) const {
     const auto [least, greatest] = std::ranges::minmax(values);
     const ValueRange range{std::min(least, 0.0F), std::max(greatest, 0.0F)};

@@ -1,7 +1,7 @@
 // Which precisions each node can have, and which it starts with.
 //
 // Layers gain the most, so each is quantised if it can be. Any other node is quantised only between layers, where that
-// saves conversions. So what prepares an input or finishes an output keeps its precision.
+// saves conversions. So the nodes that prepare an input or finish an output stay in F32.
 #pragma once
 
 #include <algorithm>
@@ -117,8 +117,8 @@ class Candidates {
     const auto is_silent = [&](Edge input) { return ranges_[input].whole().magnitude() == 0; };
     if (is_product(vertex) && (std::ranges::any_of(data_inputs(vertex), is_silent) || !has_finite_constants(vertex)))
       return false;
-    // A last layer's channels may be in different units, and the loss of a small one hardly shows in the output's
-    // error.
+    // The channels of a last layer may be in different units. A channel of small values could then be rounded away with
+    // hardly any effect on the output's measured error, so such a layer is not fully quantised.
     if (is_product(vertex) && !before_layers_[vertex.position] && options_.float_outputs &&
         ranges_[vertex.output()].has_faint_channel(*options_.dtype))
       return false;

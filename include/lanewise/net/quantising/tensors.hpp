@@ -68,7 +68,7 @@ inline std::vector<Edge> data_inputs(const Vertex& vertex) {
   return tensors;
 }
 
-// The tensors that have the dtype if this node has: its data inputs and its outputs.
+// The tensors that are quantised if this node is: its data inputs and its outputs.
 inline std::vector<Edge> typed_tensors(Vertex& vertex) {
   std::vector<Edge> tensors = data_inputs(vertex);
   for (std::size_t k = 0; !is_sink(vertex.node.kind) && k < vertex.node.outputs.size(); ++k)

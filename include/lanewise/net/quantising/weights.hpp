@@ -37,8 +37,9 @@ class FloatWeights {
         channels_(std::max<std::size_t>(channel_count(layer.inputs[0]), 1)),
         groups_(has_channels_last(layer) ? std::max<std::size_t>(channels_ / filter.inputs.extent, 1) : 1) {}
 
-  // Calls visit(position, channel) for each weight of one output. Each group of outputs reads its own channels, and a
-  // layer that flattens its input reads each channel many times. The channel needs `has_channels_last`.
+  // Calls visit(position, channel) for each weight of one output, with its index in `values` and the input channel that
+  // it multiplies. Each group of outputs reads its own channels, and a layer that flattens its input reads each channel
+  // many times. `channel` is meaningful only if `has_channels_last`.
   template <class Visit>
   void for_each(std::size_t output, Visit visit) const {
     const std::size_t first = output / (filter.outputs.extent / groups_) * filter.inputs.extent % channels_;

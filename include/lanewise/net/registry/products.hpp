@@ -17,7 +17,7 @@ LANEWISE_REGISTRY_PART void register_products(Registry& registry) {
   registry.add<IntegerMatMulSpec, detail::IntegerMatMulPlan<DefaultArch>>();
   registry.add<IntegerConv2dSpec, detail::IntegerConv2dPlan<DefaultArch>>();
   registry.add<IntegerFullyConnectedSpec, detail::IntegerFullyConnectedPlan<DefaultArch>>();
-  registry.add<ScaledFullyConnectedSpec, ScaledFullyConnected<QASYMM8>::Plan>();  // It serves any bytes.
+  registry.add<ScaledFullyConnectedSpec, ScaledFullyConnected<QASYMM8>::Plan>();  // This plan serves every 8-bit dtype.
 }
 
 }  // namespace lanewise::inline LANEWISE_ISA

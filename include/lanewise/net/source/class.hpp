@@ -16,7 +16,8 @@
 
 namespace lanewise::detail {
 
-// How every exported header and source starts, in all releases. export_model replaces only files that start so.
+// The start of every exported header and source, in all releases. export_model overwrites only files that start with
+// it.
 inline constexpr std::string_view exported_source_mark = "// A model, exported by lanewise";
 
 class ClassWriter {
@@ -30,7 +31,7 @@ class ClassWriter {
     for (std::size_t k = 0; k < program.outputs.size(); ++k) add_port(program.network.nodes()[program.outputs[k]], k);
   }
 
-  // Of what only its source file sees.
+  // The namespace of the definitions that only the model's source file sees.
   std::string own_namespace() const { return "lanewise::exported::of_" + name_; }
 
   std::string header() const {
@@ -74,7 +75,8 @@ class @name {
                    {"private", path_.empty() ? "" : filled(file_constructor, {})}});
   }
 
-  // They use `schedule` of its own namespace, and with a file, `stamp`.
+  // The members' definitions. They call `schedule` from `own_namespace()`, and use its `stamp` if there is a weights
+  // file.
   std::string members() const {
     const std::string run =
         wrapped(0, "bool " + name_ + "::run(" + parameters_ +
@@ -136,7 +138,7 @@ lanewise::Result<@name> @name::load(std::span<const std::byte> file, const lanew
 
   using Blank = std::pair<std::string_view, std::string>;
 
-  // Replaces each @word of the form. What replaces one is not searched again.
+  // Replaces each @word in `form` by its text from `blanks`. The inserted text is not searched for more @words.
   std::string filled(std::string_view form, std::vector<Blank> blanks) const {
     blanks.insert(blanks.end(), {{"name", name_}, {"path", path_}, {"own", own_namespace()}});
     std::string source;

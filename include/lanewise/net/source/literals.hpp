@@ -45,7 +45,8 @@ struct SourceStyle {
     });
   }
 
-  // A slice's bound beyond the end of its axis must fit a 32-bit processor too. No exported extent is that large.
+  // Clamps each item to 32 bits, so that a slice's bound beyond the end of its axis compiles for a 32-bit processor
+  // too. The slice is unchanged, because no exported extent is that large.
   template <std::same_as<Extents> T>
   static std::string text(const T& list) {
     constexpr std::ptrdiff_t most = std::numeric_limits<std::int32_t>::max();
@@ -60,8 +61,8 @@ std::string literal(const T& value) {
   return field_text<SourceStyle>(value);
 }
 
-// One byte of a string literal, in ASCII. Two question marks could start a trigraph, and a digit that follows a short
-// octal escape would extend it.
+// Appends one byte of a string literal, in ASCII. A question mark is escaped, since two could start a trigraph. An
+// octal escape has all three digits if `next` is an octal digit, which would otherwise extend it.
 inline void append_escaped(std::string& source, unsigned char code, unsigned char next) {
   if (code == '"' || code == '\\' || code == '?') source += '\\';
   if (code >= ' ' && code <= '~') return source.push_back(static_cast<char>(code));
@@ -72,14 +73,15 @@ inline void append_escaped(std::string& source, unsigned char code, unsigned cha
   source += static_cast<char>('0' + code % 8);
 }
 
-// It ends in its quote, so it cannot continue a line comment either.
+// The name as a quoted literal. It is safe in a line comment too, since it ends in a quote and never in a backslash.
 inline std::string string_literal(std::string_view name) {
   std::string source = "\"";
   for (const char letter : name) append_escaped(source, static_cast<unsigned char>(letter), '0');
   return source + '"';
 }
 
-// For a comment. TFLite joins the names of all the nodes that it has fused.
+// The name as a literal for a comment, cut short if it is long. TFLite joins the names of all the nodes that it has
+// fused.
 inline std::string brief_name(std::string_view name) {
   constexpr std::size_t most = 72;
   return string_literal(name.substr(0, most)) + (name.size() > most ? "..." : "");
@@ -101,7 +103,8 @@ inline void append_byte_literal(std::string& source, std::span<const std::byte> 
   source += '"';
 }
 
-// Of the commas that leave a line neither too long nor very short, the last within the fewest brackets.
+// The position of the comma after which to break a statement, or npos if it fits or has no comma within `room`. Of the
+// commas that leave the line neither too long nor very short, this picks the last of the least deeply nested.
 inline std::size_t line_break(std::string_view statement, std::size_t room) {
   std::size_t best = std::string_view::npos;
   int depth = 0, best_depth = std::numeric_limits<int>::max();
@@ -124,7 +127,7 @@ inline std::string wrapped(std::size_t indent, std::string_view statement) {
   }
 }
 
-// Adds an item to a list whose items are apart by commas.
+// Appends an item to a comma-separated list.
 inline void append_item(std::string& list, std::string_view item) {
   list.append(list.empty() ? "" : ", ").append(item);
 }

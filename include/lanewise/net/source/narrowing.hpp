@@ -1,4 +1,5 @@
-// Chooses the form of an operator that holds only the kernels that a node may take, on any processor.
+// Chooses the narrowed form of an operator, such as `Pool2d<...>::Only<PoolKind::max>`. It compiles only the kernels
+// that the node could use, on any processor.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +31,8 @@ inline std::string kinds_of(std::span<const ChainStep> steps) {
   return list.empty() ? literal(StepKind::table) : list;
 }
 
-// The taps and the stride, or nothing if the layer needs more than the kernels of one square window.
+// A depthwise layer's window side and stride, such as "3, 1". Empty if the layer needs more than the kernels of one
+// square window.
 inline std::string square_of(const Description& input, const DepthwiseConv2dSpec::Arguments& arguments) {
   Checker check(DepthwiseConv2dSpec::name);
   const auto [filter, window, output] = DepthwiseConv2dSpec::place(check, input, arguments);
@@ -38,7 +40,7 @@ inline std::string square_of(const Description& input, const DepthwiseConv2dSpec
   return text({window.rows.taps, ", ", window.rows.stride});
 }
 
-// The arguments of the operator's `Only`, or nothing if it has none that serves.
+// The template arguments for the operator's `Only`. Empty if no narrowed form can run this node.
 inline std::string arguments_of_only(const Operation& operation, const Description& input) {
   using Depthwise = FusedDepthwiseConv2dSpec;
   if (operation.is<DepthwiseConv2dSpec>()) return square_of(input, operation.arguments<DepthwiseConv2dSpec>());

@@ -84,8 +84,8 @@ struct TypedOperator {
   }
 
   std::string_view name, header;
-  // A letter for each of the template's parameters: the Data's dtype, the Output's, the Indices', the data's Layout, or
-  // the Two layouts of a conversion that changes it.
+  // A letter for each of the template's parameters. D, O and I are the dtypes of the data, the output and the indices.
+  // L is the data's layout, and T is the two layouts of a conversion that changes the layout.
   std::string_view parameters;
   bool (*matches)(const Operation&);
   std::string (*options)(const Operation&);  // As an initialiser.
@@ -101,7 +101,7 @@ constexpr TypedOperator typed(std::string_view name, std::string_view header, st
           }};
 }
 
-// Null for a user's own.
+// The table's entry for an operation, or null for a user's own operator.
 inline const TypedOperator* typed_operator(const Operation& operation) {
   static constexpr TypedOperator all[] = {
       typed<ActivationSpec>("Activation", "activation", "D"),

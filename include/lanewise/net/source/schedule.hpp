@@ -30,7 +30,7 @@ inline std::string shape_and_params(const Description& info) {
   return list;
 }
 
-// That source can name all that a node is made of.
+// Checks that exported source can name the node's operator and dtypes, and that its extents fit 32 bits.
 inline Failure check_exportable(const Node& node) {
   if (node.recipe.operation && typed_operator(node.recipe.operation) == nullptr)
     return node_error(node, {"its operator, ", node.type(), ", is not one of lanewise's, so it cannot be exported"});
@@ -65,7 +65,8 @@ class ScheduleWriter {
     return lines;
   }
 
-  // Defines `sizes` and `add_nodes`. No function is long, since optimising one takes more than linear time.
+  // Defines `sizes` and `add_nodes`. The statements are split among short functions, since a compiler's time to
+  // optimise a function grows faster than its length.
   std::string definitions() const {
     constexpr std::size_t most_statements = 24;
     const std::size_t arena = program_.arena_size == 0 ? 0 : program_.arena_size - (cache_line - 1);
@@ -131,7 +132,8 @@ class ScheduleWriter {
     return tensor(static_cast<std::size_t>(program_.network.find(port.node) - nodes_.data()), port.output);
   }
 
-  // The name of an output of a node, which is defined when it is first asked for. No name comes from the model.
+  // The name of the constant for a node's output, whose definition is written on first use. Names are made from the
+  // node's type and position, never from text in the model.
   std::string tensor(std::size_t at, std::size_t output) {
     const Node& node = nodes_[at];
     const std::string name = text({node.type(), "_", at, node.outputs.size() == 1 ? "" : text({"_", output})});

@@ -15,8 +15,8 @@ namespace lanewise::detail {
 
 class WeightBytes {
  public:
-  // Returns their offset. Equal runs, such as the weights of an unrolled loop, are held once. The run must outlive
-  // this.
+  // Appends the bytes and returns their offset. Equal runs, such as the weights of an unrolled loop, are stored once.
+  // `run` must outlive this object.
   std::size_t add(std::span<const std::byte> run) {
     const auto [known, is_new] =
         offsets_.emplace(std::string_view(reinterpret_cast<const char*>(run.data()), run.size()), all_.size());
