@@ -1,4 +1,5 @@
-// As many doubles as a vector has floats: two vectors of them, or single doubles on ARMv7, which has no such vectors.
+// DoubleLanes holds one double for each lane of a float vector. The doubles are kept in two vectors, or as scalars on
+// ARMv7, which has no vectors of doubles.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +31,7 @@ class DoubleLanes {
     return load(wide);
   }
 
-  // Loads and stores always take every lane.
+  // Loads and stores take no `count`: they always read or write all `size` lanes.
   LANEWISE_INLINE static DoubleLanes load(const float* source) {
     double wide[size];
     std::copy_n(source, size, wide);
@@ -55,7 +56,7 @@ class DoubleLanes {
     }
   }
 
-  // One that is beyond the range of floats becomes infinite.
+  // Rounds each lane to a float. A value beyond the range of floats becomes infinite.
   LANEWISE_INLINE Floats<Arch> rounded() const {
     double wide[size];
     float narrow[size];

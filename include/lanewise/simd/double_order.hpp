@@ -1,5 +1,5 @@
-// The order of doubles, worked out from their bits in 32-bit lanes. Those lanes line up with truth values and indices,
-// every instruction set has them, and -ffast-math cannot change the result.
+// Compares doubles by their bits, using 32-bit integer lanes. Such lanes line up with the lanes of truth values and
+// indices, every instruction set has them, and -ffast-math cannot change an integer comparison.
 #pragma once
 
 #include <concepts>
@@ -43,7 +43,7 @@ LANEWISE_INLINE OrderedDoubles<Arch> load_ordered(const double* source, Count co
   return {select(bits.high < I(0), negated, magnitude), infinity < magnitude};
 }
 
-// Integers are in order as they are.
+// Integers can be compared directly, so they are loaded with no conversion to a key.
 template <class Arch, std::integral T, class Count = Full>
 LANEWISE_INLINE auto load_ordered(const T* source, Count count = {}) {
   return load_integers<Arch>(source, count);

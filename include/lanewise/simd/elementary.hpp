@@ -30,7 +30,7 @@ LANEWISE_INLINE Floats<Arch> from_bits(Ints<Arch> bits) {
 
 inline constexpr std::int32_t sign_bit = std::numeric_limits<std::int32_t>::min(), quiet_nan_bits = 0x7fc00000;
 
-// `x`, with its sign bit set wherever `other` has its own set.
+// Returns `x` with the sign bit of `other` ORed in: a lane is negative if it is negative in either argument.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> or_sign(Floats<Arch> x, Floats<Arch> other) {
   return from_bits(bits_of(x) | (bits_of(other) & Ints<Arch>(sign_bit)));
@@ -55,8 +55,8 @@ LANEWISE_INLINE Floats<Arch> ceiling_of(Floats<Arch> x) {
   return or_sign(xsimd::select(nearest < x, nearest + Floats<Arch>(1.0F), nearest), x);
 }
 
-// exp(x) = 2^whole * (1 + fraction), for |x| <= 170. The power is applied last, so a product with exp(x) overflows or
-// underflows only if its result does.
+// exp(x) = 2^whole * (1 + fraction), for |x| <= 170. The factor 2^whole is applied last, so value * exp(x) overflows or
+// underflows only if the product itself is out of range, even where exp(x) alone would be.
 template <class Arch>
 struct Exponential {
   using F = Floats<Arch>;
@@ -71,7 +71,8 @@ struct Exponential {
     if constexpr (requires { Native<Arch>::scale(value, whole); }) {
       return Native<Arch>::scale(value, whole);
     } else {
-      // In two steps, since one float cannot hold the power. Their biased exponents sum to whole + 254.
+      // 2^whole may be outside the range of a float, so multiply by two smaller powers of two in turn. Each exponent
+      // has a bias of 127, so the two biased exponents sum to whole + 254.
       const Ints<Arch> both = bits_of(shifted) - (std::bit_cast<std::int32_t>(rounding_shift) - 254), half = both >> 1;
       return opaque(value * from_bits(half << 23)) * from_bits((both - half) << 23);
     }
@@ -87,7 +88,7 @@ struct Exponential {
   F shifted, whole, fraction;
 };
 
-// Below this, exp(x) rounds to 0 even after a product with x.
+// For x below this limit, both exp(x) and x * exp(x) round to 0.
 inline constexpr float vanishing_exponent = -115;
 
 template <class Arch>
@@ -95,7 +96,7 @@ LANEWISE_INLINE Exponential<Arch> exponential(Floats<Arch> x) {
   return Exponential<Arch>(clamp(x, Floats<Arch>(vanishing_exponent), Floats<Arch>(89.0F)));
 }
 
-// |x| = 2^exponent * mantissa, with the mantissa in [sqrt(1/2), sqrt(2)). It holds for finite x other than 0.
+// |x| = 2^exponent * mantissa, with the mantissa in [sqrt(1/2), sqrt(2)). Valid only for finite, non-zero x.
 template <class Arch>
 struct SplitFloat {
   Floats<Arch> exponent, mantissa;
@@ -132,7 +133,7 @@ LANEWISE_INLINE Floats<Arch> natural_log(Floats<Arch> x) {
   return xsimd::select(x < F(0.0F), from_bits(Ints<Arch>(quiet_nan_bits)), with_log_limits(result, x));
 }
 
-// The same as a call, for where it is not in the hottest loop.
+// natural_log as an out-of-line function, for callers outside the hottest loops.
 template <class Arch>
 LANEWISE_NOINLINE Floats<Arch> logarithm(Floats<Arch> x) {
   return natural_log(x);
@@ -146,7 +147,7 @@ LANEWISE_INLINE Floats<Arch> log_one_plus(Floats<Arch> x) {
   return multiply_add(x * x, series, x);
 }
 
-// erf |x| = 1 - exp(|x| * series), within 3.5e-8. Beyond 3.95 it rounds to 1.
+// erf |x| = 1 - exp(|x| * series), within 3.5e-8. For |x| above 3.95, erf |x| rounds to 1.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> error_function(Floats<Arch> x) {
   using F = Floats<Arch>;

@@ -24,7 +24,8 @@ LANEWISE_INLINE Floats<Arch> exponential_fraction(Floats<Arch> x, Floats<Arch> w
   return multiply_add(r * r, series, r);
 }
 
-// For x <= 0, which cannot overflow. Below -87.7, n is -127, whose bits make a power of exactly 0.
+// Splits exp(x) with no check for overflow, which cannot happen for x <= 0 or for bounded_exp's x <= 88. For x below
+// -87.7, n is -127, so the exponent bits n + 127 are all zero and `power` is exactly 0.
 template <class Arch>
 LANEWISE_INLINE SplitExponential<Arch> split_exponential(Floats<Arch> x) {
   using F = Floats<Arch>;
@@ -41,7 +42,7 @@ LANEWISE_INLINE Floats<Arch> exp_of_nonpositive(Floats<Arch> x) {
   return multiply_add(power, fraction, power);
 }
 
-// It stops growing at exp(88).
+// exp(min(x, 88)), which never overflows.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> bounded_exp(Floats<Arch> x) {
   return exp_of_nonpositive(xsimd::min(x, Floats<Arch>(88.0F)));
@@ -52,7 +53,7 @@ LANEWISE_INLINE Floats<Arch> minus_abs(Floats<Arch> x) {
   return -xsimd::abs(x);
 }
 
-// With e = exp(-|x|): e / (1 + e) below 0, and 1 / (1 + e) above.
+// With e = exp(-|x|), the sigmoid is e / (1 + e) for x < 0, and 1 / (1 + e) otherwise.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> sigmoid(Floats<Arch> x) {
   const Floats<Arch> one(1.0F);

@@ -19,7 +19,7 @@ LANEWISE_INLINE void fill_row(T value, T* target, std::size_t length) {
   }
 }
 
-// The stored value nearest to a real one, as conversion from F32 finds it.
+// The stored value that is nearest to `real`, rounded in the same way as a conversion from F32.
 template <class Lanes>
 typename Lanes::Storage stored_value(float real, const Lanes& lanes) {
   typename Lanes::Storage values[Lanes::width];

@@ -1,4 +1,5 @@
-// Folding across lanes: of one vector, of many at once, and of lanes that hold two numbers.
+// Folds (such as a sum or a maximum) across the lanes of one vector, or of many vectors at once. A Pair of vectors can
+// be folded too, for folds that carry two numbers in each lane.
 #pragma once
 
 #include <cstddef>
@@ -8,14 +9,15 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Two vectors whose lanes belong together.
+// Two vectors that act as one: lane i of `first` and lane i of `second` are the two parts of one value.
 template <class Vector>
 struct Pair {
   using arch_type = typename Vector::arch_type;
   Vector first, second;
 };
 
-// function(vectors...), for each half of a Pair.
+// Calls function(values, others...) once for plain vectors. For Pairs, calls it on the `first` members and then on the
+// `second` members, and returns a Pair of the results.
 template <class Function, class T, class Arch, class... Others>
 LANEWISE_INLINE auto for_halves(Function function, xsimd::batch<T, Arch> values, Others... others) {
   return function(values, others...);
@@ -38,7 +40,7 @@ struct Partner {
   }
 };
 
-// Lanes whose numbers differ by the bit `Distance` change places.
+// Swaps lane i with lane i ^ Distance. For Distance 2, [a, b, c, d] becomes [c, d, a, b].
 template <std::size_t Distance, class Value>
 LANEWISE_INLINE Value swap_partners(Value values) {
   return for_halves(
@@ -49,7 +51,8 @@ LANEWISE_INLINE Value swap_partners(Value values) {
       values);
 }
 
-// `set` in the lanes whose numbers have the bit `Distance`, and `clear` in the rest.
+// Lane i comes from `set` if i & Distance is non-zero, and otherwise from `clear`. For Distance 2 and four lanes, the
+// result is [clear[0], clear[1], set[2], set[3]].
 template <std::size_t Distance, class Value>
 LANEWISE_INLINE Value select_by_bit(Value set, Value clear) {
   return for_halves(
@@ -60,7 +63,8 @@ LANEWISE_INLINE Value select_by_bit(Value set, Value clear) {
       set, clear);
 }
 
-// `values` in the first `count` of every Span lanes, and `filler` in the rest.
+// In each group of Span lanes, keeps the first `count` lanes of `values` and takes the rest from `filler`. For Span 4
+// and count 3, lanes 3, 7, 11, ... come from `filler`.
 template <std::size_t Span, class Value>
 LANEWISE_INLINE Value keep_first_of_each(std::size_t count, Value values, Value filler) {
   return for_halves(
@@ -71,7 +75,7 @@ LANEWISE_INLINE Value keep_first_of_each(std::size_t count, Value values, Value 
       values, filler);
 }
 
-// combine(a, b) over all lanes, left in every lane.
+// Reduces all the lanes to one value with combine(a, b), and returns that value in every lane.
 template <std::size_t Distance = 1, class Value, class Combine>
 LANEWISE_INLINE Value fold_lanes(Value values, Combine combine) {
   if constexpr (Distance == lane_count<typename Value::arch_type>) return values;
@@ -83,8 +87,8 @@ LANEWISE_INLINE Value fold_all(Value values) {
   return fold_lanes(values, [](Value a, Value b) LANEWISE_INLINE_LAMBDA { return Fold::combine(a, b); });
 }
 
-// Lane i of the result is Fold::combine over the lanes of values[i]. Each round folds two vectors into one, so a result
-// costs one shuffle rather than one for each halving.
+// Lane i of the result is Fold::combine over all the lanes of values[i]. Each round merges two vectors into one with a
+// single shuffle, so the cost is about one shuffle per input vector, against log2(lanes) if each were folded alone.
 template <class Fold, class Value, std::size_t Count = lane_count<typename Value::arch_type>>
 LANEWISE_INLINE Value fold_each(const Value* values) {
   if constexpr (Count == 1) {

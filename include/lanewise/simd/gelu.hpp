@@ -1,5 +1,6 @@
-// GELU: x times the normal distribution's share below x. With Q(a) the share above a = |x|, it is x Q below 0 and
-// x (1 - Q) above. Working with Q rather than erf keeps the precision of the negative tail.
+// GELU(x) = x * P(Z < x), where Z is a standard normal variable. With a = |x| and the tail Q(a) = P(Z > a), GELU is
+// x * Q(a) for x < 0, and x * (1 - Q(a)) otherwise. Working with Q rather than erf keeps the precision for very
+// negative x.
 #pragma once
 
 #include "lanewise/simd/elementary.hpp"
@@ -81,7 +82,8 @@ alignas(64) inline constexpr float normal_tail_pieces[6][32] = {
      -1.20921229e-08F, -6.54488286e-09F, -3.38985529e-09F, -1.68232361e-09F, -8.00851607e-10F, -3.6601136e-10F,
      -1.60716954e-10F, -6.78468046e-11F}};
 
-// Where one instruction picks from 32 floats, the pieces serve all but the far negative tail in a third of the time.
+// Where one instruction can look up a table of 32 floats (AVX-512), Q comes from normal_tail_pieces, which takes a
+// third of the time of gelu_by_ratio. The table ends at |x| = 5.72, so lanes below -5.72 still use gelu_by_ratio.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> gelu(Floats<Arch> x) {
   using F = Floats<Arch>;

@@ -18,13 +18,14 @@ template <class Arch>
 struct Halves {
   LANEWISE_INLINE static Halves of(Ints<Arch> x) { return {x, x >> 31}; }
 
-  // Where `low` alone, read as signed, is the value.
+  // True in the lanes whose value fits in an int32, so that `low`, read as signed, is the whole value.
   LANEWISE_INLINE IntMask<Arch> fits_low() const { return high == low >> 31; }
 
   LANEWISE_INLINE friend IntMask<Arch> operator==(Halves a, Halves b) { return (a.low == b.low) & (a.high == b.high); }
   LANEWISE_INLINE friend IntMask<Arch> operator<=(Halves a, Halves b) { return ~(b < a); }
   LANEWISE_INLINE friend IntMask<Arch> operator<(Halves a, Halves b) {
-    const Ints<Arch> sign(std::numeric_limits<std::int32_t>::min());  // Flipping it gives the unsigned order.
+    // Flipping the sign bit of both low halves makes a signed comparison order them as unsigned numbers.
+    const Ints<Arch> sign(std::numeric_limits<std::int32_t>::min());
     return (a.high < b.high) | ((a.high == b.high) & ((a.low ^ sign) < (b.low ^ sign)));
   }
 
@@ -35,7 +36,7 @@ struct Halves {
   Ints<Arch> low, high;
 };
 
-// The bits of 64-bit integers or of doubles.
+// Loads 64-bit integers, or the bit patterns of doubles, and splits each into its low and high halves.
 template <class Arch, class T, class Count = Full>
   requires(sizeof(T) == 8)
 LANEWISE_INLINE Halves<Arch> load_halves(const T* source, Count count = {}) {
@@ -77,7 +78,7 @@ LANEWISE_INLINE void store_halves(std::int64_t* target, Halves<Arch> values, Cou
   });
 }
 
-// As many integers as a vector has floats: Halves if they have 64 bits, and otherwise Ints.
+// Loads one integer for each lane of a float vector. Returns Halves for a 64-bit T, and otherwise Ints.
 template <class Arch, std::integral T, class Count = Full>
 LANEWISE_INLINE auto load_integers(const T* source, Count count = {}) {
   if constexpr (sizeof(T) == 8) return load_halves<Arch>(source, count);

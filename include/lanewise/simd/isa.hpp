@@ -32,7 +32,8 @@
 #pragma GCC diagnostic pop
 #endif
 
-// With AVX-512, 14.0 gets a constant swizzle wrong if it moves floats between 128-bit quarters of the same half.
+// With AVX-512, xsimd 14.0 miscomputes a constant swizzle that moves floats between the two 128-bit quarters of one
+// 256-bit half.
 #if XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR < 1401
 #error "lanewise needs xsimd 14.1 or later"
 #endif
@@ -74,7 +75,8 @@
 #define LANEWISE_QUOTE_TOKEN(a) #a
 #define LANEWISE_QUOTE(a) LANEWISE_QUOTE_TOKEN(a)
 
-// -ffast-math code mishandles NaN, so it must not stand in for strict code either.
+// Code built with -ffast-math mishandles NaN, so it gets a namespace of its own too. Otherwise the linker could keep a
+// fast-math copy of a function for a caller that was built without the flag.
 #if LANEWISE_FINITE_MATH
 #define LANEWISE_ISA LANEWISE_PASTE(LANEWISE_ISA_NAME, _fast_math)
 #else
@@ -109,8 +111,9 @@ concept Architecture = Arch::supported();
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The instructions that xsimd lacks, for registers of one size. x86/ and neon.hpp specialise it. Every member but
-// the tile is optional: the rest of simd/ uses one if it is there, and a portable form if not.
+// The instructions that xsimd lacks, for registers of `Bytes` bytes. x86/ and neon.hpp specialise this template. Every
+// member except the tile size is optional: the rest of simd/ tests for a member with `requires`, and falls back to
+// portable code if the member is missing.
 template <std::size_t Bytes>
 struct Instructions {
   // The matrix kernel keeps tile_rows * tile_vectors sums in registers.

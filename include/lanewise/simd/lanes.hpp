@@ -1,12 +1,13 @@
 // How each dtype's stored values become float lanes, and back. Kernels take these by value, as template arguments.
 //
-//   load(p, count), store(p, values, count)   real values
+//   load(p, count), store(p, values, count)   load and store real values
 //   step()                                    the real distance between stored values: the scale, or 1 for floats
 //   load_exact(p, count)                      real / step(), with no rounding: integers, if the dtype is quantised
 //   store_exact(p, values, count)             as store, with a true division, and ties away from zero or to even
-//   within(clamp, nan)                        lanes that clamp what they store; `nan` says whether it may be NaN
+//   within(clamp, nan)                        lanes that clamp before storing; `nan` says whether values may be NaN
 //
-// Stores take an array of adjacent vectors. Bytes narrow fastest `group` vectors at a time.
+// Stores take an array of vectors that are adjacent in memory. `group` is the number of vectors to store in one call,
+// because narrowing to bytes is fastest when that many are packed together.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +36,8 @@ struct ClampedLanes : Lanes {
   Clamp limits;
 };
 
-// For a dtype that gives `load(params, source)` and `store(params, target, values)` for whole vectors. This adds tails.
+// The lanes of F32, and of any dtype that defines `load(params, source)` and `store(params, target, values)` for whole
+// vectors. This wrapper adds the handling of a row's tail.
 template <class D, class A>
 struct DirectLanes {
   using Dtype = D;
@@ -129,7 +131,8 @@ class AffineLanes {
     return load_ints<Arch>(source, count) - Exact(zero_point_);
   }
 
-  // NaN and overflow are dealt with before conversion, which differs on each instruction set.
+  // Values are clamped and NaN is replaced before the conversion to integers, because each instruction set converts NaN
+  // and out-of-range floats differently.
   template <std::size_t Vectors, class Count>
   LANEWISE_INLINE void store(T* target, const F (&values)[Vectors], Count count) const {
     F steps[Vectors];
@@ -145,12 +148,16 @@ class AffineLanes {
     store_ints(target, stored, count);
   }
 
-  // For bytes, the product with the reciprocal is within 2^-13 of the quotient, so it decides all but near ties.
+  // Rounds the true quotient value / scale. For bytes, value * (1 / scale) is within 2^-13 of that quotient, so both
+  // round to the same integer unless they are close to a tie. The fast path therefore multiplies, and the division is
+  // done only if some lane is within 2^-12 of a tie.
   template <std::size_t Vectors, class Count>
   LANEWISE_INLINE void store_exact(T* target, const F (&values)[Vectors], Count count) const {
     Exact stored[Vectors];
     if constexpr (sizeof(T) == 1 && Vectors > 1 && requires { Native<Arch>::converts_any_float; }) {
-      // The greatest distance from a whole number, as bits. These sort as the floats do, with NaN highest.
+      // `farthest` is the greatest distance of any value from its nearest integer, kept as the bits of a float.
+      // Compared as integers, the bits sort as the distances do, with NaN highest. For an extreme scale it starts at
+      // 0.5, which forces the division.
       Exact farthest(scale_ > 1e-37F && scale_ < 1e37F ? 0 : 0x3f000000);
       LANEWISE_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
@@ -204,14 +211,17 @@ template <class Lanes>
 concept QuantisedLanes = std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>;
 
 // A quantised tensor's real values may be too large for floats. An operator whose result is proportional to its input
-// then measures both in this unit. If either scale is small, overflow does no harm: all results saturate or are 0.
+// can then divide both the input's and the output's scale by the unit returned here: 2^32 if a scale is above 2^100,
+// and otherwise 1. If the other scale is at most 1, the unit stays 1 and overflow does no harm, because the scales are
+// so far apart that every result saturates or is 0.
 inline float real_unit(const Description& from, const Description& to) {
   if (from.kind() != DtypeKind::affine || to.kind() != DtypeKind::affine) return 1;
   const float a = from.affine().scale, b = to.affine().scale;
   return std::max(a, b) > 0x1p100F && std::min(a, b) > 1 ? 0x1p32F : 1;
 }
 
-// The lanes of a tensor, whose dtype must be one that they serve. Quantised ones give real values divided by `unit`.
+// Makes the Lanes object for a tensor, whose dtype must be one that `Lanes` handles. Quantised lanes load and store
+// real values divided by `unit`.
 template <class Lanes>
 Lanes lanes_of(const Description& info, [[maybe_unused]] float unit = 1) {
   if constexpr (requires { typename Lanes::Dtype; }) return {params_of<typename Lanes::Dtype>(info)};
@@ -271,7 +281,8 @@ struct PlanLanes {
 
   Source<Lanes> source(const Buffers& buffers) const { return {input, buffers.input<typename Lanes::Storage>()}; }
 
-  // For a result that is NaN only if an input is, which quantised values cannot be.
+  // The output row, for an operator whose result is NaN only if an input is NaN. Quantised inputs are never NaN, so
+  // quantised stores to this row skip the check for NaN.
   Target<Lanes> target(const Buffers& buffers) const {
     return {output.without_nan(), buffers.output<typename Lanes::Storage>()};
   }

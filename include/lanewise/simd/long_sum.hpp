@@ -1,4 +1,5 @@
-// Sums of many partial sums, which neither drift nor wrap.
+// Accumulators for very long sums: the float one does not build up rounding error, and the integer one does not
+// overflow at 32 bits.
 #pragma once
 
 #include <algorithm>
@@ -38,7 +39,8 @@ struct LongSum<Ints<Arch>> {
 
   Ints<Arch> high{0}, low{0};
 
-  // A starting value is stored as a vector of low parts and then one of high parts. This writes one lane of both.
+  // Starting values are stored as one vector of low parts followed by one vector of high parts. `pack` writes both
+  // parts of one value, and `lane` points at that value's place in the first vector.
   static void pack(std::int64_t value, std::int32_t* lane) {
     lane[0] = static_cast<std::int32_t>(value & low_mask);
     lane[lane_count<Arch>] = static_cast<std::int32_t>(value >> low_bits);
@@ -60,8 +62,8 @@ struct LongSum<Ints<Arch>> {
   }
 };
 
-// A plain sum of this many floats is within 128 * 2^-24 = 7.6e-6 of the size of its terms. Longer ones can drift past
-// 1e-5.
+// The longest float sum that needs no compensation. The error of a plain sum of 128 terms is at most
+// 128 * 2^-24 = 7.6e-6 of the sum of their magnitudes, and the error of longer sums can pass 1e-5.
 inline constexpr std::size_t most_plain_terms = 128;
 
 // term(0) + term(1) + ... + term(count - 1), in short blocks whose totals are added with compensation.

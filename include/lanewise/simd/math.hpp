@@ -52,7 +52,7 @@ LANEWISE_INLINE Floats<Arch> estimate_inverse_root(Floats<Arch> x) {
   else return xsimd::rsqrt(x);
 }
 
-// NaN in `x` survives: xsimd's min and max keep one in their first argument on every instruction set.
+// A NaN in `x` stays NaN: on every instruction set, xsimd's min and max return NaN if their first argument is NaN.
 template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> clamp(xsimd::batch<T, Arch> x, xsimd::batch<T, Arch> low,
                                             xsimd::batch<T, Arch> high) {
@@ -69,7 +69,7 @@ LANEWISE_INLINE xsimd::batch<T, Arch> spread_nan(xsimd::batch<T, Arch> result,
   else return xsimd::select(xsimd::isnan(other), other, result);
 }
 
-// NaN if either is.
+// The greater of a and b, or NaN if either is NaN.
 template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> maximum(xsimd::batch<T, Arch> a, xsimd::batch<T, Arch> b) {
   if constexpr (std::same_as<T, float> && requires { Native<Arch>::maximum(a, b); }) return Native<Arch>::maximum(a, b);
@@ -88,7 +88,8 @@ LANEWISE_INLINE Floats<Arch> nan_to(Floats<Arch> x, [[maybe_unused]] Floats<Arch
   else return xsimd::select(xsimd::isnan(x), replacement, x);
 }
 
-// The bits of |x|. They are in the order of the magnitudes, with NaN above infinity, even under -ffast-math.
+// The bits of |x| as an integer. These integers sort as the magnitudes do, with NaN above infinity, even under
+// -ffast-math.
 template <class Arch>
 LANEWISE_INLINE Ints<Arch> bits_of_abs(Floats<Arch> x) {
   return xsimd::bitwise_cast<std::int32_t>(x) & Ints<Arch>(0x7fffffff);
@@ -114,7 +115,8 @@ LANEWISE_INLINE Ints<Arch> round_nearest(Floats<Arch> x) {
   else return xsimd::nearbyint_as_int(x);
 }
 
-// Adding this to a float below 2^22 rounds it to a whole number, which the low bits of the sum then hold.
+// Adding rounding_shift to a float of magnitude below 2^22 rounds that float to an integer, because floats near the sum
+// are 1 apart. The integer can then be read from the low bits of the sum.
 inline constexpr float rounding_shift = 0x1.8p23F;
 
 // The nearest integer, with ties to even, for |x| below 2^22.
@@ -130,7 +132,8 @@ LANEWISE_INLINE Floats<Arch> leaky_relu(Floats<Arch> x, Floats<Arch> slope) {
   return xsimd::select(x < Floats<Arch>(0.0F), x * slope, x);
 }
 
-// While one of these lives, this thread treats subnormal floats as 0. Arithmetic on them can be 100 times slower.
+// For the lifetime of this object, the calling thread treats subnormal floats as 0. Arithmetic on subnormals can be 100
+// times slower.
 template <class Arch>
 class FlushSubnormals {
   static constexpr bool possible = requires { Native<Arch>::flush_subnormals; };

@@ -1,4 +1,4 @@
-// The NEON instructions that xsimd lacks. Their portable forms say what each one means.
+// The NEON instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
 #pragma once
 
 #include "lanewise/simd/isa.hpp"
@@ -16,7 +16,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <>
 struct Instructions<16> {
   static constexpr bool max_spreads_nan = true;
-  static constexpr bool converts_any_float = true;  // To an integer: NaN gives some value, and is not undefined.
+  // Converting any float to an integer is defined behaviour: even NaN gives some value.
+  static constexpr bool converts_any_float = true;
 
 #if XSIMD_WITH_NEON64
   static constexpr std::size_t tile_rows = 5, tile_vectors = 4;
@@ -24,7 +25,7 @@ struct Instructions<16> {
   template <int Lane>
   LANEWISE_INLINE static float32x4_t add_lane(float32x4_t sum, float32x4_t x, float32x4_t w) {
 #if defined(__GNUC__) && !defined(__clang__)
-    // From the intrinsic, GCC copies sums between registers.
+    // Given the intrinsic, GCC adds copies of the sums between registers. Inline assembly avoids the copies.
     asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(sum) : "w"(w), "w"(x), "i"(Lane));
     return sum;
 #else
@@ -32,10 +33,10 @@ struct Instructions<16> {
 #endif
   }
 
-  // xsimd's takes several instructions.
+  // xsimd's nearbyint_as_int takes several instructions; this takes one.
   LANEWISE_INLINE static int32x4_t round_nearest(float32x4_t v) { return vcvtnq_s32_f32(v); }
 
-  // xsimd's forms of these two are estimates.
+  // xsimd's division and square root are only estimates on NEON.
   LANEWISE_INLINE static float32x4_t divide(float32x4_t a, float32x4_t b) { return vdivq_f32(a, b); }
   LANEWISE_INLINE static float32x4_t square_root(float32x4_t v) { return vsqrtq_f32(v); }
 
@@ -53,7 +54,8 @@ struct Instructions<16> {
 
   // ARMv7's vector unit only estimates quotients and roots, so the scalar unit does those.
   static constexpr bool scalar_division = true;
-  static constexpr bool truncates_only = true;  // In converting floats to integers.
+  // ARMv7's vector conversion from float to integer can only round towards zero.
+  static constexpr bool truncates_only = true;
 #endif
 
 #if defined(__GNUC__)
@@ -84,13 +86,14 @@ struct Instructions<16> {
   }
 #endif
 
-  // The raw estimate has 8 bits; one Newton step brings it past x86's 11.
+  // NEON's estimate is accurate to 8 bits. One Newton step makes it better than the 11 bits of x86's estimate.
   LANEWISE_INLINE static float32x4_t estimate_inverse_root(float32x4_t v) {
     const float32x4_t rough = vrsqrteq_f32(v);
     return vmulq_f32(rough, vrsqrtsq_f32(vmulq_f32(v, rough), rough));
   }
 
-  // Four bytes in the first lane. Compilers spend an instruction on defining the others.
+  // Loads four bytes into lane 0; callers must ignore the other lanes. The assembly avoids the extra instruction that
+  // compilers spend on giving those lanes a value.
   LANEWISE_INLINE static int32x4_t load_first_lane(const void* p) {
 #if XSIMD_WITH_NEON64 && defined(__GNUC__)
     int32x4_t word;
@@ -135,7 +138,7 @@ struct Instructions<16> {
     vst1_s8(reinterpret_cast<std::int8_t*>(p), vmovn_s16(vcombine_s16(vmovn_s32(a), vmovn_s32(b))));
   }
 
-  // Products of 16-bit lanes need their operands in the low half only.
+  // NEON's widening multiply-add takes four 16-bit values from each operand, so an operand is only half a register.
   static constexpr bool fused_lane_products = true;
   LANEWISE_INLINE static int16x4_t narrow_operand(int32x4_t v) { return vmovn_s32(v); }
   LANEWISE_INLINE static int16x4_t load_operand(const std::int16_t* p) { return vld1_s16(p); }

@@ -25,7 +25,7 @@ LANEWISE_INLINE xsimd::batch<T, Arch> pick_lanes(xsimd::batch<T, Arch> values, I
       xsimd::swizzle(xsimd::bitwise_cast<float>(values), xsimd::bitwise_cast<std::uint32_t>(positions)));
 }
 
-// As pick, for positions among the lanes of one vector, all of which must be readable.
+// As pick, but every position must be below the number of lanes, and a whole vector must be readable at `source`.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> pick_nearby(const float* source, Ints<Arch> positions) {
   if constexpr (PermutesLanes<Arch>) return pick_lanes(load<Arch>(source), positions);

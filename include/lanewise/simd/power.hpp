@@ -10,7 +10,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// (2^exponent * mantissa)^y, within 1e-9. It needs doubles, since y multiplies the error of the logarithm.
+// (2^exponent * mantissa)^y, within 1e-9. It is computed in doubles, because y multiplies any error in the logarithm.
 template <class Arch, class D = xsimd::batch<double, Arch>>
 LANEWISE_INLINE D power_of_parts(D exponent, D mantissa, D y) {
   // log(m) = 2 atanh(s), and exp(r), by their Taylor series.
@@ -18,13 +18,14 @@ LANEWISE_INLINE D power_of_parts(D exponent, D mantissa, D y) {
   const D s = (mantissa - 1.0) / (mantissa + 1.0);
   const D series = polynomial(s * s, 1.0, 1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11, 1.0 / 13);
   const D t = clamp(y * xsimd::fma(s * (2 / log_two), series, exponent), D(-200.0), D(200.0));
-  const D shifted = opaque(t + (0x1.8p52 + 1023));  // Its low bits are the biased exponent of the result.
+  // The low bits of `shifted` are round(t) + 1023, which is the biased exponent of 2^round(t).
+  const D shifted = opaque(t + (0x1.8p52 + 1023));
   const D r = opaque(t - opaque(shifted - (0x1.8p52 + 1023))) * log_two;
   return polynomial(r, 1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040, 1.0 / 40320) *
          xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(shifted) << 52);
 }
 
-// x^y, with the special cases of C's pow. It is long, so all dtypes share one copy.
+// x^y, with the special cases of C's pow. The function is long, so it is not inlined and all dtypes share one copy.
 template <class Arch>
 LANEWISE_NOINLINE Floats<Arch> power_of(Floats<Arch> x, Floats<Arch> y) {
   using F = Floats<Arch>;

@@ -9,7 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Broadcasts a word to every lane. Where the multiply instruction can select a lane, it is loaded into the first only.
+// Loads one word of inputs and broadcasts it to every lane. Where the integer multiply instruction can take its operand
+// from a single lane (NEON), the word is loaded into lane 0 only.
 template <class Word, class Arch>
 LANEWISE_INLINE xsimd::batch<Word, Arch> load_inputs(const void* word) {
   if constexpr (std::integral<Word> && requires { Native<Arch>::load_first_lane(word); })
@@ -33,8 +34,8 @@ struct FloatProducts {
   }
 };
 
-// Two exact 16-bit products. Without dot-product instructions, 8-bit data is widened to this: x86's own byte multiply
-// saturates at 16 bits.
+// Each lane adds two exact products of 16-bit values. Without dot-product instructions, 8-bit data is widened to 16
+// bits and multiplied here too, because x86's own byte multiply saturates at 16 bits.
 template <class A>
 struct PairProducts {
   using Arch = A;
@@ -44,7 +45,8 @@ struct PairProducts {
   static constexpr const char* name = "int16 pairs";
   static constexpr std::size_t step = 2;
 
-  // Where a channel's term goes in a vector of weights.
+  // The index, within one vector of weights, of term `term` of output channel `lane`. With four lanes, term 1 of
+  // channel 2 is at index 5 if each channel's pair is adjacent, and at index 6 with `planar_pairs`.
   static constexpr std::size_t position(std::size_t lane, std::size_t term) {
     if constexpr (requires { Native<Arch>::planar_pairs; }) return term * lane_count<Arch> + lane;
     else return lane * step + term;
@@ -52,7 +54,7 @@ struct PairProducts {
 
   LANEWISE_INLINE static Ints<Arch> add(Ints<Arch> sum, Ints<Arch> x, Ints<Arch> w) {
     if constexpr (requires { Native<Arch>::dot_pairs(sum, x, w); }) {
-      // Left free to reorder integer additions, compilers run out of registers.
+      // Without `opaque`, compilers reorder the integer additions and then run out of registers.
       return opaque(Ints<Arch>(Native<Arch>::dot_pairs(sum, x, w)));
     } else {
       const auto first = [](Ints<Arch> pair) { return ((pair & Ints<Arch>(0xffff)) ^ Ints<Arch>(0x8000)) - 0x8000; };
@@ -61,7 +63,8 @@ struct PairProducts {
   }
 };
 
-// One 16-bit product in each lane, with an input of its own. On x86 a pair whose second weight is 0 is the fastest way.
+// Each lane adds one product of 16-bit values, and has its own input rather than a broadcast one. On x86 the fastest
+// way is the instruction for pairs of products, with the second weight of each pair set to 0.
 template <class Arch>
 struct LaneProducts {
   static constexpr bool narrow = requires(Ints<Arch> v) { Native<Arch>::narrow_operand(v); };
@@ -107,13 +110,16 @@ struct QuadProducts {
     return opaque(Ints<Arch>(Native<Arch>::dot_quads(sum, x, w)));
   }
 
-  // With a word of inputs in each lane, and one word of weights in all. Where both are signed, they may change places.
+  // As `add`, but each lane of `x` has its own word of inputs, and every lane of `w` has the same word of weights.
+  // Arm's form of `add` reads only lane 0 of its `x`, so the operands are swapped there, which is valid because both
+  // are signed.
   LANEWISE_INLINE static Ints<Arch> add_each(Ints<Arch> sum, Ints<Arch> x, Ints<Arch> w) {
     return std::signed_integral<Input> ? add(sum, w, x) : add(sum, x, w);
   }
 };
 
-// Whether Native::add_lane is Products::add with the word in one lane of `x`, so that one load serves several words.
+// Whether Native::add_lane<Lane> can replace Products::add, taking the word of inputs from lane `Lane` of `x`. One
+// vector load then supplies several words of inputs.
 template <class Products, class Vector = xsimd::batch<typename Products::Word, typename Products::Arch>>
 concept AddsByLane =
     Products::step != 2 && requires(Vector v) { Native<typename Products::Arch>::template add_lane<0>(v, v, v); };

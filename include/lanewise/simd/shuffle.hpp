@@ -19,7 +19,8 @@ LANEWISE_INLINE void transpose(xsimd::batch<T, Arch> (&rows)[lane_count<Arch>]) 
   if constexpr (!requires { Native<Arch>::zip_low(square[0], square[0]); }) {
     xsimd::transpose(square, square + width);
   } else {
-    // xsimd's goes through scalars at this width. Interleaving the two halves log2(width) times is a transpose.
+    // xsimd's transpose goes through scalars at this width. Instead, each round interleaves row i with row
+    // i + width / 2, and log2(width) such rounds make a transpose.
     LANEWISE_UNROLL
     for (std::size_t round = 1; round < width; round *= 2) {
       Floats<Arch> mixed[width];
@@ -61,12 +62,15 @@ LANEWISE_INLINE Floats<Arch> reverse_lanes(Floats<Arch> values) {
   return xsimd::swizzle(values, xsimd::make_batch_constant<std::uint32_t, ReversedOrder, Arch>());
 }
 
-// Any function from bytes to bytes.
+// A table of 256 bytes that is looked up a vector at a time, and so computes any function from bytes to bytes.
 template <class Arch>
 class ByteTable {
   using Bytes = xsimd::batch<std::uint8_t, Arch>;
-  // x86 picks from 16 bytes at a time by an index's low four bits, and gives 0 for a negative index. Counting the index
-  // down by 16 visits its own row and all before it, so each row is stored XORed with the last, and the rest cancel.
+  // x86's byte shuffle looks up one row of 16 bytes by the low four bits of an index, and gives 0 for a negative index.
+  // The lookup subtracts 16 from the index after each row and XORs the results, so an index picks a byte from its own
+  // row and from every earlier row. Each row is stored XORed with the previous row, so the earlier rows cancel: index
+  // 37 gives v[5] ^ (v[21] ^ v[5]) ^ (v[37] ^ v[21]) = v[37]. Entries 128 to 255 are a second such table, looked up
+  // with the top bit of the index flipped.
   static constexpr bool by_rows =
       requires(const std::uint8_t* row, Bytes index) { Native<Arch>::pick_bytes(row, index); };
 

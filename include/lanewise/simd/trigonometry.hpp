@@ -7,10 +7,11 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Above this, a count of quarter turns has more than 14 bits, and its products with the parts of pi / 2 are not exact.
+// For larger angles, the number of quarter turns can need more than 14 bits, and its products with the parts of pi / 2
+// in sine_or_cosine are then not exact.
 inline constexpr float largest_vector_angle = 25000;
 
-// `results`, with the C library's in the lanes whose angles are larger.
+// Returns `results`, with each lane whose |angle| is above largest_vector_angle recomputed by the C library.
 template <class Arch>
 LANEWISE_COLD Floats<Arch> with_large_angles(Floats<Arch> results, Floats<Arch> angles, bool cosine) {
   return lane_by_lane(results, angles, [cosine](float result, float angle) {
@@ -25,12 +26,13 @@ LANEWISE_INLINE Floats<Arch> sine_or_cosine(Floats<Arch> x) {
   const F size = xsimd::abs(x);
   const F shifted = opaque(multiply_add(size, F(0.636619772F), F(rounding_shift)));
   const F quarters = opaque(shifted - F(rounding_shift));
-  // r = |x| - quarters * pi / 2. All parts but the last have 10 bits, so r keeps its precision next to a root.
+  // r = |x| - quarters * pi / 2, with pi / 2 split into five parts. Every part but the last has 10 significant bits, so
+  // its product with `quarters` is exact, and r keeps its precision where the sine or cosine is close to 0.
   constexpr float parts[] = {0x1.92p0F, 0x1.fb8p-12F, -0x1.5ep-23F, 0x1.0b8p-34F, -0x1.cf72cep-45F};
   F r = size;
   LANEWISE_UNROLL
   for (const float part : parts) r = opaque(multiply_add(quarters, F(-part), r));
-  // Both are within 4e-9 on |r| <= 0.79.
+  // The sine and cosine polynomials are both within 4e-9 on |r| <= 0.79.
   const F square = r * r;
   const F sine = multiply_add(r * square, polynomial(square, -0.166666538F, 0.00833213329F, -0.000195114582F), r);
   const F cosine = polynomial(square, 1.0F, -0.5F, 0.0416666195F, -0.00138866284F, 2.43785998e-05F);

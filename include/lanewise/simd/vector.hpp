@@ -1,4 +1,4 @@
-// Vector types, the loop over a row of them, and the loads and stores that never leave the row.
+// Vector types, loops over a row a vector at a time, and loads and stores that never touch memory past the row's end.
 #pragma once
 
 #include <algorithm>
@@ -47,7 +47,8 @@ LANEWISE_INLINE void for_each_vector(std::size_t length, Body body) {
   if (i < length) body(i, length - i);
 }
 
-// The same in groups, for bodies that hold an inner loop: body(i, vectors, count), with `vectors` a Fixed.
+// As for_each_vector, but takes Group vectors at a time while that many remain, and then one at a time. Calls
+// body(i, vectors, count), where `vectors` is Fixed<Group> or Fixed<1>, and the body loops over that many vectors.
 template <std::size_t Width, std::size_t Group, class Body>
 LANEWISE_INLINE void for_each_group(std::size_t length, Body body) {
   std::size_t i = 0;
@@ -65,7 +66,8 @@ LANEWISE_INLINE Word load_word(const void* source) {
   return word;
 }
 
-// Up to 8 bytes, zero-extended. The pieces overlap, and meet in a register rather than in memory, which would stall.
+// Loads up to 8 bytes, zero-extended, as overlapping pieces: 6 bytes are read as bytes 0-3 and bytes 2-5. The pieces
+// are ORed together in a register, because assembling them in memory would stall the load that follows.
 inline std::uint64_t load_short_word(const unsigned char* source, std::size_t bytes) {
   const auto shifted = [](std::uint64_t piece, std::size_t offset) { return piece << (8 * offset); };
   if (bytes >= 4)
@@ -103,7 +105,8 @@ LANEWISE_INLINE void copy_first(T* target, const T* source, std::size_t count) {
   }
 }
 
-// The one tail routine: `read` and `write` always handle Width elements, of a padded copy where the row ends sooner.
+// read_lanes and write_lanes are the shared handling of a row's tail. The callbacks `read` and `write` always handle
+// Width elements. For a tail they are given a temporary of that size, and only `count` elements of the row are touched.
 template <std::size_t Width, class T, class Count, class Read>
 LANEWISE_INLINE auto read_lanes(const T* source, [[maybe_unused]] Count count, Read read) {
   if constexpr (is_full<Count>) return read(source);
@@ -121,7 +124,7 @@ LANEWISE_INLINE void write_lanes(T* target, [[maybe_unused]] Count count, Write 
   }
 }
 
-// A vector of the element type itself. Unused lanes are 0.
+// Loads a vector of T with no conversion. Lanes from `count` on are 0.
 template <class Arch, class T, class Count = Full>
 LANEWISE_INLINE xsimd::batch<T, Arch> load(const T* source, Count count = {}) {
   using Vector = xsimd::batch<T, Arch>;
@@ -176,7 +179,7 @@ LANEWISE_INLINE void store_ints(T* target, Ints<Arch> values, Count count = {}) 
   }
 }
 
-// Adjacent vectors, which take fewer instructions to narrow together.
+// Narrows and stores several adjacent vectors, which takes fewer instructions than storing them one by one.
 template <std::integral T, class Arch, std::size_t Vectors, class Count>
 LANEWISE_INLINE void store_ints(T* target, const Ints<Arch> (&values)[Vectors], Count count) {
   constexpr std::size_t width = lane_count<Arch>;
@@ -222,7 +225,7 @@ LANEWISE_INLINE std::size_t opaque(std::size_t index) {
   return index;
 }
 
-// Keeps the compiler from moving later loads up to here, where they would take too many registers.
+// Keeps the compiler from hoisting later loads above this point, where their results would occupy too many registers.
 LANEWISE_INLINE void keep_order() {
 #if defined(__GNUC__)
   asm volatile("");

@@ -1,4 +1,4 @@
-// The AVX2 instructions that xsimd lacks. Their portable forms say what each one means.
+// The AVX2 instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
 #pragma once
 
 #include "lanewise/simd/x86/common.hpp"

@@ -1,4 +1,4 @@
-// The AVX-512 instructions that xsimd lacks. Their portable forms say what each one means.
+// The AVX-512 instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
 #pragma once
 
 #include "lanewise/simd/x86/common.hpp"
@@ -84,7 +84,8 @@ struct Instructions<64> : X86 {
   LANEWISE_INLINE static __m512i dot_quads(__m512i sum, __m512i x, __m512i w) { return _mm512_dpbusd_epi32(sum, x, w); }
   LANEWISE_INLINE static __m512i dot_pairs(__m512i sum, __m512i x, __m512i w) { return _mm512_dpwssd_epi32(sum, x, w); }
 
-  // Byte `position` of each lane becomes p[lane]. Position 0 sets the other three bytes too.
+  // Sets byte `position` of each 32-bit lane of `words` to p[lane]. For position 0, `words` is ignored and all four
+  // bytes of the lane become p[lane].
   LANEWISE_INLINE static __m512i insert_bytes(__m512i words, std::size_t position, const void* p) {
     const __m512i bytes = _mm512_broadcast_i32x4(load128(p));
     constexpr int n = 0x01010101;
@@ -99,7 +100,7 @@ struct Instructions<64> : X86 {
   }
 #endif
 
-  // These give NaN if either is. The plain instructions give their last operand.
+  // maximum and minimum give NaN if either operand is NaN. The unmasked instructions would give their last operand.
   LANEWISE_INLINE static __m512 maximum(__m512 a, __m512 b) {
     return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
   }
@@ -121,7 +122,7 @@ struct Instructions<64> : X86 {
     _mm512_mask_storeu_ps(p, picked, _mm512_maskz_permutexvar_ps(picked, index, v));
   }
 
-  // As xsimd's zip_lo and zip_hi, which take five shuffles each.
+  // The same results as xsimd's zip_lo and zip_hi, in one shuffle each where xsimd takes five.
   LANEWISE_INLINE static __m512 zip_low(__m512 a, __m512 b) {
     return _mm512_permutex2var_ps(a, _mm512_set_epi32(23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0), b);
   }

@@ -17,9 +17,11 @@ template <class T>
 concept Byte = std::integral<T> && sizeof(T) == 1;
 
 struct X86 {
-  static constexpr bool converts_any_float = true;  // To an integer: NaN gives some value, and is not undefined.
+  // Converting any float to an integer is defined behaviour: even NaN gives some value.
+  static constexpr bool converts_any_float = true;
 
-  static constexpr bool saturates_four_vectors = true;  // In narrowing them to bytes.
+  // The store_ints that narrows four vectors to bytes saturates, so its values need no clamp to the range of a byte.
+  static constexpr bool saturates_four_vectors = true;
 
   // Under -ffast-math, compilers turn the division intrinsic into an estimate.
 #if defined(__GNUC__)

@@ -1,4 +1,4 @@
-// The SSE instructions that xsimd lacks. Their portable forms say what each one means.
+// The SSE instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
 #pragma once
 
 #include "lanewise/simd/x86/common.hpp"
