@@ -28,7 +28,7 @@ class Activation
  public:
   using Activation::Operator::Operator;
 
-  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers or F64.
+  /// The same operator with only the kernels of `Kinds`, for a smaller program. Not for integer dtypes or F64.
   template <ActivationKind... Kinds>
   using Only =
       Operator<ActivationSpec, detail::PlanOfKinds<D, Arch, detail::ActivationPlan, Kinds...>, TensorInfo<D, L>>;
@@ -37,7 +37,8 @@ class Activation
 template <DataType D, Layout L>
 Activation(TensorInfo<D, L>, TensorInfo<D, L>, ActivationOptions = {}) -> Activation<D, L>;
 
-/// Unless `params` is given, the sigmoids cover [0, 1), tanh and softsign [-1, 1), and the rest keep the input's.
+/// Unless `params` is given, a quantised output covers [0, 1) for sigmoid and hard_sigmoid, and [-1, 1) for tanh and
+/// softsign. The other kinds keep the input's parameters.
 template <TensorLike T>
 TensorOf<T> activation(const T& input, const ActivationOptions& options = {},
                        const std::optional<detail::ParamsOf<T>>& params = {}) {

@@ -14,8 +14,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The three terms of y = (x - pivot) * gain + offset for each channel, where x and the pivot count in the input's
-// steps, and y in the output's, so that no scale takes a term out of the range of floats.
+// The three terms of y = (x - pivot) * gain + offset for each channel. x and the pivot are measured in steps of the
+// input, and y in steps of the output, so that an extreme scale cannot take a term out of the range of floats.
 class BatchNormTable {
  public:
   BatchNormTable(const Description& input, float output_step, std::size_t width, std::pmr::memory_resource* memory)
@@ -50,11 +50,12 @@ class BatchNormTable {
   NormTerms terms() const { return {&terms_[0], &terms_[pitch_], &terms_[2 * pitch_]}; }
 
   AxisSplit split;
-  std::size_t period;  // After this many terms, they repeat.
+  std::size_t period;  // The number of pivots, gains or offsets in the table: a multiple of the number of channels.
   bool finite = true;
 
  private:
-  // With adjacent channels, the table covers a few pixels, so that vectors stay full however few the channels are.
+  // Where the channels are adjacent in memory, the table repeats them for several pixels, so that vectors stay full
+  // however few channels there are. With 3 channels and 4 lanes, the period is 36 elements, or 12 pixels.
   static std::size_t choose_period(AxisSplit axis, std::size_t width) {
     const std::size_t channels = axis.extent;
     if (axis.inner != 1 || channels == 0 || channels > 16 * width) return channels;
@@ -62,13 +63,14 @@ class BatchNormTable {
     return whole_vectors <= 2048 ? round_up(8 * width, whole_vectors) : round_up(16 * width, channels);
   }
 
-  // Moves the pivot to the input whose result is nearest to 0. Then no result in the output's range is a small
-  // difference of large terms, which floats could not give to 16 bits.
+  // Moves the pivot to the quantised input value whose result is nearest to 0, and adjusts the offset to match. No
+  // result in the output's range is then a small difference of large terms, which floats could not compute to 16 bits.
   void move_pivot(double& pivot, double& gain, double& offset) const {
     const double root = gain == 0 ? 0 : pivot - offset / gain;
     const double moved =
         std::round(std::clamp<double>(root, dtype_->lowest - input_.zero_point, dtype_->highest - input_.zero_point));
-    // Terms this large saturate all the same. The gain's limit is the higher, so that it still decides the sign.
+    // Clamping changes no result, because terms this large saturate the output anyway. The gain's limit is twice the
+    // offset's, so that (x - pivot) * gain still decides the sign of the result when x is not the pivot.
     offset = std::clamp(offset + (moved - pivot) * gain, -0x1p60, 0x1p60);
     gain = std::clamp(gain, -0x1p61, 0x1p61);
     pivot = moved;
@@ -84,7 +86,7 @@ class BatchNormTable {
 template <class Lanes>
 class BatchNormPlan {
  public:
-  // Without a mean, the parameters are left to be set later.
+  // If the arguments have no mean, the plan gets its parameters from a later call to set_parameters.
   BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments)
       : lanes_(tensors),
         options_(arguments.options),
@@ -133,7 +135,8 @@ class BatchNormPlan {
   bool has_parameters_ = false;
 };
 
-// The typed operator may be planned before its parameters exist, so its plan checks them when they come.
+// BatchNorm may be planned before its parameters exist, so this spec skips the check of their values, and
+// BatchNormPlan::set_parameters makes the check instead.
 struct LateBatchNormSpec : BatchNormSpec {
   static void check_values(Checker& /*check*/, const Signature& /*tensors*/, const Arguments& /*arguments*/) {}
 };

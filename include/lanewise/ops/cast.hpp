@@ -25,8 +25,8 @@ struct AnyCastPlan : MapPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// As static_cast, except that real numbers saturate as integers, and NaN gives 0. It may run in place between elements
-/// of one size.
+/// As static_cast, except that a real number cast to an integer saturates, and NaN gives 0. It may run in place if the
+/// input and output elements have the same size.
 template <StandardDataType From, StandardDataType To, Layout L = Plain, Architecture Arch = DefaultArch>
 class Cast : public Operator<CastSpec, detail::CastPlan<typename From::Storage, detail::CastType<To>, Arch>,
                              TensorInfo<From, L>, TensorInfo<To, L>> {

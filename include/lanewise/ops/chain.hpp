@@ -41,14 +41,15 @@ class Chain : public detail::ChainOperator<ChainSpec, detail::ChainPlan<detail::
  public:
   using Chain::ChainOperator::ChainOperator;
 
-  /// The same operator for a smaller program. `Kinds` lists each ActivationKind, UnaryKind and ElementwiseKind that its
-  /// steps may have. A table needs none, so list StepKind::table if there is nothing else.
+  /// The same operator with fewer kernels, for a smaller program. `Kinds` lists each ActivationKind, UnaryKind and
+  /// ElementwiseKind that the steps may use. A table step needs no entry, but an empty list means every kind, so list
+  /// StepKind::table if all the steps are tables.
   template <auto... Kinds>
   using Only = detail::ChainOperator<ChainSpec, detail::ChainPlan<detail::LanesFor<Arch, D>, Kinds...>,
                                      TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
-/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+/// The one-call form. The steps refer to operands[i] as input i + 1. `params` are the parameters of a quantised output.
 template <TensorLike T>
 TensorOf<T> chain(const T& input, detail::OperandsOf<T> operands, const ChainOptions& options,
                   const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {

@@ -1,4 +1,5 @@
-// The typed front of operators that have steps: their own inputs are followed by a list of operands.
+// The typed front of operators that apply a chain of steps. Such an operator takes its own inputs, and then a list of
+// operands: the further tensors that the steps read.
 #pragma once
 
 #include <algorithm>
@@ -67,7 +68,8 @@ class ChainOperator : public Front<S, P, DataInfo<S, In...>, Out> {
   }
 
  private:
-  // It holds one input more than the limit, so that the spec can refuse a list that is too long.
+  // The descriptions of the inputs and then the operands. There is room for one more than most_chain_inputs, so that
+  // the spec sees when a list is too long and can refuse it.
   class Inputs {
    public:
     Inputs(const In&... inputs, ListOf<Out> operands) : items_{describe(inputs)...} {

@@ -64,7 +64,7 @@ class ComparePlan {
   CompareKind kind_;
 };
 
-// It reads the bits, so that it works under -ffast-math too.
+// Classifies each float by its bit pattern, so that the tests work under -ffast-math too.
 template <class Arch>
 class ClassifyPlan : public MapPlan {
  public:
@@ -100,7 +100,8 @@ class ClassifyPlan : public MapPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Whether a relation holds between real values. With NaN, only `not_equal` does. It cannot run in place.
+/// Compares the real values of two tensors, element by element. If either value is NaN, only `not_equal` is true. It
+/// cannot run in place.
 template <StandardDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Compare : public detail::BinaryOperator<CompareSpec, detail::ComparePlan<typename D::Storage, Arch>, D, L, Bool> {
  public:

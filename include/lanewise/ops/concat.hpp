@@ -34,7 +34,8 @@ class ConcatPlan : public Pieces<Mover, PieceFlow::to_whole> {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Copies each input into its box of the output, requantising those with other parameters. It cannot run in place.
+/// Copies each input into its region of the output, requantising any input whose parameters differ from the output's.
+/// It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Concat : public detail::Front<ConcatSpec, detail::ConcatPlan<detail::MoverFor<Arch, D>>, TensorInfo<D, L>,
                                     TensorInfo<D, L>> {
@@ -78,7 +79,8 @@ template <DataType D, Layout L>
 Concat(ListOf<std::type_identity_t<TensorInfo<D, L>>>, TensorInfo<D, L>, ConcatOptions = {},
        std::pmr::memory_resource* = nullptr) -> Concat<D, L>;
 
-/// Joins a container of Tensors or views. Unless `params` is given, the inputs must share theirs, which are kept.
+/// Joins a container of Tensors or views. Unless `params` is given, all inputs must have the same parameters, and the
+/// output keeps them.
 template <class Range, TensorLike T = std::iter_value_t<decltype(std::begin(std::declval<const Range&>()))>>
 TensorOf<T> concat(const Range& inputs, const ConcatOptions& options = {},
                    const std::optional<detail::ParamsOf<T>>& params = {}) {
@@ -96,7 +98,8 @@ TensorOf<T> concat(const Range& inputs, const ConcatOptions& options = {},
   return detail::run_once(Op(infos, output, options), output, views);
 }
 
-/// `concat({a, b}, {.axis = 1})`. A braced list copies Tensors, so list their views where that matters.
+/// For a braced list, as in `concat({a, b}, {.axis = 1})`. The list copies each Tensor, so list views to avoid the
+/// copies.
 template <TensorLike T>
 TensorOf<T> concat(std::initializer_list<T> inputs, const ConcatOptions& options = {},
                    const std::optional<detail::ParamsOf<T>>& params = {}) {

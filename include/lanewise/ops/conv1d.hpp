@@ -59,7 +59,7 @@ class Conv1dPlan {
   Kernel kernel_;
 };
 
-// The descriptions that the spec takes: the input's, and with streaming, the history's.
+// The input descriptions that the spec expects: that of the input, followed when streaming by that of the history.
 class Conv1dInputs {
  public:
   Conv1dInputs(const Description& input, const Conv1dSpec::Arguments& arguments)
@@ -120,7 +120,7 @@ class Conv1d
     std::fill(history.begin(), history.end(), static_cast<Storage>(detail::affine_of<D>(input_.params).zero_point));
   }
 
-  /// Without `streaming`.
+  /// Convolves a whole signal. The plan must have been made without `streaming`.
   void run(const ConstView<D>& input, const View<D>& output, const Context& context = {}) const {
     const auto& plan = this->plan();
     if (plan.options.streaming) detail::raise(Conv1d::name, {"history is missing; streaming needs it"});
@@ -130,8 +130,9 @@ class Conv1d
     plan.run_block({input.data(), nullptr, output.data(), plan.layer.steps.input, plan.layer.steps.output}, context);
   }
 
-  /// With `streaming`: continues from `history`, and updates it. A block may have any number of steps that the stride
-  /// divides, up to that of the input description. Blocks give the same bits as the whole signal.
+  /// Convolves one block of a stream, for a plan made with `streaming`. It continues from `history`, and updates it.
+  /// The block's number of steps must be a multiple of the stride, and at most the planned number. Running block by
+  /// block gives the same bits as running the whole signal.
   void run(const ConstView<D>& input, std::span<Storage> history, const View<D>& output,
            const Context& context = {}) const {
     const auto& plan = this->plan();

@@ -18,7 +18,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// With `Planar`, it serves NCHW as well as NHWC.
+// If `Planar` is true, the plan handles NCHW as well as NHWC. Otherwise it handles only NHWC.
 template <class Storage, class Arch, bool Planar>
 class Conv2dPlan {
   using Arguments = Conv2dSpec::Arguments;
@@ -35,7 +35,8 @@ class Conv2dPlan {
   static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
     const std::size_t side = tile_side(shape, arguments.options);
-    // A layer that suits Winograd's method by its shape may still get the direct one for its weights.
+    // Allow for the larger kernel: a layer whose shape suits Winograd's method still gets the direct kernel if its
+    // weights do not suit the method.
     const std::size_t direct = Convolution<Storage, Arch>::bytes(filter, shape.flattened());
     if (side == 0) return direct;
     return std::max(Winograd<Arch>::bytes(shape, side), direct) + WeightSurvey::bytes(filter);
@@ -57,7 +58,8 @@ class Conv2dPlan {
  private:
   using MaybeWinograd = std::conditional_t<floats, std::optional<Winograd<Arch>>, NoParams>;
 
-  // It makes one of the two kernels, and leaves the other empty.
+  // Either builds the Winograd kernel in `winograd` and returns an empty Convolution, or leaves `winograd` empty and
+  // returns the direct kernel.
   LANEWISE_COLD static Convolution<Storage, Arch> plan(const Signature& tensors, const Arguments& arguments,
                                                        [[maybe_unused]] MaybeWinograd& winograd) {
     const auto [filter, shape] = place(tensors, arguments);

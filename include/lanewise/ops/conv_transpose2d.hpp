@@ -10,7 +10,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// With `Planar`, it serves NCHW as well as NHWC.
+// If `Planar` is true, the plan handles NCHW as well as NHWC. Otherwise it handles only NHWC.
 template <class Storage, class Arch, bool Planar>
 class ConvTranspose2dPlan {
   using Spec = ConvTranspose2dSpec;
@@ -56,8 +56,8 @@ class ConvTranspose2dPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Each input pixel adds its filters to the output, a stride away from its neighbour's. Then a bias is added, and the
-/// result is clamped. It cannot run in place.
+/// Each input pixel adds the filters, weighted by its values, to a window of the output. The windows of neighbouring
+/// pixels are one stride apart. Then a bias is added, and the result is clamped. It cannot run in place.
 template <BuiltInDataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class ConvTranspose2d
     : public detail::Layer<ConvTranspose2dSpec,

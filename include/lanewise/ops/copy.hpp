@@ -7,7 +7,8 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Keeps every bit, or requantises if the parameters differ. It may run in place if the strides are the same.
+/// Copies the elements bit for bit, or requantises them if the input's and output's parameters differ. It may run in
+/// place if the strides are the same.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Copy : public detail::StridedOperator<CopySpec, detail::MoverFor<Arch, D>, TensorInfo<D, L>, TensorInfo<D, L>> {
  public:

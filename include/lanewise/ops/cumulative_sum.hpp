@@ -13,7 +13,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// As LongSum, for integers and doubles.
+// An ordinary running sum with LongSum's interface, for integers and doubles.
 template <class V>
 struct PlainSum {
   LANEWISE_INLINE void add(V term) { sum = Plus::of(sum, term); }
@@ -22,7 +22,8 @@ struct PlainSum {
   V sum = V(0);
 };
 
-// A unit is a vector of lines that lie side by side, or one line if too few do.
+// A line is the run of elements along the axis that is summed. A unit is up to one vector's width of lines that are
+// adjacent in memory, summed one to a lane. If fewer than 4 lines are adjacent, a unit is a single line.
 template <class T, class Arch>
 class CumulativeSumPlan {
   using Vector = xsimd::batch<T, Arch>;
@@ -86,7 +87,8 @@ class CumulativeSumPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// y[i] = x[0] + ... + x[i] along an axis. Floats do not drift, and integers wrap around. It may run in place.
+/// y[i] = x[0] + ... + x[i] along an axis. F32 sums do not build up rounding error, and integer sums wrap around. It
+/// may run in place.
 template <NumberDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class CumulativeSum
     : public Operator<CumulativeSumSpec, detail::CumulativeSumPlan<typename D::Storage, Arch>, TensorInfo<D, L>> {

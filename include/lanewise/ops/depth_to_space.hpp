@@ -9,7 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Both images have the axes [batch, channel, row, row in block, column, column in block], so this is a transpose.
+// Both images can be viewed with the six axes [batch, channel, row, row in block, column, column in block], so either
+// direction is a transpose. `deep` is the image with more channels, and `wide` is the image with more pixels.
 inline StridedCopy block_copy(const Description& input, const Description& output, const BlockOptions& options) {
   const ImageAxes axes = input.axes();
   const bool to_space = input.shape[axes.channels] > output.shape[axes.channels];
@@ -29,7 +30,7 @@ inline StridedCopy block_copy(const Description& input, const Description& outpu
   return {shape, to_space ? deep_strides : wide_strides, to_space ? wide_strides : deep_strides};
 }
 
-// The plan of both directions, for elements of one size.
+// The plan of both DepthToSpace and SpaceToDepth, for any dtype whose elements have `Size` bytes.
 template <std::size_t Size, class Arch>
 class BlockPlan {
  public:
@@ -48,7 +49,8 @@ class BlockPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Each pixel becomes a block of pixels, which share out its channels. It cannot run in place.
+/// Each input pixel becomes a square block of output pixels, and its channels are divided among them. It cannot run in
+/// place.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class DepthToSpace
     : public Operator<DepthToSpaceSpec, detail::BlockPlan<sizeof(typename D::Storage), Arch>, TensorInfo<D, L>> {
@@ -56,7 +58,7 @@ class DepthToSpace
   using DepthToSpace::Operator::Operator;
 };
 
-/// The inverse.
+/// The inverse of DepthToSpace.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class SpaceToDepth
     : public Operator<SpaceToDepthSpec, detail::BlockPlan<sizeof(typename D::Storage), Arch>, TensorInfo<D, L>> {

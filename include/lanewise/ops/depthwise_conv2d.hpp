@@ -11,7 +11,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Unless `Taps` is 0, it holds only the kernels of one square window.
+// If `Taps` is 0, the plan has the kernels for every window. Otherwise it has only the kernels for a Taps x Taps window
+// with a stride of `Stride`.
 template <class Storage, class Arch, std::size_t Taps = 0, std::size_t Stride = 0>
 class DepthwisePlan {
   using Spec = DepthwiseConv2dSpec;
@@ -62,8 +63,8 @@ class DepthwisePlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Convolves each channel alone. Weights with m times as many output channels as the input give output channel
-/// c * m + j from input channel c. It cannot run in place.
+/// Convolves each channel separately. If the weights have m output channels for each input channel, then input channel
+/// c produces output channels c * m to c * m + m - 1. It cannot run in place.
 template <BuiltInDataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class DepthwiseConv2d
     : public detail::Layer<DepthwiseConv2dSpec, detail::DepthwisePlan<typename D::Storage, Arch>, TensorInfo<D, L>> {

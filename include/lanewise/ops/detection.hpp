@@ -78,14 +78,15 @@ class DetectionPostProcess
     return Base::validate(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, options);
   }
 
-  /// The one check that `run` makes on values, for anchors that come from a file: no size may be negative.
+  /// Checks that no anchor has a negative size, which is the only check that `run` makes on values. Call it to check
+  /// anchors that come from a file.
   static Status validate_anchors(const AnyView& anchors) noexcept { return detail::validate_anchors<Arch>(anchors); }
 
   DetectionPostProcess(const DetectionInputInfos& in, const DetectionOutputInfos& out,
                        const DetectionOptions& options = {})
       : Base(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, options) {}
 
-  /// Returns a typed reading of the outputs.
+  /// Returns a DetectionList, which reads the four outputs as boxes, classes and scores.
   DetectionList run(const DetectionInputs& in, const DetectionOutputs& out, const Context& context = {}) const {
     Base::run(in.encodings, in.scores, in.anchors, out.boxes, out.classes, out.scores, out.count, context);
     return {out, this->plan().options()};

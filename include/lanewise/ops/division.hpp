@@ -30,7 +30,7 @@ class DivisionPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// A whole quotient, or what it leaves. An integer divisor of 0 gives 0. It may run in place.
+/// The quotient rounded down, or a remainder, as `kind` selects. An integer divisor of 0 gives 0. It may run in place.
 template <NumberDataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Division : public detail::BinaryOperator<DivisionSpec, detail::DivisionPlan<typename D::Storage, Arch>, D, L> {
  public:

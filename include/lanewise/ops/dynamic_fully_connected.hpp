@@ -44,8 +44,8 @@ class DynamicFullyConnectedPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// FullyConnected for int8 or uint8 weights, which quantises each row of the input to 8 bits as it runs. It cannot run
-/// in place.
+/// FullyConnected with int8 or uint8 weights and float data. Each row of the input is quantised to 8 bits at run time.
+/// It cannot run in place.
 template <std::same_as<F32> D, Layout L = Plain, Architecture Arch = DefaultArch>
 class DynamicFullyConnected : public detail::Layer<DynamicFullyConnectedSpec, detail::DynamicFullyConnectedPlan<Arch>,
                                                    TensorInfo<D, L>, TensorInfo<D>> {

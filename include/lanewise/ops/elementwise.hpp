@@ -42,7 +42,7 @@ class Elementwise : public Operator<ElementwiseSpec,
  public:
   using Elementwise::Operator::Operator;
 
-  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers or F64.
+  /// The same operator with only the kernels of `Kinds`, for a smaller program. Not for integer dtypes or F64.
   template <ElementwiseKind... Kinds>
   using Only = Operator<ElementwiseSpec, detail::PlanOfKinds<D, Arch, detail::ElementwisePlan, Kinds...>,
                         Tensors<TensorInfo<D, L>, TensorInfo<D, L>>, Tensors<TensorInfo<D, L>>>;

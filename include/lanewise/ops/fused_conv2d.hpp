@@ -22,7 +22,7 @@ class FusedConv2d
                                   TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
-/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+/// The one-call form. The steps refer to operands[i] as input i + 1. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> fused_conv2d(const T& input, detail::OperandsOf<T> operands, const FusedConv2dSpec::Arguments& arguments,
                          const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {

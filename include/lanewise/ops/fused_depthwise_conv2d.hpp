@@ -16,14 +16,14 @@ class FusedDepthwiseConv2d
  public:
   using FusedDepthwiseConv2d::ChainOperator::ChainOperator;
 
-  /// As DepthwiseConv2d::Only, and then Chain::Only.
+  /// `Taps` and `Stride` are as in DepthwiseConv2d::Only, and `Kinds` is as in Chain::Only.
   template <std::size_t Taps, std::size_t Stride, auto... Kinds>
   using Only = detail::FusedLayer<FusedDepthwiseConv2dSpec,
                                   typename DepthwiseConv2d<D, L, Arch>::template Only<Taps, Stride>::Plan, Arch,
                                   detail::HeldKinds<Kinds...>, TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
-/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+/// The one-call form. The steps refer to operands[i] as input i + 1. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> fused_depthwise_conv2d(const T& input, detail::OperandsOf<T> operands,
                                    const FusedDepthwiseConv2dSpec::Arguments& arguments,

@@ -20,7 +20,7 @@ class FusedFullyConnected
                                   detail::HeldKinds<Kinds...>, TensorInfo<D>, TensorInfo<D, L>>;
 };
 
-/// The one-call form. The operands are inputs 1 and up. `params` are a quantised output's.
+/// The one-call form. The steps refer to operands[i] as input i + 1. `params` are the parameters of a quantised output.
 template <TensorLike T>
 Tensor<typename T::Dtype> fused_fully_connected(
     const T& input, ListOf<ConstView<typename T::Dtype>> operands, const FusedFullyConnectedSpec::Arguments& arguments,

@@ -1,4 +1,4 @@
-// The plan and the typed front of a layer that has steps.
+// The plan and the typed front of a layer that is followed by a chain of element-wise steps.
 #pragma once
 
 #include <array>
@@ -10,7 +10,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The layer hands over each block that it has written, and the steps rewrite it while it is in cache.
+// The layer calls back with each block of output that it has written, and the steps then rewrite that block in place
+// while it is still in cache.
 template <class Spec, class LayerPlan, class Lanes, class Held>
 class FusedPlan {
   using Arguments = typename Spec::Arguments;

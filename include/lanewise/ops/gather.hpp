@@ -62,7 +62,8 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// y[a, i, b] = x[a, indices[i], b], where each letter is any number of axes.
 ///
-/// In every gather, `run` returns whether all indices were in range. One that is not gives stored values of 0.
+/// In every gather, `run` returns whether all indices were in range. An index that is out of range gives output
+/// elements whose stored value is 0.
 template <DataType D, IntegerDataType I = I32, Layout L = Plain, Architecture Arch = DefaultArch>
 class Gather : public detail::GatherOperator<GatherSpec, D, I, L, Arch> {
  public:

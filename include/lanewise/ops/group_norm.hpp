@@ -20,7 +20,7 @@ class GroupNormPlan : public NormPlan<Lanes, true> {
  private:
   static NormProblem problem_of(const Description& input, const typename Spec::Options& options) {
     const ImageExtents image = image_extents(input.shape, input.axes());
-    std::size_t channels = 1;  // Of a group.
+    std::size_t channels = 1;  // The number of channels in one group.
     if constexpr (std::same_as<Spec, GroupNormSpec>) channels = image.channels / to_size(options.groups);
     const std::size_t pixels = image.height * image.width, groups = channels == 0 ? 0 : image.channels / channels;
     return {image.batch, groups, channels, pixels, {NormKind::standard, channels * pixels, options.epsilon}};
@@ -40,7 +40,7 @@ class GroupNorm : public Operator<GroupNormSpec, detail::GroupNormPlan<GroupNorm
   using GroupNorm::Operator::Operator;
 };
 
-/// The same with a group for each channel.
+/// GroupNorm with one group for each channel.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class InstanceNorm
     : public Operator<InstanceNormSpec, detail::GroupNormPlan<InstanceNormSpec, detail::LanesFor<Arch, D>>,

@@ -10,7 +10,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// What the two plans share. The zero points of a and b are the inputs from `Zeros` on.
+// The common base of IntegerMatMulPlan and IntegerFullyConnectedPlan. Input number `Zeros` has the zero points of a,
+// and input number `Zeros` + 1 has those of b.
 template <class Spec, std::size_t Zeros, class Arch>
 class IntegerProduct {
  public:
@@ -72,7 +73,8 @@ class IntegerFullyConnectedPlan : public IntegerProduct<IntegerFullyConnectedSpe
 
   void run(const Buffers& buffers, const Context& context) const { this->multiply(buffers, &weights_, context); }
 
-  // Stores nothing, but calls finish(sums, where they start in the output) for each block.
+  // Computes the sums without storing them, and calls finish(block, offset) for each block of sums. `offset` is the
+  // index in the output of the block's first element.
   void for_each_block(const Buffers& buffers, const Context& context,
                       Callback<const SumBlock&, std::size_t> finish) const {
     this->multiply(buffers, &weights_, context, finish);
@@ -101,8 +103,8 @@ class IntegerMatMul
   using IntegerMatMul::Operator::Operator;
 };
 
-/// IntegerMatMul whose second operand is constant weights of dtype W, packed once. The inputs are the data, its zero
-/// points and the weights'.
+/// IntegerMatMul whose second operand is constant weights of dtype W, packed once. The inputs are the data, the data's
+/// zero points and the weights' zero points.
 template <ByteDataType D, ByteDataType W = D, Architecture Arch = DefaultArch>
 class IntegerFullyConnected
     : public Operator<IntegerFullyConnectedSpec, detail::IntegerFullyConnectedPlan<Arch>,

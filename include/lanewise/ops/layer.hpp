@@ -8,7 +8,8 @@
 
 namespace lanewise::detail {
 
-// It takes the weights, the bias and the options apart, and needs only descriptions of the first two to validate.
+// Layer takes the weights, the bias and the options as separate arguments. `validate` needs only the descriptions of
+// the weights and the bias, not their data.
 template <class S, class P, class In, class Out = In>
 class Layer : public Operator<S, P, In, Out> {
   using Base = Operator<S, P, In, Out>;

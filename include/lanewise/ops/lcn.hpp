@@ -16,7 +16,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The threshold in steps of the input, kept where its reciprocal is finite.
+// The threshold in steps of the input, clamped so that both the result and its reciprocal are finite floats.
 inline float threshold_in_steps(float threshold, float step) {
   return std::max(to_finite_float(static_cast<double>(threshold) / static_cast<double>(step)),
                   std::numeric_limits<float>::min());

@@ -41,7 +41,7 @@ class LogicPlan {
   PairKernel<T> kernel_;
 };
 
-// Exclusive or with true.
+// Computes not x as x XOR true.
 template <class Arch>
 class LogicalNotPlan : public MapPlan {
   using T = Bool::Storage;
@@ -70,7 +70,7 @@ class Logic : public detail::BinaryOperator<LogicSpec, detail::LogicPlan<Arch>, 
   using Logic::Operator::Operator;
 };
 
-/// It may run in place.
+/// The logical negation of each element. It may run in place.
 template <Layout L = Plain, Architecture Arch = DefaultArch>
 class LogicalNot : public Operator<LogicalNotSpec, detail::LogicalNotPlan<Arch>, TensorInfo<Bool, L>> {
  public:

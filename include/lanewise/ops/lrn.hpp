@@ -11,7 +11,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Across channels, the channels are the rows of NCHW and the columns of NHWC.
+// The kernel slides a window over the rows and columns of a plane. To normalise across channels, the channels become
+// the plane's rows for NCHW, with a vertical window, and its columns for NHWC, with a horizontal window.
 inline LrnGeometry lrn_geometry(const Shape& shape, ImageAxes axes, const LrnOptions& options) {
   const std::size_t radius = to_size(options.size / 2);
   const double size = options.size;
@@ -43,7 +44,8 @@ class LrnPlan {
     if (precise_.taken()) return precise_.run(LrnSpec::name, buffers, context);
     share_out(LrnSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       Target<Lanes> target = lanes_.target(buffers);
-      if (geometry_.k < 1 || geometry_.beta < 0) target.lanes = lanes_.output;  // There may be 0 / 0.
+      // These options can give 0 / 0, so use output lanes that check for NaN.
+      if (geometry_.k < 1 || geometry_.beta < 0) target.lanes = lanes_.output;
       normalise_locally(lanes_.source(buffers), target, {first, last}, geometry_, reinterpret_cast<float*>(scratch));
     });
   }

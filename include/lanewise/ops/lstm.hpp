@@ -76,7 +76,7 @@ class LstmPlan {
 
   PlanLanes<Lanes> lanes_;
   PrecisePath<Lanes, PreciseLstm> precise_;
-  std::optional<Recurrence<LstmCell<typename Lanes::Arch>>> recurrence_;  // Unless that path is taken.
+  std::optional<Recurrence<LstmCell<typename Lanes::Arch>>> recurrence_;  // Empty if the precise path is taken.
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
@@ -84,8 +84,8 @@ class LstmPlan {
 namespace lanewise::inline LANEWISE_ISA {
 
 /// An LSTM over one step, [batch, inputs], or a sequence, [batch, steps, inputs] or [steps, batch, inputs]. The output
-/// is the hidden state after each step. A plan runs any number of steps up to that of its input description, and
-/// blocks of steps give the same bits as the whole sequence. It cannot run in place.
+/// is the hidden state after each step. `run` accepts any number of steps up to the planned number, and running a
+/// sequence in several blocks gives the same bits as running it whole. It cannot run in place.
 template <DataType D, Architecture Arch = DefaultArch>
 class Lstm : public detail::Front<LstmSpec, detail::LstmPlan<detail::LanesFor<Arch, D>>, TensorInfo<D>, TensorInfo<D>> {
  public:
@@ -111,7 +111,8 @@ class Lstm : public detail::Front<LstmSpec, detail::LstmPlan<detail::LanesFor<Ar
   /// The number of floats in LstmState::cell.
   std::size_t cell_size() const { return this->plan().sizes.batch * this->plan().sizes.cells; }
 
-  /// Reads `state`, and leaves it as it is after the last step. Threads share out the sequences of the batch.
+  /// Starts from `state`, and overwrites it with the state after the last step. The sequences of the batch are divided
+  /// among the threads.
   void run(const ConstView<D>& input, const LstmState& state, const View<D>& output,
            const Context& context = {}) const {
     const auto& plan = this->plan();

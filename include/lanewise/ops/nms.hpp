@@ -48,8 +48,8 @@ class NmsPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Picks from boxes, [N, 4], by their scores, [N], each of any built-in dtype. Leading extents of 1 are ignored.
-/// Equal scores go lower index first.
+/// Picks from boxes, [N, 4], by their scores, [N], each of any built-in dtype. Leading extents of 1 are ignored. Among
+/// boxes with equal scores, the box with the lower index comes first.
 template <Architecture Arch = DefaultArch>
 class Nms : public Operator<NmsSpec, detail::NmsPlan<Arch>, Tensors<AnyInfo, AnyInfo>,
                             Tensors<TensorInfo<I32>, TensorInfo<I32>>> {
@@ -57,7 +57,8 @@ class Nms : public Operator<NmsSpec, detail::NmsPlan<Arch>, Tensors<AnyInfo, Any
   using Integers = TensorInfo<I32>;
 
  public:
-  /// `output_shape` is that of the indices: the lesser of N and max_detections.
+  /// The outputs need no descriptions here. The number of indices, which `output_shape` gives, is the lesser of N and
+  /// max_detections.
   static Status validate(const AnyInfo& boxes, const AnyInfo& scores, const NmsOptions& options = {}) noexcept {
     const std::size_t most = std::min(scores.shape()[detail::saturating_sub(scores.shape().rank(), 1)],
                                       detail::to_size(options.max_detections));

@@ -58,14 +58,14 @@ class OneHot : public Operator<OneHotSpec, detail::OneHotPlan<Arch>, Tensors<Ten
   using OneHot::Operator::Operator;
 };
 
-/// `values` holds the value for off, and then the one for on.
+/// `values` has two elements: the value for "off", and then the value for "on".
 template <IntegersLike I, TensorLike T>
 Tensor<typename T::Dtype> one_hot(const I& indices, const T& values, const OneHotOptions& options) {
   return detail::call<OneHot<typename T::Dtype, typename I::Dtype>>(
       options, values.params(), detail::view_as<Plain>(indices), detail::view_as<Plain>(values));
 }
 
-/// With values of 0 and 1.
+/// One-hot encoding with 0 for "off" and 1 for "on".
 template <NumberDataType D = F32, IntegersLike I>
 Tensor<D> one_hot(const I& indices, const OneHotOptions& options) {
   return one_hot(indices, Tensor<D>::of({2}, {0, 1}), options);

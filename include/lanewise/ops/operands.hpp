@@ -1,4 +1,4 @@
-// What the one-call forms ask of tensors that they take together.
+// Concepts and helpers for the one-call forms that take several tensors: which dtypes and layouts may be combined.
 #pragma once
 
 #include <concepts>
@@ -56,7 +56,7 @@ auto call_on_operands(const typename Op::Options& options, const A& a, const B& 
 
 }  // namespace detail
 
-/// Two TensorLikes of one dtype. They have one layout too, unless one of them is Plain.
+/// Two TensorLikes with the same dtype. Their layouts must match too, unless one of the two is Plain.
 template <class A, class B>
 concept Operands = TensorLike<A> && TensorLikeOf<B, typename A::Dtype> && detail::SharesLayout<A, B>;
 

@@ -1,4 +1,5 @@
-// The typed front that operators share: a spec and a plan, behind descriptions and views whose types are checked.
+// The typed front that operators share. It wraps a spec and a plan, and takes tensor descriptions and views whose types
+// are checked.
 #pragma once
 
 #include <array>
@@ -40,7 +41,9 @@ const void* data_of(const ConstView<D, L>& view) {
   return view.data();
 }
 
-// That no output overlaps an input or another output, unless it is the first and runs in place.
+// Raises an error if an output overlaps an input or another output. `buffers` lists the inputs first, `inputs` of them,
+// and then the outputs. The one exception is that the first output may run in place over input j if bit j of `in_place`
+// is set.
 LANEWISE_NOINLINE inline void check_overlaps(const char* name, std::span<const Footprint> buffers, std::size_t inputs,
                                              std::uint32_t in_place) {
   for (std::size_t i = inputs; i < buffers.size(); ++i) {
@@ -76,7 +79,7 @@ struct Intact {
   bool value = true;
 };
 
-// What the front of every operator has, however it takes its tensors. A network needs no more than this.
+// The members that every operator's front has, whatever the signature of its `run`. A network uses only these members.
 template <OperatorSpec S, class P, class In, class Out>
 class Front {
  public:
@@ -85,7 +88,7 @@ class Front {
   using Options = typename S::Options;
   using Arguments = ArgumentsOf<S>;
   using Input = In;    // The description of the first input that is data.
-  using Output = Out;  // And of the first output.
+  using Output = Out;  // The description of the first output.
   using Info = In;
   static constexpr const char* name = S::name;
 
@@ -105,7 +108,7 @@ class Front {
     infer_outputs(name, S::traits, inputs, describe(asked), inference(arguments), found);
   }
 
-  // The first output, with `params` or else the usual parameters.
+  // Infers the description of the first output. Its parameters are `params` if given, and otherwise the spec's choice.
   static Out infer(Descriptions inputs, const Arguments& arguments,
                    const std::optional<typename Out::Dtype::Params>& params) {
     Out output;
@@ -118,7 +121,7 @@ class Front {
     return output;
   }
 
-  // These raise an error if the operator has been moved from, since its plan may then have no weights.
+  // Both overloads raise an error if the operator has been moved from, since its plan may then have no weights.
   const P& plan() const {
     check_not_moved(name, intact_.value);
     return plan_;
@@ -156,7 +159,8 @@ using DataInfo = std::tuple_element_t<S::traits.data == 0 ? 0 : S::traits.first_
 
 }  // namespace detail
 
-/// An operator with a fixed number of inputs and outputs, which are two TensorInfos or two lists of Tensors.
+/// An operator with a fixed number of inputs and outputs. `In` and `Out` are either both TensorInfo types, for one
+/// input and one output, or both Tensors<...> lists.
 template <OperatorSpec S, class P, class In, class Out = In>
 class Operator : public Operator<S, P, Tensors<In>, Tensors<Out>> {
  public:
@@ -177,7 +181,8 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
     return output_info(inputs..., arguments, Params{}).shape;
   }
 
-  /// Its description. Unless `params` is given, it has those that the one-call form would choose.
+  /// The description of the first output. Unless `params` is given, it has the parameters that the one-call form would
+  /// choose.
   static Out output_info(const In&... inputs, const Arguments& arguments = {},
                          const std::optional<Params>& params = {}) {
     return Base::infer(detail::describe_all(inputs...), arguments, params);
@@ -205,7 +210,7 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
   }
 
  protected:
-  // The description of input K, or after those, of an output.
+  // The planned description of tensor K, counting the inputs first and then the outputs.
   template <std::size_t K>
   const auto& planned() const {
     return std::get<K>(infos_);
@@ -236,7 +241,8 @@ using ParamsOf = typename T::Dtype::Params;
 template <class T>
 using InfoOf = TensorInfo<typename T::Dtype, typename T::Layout>;
 
-// The default for an output's parameters, which exists only where there is nothing to choose.
+// The default argument for an output's parameters. It fails to compile for a quantised dtype, whose parameters the
+// caller must choose.
 template <DataType D>
 constexpr typename D::Params unstated_params() {
   static_assert(!Quantised<D>,

@@ -53,7 +53,7 @@ class PadPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// The input inside a border. It cannot run in place.
+/// Surrounds the input with a border. It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Pad : public Operator<PadSpec, detail::PadPlan<detail::MoverFor<Arch, D>>, TensorInfo<D, L>> {
  public:

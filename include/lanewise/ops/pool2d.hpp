@@ -12,7 +12,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The kernels that a plan holds.
+// Selects the kernels that are compiled into a plan: which kinds, and whether for sliding windows or global pooling.
 struct PoolCases {
   constexpr bool has(PoolKind wanted) const { return any_kind || kind == wanted; }
 
@@ -21,11 +21,12 @@ struct PoolCases {
   bool windows = true, global = true;
 };
 
-// With `Planar`, it serves NCHW as well as NHWC.
+// If `Planar` is true, the plan handles NCHW as well as NHWC. Otherwise it handles only NHWC.
 template <class Lanes, bool Planar, PoolCases Cases = PoolCases{}>
 class Pool2dPlan {
   using Storage = typename Lanes::Storage;
-  // Whether it can reduce a channel whose values are adjacent. In NHWC only an image of one channel has such.
+  // Whether global pooling includes the kernel for a channel whose values are adjacent in memory. NCHW needs that
+  // kernel; NHWC needs it only for an image with a single channel.
   static constexpr bool planes = Planar || Cases.windows;
 
  public:
@@ -86,15 +87,15 @@ class Pool2dPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// One value from each window of each channel. Padding is never among the values. It cannot run in place.
+/// Reduces each window of each channel to one value. Padding is never among the values reduced. It cannot run in place.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class Pool2d : public Operator<Pool2dSpec, detail::Pool2dPlan<detail::LanesFor<Arch, D>, std::same_as<L, NCHW>>,
                                TensorInfo<D, L>> {
  public:
   using Pool2d::Operator::Operator;
 
-  /// The same operator with the kernel of one kind alone, for a smaller program. `Global` needs a window that is the
-  /// whole image, and in NHWC more than one channel.
+  /// The same operator with only the kernel of `Kind`, for a smaller program. With `Global`, the window must be the
+  /// whole image, and an NHWC image must have more than one channel.
   template <PoolKind Kind, bool Global = false>
   using Only = Operator<Pool2dSpec,
                         detail::Pool2dPlan<detail::LanesFor<Arch, D>, std::same_as<L, NCHW>,

@@ -87,7 +87,8 @@ class QuantiseLinear
   using QuantiseLinear::Operator::Operator;
 };
 
-/// y = (stored - zero_point) * scale, with the same inputs. It takes I32 too.
+/// y = (stored - zero_point) * scale. The inputs are the stored values, and then scales and zero points as for
+/// QuantiseLinear. The stored values may also be I32.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
   requires detail::AffineByteType<D> || std::same_as<D, I32>
 class DequantiseLinear
@@ -99,7 +100,8 @@ class DequantiseLinear
   using DequantiseLinear::Operator::Operator;
 };
 
-/// Quantises with the scale and zero point that cover the input and 0, which are its second and third outputs.
+/// Chooses a scale and a zero point whose range covers both the input's values and 0, and quantises with them. The
+/// outputs are the quantised tensor, the scale and the zero point.
 template <detail::AffineByteType D = QASYMM8, Layout L = Plain, Architecture Arch = DefaultArch>
 class DynamicQuantise
     : public Operator<DynamicQuantiseSpec, detail::DynamicQuantisePlan<typename D::Storage, Arch>,
@@ -124,8 +126,8 @@ auto dequantise_linear(const T& input, const Scales& scale, const ZeroPoints& ze
   return detail::call<DequantiseLinear<typename T::Dtype, typename T::Layout>>(options, {}, input, scale, zero_point);
 }
 
-/// The result has the chosen scale and zero point as its parameters. It is an error if they are not valid ones, as
-/// when the input holds an infinity.
+/// The result has the chosen scale and zero point as its parameters. It is an error if those parameters are invalid, as
+/// when the input contains an infinity.
 template <detail::AffineByteType D = QASYMM8, TensorLike T>
   requires std::same_as<typename T::Dtype, F32>
 Tensor<D, typename T::Layout> dynamic_quantise(const T& input) {

@@ -47,7 +47,8 @@ class RecurrentPlan {
 
   std::size_t workspace_size(std::size_t threads) const { return work(sizes.steps).workspace_size(threads); }
 
-  // The final states start as copies of the initial ones, and are updated where they are.
+  // The outputs for the final states start as copies of the initial states, or as 0 if none are given, and each step
+  // then updates them in place.
   void run(const Buffers& buffers, const Context& context) const {
     check_workspace(Spec::name, workspace_size(context.executor.threads()), context);
     std::array<std::span<float>, 2> states{};
@@ -116,11 +117,13 @@ class RecurrentPlan {
   }
 
   bool reverse_;
-  Recurrence<Cell> forward_;  // Or the only direction.
+  // Direction 0. In a plan with only Direction::reverse, this member runs backwards despite its name.
+  Recurrence<Cell> forward_;
   std::optional<Recurrence<Cell>> backward_;
 };
 
-// The typed front of all three. Its state is the caller's memory, which is both the initial and the final one.
+// The typed front of Rnn, Gru and SequenceLstm. The state is in the caller's memory: `run` reads the initial state
+// there, and overwrites it with the final state.
 template <class S, class Cell>
 class Recurrent : public Front<S, RecurrentPlan<S, Cell>, TensorInfo<F32>, TensorInfo<F32>> {
  public:
@@ -143,11 +146,11 @@ class Recurrent : public Front<S, RecurrentPlan<S, Cell>, TensorInfo<F32>, Tenso
 
   /// The number of floats in RecurrentState::hidden.
   std::size_t hidden_size() const { return product(this->plan().sizes.state(), 0, 3); }
-  /// The number of floats in RecurrentState::cell, which is 0 but for an LSTM.
+  /// The number of floats in RecurrentState::cell, which is 0 unless the operator is an LSTM.
   std::size_t cell_size() const { return S::states == 2 ? hidden_size() : 0; }
 
-  /// Reads `state`, and leaves it as it is after the last step. The input may have any number of steps up to that of
-  /// the input description. Threads share out the directions and the sequences of the batch.
+  /// Starts from `state`, and overwrites it with the state after the last step. The input may have any number of steps
+  /// up to the planned number. The directions and the sequences of the batch are divided among the threads.
   void run(const ConstView<F32>& input, const RecurrentState& state, const View<F32>& output,
            const Context& context = {}) const {
     const auto& plan = this->plan();
@@ -165,7 +168,7 @@ class Recurrent : public Front<S, RecurrentPlan<S, Cell>, TensorInfo<F32>, Tenso
   }
 
  private:
-  // The sequence, and the final states.
+  // The descriptions of all the outputs: the output sequence, and then each final state.
   static std::array<Info, 1 + S::states> outputs(const Info& input, const Info& output,
                                                  const typename S::Arguments& arguments) {
     Checker check(S::name);
@@ -194,8 +197,9 @@ concept FloatSequence = TensorLike<T> && std::same_as<InfoOf<T>, TensorInfo<F32>
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Each runs over [batch, steps, inputs] or [steps, batch, inputs], and outputs the hidden state after each step. Going
-/// forward, blocks of steps give the same bits as the whole sequence. They cannot run in place.
+/// Rnn, Gru and SequenceLstm each run over [batch, steps, inputs] or [steps, batch, inputs], and output the hidden
+/// state after each step. In the forward direction, running a sequence in several blocks gives the same bits as running
+/// it whole. They cannot run in place.
 template <std::same_as<F32> D = F32, Architecture Arch = DefaultArch>
 class Rnn : public detail::Recurrent<RnnSpec, detail::RnnCell<Arch>> {
  public:

@@ -75,7 +75,8 @@ class ReducePlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// One value from all the elements that share their position on the other axes. It cannot run in place.
+/// Reduces the chosen axes: each output combines all the elements that have the same position on the remaining axes. It
+/// cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Reduce : public Operator<ReduceSpec, detail::PlanByKind<D, Arch, detail::ReducePlan, detail::DirectReducePlan>,
                                TensorInfo<D, L>> {
@@ -86,7 +87,8 @@ class Reduce : public Operator<ReduceSpec, detail::PlanByKind<D, Arch, detail::R
 template <DataType D, Layout L>
 Reduce(TensorInfo<D, L>, TensorInfo<D, L>, ReduceOptions = {}) -> Reduce<D, L>;
 
-/// Unless `params` is given, the output keeps the input's. Quantised kinds but mean, max and min need their own.
+/// Unless `params` is given, the output keeps the input's parameters. For a quantised dtype, `params` is required for
+/// every kind except mean, max and min.
 template <TensorLike T>
 TensorOf<T> reduce(const T& input, const ReduceOptions& options = {},
                    const std::optional<detail::ParamsOf<T>>& params = {}) {

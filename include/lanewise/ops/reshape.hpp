@@ -31,8 +31,8 @@ class ReshapePlan {
 
 }  // namespace detail
 
-/// For an output with memory of its own, which gets a copy. In place it does nothing. It is not a layout conversion,
-/// and does not requantise. It uses no vector code of its own, so it takes no arch.
+/// Copies the input to an output that has its own memory, and does nothing when run in place. It does not convert
+/// between layouts, and does not requantise. It uses no vector code of its own, so it takes no arch.
 template <DataType D, Layout L = Plain, Layout ToLayout = L>
 class Reshape : public Operator<ReshapeSpec, detail::ReshapePlan, TensorInfo<D, L>, TensorInfo<D, ToLayout>> {
  public:
@@ -42,7 +42,8 @@ class Reshape : public Operator<ReshapeSpec, detail::ReshapePlan, TensorInfo<D, 
 template <DataType D, Layout L, Layout ToLayout>
 Reshape(TensorInfo<D, L>, TensorInfo<D, ToLayout>, ReshapeOptions) -> Reshape<D, L, ToLayout>;
 
-/// A view of the input's own memory, writable if that is. A temporary Tensor is refused, as the view would dangle.
+/// Returns a view of the input's own memory, which is writable if the input is writable. A temporary Tensor is refused,
+/// as the view would dangle.
 template <Layout ToLayout = Plain, class T, TensorLike Input = std::remove_cvref_t<T>>
   requires std::is_lvalue_reference_v<T> || std::is_trivially_destructible_v<Input>
 auto reshape(T&& input, const Extents& shape) {

@@ -23,7 +23,8 @@ inline ResizeAxis resize_axis(const Signature& tensors, const ResizeOptions& opt
   return {x.shape[position], tensors.outputs[0].shape[position], options.scales[axis], options};
 }
 
-// For each row and column a sample or some taps, and for shallow pixels, the same for each element of a row.
+// An estimate of the memory for the plan's tables. Each output row and column has an AxisSample or a list of filter
+// taps. Where a pixel's channels fill at most half a vector, each element of an output row has such entries too.
 inline std::size_t resize_bytes(const Signature& tensors, const ResizeOptions& options, std::size_t lanes) {
   std::size_t bytes = 0;
   for (const ResizeAxis& axis : {resize_axis(tensors, options, 0), resize_axis(tensors, options, 1)}) {
@@ -34,7 +35,8 @@ inline std::size_t resize_bytes(const Signature& tensors, const ResizeOptions& o
   return bytes;
 }
 
-// With any `Kinds`, it holds only their kernels, and no filter.
+// If `Kinds` is empty, the plan has every kernel. Otherwise it has only the kernels of `Kinds`, and not the general
+// filter that bicubic and antialiased resizing need.
 template <class Lanes, ResizeKind... Kinds>
 class ResizePlan {
   using Arch = typename Lanes::Arch;
@@ -103,7 +105,7 @@ class ResizePlan {
   PlanLanes<Lanes> lanes_;
   ResizeKind kind_;
   bool same_params_;
-  std::optional<ResizeGeometry> geometry_;  // It has one of these three.
+  std::optional<ResizeGeometry> geometry_;  // Exactly one of geometry_, filter_ and precise_ is in use.
   std::optional<FilterGeometry> filter_;
   PrecisePath<Lanes, PreciseResize<Arch>> precise_;
   Work work_;
@@ -113,7 +115,7 @@ class ResizePlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Each channel at another height and width. It cannot run in place.
+/// Resamples each channel to a new height and width. It cannot run in place.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class Resize : public Operator<ResizeSpec, detail::ResizePlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
  public:

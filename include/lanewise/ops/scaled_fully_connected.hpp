@@ -22,7 +22,7 @@ class ScaledProductPlan {
         columns_(columns_of(tensors)),
         one_scale_(tensors.inputs[3].shape.elements() == 1),
         bias_(round_up(columns_, width), tensors.memory) {
-    // Adding minus zero changes no value.
+    // With no bias, add -0: x + -0 is x for every x, whereas adding +0 would turn -0 into +0.
     if (layer.bias.type == ElementType::none) std::fill(bias_.begin(), bias_.end(), -0.0F);
     else std::copy_n(static_cast<const float*>(layer.bias.data), columns_, bias_.begin());
   }
@@ -47,7 +47,8 @@ class ScaledProductPlan {
     return shape[shape.rank() - 1];
   }
 
-  // The product is rounded before the bias is added, as it is where the two are nodes of their own.
+  // target = sum * scale + bias. `opaque` prevents a fused multiply-add, so the product is rounded before the bias is
+  // added, exactly as when the multiplication and the addition are separate nodes of a network.
   void scale(const SumBlock block, const float* scales, std::size_t column, float* target) const {
     const std::size_t pitch = product_.output_pitch();
     for_each_vector<width>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
@@ -80,7 +81,7 @@ class ScaledFullyConnected
   using ScaledFullyConnected::ChainOperator::ChainOperator;
 };
 
-/// The one-call form. The operands are inputs 4 and up.
+/// The one-call form. The steps refer to operands[i] as input i + 4.
 template <TensorLike T, TensorLike Zero, TensorLike WeightZero, TensorLike Scale>
 Tensor<F32> scaled_fully_connected(const T& input, const Zero& input_zero_point, const WeightZero& weight_zero_point,
                                    const Scale& scale, ListOf<ConstView<F32>> operands,

@@ -30,9 +30,11 @@ void combine_slice(const std::byte* updates, std::byte* target, std::size_t size
   else combine_pairs<Function, Arch, T>({totals}, {terms}, totals, size / sizeof(T));
 }
 
-// The plan of both scatters. T is the stored type if it may have a reduction, and otherwise void.
+// The plan of both ScatterElements and ScatterNd. T is the stored type for a dtype that supports reductions, and void
+// for a dtype whose elements can only be replaced.
 //
-// Each thread owns a part of the output and goes through all the updates in order, so repeated indices are no race.
+// Each thread owns a part of the output. It goes through all the updates in order and applies only the updates that
+// fall in its part, so repeated indices cause no data race.
 template <class T, class Arch>
 class ScatterPlan {
  public:
@@ -69,12 +71,13 @@ class ScatterPlan {
   }
 
  private:
-  // Whether floats would be too coarse for the most updates that one element can get.
+  // Whether sums must be kept in doubles, because one element may receive so many updates that a float sum would build
+  // up too much rounding error. `most_updates` is the largest number that one element can receive.
   static bool may_drift(ScatterReduction reduction, std::size_t most_updates) {
     return std::same_as<T, float> && reduction == ScatterReduction::add && most_updates > 2048;
   }
 
-  // Computes the output's bytes `own`, and returns whether all indices were in range.
+  // Computes the range `own` of the output's bytes, and returns whether all indices were in range.
   bool run_part(const Buffers& buffers, Interval own, [[maybe_unused]] std::byte* workspace) const {
     if constexpr (std::same_as<T, float>) {
       if (in_doubles_ && own.size() != 0)
@@ -113,7 +116,7 @@ class ScatterPlan {
     return selection_.locate(buffers.inputs[1], {0, selection_.slices()}, apply);
   }
 
-  // The sum of truth values is the greater, and their product the lesser.
+  // For Bool, `add` is the maximum (logical or) and `multiply` is the minimum (logical and).
   static UpdateKernel kernel_for([[maybe_unused]] ScatterReduction reduction) {
     using enum ScatterReduction;
     if constexpr (!std::is_void_v<T>) {
@@ -146,8 +149,9 @@ namespace lanewise::inline LANEWISE_ISA {
 
 /// y = x, and then y[a, indices[a, i, b], b] = updates[a, i, b].
 ///
-/// In both scatters, updates are made in order, and `run` returns whether all indices were in range. The update for
-/// one that is not is left out. They cannot run in place, and a long F32 sum needs a workspace.
+/// In both scatters, updates are made in order, and `run` returns whether all indices were in range. An update whose
+/// index is out of range is skipped. Neither can run in place. An F32 `add` needs a workspace if one element could
+/// receive more than 2,048 updates.
 template <DataType D, IntegerDataType I = I32, Layout L = Plain, Architecture Arch = DefaultArch>
 class ScatterElements : public detail::ScatterOperator<ScatterElementsSpec, D, I, L, Arch> {
  public:

@@ -47,7 +47,8 @@ template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Softmax : public Operator<SoftmaxSpec, detail::SoftmaxPlan<detail::LanesFor<Arch, D>>, TensorInfo<D, L>> {
  public:
   using Softmax::Operator::Operator;
-  /// For a smaller program: the last axis alone, of at most 4,096, and no logarithm. Many short rows are slower.
+  /// The same operator for a smaller program. It handles only the last axis, with at most 4,096 elements along it, and
+  /// not log-softmax. It is slower than Softmax when there are many short rows.
   using OnlyRows = Operator<SoftmaxSpec, detail::SoftmaxPlan<detail::LanesFor<Arch, D>, true>, TensorInfo<D, L>>;
 };
 

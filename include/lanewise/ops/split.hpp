@@ -28,7 +28,8 @@ class SplitPlan : public Pieces<Mover, PieceFlow::from_whole> {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Copies a box of the input to each output, requantising for those with other parameters. It cannot run in place.
+/// Copies a region of the input to each output, requantising for any output whose parameters differ from the input's.
+/// It cannot run in place.
 template <DataType D, Layout L = Plain, Architecture Arch = DefaultArch>
 class Split : public detail::Front<SplitSpec, detail::SplitPlan<detail::MoverFor<Arch, D>>, TensorInfo<D, L>,
                                    TensorInfo<D, L>> {

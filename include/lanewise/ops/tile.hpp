@@ -9,7 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Each axis is a loop over copies around a loop over the input. Broadcasting tiles the axes of extent 1.
+// Each axis becomes two loops: an outer loop over the copies, and an inner loop over the input's extent. Tiling [3] to
+// [12] is 4 copies of 3 elements. Broadcasting is the case in which only axes of extent 1 are repeated.
 inline CopyLoops tile_loops(const Description& x, const Shape& output) {
   Shape input;
   while (input.rank() + x.rank() < output.rank()) input.push_back(1);
@@ -23,7 +24,7 @@ inline CopyLoops tile_loops(const Description& x, const Shape& output) {
   return loops;
 }
 
-// The plan of both operators. The shapes say all that the options do.
+// The plan of both Tile and Broadcast. It ignores the options, because the input and output shapes determine the copy.
 template <class Arch>
 class TilePlan {
  public:

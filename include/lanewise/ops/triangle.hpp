@@ -41,7 +41,8 @@ class TrianglePlan {
   }
 
  private:
-  // A quantised 0 is the low bytes of the zero point.
+  // Fills `count` elements with real 0. A quantised tensor stores 0 as its zero point, which is the first `size_` bytes
+  // of the little-endian `zero_point_`.
   void clear(std::byte* target, std::size_t count) const {
     if (zero_point_ == 0) std::memset(target, 0, count * size_);
     else repeat_element<Arch>(reinterpret_cast<const std::byte*>(&zero_point_), size_, target, count);

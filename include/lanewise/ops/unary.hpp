@@ -27,12 +27,12 @@ class Unary : public Operator<UnarySpec, detail::PlanByKind<D, Arch, detail::Una
  public:
   using Unary::Operator::Operator;
 
-  /// The same operator with the kernels of these kinds alone, for a smaller program. It is not for integers or F64.
+  /// The same operator with only the kernels of `Kinds`, for a smaller program. Not for integer dtypes or F64.
   template <UnaryKind... Kinds>
   using Only = Operator<UnarySpec, detail::PlanOfKinds<D, Arch, detail::UnaryPlan, Kinds...>, TensorInfo<D, L>>;
 };
 
-/// A quantised output needs `params`, except that erf, sin and cos cover [-1, 1) without them.
+/// A quantised output needs `params`, except for erf, sin and cos, whose outputs cover [-1, 1) by default.
 template <TensorLike T>
 TensorOf<T> unary(const T& input, const UnaryOptions& options, const std::optional<detail::ParamsOf<T>>& params = {}) {
   return detail::call<Unary<typename T::Dtype, typename T::Layout>>(options, params, input);

@@ -34,7 +34,7 @@ LANEWISE_NOINLINE void select_row(Run<std::uint8_t> condition, Run<T> a, Run<T> 
   }
 }
 
-// For elements of one size.
+// The plan for any dtype whose elements have `Size` bytes.
 template <std::size_t Size, class Arch>
 class WherePlan {
   using T = Bits<Size>;
