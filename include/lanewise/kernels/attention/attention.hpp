@@ -1,7 +1,8 @@
 // Attention with a running softmax, so that only a band of queries by a block of keys has scores at any time.
 //
-// A block of keys and values is packed once, and every band passes over it. Between blocks, a query's output holds the
-// mean of the values so far, and scratch memory holds its highest score and the sum of exp(score - highest).
+// Each block of keys and values is packed once, and then used by every band of queries. Between blocks, a query's
+// output holds the weighted mean of the values so far, and scratch memory holds the query's highest score (its peak)
+// and its sum of exp(score - peak).
 #pragma once
 
 #include <algorithm>
@@ -30,7 +31,7 @@ enum class MaskKind : std::uint8_t { none, additive, boolean };
 struct AttentionShape {
   Heads query, key, value, output;
   MaskKind mask = MaskKind::none;
-  Strides mask_strides{};  // By batch, head, query and key.
+  Strides mask_strides{};  // The mask's strides along batch, head, query and key.
 };
 
 template <class Arch>
@@ -75,7 +76,7 @@ class BlockedAttention {
   }
 
  private:
-  // For each query of a band.
+  // The running softmax of each query in a band: its highest score so far, and its sum of exp(score - peak).
   struct Running {
     float peaks[most_queries], sums[most_queries];
   };
@@ -87,13 +88,13 @@ class BlockedAttention {
 
   bool hides() const { return options_.rule == AttentionRule::hiding; }
 
-  // Where the mask of a query starts, for the keys of a piece.
+  // The index in the mask of the element for `query` and the piece's first key.
   std::size_t mask_offset(const Piece& piece, std::size_t query) const {
     const Strides& strides = shape_.mask_strides;
     return piece.item * strides[0] + piece.head * strides[1] + query * strides[2] + piece.keys.first * strides[3];
   }
 
-  // How many of `keys` a query sees, the mask aside.
+  // How many of `keys`, counting from the first, the causal rule lets a query see. The mask is not considered.
   std::size_t visible(std::size_t query, Interval keys) const {
     if (!options_.causal) return keys.size();
     const std::int64_t end = static_cast<std::int64_t>(query) + options_.causal_offset + 1;
@@ -101,7 +102,7 @@ class BlockedAttention {
                                                              static_cast<std::int64_t>(keys.size())));
   }
 
-  // Some units of the heads that share one head of keys and values.
+  // Runs some units of one group: the query heads of one batch item that share a head of keys and values.
   void run_group(const AttentionOperands& operands, std::size_t group, Interval units, std::byte* scratch) const {
     const Heads &key = shape_.key, &value = shape_.value;
     const std::size_t item = group / key.heads, head = group % key.heads, bands = bands_.count();
@@ -133,14 +134,15 @@ class BlockedAttention {
     if (shape_.mask != MaskKind::none || options_.softcap != 0) adjust(operands.mask, piece, scores);
 
     if (piece.keys.first == 0) {
-      // Starting above hidden scores gives them no weight, even in a row that has no others.
+      // A peak that starts far above hidden_score makes exp(hidden_score - peak) 0, so hidden keys get no weight even
+      // in a row where every key is hidden.
       std::fill_n(running.peaks, most_queries,
                   hides() && shape_.mask == MaskKind::boolean ? hidden_score / 2 : hidden_score);
       std::fill_n(running.sums, most_queries, 0.0F);
     }
     Running block = running;
     const auto length = [&](std::size_t r) { return visible(piece.queries.first + r, piece.keys); };
-    // Each peak is found a row early, so that the exponentials never wait for it.
+    // Each row's peak is found one iteration before it is used, so that the exponentials never wait for it.
     for (std::size_t r = 0; r <= rows; ++r) {
       if (r < rows) block.peaks[r] = highest_score<Arch>(scores + r * stride, length(r), running.peaks[r]);
       if (r > 0)
@@ -157,15 +159,15 @@ class BlockedAttention {
     if (hides() && (options_.causal || shape_.mask != MaskKind::none)) hide_values(operands, piece, scores, totals);
     merge(running, block, totals, piece, output);
     if (options_.rule != AttentionRule::literal || keys == 0 || piece.keys.last < shape_.key.tokens) return;
-    // Only scores that are all minus infinity sum to 0, and their softmax is NaN.
+    // The weights sum to 0 only if every score is minus infinity, and the softmax of such a row is NaN.
     for (std::size_t r = 0; r < rows; ++r) {
       if (running.sums[r] == 0)
         std::fill_n(output + r * shape_.output.token_stride, depth, std::bit_cast<float>(0x7fc00000U));
     }
   }
 
-  // Gives weights of 0 to all the keys of a query whose softmax is NaN: to these, to earlier ones by clearing their
-  // sum, and to later ones by a peak that is above their scores.
+  // Gives a weight of 0 to every key of a query whose softmax is NaN. This block's weights are cleared, earlier blocks
+  // are dropped by clearing the running sum, and later blocks by setting the peak to the largest float.
   void drop_nan_rows(Running& running, Running& block, const Piece& piece, float* weights) const {
     for (std::size_t r = 0; r < piece.queries.size(); ++r) {
       if (!is_nan(block.sums[r])) continue;
@@ -175,8 +177,8 @@ class BlockedAttention {
     }
   }
 
-  // A hidden key has a weight of 0, and 0 times a value that is not finite is NaN. So totals that hold a NaN are summed
-  // again, over the keys that their query sees.
+  // A hidden key has a weight of 0, but 0 times an infinite or NaN value is NaN. So any vector of totals that holds a
+  // NaN is summed again, over only the keys that its query sees.
   LANEWISE_NOINLINE void hide_values(const AttentionOperands& operands, const Piece& piece, const float* weights,
                                      OutputRows<float> totals) const {
     const Heads& value = shape_.value;
@@ -218,7 +220,10 @@ class BlockedAttention {
     }
   }
 
-  // Brings one block's weighted totals of values into the outputs. A query that has seen no key gets zeros.
+  // Merges one block's weighted totals of values into the outputs. A query that has seen no key gets zeros.
+  //
+  //   old    = running sum * exp(running peak - block peak)
+  //   output = (output * old + totals) / (old + block sum)
   void merge(Running& running, const Running& block, OutputRows<float> totals, const Piece& piece,
              float* output) const {
     const std::size_t rows = piece.queries.size(), depth = shape_.value.depth, stride = shape_.output.token_stride;
@@ -227,7 +232,7 @@ class BlockedAttention {
       const F peak = load<Arch>(block.peaks + r);
       const F old = load<Arch>(running.sums + r) * exp_of_nonpositive(load<Arch>(running.peaks + r) - peak);
       const F sum = old + load<Arch>(block.sums + r);
-      // The highest score alone has a weight of 1.
+      // The highest score has a weight of 1, so a sum is either 0 or at least 1. The 0.5 only avoids dividing by 0.
       const F inverse = divide(F(1.0F), xsimd::max(sum, F(0.5F)));
       detail::store(running.peaks + r, peak);
       detail::store(running.sums + r, fill_unused(sum, rows - r, F(0.0F)));

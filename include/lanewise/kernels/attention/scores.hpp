@@ -15,7 +15,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // The score of a key that a boolean mask hides. It is finite, for the sake of -ffast-math.
 inline constexpr float hidden_score = std::numeric_limits<float>::lowest();
 
-// From its bits, which -ffast-math leaves alone.
+// Minus infinity is built from its bits, which -ffast-math leaves alone.
 inline float minus_infinity() { return std::bit_cast<float>(0xff800000U); }
 
 // score = cap * tanh(score / cap)
@@ -25,8 +25,8 @@ LANEWISE_NOINLINE void cap_scores(float* scores, std::size_t length, float cap) 
     detail::store(scores + i, detail::tanh(divide(load<Arch>(scores + i), Floats<Arch>(cap))) * cap);
 }
 
-// score + mask. The mask has a float for each score or, if `stride` is 0, one for them all. If it `hides`, its minus
-// infinity replaces even a score that is not finite.
+// score += mask. The mask has a float for each score or, if `stride` is 0, one for them all. If `hides` is true, minus
+// infinity in the mask gives minus infinity even where the score is infinite or NaN.
 template <class Arch>
 LANEWISE_NOINLINE void add_to_scores(float* scores, std::size_t length, const float* mask, std::size_t stride,
                                      bool hides) {
@@ -37,7 +37,7 @@ LANEWISE_NOINLINE void add_to_scores(float* scores, std::size_t length, const fl
   });
 }
 
-// mask ? score : fill, with a mask of booleans that is laid out in the same way.
+// score = mask ? score : fill. The mask has a boolean for each score or, if `stride` is 0, one for them all.
 template <class Arch>
 LANEWISE_NOINLINE void select_scores(float* scores, std::size_t length, const std::uint8_t* mask, std::size_t stride,
                                      float fill) {
@@ -48,7 +48,7 @@ LANEWISE_NOINLINE void select_scores(float* scores, std::size_t length, const st
   });
 }
 
-// The highest of the scores and `peak`. NaN may be passed over.
+// The highest of the scores and `peak`. A NaN among the scores may be ignored.
 template <class Arch>
 LANEWISE_INLINE float highest_score(const float* scores, std::size_t length, float peak) {
   using F = Floats<Arch>;
@@ -59,7 +59,8 @@ LANEWISE_INLINE float highest_score(const float* scores, std::size_t length, flo
   return fold_lanes(highest, [](F a, F b) LANEWISE_INLINE_LAMBDA { return xsimd::max(a, b); }).get(0);
 }
 
-// Replaces each score with exp(score - peak), and what follows them up to `padded` with 0. Returns their sum.
+// Replaces each of the `length` scores with exp(score - peak), and returns the sum of those weights. The elements from
+// `length` up to `padded` are set to 0.
 template <class Arch>
 LANEWISE_INLINE float weigh_scores(float* scores, std::size_t length, std::size_t padded, float peak) {
   using F = Floats<Arch>;
