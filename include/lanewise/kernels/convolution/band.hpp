@@ -11,7 +11,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Stages what output rows `band` of `image` read. `zero` is real 0 after the recoder.
+// Stages the input rows of `image` that the output rows `band` read. Padding is filled with `zero`, which is real 0 as
+// the recoder would write it.
 template <bool Planar, class Recoder>
 LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From* image, typename Recoder::To* staged,
                                   typename Recoder::To zero, Interval band, const ConvShape& shape) {
@@ -30,7 +31,7 @@ LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From*
   }
   if (ys.size() == 0) return;
 
-  // Rows with no padding between them are one long row.
+  // If there is no padding at the sides, all the rows are copied as one long row.
   const std::size_t pieces = width == columns.input ? 1 : ys.size(), pixels = ys.size() / pieces * columns.input;
   staged += top * pitch + left;
   if constexpr (Planar) {
@@ -46,7 +47,7 @@ LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From*
                 {pieces, pixels * channels, pixels * channels, pitch});
 }
 
-// The same for one patch.
+// As stage_band, for the inputs of one patch.
 template <bool Planar, class Recoder>
 LANEWISE_NOINLINE void stage_patch(Recoder recoder, const typename Recoder::From* image, typename Recoder::To* staged,
                                    typename Recoder::To zero, const Patches& patches, std::size_t patch,
@@ -54,7 +55,7 @@ LANEWISE_NOINLINE void stage_patch(Recoder recoder, const typename Recoder::From
   const std::size_t channels = shape.inputs;
   std::fill_n(staged, patches.window().rows.input * patches.window().columns.input * channels, zero);
   patches.for_each_piece(patch, [&](const Patches::Piece& piece) {
-    // Adjacent pixels move together, and others one by one.
+    // Pixels that are adjacent in the image are copied together, and others one by one.
     const std::size_t together = piece.spacing == 1 ? piece.count : 1, parts = piece.count / together;
     auto* const target = staged + piece.target * channels;
     if constexpr (Planar) {

@@ -1,8 +1,10 @@
-// Keeps a NaN or an infinity within the windows that hold it, in a convolution whose channels are a block of pixels.
+// Stops a NaN or an infinity from reaching outputs whose windows do not contain it, in a blocked convolution: one that
+// computes a block of output pixels as if they were the channels of a single pixel.
 //
-// Each pixel's weights lie among zeros, in a window that covers the whole block's. The matrix kernel multiplies those
-// zeros too, and 0 times a NaN or an infinity is NaN. Any other result is right. So only a vector of outputs that holds
-// a NaN is computed again, with each lane taking the terms of its own window alone.
+// The block's window covers the windows of all its pixels, and each pixel's weights are padded with zeros to that size.
+// With 3 taps at stride 1 and a block of 2, the weights are [w0 w1 w2 0] and [0 w0 w1 w2]. The matrix kernel multiplies
+// those zeros too, and 0 times a NaN or an infinity is NaN. Any result other than NaN is right. So only a vector of
+// outputs that holds a NaN is computed again, with each lane taking only the terms of its own window.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +30,8 @@ class BlockGuard {
   BlockGuard(const Window& window, Size2d block, std::size_t inputs, std::size_t outputs)
       : rows_(window.rows, block.height), columns_(window.columns, block.width), inputs_(inputs), outputs_(outputs) {}
 
-  // To follow `multiply`, with the same rows and target. `channels` starts a column. Integers need no guard.
+  // Call this after `multiply`, with the same rows and target. channels.first must be the first lane of a column.
+  // Integers need no guard, so for them this does nothing.
   template <class Storage, class Input>
   void mend([[maybe_unused]] const PackedMatrix<Storage, Arch>& matrix, [[maybe_unused]] const InputRows<Input>& rows,
             [[maybe_unused]] Interval channels, [[maybe_unused]] OutputRows<Storage> target) const {
@@ -38,7 +41,7 @@ class BlockGuard {
   }
 
  private:
-  // Along one axis, pixel p of the block has the `own_taps` taps from p * stride on.
+  // Along one axis, pixel p of the block uses `own_taps` of the block's taps, starting at tap p * stride.
   struct Axis {
     Axis() = default;
     Axis(const WindowAxis& whole, int count)
@@ -61,7 +64,8 @@ class BlockGuard {
     });
   }
 
-  // The vector of outputs from `channel` on, for one window of the block.
+  // Computes the vector of outputs that starts at `channel`, for the block whose inputs start at `window`. Each lane
+  // skips the inputs outside its own pixel's window.
   LANEWISE_NOINLINE F own_sums(const PackedMatrix<float, Arch>& matrix, const float* window,
                                std::size_t channel) const {
     std::int32_t tops[width], lefts[width];
@@ -77,7 +81,7 @@ class BlockGuard {
     const float* weights = matrix.column(channel / width);
     F sums = load<Arch>(&matrix.initial[channel]);
     LongSum<F> parts;
-    std::size_t term = 0;  // By row of the window, then column, then input channel.
+    std::size_t term = 0;  // Terms are numbered by row of the window, then column, then input channel.
     for (const Segment& segment : matrix.segments) {
       for (std::size_t i = segment.first; i < segment.last;) {
         const std::size_t tap = term / inputs_, last = std::min(segment.last, i + inputs_ - term % inputs_);

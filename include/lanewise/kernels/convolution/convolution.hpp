@@ -40,7 +40,7 @@ class Convolution {
              block_at_ + (shape.planar_output ? pixels * blocks_.chunk * sizeof(Storage) : 0)};
   }
 
-  // At most what the constructor and its reader allocate.
+  // An upper bound on the bytes that the constructor and its FilterReader allocate.
   static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
     return layer_bytes(filter, shape, weight_size) + parts_of(shape).pixels() * sizeof(std::size_t);
   }
@@ -67,7 +67,8 @@ class Convolution {
   }
 
  private:
-  // Products read whole words, so a segment that ends inside a word could not be read at the end of the caller's input.
+  // The matrix kernel reads whole words. If a segment ends inside a word, the last read would go past the end of the
+  // caller's input, so such a layer is staged too.
   static bool needs_staging(const ConvShape& shape) {
     const std::size_t segment = ConvParts::segment_pixels(shape.window, shape.groups) * (shape.inputs / shape.groups);
     return !std::same_as<Input, Storage> || shape.planar_input || shape.reads_padding() || segment % Matrix::step != 0;
@@ -133,11 +134,12 @@ class Convolution {
   ConvParts parts_;
   int input_shift_ = 0;
   bool staged_ = false;
-  Buffer<std::size_t> offsets_;  // Of each window in a part.
+  Buffer<std::size_t> offsets_;  // Where each output pixel's window starts in a part's inputs.
   Matrix matrix_;
   BlockGuard<Arch> guard_;
   Chunks blocks_;
-  std::size_t terms_at_ = 0, block_at_ = 0;  // Scratch holds the staged part, zero-point terms and a block of outputs.
+  // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.
+  std::size_t terms_at_ = 0, block_at_ = 0;
   Work work_;
 };
 

@@ -1,7 +1,7 @@
 // Depthwise convolution of pixels whose channels are adjacent: a vector of channels by a few pixels of a row at a time.
 //
-// The kernel finds its inputs through a table of pointers, in which padding is a row of real zeros, so it has no edge
-// cases. It reads and writes whole vectors, up to one past the last channel.
+// The kernel finds its inputs through a table of pointers. For padding they point to real zeros, so the kernel has no
+// edge cases. It reads and writes whole vectors, and so may go up to one vector past the last channel.
 #pragma once
 
 #include <algorithm>
@@ -14,20 +14,22 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Seven divides the widths of most networks, and leaves registers for the weights on every instruction set.
+// The output pixels that are computed together. Seven divides the image widths of most networks, and leaves registers
+// for the weights on every instruction set.
 inline constexpr std::size_t depthwise_pixels = 7;
 
-// Blocks of `depthwise_pixels` outputs, side by side.
+// `count` blocks of `depthwise_pixels` outputs each, side by side in one row.
 template <class Storage>
 struct DepthwiseBlocks {
-  const Storage* const* inputs;  // For each pass over the first block's windows, the pixels that it loads.
+  const Storage* const* inputs;  // The input pixels that the first block loads, listed pass by pass.
   std::size_t passes, depth;
-  std::size_t count, advance;  // Each block's inputs are `advance` elements beyond the last one's.
+  std::size_t count, advance;  // Each block's inputs are `advance` elements beyond the previous block's.
   Storage* target;
 };
 
-// If Taps is above 1, windows are Taps wide and Stride apart, and a pass covers one of their rows, loading each input
-// once for all the windows that hold it. If Taps is 1, windows may have any shape, and a pass covers one tap.
+// If Taps is above 1, windows are Taps wide and Stride apart, and a pass covers one row of the windows, loading each
+// input once for all the windows that contain it. For example, 7 windows of 3 taps at stride 1 take 9 loads, and load j
+// is tap t of output j - t. If Taps is 1, windows may have any shape, and a pass covers one tap.
 template <class Sum, std::size_t Taps, std::size_t Stride, class Storage>
 LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scaling,
                                        const DepthwiseBlocks<Storage>& given) {
@@ -36,7 +38,8 @@ LANEWISE_NOINLINE void convolve_blocks(const void* packed, const Scaling& scalin
   const DepthwiseBlocks<Storage> blocks = given;
   const std::size_t depth = blocks.depth, whole = depth / width * width, words = Sum::parts + blocks.passes * Taps;
   for (std::size_t block = 0; block < blocks.count; ++block) {
-    // The partial vector goes first, since it overwrites the next pixel's first channels.
+    // The last, partial vector of channels goes first. It is stored whole, and so overwrites the next pixel's first
+    // channels, which must be written after it.
     for (std::size_t done = 0, channel = whole < depth ? whole : 0; done < depth;
          done += width, channel = channel == whole ? 0 : channel + width) {
       const auto* const bias = static_cast<const typename Sum::Word*>(packed) + channel * words;
@@ -100,7 +103,7 @@ class DepthwiseRows {
  public:
   using Kernel = void (*)(const void*, const Scaling&, const DepthwiseBlocks<Storage>&);
 
-  // The kernel that shares loads between windows of this width, or null if there is none.
+  // The kernel that shares loads between windows that are Taps wide and Stride apart, or null if there is none.
   template <std::size_t Taps, std::size_t Stride>
   static constexpr Kernel sliding_kernel() {
     if constexpr (Taps > 5) return nullptr;
@@ -120,7 +123,7 @@ class DepthwiseRows {
   DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
       : DepthwiseRows(window, channels, reader, sliding_kernel(window.columns), memory) {}
 
-  // Without `sliding`, it takes the kernel for windows of any shape.
+  // If `sliding` is null, the kernel for windows of any shape is used.
   LANEWISE_COLD DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, Kernel sliding,
                               std::pmr::memory_resource* memory)
       : window_(window),
@@ -144,7 +147,7 @@ class DepthwiseRows {
   // Real 0, as an input stores it.
   Storage zero() const { return zeros_[0]; }
 
-  // Scratch holds the table, a block of outputs, and a row of zeros as long as an input row.
+  // Scratch holds the table of pointers, a block of outputs, and a row of zeros as long as an input row.
   std::size_t scratch_bytes() const { return zeros_at() + round_up(row_length() * sizeof(Storage), cache_line); }
 
   void prepare(std::byte* scratch) const {
@@ -152,8 +155,8 @@ class DepthwiseRows {
       std::fill_n(reinterpret_cast<Storage*>(scratch + zeros_at()), row_length(), zero());
   }
 
-  // One row of outputs. `source` has `height` rows, and the windows start at row `top`. Rows above the image have
-  // numbers that wrap round, so every row of padding is at least `height`.
+  // Computes one row of outputs. `source` has `height` rows, and the windows start at row `top`. Rows above the image
+  // have negative numbers, which wrap round to huge unsigned ones, so every row of padding is at least `height`.
   void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch,
            std::size_t most_outputs = max_elements) const {
     WindowAxis columns = window_.columns;
@@ -166,7 +169,7 @@ class DepthwiseRows {
     const std::size_t inner_end = std::min(
         writable, saturating_sub(columns.before + columns.input + columns.stride, columns.span()) / columns.stride);
     for (std::size_t x = 0; x < columns.output;) {
-      // The last block overlaps the one before, so that it is whole.
+      // The last block moves left to overlap the one before, so that it too has `pixels` outputs.
       if (writable == columns.output && x + pixels > writable && writable >= pixels) x = writable - pixels;
       const std::size_t count =
           x * columns.stride >= columns.before ? std::max<std::size_t>(saturating_sub(inner_end, x) / pixels, 1) : 1;
@@ -208,7 +211,7 @@ class DepthwiseRows {
   Window window_;
   std::size_t depth_ = 0;
   Scaling scaling_;
-  Buffer<Storage> zeros_;  // One pixel.
+  Buffer<Storage> zeros_;  // One pixel of padding, and a spare vector.
   Buffer<float> floats_;
   Buffer<typename ExactSum::Word> exact_;
   Kernel kernel_ = convolve_blocks<ExactSum, 1, 1, Storage>;

@@ -1,4 +1,5 @@
-// Brings any layout and depth multiplier to the depthwise kernel, a band of rows at a time.
+// Runs the depthwise kernels for any layout and depth multiplier, a band of rows at a time. Planar data is transposed,
+// and with a multiplier of m each input channel is repeated m times, so the kernels see one input for each output.
 #pragma once
 
 #include <algorithm>
@@ -55,8 +56,8 @@ class DepthwiseBands {
              results_at_ + (patches_ || shape.planar_output ? results * sizeof(Storage) : 0)};
   }
 
-  // At most what the constructor and its reader allocate: for each channel, a word for each tap and eight more, and
-  // four more rows of words if the window is square.
+  // An upper bound on the bytes that the constructor and its FilterReader allocate. Each channel takes a word for each
+  // tap and eight more words, plus four more rows of the window if the square kernel suits it.
   static std::size_t bytes(const ConvShape& shape) {
     if (shape.outputs == 0) return 0;
     const std::size_t groups = lay_out(shape).groups.count(), taps = shape.window.rows.taps * shape.window.columns.taps;
@@ -121,7 +122,7 @@ class DepthwiseBands {
  private:
   static constexpr std::size_t overrun = Square::lanes, slice = 32;
 
-  // One of the two is empty.
+  // The kernel for one group of channels. Only one of `square` and `rows` is in use, and the other is empty.
   struct Kernel {
     void prepare(std::byte* scratch) const { square ? square.prepare(scratch) : rows.prepare(scratch); }
 
@@ -130,13 +131,14 @@ class DepthwiseBands {
   };
 
   struct Layout {
-    Window window;  // As the kernel sees it.
+    Window window;  // The window as the kernel sees it: over the image, or over a staged patch.
     Chunks groups, bands;
-    std::size_t input_pixels;  // The most that a unit reads.
+    std::size_t input_pixels;  // The most input pixels that one unit reads.
     std::optional<Patches> patches;
   };
 
-  // The kernel reads on past the last channel, so the end of a tensor whose channels are ragged is staged too.
+  // Whether any input may need staging. Planar input does. Also, the kernel may read past the last channel unless the
+  // channels are a multiple of `overrun`, so a band at the very end of such a tensor is staged too.
   static bool stages(const ConvShape& shape) {
     return shape.planar_input || (shape.outputs == shape.inputs && shape.inputs % overrun != 0);
   }
@@ -147,7 +149,7 @@ class DepthwiseBands {
 
   static Layout lay_out(const ConvShape& shape) {
     const WindowAxis &rows = shape.window.rows, &columns = shape.window.columns;
-    // Planes go a few at a time, so that a band can be tall and still stay in cache.
+    // Planar channels are taken a few at a time, so that a band can be tall and still stay in cache.
     const bool planar = shape.planar_input && shape.planar_output;
     const std::size_t inputs =
         planar ? std::min<std::size_t>(shape.inputs, columns.input < 28 ? 64 : 32) : shape.inputs;
@@ -156,7 +158,7 @@ class DepthwiseBands {
     const std::size_t tall = std::max(fitting / 2, divide_up(rows.span(), rows.stride)) * 2;
     const std::size_t height = std::min(in_place(shape) ? most_sweep_rows : tall, rows.output);
     const std::size_t pixels = std::min(rows.reach(height), rows.input) * columns.input;
-    // Even in place, a row of zeros stands for the padding.
+    // The most pixels in any one scratch buffer. Even a layer that runs in place needs a row of zeros for its padding.
     const std::size_t held =
         std::max({in_place(shape) && !stages(shape) ? 0 : pixels, rows.reads_padding() ? columns.input : 0,
                   shape.planar_output ? height * columns.output : 0});
@@ -171,7 +173,8 @@ class DepthwiseBands {
             patches};
   }
 
-  // Gives each element `multiplier_` times over, by transposing so many copies of one row.
+  // Repeats each element `multiplier_` times, by transposing that many copies of one row.
+  // With a multiplier of 2, [a b c] becomes [a a b b c c].
   const Storage* repeat(const Storage* source, std::size_t elements, std::byte* scratch) const {
     if (multiplier_ == 1) return source;
     auto* const repeated = reinterpret_cast<Storage*>(scratch + repeated_at_);
@@ -208,7 +211,8 @@ class DepthwiseBands {
   Chunks groups_, bands_;
   std::optional<Patches> patches_;
   Buffer<Kernel> kernels_;  // One for each group.
-  // Scratch holds what the kernel needs, then interleaved inputs, repeated inputs and results.
+  // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged inputs with their channels
+  // adjacent, then the repeated inputs, then the results.
   std::size_t staged_at_ = 0, repeated_at_ = 0, results_at_ = 0;
   Work work_;
 };

@@ -1,4 +1,4 @@
-// The kernels that a depthwise plan may call. A program compiles only those of the table that it asks for.
+// A table of the kernels that a depthwise plan may call. A program compiles only the kernels in the tables it asks for.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@ struct DepthwiseKernels {
   using Square = DepthwiseSquare<Storage, Arch>;
   using Keep = Shift<Storage, Storage, Arch>;
 
-  // For any layer with this window.
+  // The table for a layer with this window, in any layout and with any depth multiplier.
   static DepthwiseKernels of(const Window& window) {
     const WindowAxis& axis = window.rows;
     const auto sweeps = [&]<std::size_t Taps>(Fixed<Taps>) {
@@ -30,7 +30,7 @@ struct DepthwiseKernels {
             detail::stage_patch<true, Keep>};
   }
 
-  // For one square window, on NHWC data with one output for each channel.
+  // A smaller table for just one square window, on NHWC data with one output for each channel.
   template <std::size_t Taps, std::size_t Stride>
   static DepthwiseKernels of_square() {
     const auto sliding = [](const WindowAxis& columns) {

@@ -16,17 +16,23 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Storage, class Arch>
 class DepthwiseSquare {
   using Kernel = void (*)(const void*, const Scaling&, const Sweep<Storage>&, std::size_t);
-  using RowKernels = std::array<Kernel, most_sweep_rows>;  // For one row, and for two if their sums fit in registers.
+  // The kernel for one row of outputs, and the kernel for two rows, which is null unless their sums fit in registers.
+  using RowKernels = std::array<Kernel, most_sweep_rows>;
   static constexpr std::size_t width = lane_count<Arch>;
 
-  // How the sums are kept. Those of 16-bit data take too many registers, and NEON narrows each weight that it loads,
-  // which two rows do not repay.
+  // These flags choose the type of the sums:
+  //   stacked:  bytes, with four rows in each lane (QuadTapSum).
+  //   integers: bytes, summed in integer lanes (IntegerTapSum) unless stacked. With neither flag, sums are floats.
+  //   sweeps:   whether this kernel is used at all. The sums of 16-bit data take too many registers. On NEON each load
+  //             of integer weights costs an extra narrowing instruction, and sharing the load between two rows does
+  //             not make up for it.
   static constexpr bool bytes = sizeof(Storage) == 1, stacked = bytes && StacksBytes<Arch>;
   static constexpr bool integers = bytes && requires { Native<Arch>::fused_lane_products; };
   static constexpr bool sweeps = sizeof(Storage) != 2 && (stacked || !integers || !LaneProducts<Arch>::narrow);
   using UsualSum = std::conditional_t<stacked, QuadTapSum<Arch>,
                                       std::conditional_t<integers, IntegerTapSum<Arch>, FloatTapSum<Arch>>>;
-  // Weights that need more than a byte once their zero point is gone come with unsigned data, in practice.
+  // Stacked sums need weights that fit in a signed byte once their zero point is subtracted. In practice other weights
+  // come only with unsigned data, so only unsigned data has unstacked kernels to fall back on.
   static constexpr bool unstacks = stacked && std::unsigned_integral<Storage>;
 
  public:
@@ -42,14 +48,15 @@ class DepthwiseSquare {
     return all;
   }
 
-  // The most channels that the kernel takes together. With fewer, it reads up to this many past the last.
+  // The most channels that the kernel processes together. If a layer has fewer, the kernel reads up to this many
+  // elements past the last channel.
   static constexpr std::size_t lanes = sweep_vectors<Arch>(3) * width;
 
   static bool suits(const Window& window) { return sweeps && has_square_kernel(window); }
 
   DepthwiseSquare() = default;
 
-  // It is left empty if there is no fast and exact kernel for these weights.
+  // The object is left empty, and converts to false, if there is no fast and exact kernel for these weights.
   LANEWISE_COLD DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader, const Kernels& available,
                                 std::pmr::memory_resource* memory)
       : window_(window),
@@ -60,7 +67,7 @@ class DepthwiseSquare {
       if (reader.signed_zero_point() == 0) plan<UsualSum>(available.usual, reader, channels, memory);
       else if constexpr (unstacks) plan<IntegerTapSum<Arch>>(available.unstacked, reader, channels, memory);
     } else if constexpr (bytes && !integers) {
-      // On short rows, the block kernel is faster for the windows whose loads it shares.
+      // On short rows, the kernel in depthwise.hpp is faster for 3x3 and 5x5 windows, where it too shares its loads.
       const bool repays = window.columns.output > 8 || window.columns.taps == 7;
       if (repays && sums_fit_in_floats(reader, channels)) plan<UsualSum>(available.usual, reader, channels, memory);
     } else if constexpr (sweeps) {
@@ -77,8 +84,9 @@ class DepthwiseSquare {
 
   void prepare(std::byte* scratch) const { std::fill_n(reinterpret_cast<Storage*>(scratch), zeros_length(), zero_); }
 
-  // `count` rows of outputs, at most `most_sweep_rows`. `source` has `height` rows, and the windows start at row `top`,
-  // which wraps round above the image. `channels` starts at a multiple of `lanes`, and is all or at least that many.
+  // Computes `count` rows of outputs, at most `most_sweep_rows`. `source` has `height` rows, and the windows start at
+  // row `top`, which wraps round to a huge number above the image. `channels` must start at a multiple of `lanes`, and
+  // must either be all the channels or hold at least `lanes` of them.
   void run(const Storage* source, std::size_t height, std::size_t top, std::size_t count, Interval channels,
            Storage* target, std::byte* scratch) const {
     if (count > 1 && kernels_[1] == nullptr) {
@@ -92,7 +100,8 @@ class DepthwiseSquare {
       sweep.inputs[y] = top + y < height ? source + (top + y) * window_.columns.input * depth_ : zeros;
     for (std::size_t y = 0; y < count; ++y)
       sweep.outputs[y] = depth_ < lanes ? zeros + zeros_length() + y * spare_length() : target + y * output_length();
-    // The last channels overlap those before them. If there are too few for that, the kernel goes on past the last.
+    // Each call takes `together` channels, and the last call moves back to overlap the one before: 20 channels, 8 at a
+    // time, start at 0, 8 and 12. With fewer than `together` channels in all, the kernel runs past the last channel.
     const std::size_t together = sweep_vectors<Arch>(window_.rows.taps) * width,
                       last = saturating_sub(depth_, together);
     for (std::size_t slot = channels.first; slot < channels.last; slot += together)
@@ -127,7 +136,8 @@ class DepthwiseSquare {
     }
   }
 
-  // One lane of what sweep_words counts.
+  // Packs one channel into its lane of the vectors that are described at sweep_words. For integers, the products of the
+  // input's zero point are subtracted from the bias, so a column of padding has to add its share of them back.
   template <class Sum>
   void pack(Channel channel, typename Sum::Word* lane) const {
     using Word = typename Sum::Word;

@@ -10,15 +10,16 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Cuts a layer's output channels into slices of about `size`, a multiple of the lanes, that each start a column.
+// Cuts a layer's output channels into slices of about `size` channels, so that each slice starts at the first lane of a
+// packed column. `size` must be a multiple of the lanes. With several groups, a slice is a whole number of groups.
 constexpr Chunks channel_slices(std::size_t outputs, std::size_t groups, std::size_t size) {
   const std::size_t group_outputs = std::max<std::size_t>(outputs / groups, 1);
   return {outputs, std::clamp<std::size_t>(groups == 1 ? size : round_up(size, group_outputs), 1,
                                            std::max<std::size_t>(outputs, 1))};
 }
 
-// `rows` start at the first group's inputs, and `target` at the slice's first channel. `terms` is scratch memory for a
-// number for each row, in whole vectors.
+// Computes the output channels `slice` for every row. `rows` point at the first group's inputs, and `target` at the
+// slice's first channel. `terms` is scratch memory for one int32 for each row, rounded up to whole vectors.
 template <class Storage, class Arch, class Input>
 void multiply_slice(const PackedMatrix<Storage, Arch>& matrix, InputRows<Input> rows, std::size_t group_inputs,
                     Interval slice, OutputRows<Storage> target, [[maybe_unused]] std::int32_t* terms) {
@@ -44,7 +45,8 @@ constexpr bool suits_depthwise(const Filter& filter, std::size_t groups) {
   return groups > 1 && filter.inputs.extent == 1 && filter.outputs.extent > 0 && filter.depth() <= 32767;
 }
 
-// At most the bytes of a filter, packed whole or in `parts`. Each group's outputs are padded to whole vectors of words.
+// An upper bound on the bytes of a filter that is packed in `parts` separate pieces (1 if it is packed whole).
+// Each group's outputs are padded to whole vectors of words.
 constexpr std::size_t packed_bytes(const Filter& filter, std::size_t groups, std::size_t parts) {
   const std::size_t taps = filter.height.extent * filter.width.extent;
   const std::size_t columns =

@@ -94,7 +94,7 @@ class IntegerConvolution {
   }
 
   ConvParts parts_;
-  Buffer<std::size_t> offsets_;  // Of each window in a part.
+  Buffer<std::size_t> offsets_;  // Where each output pixel's window starts in a part's inputs.
   ByteWeights<Arch> weights_;
   Chunks blocks_;
   ScratchLayout scratch_;

@@ -14,8 +14,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// A sum of products, lane by lane. It starts from `parts` vectors that `pack` made of the bias. An operand from
-// `load_rows` holds `stack` rows of inputs.
+// Each TapSum type is a running sum of products, with a channel in each lane. `pack` stores the bias as `parts`
+// vectors, from which the sum starts. An operand from `load_rows` holds `stack` rows of inputs.
 template <class A>
 struct FloatTapSum {
   using Arch = A;
@@ -45,7 +45,8 @@ struct FloatTapSum {
   Floats<Arch> sum;
 };
 
-// For float windows of many taps, whose plain sum would drift. `carry` must be called every few dozen taps.
+// For float windows with so many taps that rounding errors would build up in a plain sum. `carry` moves the running sum
+// into a compensated one, and must be called every few dozen taps.
 template <class A>
 struct LongTapSum : FloatTapSum<A> {
   LANEWISE_INLINE void carry() {
@@ -85,18 +86,19 @@ struct IntegerTapSum : LaneProducts<A> {
 template <class Arch>
 concept StacksBytes = requires(Ints<Arch> words, const void* bytes) { Native<Arch>::insert_bytes(words, 0, bytes); };
 
-// Four products at once: each lane holds a channel's bytes from four rows, made unsigned, and a word of four weights.
+// Four products at once. Each input lane holds one channel's bytes from four rows, made unsigned, and each weight lane
+// holds the four weights for those rows.
 template <class A>
 struct QuadTapSum : IntegerTapSum<A> {
   static constexpr std::size_t stack = 4;
 
-  // A word of weights, moved down the window by one row.
+  // Moves a word of weights down the window by one row, so that bytes [a b c d], lowest first, become [b c d tap].
   static std::int32_t push(std::int32_t word, float tap) {
     const auto byte = static_cast<std::uint32_t>(static_cast<int>(tap));
     return static_cast<std::int32_t>(static_cast<std::uint32_t>(word) >> 8 | byte << 24);
   }
 
-  // Rows beyond `count` must meet weights of 0.
+  // Loads only the first `count` of the four rows. The other bytes are arbitrary, so their weights must be 0.
   template <class T>
   LANEWISE_INLINE static Ints<A> load_rows(const T* const* rows, std::size_t count, std::size_t at) {
     Ints<A> words(0);
@@ -110,7 +112,8 @@ struct QuadTapSum : IntegerTapSum<A> {
   LANEWISE_INLINE void add(Ints<A> x, Ints<A> w) { this->sum = QuadProducts<A>::add(this->sum, x, w); }
 };
 
-// The high and low halves of each 32-bit product are summed apart, which is exact for up to 32767 taps.
+// For 16-bit data. The high and low halves of each 32-bit product are summed separately, which is exact for up to 32767
+// taps.
 template <class A>
 struct WideTapSum : LaneProducts<A> {
   using Arch = A;
@@ -139,7 +142,8 @@ struct WideTapSum : LaneProducts<A> {
   Vector high, low;
 };
 
-// For each vector of channels: the bias, then a vector for each tap. The bias allows for the input's zero point.
+// Packs, for each vector of channels, the bias and then a vector for each tap. The input's zero point times the sum of
+// the weights is subtracted from the bias, so the kernel can multiply inputs as they are stored.
 template <class Sum, class Arch>
 Buffer<typename Sum::Word> pack_taps(FilterReader& reader, Interval channels, std::size_t taps, Scaling& scaling,
                                      std::pmr::memory_resource* memory) {
@@ -159,7 +163,7 @@ Buffer<typename Sum::Word> pack_taps(FilterReader& reader, Interval channels, st
   return words;
 }
 
-// Floats count whole numbers exactly up to 2^24. This is whether every partial sum of an 8-bit layer stays below that.
+// Whether every partial sum of an 8-bit layer stays within 2^24, up to which floats hold whole numbers exactly.
 inline bool sums_fit_in_floats(FilterReader& reader, Interval channels) {
   for (std::size_t c = channels.first; c < channels.last; ++c) {
     const Channel channel = reader.read(c);

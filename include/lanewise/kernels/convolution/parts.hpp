@@ -11,7 +11,8 @@
 
 namespace lanewise::detail {
 
-// A band should stay in cache while every column of weights passes over it, and be large enough to repay that pass.
+// The number of output rows in a band. A band should be small enough to stay in cache while it is multiplied by every
+// column of weights, and large enough to be worth the cost of reading all those weights.
 inline std::size_t choose_band_height(const ConvShape& shape, std::size_t input_size, std::size_t weight_bytes,
                                       std::size_t tile_rows) {
   const WindowAxis& rows = shape.window.rows;
@@ -30,19 +31,21 @@ inline std::size_t choose_band_height(const ConvShape& shape, std::size_t input_
 // The parts of an image are bands of whole rows or, where those would be too large, patches.
 struct ConvParts {
   ConvShape shape;
-  Window window;  // Over one part as the kernel reads it, padding included.
+  Window window;  // The window over one part as the kernel reads it, with any padding counted as input.
   std::optional<Patches> patches;
 
   ConvParts() = default;
 
-  // A staged element has `input_size` bytes. Unless `staged`, a band is read where it lies.
+  // `input_size` is the size in bytes of a staged element. If `staged` is false, bands are read straight from the
+  // input.
   LANEWISE_NOINLINE ConvParts(const ConvShape& layer, bool staged, std::size_t input_size, std::size_t weight_bytes,
                               std::size_t tile_rows)
       : shape(layer), window(layer.window) {
     window.rows.output = choose_band_height(shape, input_size, weight_bytes, tile_rows);
     window.rows.input = window.rows.reach(window.rows.output);
     window.columns.input = shape.staged_width();
-    // Each pixel has an offset, and if the output is planar, a block of results.
+    // Each output pixel needs an entry in the table of offsets and, if the output is planar, room for a block of
+    // results.
     const std::size_t tables = saturating_product(pixels(), shape.planar_output ? 256 : 2 * sizeof(std::size_t));
     if (!needs_patches(shape, std::max(staged ? saturating_product(elements(), input_size) : 0, tables))) return;
     window = patches.emplace(shape.window, shape.inputs * input_size).window();
@@ -51,7 +54,7 @@ struct ConvParts {
   std::size_t count() const { return patches ? patches->count() : rows().count(); }
   Chunks rows() const { return {shape.window.rows.output, window.rows.output}; }
 
-  // The outputs of a whole part, and its inputs.
+  // The number of output pixels in a full-sized part, and the number of input elements that the part reads.
   std::size_t pixels() const { return saturating_product(window.rows.output, window.columns.output); }
   std::size_t elements() const {
     return saturating_product(saturating_product(window.rows.input, window.columns.input), shape.inputs);
@@ -62,7 +65,8 @@ struct ConvParts {
     return patches ? patches->outputs(part) : Chunks{shape.output_pixels(), pixels()}[part];
   }
 
-  // The terms of a window are segments of adjacent elements: its rows where that is possible, and otherwise its pixels.
+  // The number of pixels in a segment. A segment is a whole row of the window if that row's terms are adjacent in
+  // memory, which needs one group and no dilation along the row. Otherwise a segment is one pixel.
   static std::size_t segment_pixels(const Window& window, std::size_t groups) {
     return groups == 1 && window.columns.dilation == 1 ? window.columns.taps : 1;
   }

@@ -1,9 +1,12 @@
-// Convolution of layers whose bands would take far more memory than the job: those with very wide rows, or with a huge
-// dilation, stride or padding. Their output is cut into small patches, and only what a patch reads is staged.
+// Convolution of layers whose bands would take far too much memory: layers with very wide rows, or with a huge
+// dilation, stride or padding. Their output is cut into small patches, and only the inputs that a patch reads are
+// staged.
 //
-// Along each axis, a staged patch holds either every position from its first tap to its last or, if that is shorter,
-// the first tap of each of its outputs, then the second tap of each, and so on. Either way it is the input of a layer
-// with the same weights and no padding, which the usual kernels run.
+// Along each axis, a staged patch takes the shorter of two forms. One holds every position from the patch's first tap
+// to its last. The other holds the first tap of each output, then the second tap of each, and so on. For example, 2
+// outputs of 3 taps at stride 1 and dilation 100 span 202 positions, but are staged as just 0, 1, 100, 101, 200 and
+// 201, and then read with a dilation of 2. In either form, the patch is the input of a layer with the same weights and
+// no padding, which the usual kernels run.
 #pragma once
 
 #include <algorithm>
@@ -14,24 +17,27 @@
 
 namespace lanewise::detail {
 
-// Whether a band that needs so many bytes is too large, outright or for the layer's tensors.
+// Whether a band of `band_bytes` is too large: over 16 MiB, or over both 256 KiB and eight times the size that the
+// larger of the input and output images has as floats.
 inline bool needs_patches(const ConvShape& shape, std::size_t band_bytes) {
   const std::size_t elements = std::max(saturating_product(shape.input_pixels(), shape.inputs),
                                         saturating_product(shape.output_pixels(), shape.outputs));
   return band_bytes > std::clamp<std::size_t>(saturating_product(elements, 8 * sizeof(float)), 1 << 18, 1 << 24);
 }
 
-// A patch is several whole rows of outputs or a part of one, so its pixels are adjacent.
+// A patch is either several whole rows of outputs or a part of one row, so its output pixels are consecutive.
 class Patches {
  public:
-  // `count` pixels of an image, `spacing` apart from pixel `source` on, which are staged from pixel `target` on.
+  // A run of `count` image pixels that starts at pixel `source` and steps by `spacing`. They are staged side by side,
+  // starting at pixel `target` of the patch.
   struct Piece {
     std::size_t source, spacing, target, count;
   };
 
   Patches() = default;
 
-  // Each tap of each output may take `pixel_bytes`.
+  // `pixel_bytes` is the size of a staged pixel. Patches are sized for the worst case, in which each tap of each output
+  // needs a pixel of its own.
   LANEWISE_NOINLINE Patches(const Window& image, std::size_t pixel_bytes) : image_(image) {
     constexpr std::size_t budget = 1 << 20, fewest = 28, most = 1024;
     const std::size_t window_bytes = saturating_product(image.rows.taps * image.columns.taps, pixel_bytes);
@@ -71,7 +77,7 @@ class Patches {
     return {axis.reach(outputs), outputs, axis.taps, axis.stride, axis.dilation};
   }
 
-  // The pieces along one axis, for the outputs from `first` on.
+  // Visits the pieces along one axis, for the patch whose first output on that axis is `first`.
   static void for_each_along(const WindowAxis& axis, const WindowAxis& staged, std::size_t first,
                              Callback<const Piece&> visit) {
     const bool by_taps = staged.input < axis.reach(staged.output);

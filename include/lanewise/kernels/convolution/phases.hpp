@@ -1,5 +1,9 @@
-// A transposed convolution as several ordinary ones. Outputs that are a stride apart meet the same taps, so each such
-// phase of the output is a convolution of the input at stride 1, with a part of the filter.
+// A transposed convolution as several ordinary ones. Outputs that are a stride apart use the same taps, and are called
+// a phase. Each phase is a convolution of the input at stride 1, with a part of the filter. For example, with 3 taps at
+// stride 2 and no padding, there are two phases:
+//
+//   y[2q]     = w2 x[q - 1] + w0 x[q]
+//   y[2q + 1] = w1 x[q]
 #pragma once
 
 #include <algorithm>
@@ -13,11 +17,12 @@
 
 namespace lanewise::detail {
 
-// A layer that writes the same memory, and suits the kernel better.
+// An equivalent layer, which writes the same values to the same memory but suits the kernel better.
 inline TransposedLayer simplified(TransposedLayer layer, bool planar) {
   Filter& filter = layer.filter;
   TransposedAxis& x = layer.columns;
-  // If windows just tile a row, the pixels of each are like one pixel with more channels, which fill more lanes.
+  // If the windows cover an output row with no gaps or overlaps, each window's pixels can be treated as one pixel with
+  // more channels, which fills more lanes.
   if (!planar && layer.groups == 1 && x.taps == x.stride && x.dilation == 1 && x.before == 0 &&
       x.output == x.input * x.stride) {
     filter.group = {filter.outputs.extent, filter.width.stride};
@@ -25,7 +30,7 @@ inline TransposedLayer simplified(TransposedLayer layer, bool planar) {
     filter.width = {};
     x = {.input = x.input, .output = x.input};
   }
-  // One row is laid out as one column is, and a column can be cut into bands.
+  // An image of one row has the same memory order as an image of one column, and a column can be cut into bands.
   if (layer.rows.input == 1 && layer.rows.output == 1) {
     std::swap(layer.rows, layer.columns);
     std::swap(filter.height, filter.width);
@@ -33,8 +38,9 @@ inline TransposedLayer simplified(TransposedLayer layer, bool planar) {
   return layer;
 }
 
-// Along one axis. Output first + q * stride is the sum, for j below `taps`, of tap last_tap - j * tap_step times the
-// padded input at origin + q + j * spacing.
+// One phase along one axis. For q below `outputs`, with tap_step and spacing from AxisPhases:
+//
+//   y[first + q * stride] = sum over j < taps of w[last_tap - j * tap_step] * padded_x[origin + q + j * spacing]
 struct Phase {
   std::size_t first = 0, outputs = 0, taps = 0, last_tap = 0, origin = 0;
 };
@@ -48,7 +54,7 @@ struct AxisPhases {
         window{.input = axis.input, .output = divide_up(output, stride)},
         phases_(std::min(axis.taps, tap_step), memory) {
     const auto step = static_cast<std::ptrdiff_t>(stride);
-    // Where a tap of the first input lands.
+    // The output position to which input 0 contributes through `tap`.
     const auto landing = [&](std::size_t tap) {
       return static_cast<std::ptrdiff_t>(tap * axis.dilation) - axis.before;
     };
@@ -77,11 +83,12 @@ struct AxisPhases {
   std::size_t size() const { return count_; }
   bool has_gaps() const { return count_ < std::min(stride, output); }
 
-  // A phase's part of one axis of the filter. Its stride is negative, and wraps round.
+  // A phase's taps along one axis of the filter. They are read backwards from `last_tap`, so the stride is negative, as
+  // an unsigned number that has wrapped round.
   Filter::Axis part(const Phase& phase, Filter::Axis whole) const { return {phase.taps, 0 - tap_step * whole.stride}; }
 
   std::size_t stride, output, tap_step, spacing;
-  WindowAxis window;  // One that covers every phase's.
+  WindowAxis window;  // A window over the input that covers the windows of all the phases.
 
  private:
   Buffer<Phase> phases_;

@@ -1,7 +1,9 @@
 // Convolution along one axis, whose length may differ from run to run, and whose padding may be a stream's history.
 //
-// It works on a band of output steps at a time. What a band reads is staged with each step's channels adjacent, and
-// tap k starts k * pitch steps in. The pitch is the dilation, or less if that would leave steps between taps unread.
+// The kernel works on a band of output steps at a time. The inputs that a band reads are staged with each step's
+// channels adjacent, and tap k's inputs start k * pitch steps in. The pitch is the dilation, or less if the dilation
+// would leave unread steps between taps. For example, 50 outputs at stride 1 and dilation 200 read steps 0 to 49, 200
+// to 249 and so on, which are staged with a pitch of 50.
 #pragma once
 
 #include <algorithm>
@@ -107,7 +109,7 @@ class SequenceConvolution {
     }
   }
 
-  // Moves the history on to the end of the block, once every unit has run.
+  // Updates the history to hold the latest input steps, up to the end of the block. Call this after every unit has run.
   void remember(const Block& block) const {
     const std::size_t fresh = std::min(block.steps, axis_.before), kept = axis_.before - fresh;
     for (std::size_t sequence = 0; fresh * inputs_ > 0 && sequence < batch_; ++sequence) {
@@ -120,7 +122,8 @@ class SequenceConvolution {
  private:
   static constexpr std::size_t longest_band = 512;
 
-  // A band should stay in cache while every column of weights passes over it, and be long enough to repay that pass.
+  // The number of output steps in a band. A band should be short enough to stay in cache while it is multiplied by
+  // every column of weights, and long enough to be worth the cost of reading all those weights.
   static std::size_t choose_band(const Conv1dLayer& layer) {
     const std::size_t elements =
         std::clamp<std::size_t>(layer.filter.depth() * layer.filter.outputs.extent, 4096, 65536);
@@ -129,7 +132,7 @@ class SequenceConvolution {
     return divide_up(steps, divide_up(steps, std::clamp<std::size_t>(fitting, 42, longest_band)));
   }
 
-  // The steps from the start of a band's first window to that of its last.
+  // The number of input steps from the start of the first of `outputs` windows to the start of the last, inclusive.
   std::size_t starts(std::size_t outputs) const { return (outputs - 1) * axis_.stride + 1; }
   std::size_t staged_steps() const { return (axis_.taps - 1) * pitch_ + starts(band_); }
   // Whether each channel of a depthwise layer has several outputs.
@@ -159,7 +162,8 @@ class SequenceConvolution {
     std::fill(target + (early + steps.size()) * inputs_, target + count * inputs_, zero);
   }
 
-  // The steps that a band reads: in place if they are as the kernels want them, with a vector to spare, or else staged.
+  // Returns the input steps that a band reads. They are read in place if they already have the type and order that the
+  // kernels need, include no padding, and are followed by at least a vector of the tensor. Otherwise they are staged.
   template <class Recoder, class To = typename Recoder::To>
   const To* prepare(Recoder recoder, const Block& block, std::size_t sequence, Interval band,
                     std::byte* scratch) const {
@@ -201,8 +205,9 @@ class SequenceConvolution {
   Chunks slices_;
   std::optional<DepthwiseRows<Storage, Arch>> depthwise_;
   Matrix matrix_;
-  Buffer<std::size_t> offsets_;  // Of each window in a band.
-  // Scratch holds what the kernel needs, then staged inputs, repeated inputs and results.
+  Buffer<std::size_t> offsets_;  // Where each output step's window starts in a band's inputs.
+  // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged inputs, the repeated inputs
+  // and the results.
   std::size_t staged_at_ = 0, repeated_at_ = 0, results_at_ = 0, scratch_bytes_ = 0;
   std::size_t step_cost_ = 0;
 };

@@ -15,7 +15,7 @@ struct ConvShape {
   Window window{};
   bool planar_input = false, planar_output = false;  // Whether the channels of a pixel are apart in memory.
 
-  // A matrix product: every row is a pixel, with a window of its own.
+  // A matrix product as a convolution: each row of the matrix is one pixel, with a 1x1 window.
   static constexpr ConvShape of_rows(std::size_t rows, std::size_t inputs, std::size_t outputs) {
     return {.inputs = inputs, .outputs = outputs, .window = {.rows = {rows, rows}, .columns = {}}};
   }
@@ -29,7 +29,8 @@ struct ConvShape {
     return shape;
   }
 
-  // The same layer with fewer loops. A pointwise one is a single column of pixels, across all images unless planar.
+  // The same layer with fewer loops. A pointwise layer becomes a single column of pixels, and unless it is planar, all
+  // its images are joined into that column.
   constexpr ConvShape flattened() const {
     ConvShape shape = *this;
     // With no weights, the window cannot matter, however large it is.
@@ -51,7 +52,7 @@ struct ConvShape {
   constexpr std::size_t output_pixels() const { return window.rows.output * window.columns.output; }
   constexpr bool reads_padding() const { return window.rows.reads_padding() || window.columns.reads_padding(); }
 
-  // Some channels of some pixels of an output image.
+  // The block of an output image that holds channels `channels` of pixels `pixels`.
   template <class Storage>
   OutputBlock output_block(Storage* image, Interval pixels, Interval channels) const {
     const std::size_t plane = output_pixels();
@@ -59,14 +60,14 @@ struct ConvShape {
     return {image + pixels.first * outputs + channels.first, pixels.size(), channels.size(), outputs};
   }
 
-  // The pixels of an input row, with the padding that is read.
+  // The number of pixels in a staged input row, including the padding that windows read.
   constexpr std::size_t staged_width() const {
     return std::max(window.columns.reach(window.columns.output), window.columns.before + window.columns.input);
   }
 };
 
-// At most what reading and packing a layer's weights allocates, if a packed weight has `weight_size` bytes. Each
-// group's outputs are padded to whole vectors, and each tap of the window to a whole word.
+// An upper bound on the bytes allocated to read and pack a layer's weights, if a packed weight has `weight_size` bytes.
+// Each group's outputs are padded to whole vectors, and each tap of the window to a whole word.
 inline std::size_t layer_bytes(const Filter& filter, const ConvShape& shape, std::size_t weight_size = sizeof(float)) {
   constexpr std::size_t most_lanes = 16, channel_constants = 16;
   const std::size_t depth = filter.outputs.extent == 0 ? 0 : filter.depth();
@@ -90,7 +91,8 @@ constexpr bool has_square_kernel(const Window& window) {
          rows.dilation == 1 && columns.dilation == 1;
 }
 
-// Whether a depthwise layer needs no kernels but those: nothing is transposed, and no channel is repeated.
+// Whether a depthwise layer has such a square window, needs no transposing, and has one output for each channel.
+// DepthwiseKernels::of_square then has all the kernels that the layer needs.
 constexpr bool is_plain_square(const ConvShape& shape) {
   return has_square_kernel(shape.window) && !shape.planar_input && !shape.planar_output &&
          shape.outputs == shape.inputs;

@@ -37,7 +37,8 @@ class TransposedConvolution {
     pack(filter, reader, memory);
     slices_ = depthwise ? Chunks{outputs, outputs} : channel_slices(outputs, layer.groups, 64);
 
-    // A band's inputs and outputs should stay in cache, and it should have enough pixels to repay reading the weights.
+    // A band's inputs and outputs should stay in cache, but a band should have enough pixels to be worth the cost of
+    // reading the weights.
     const std::size_t breadth = columns_.window.output, pitch = shape_.staged_width() * shape_.inputs;
     const std::size_t row_results =
         saturating_product(std::min(rows_.stride, rows_.output), columns_.output * slices_.chunk);
@@ -110,7 +111,8 @@ class TransposedConvolution {
  private:
   static constexpr std::size_t most_windows = 512;
 
-  // Rows that fill the matrix kernel's tiles are multiplied one at a time, straight into the output.
+  // Whether a phase's rows are long enough to fill the matrix kernel's tiles. Such rows are multiplied one at a time,
+  // straight into the output.
   bool by_rows() const { return columns_.window.output >= 14; }
 
   void pack(const Filter& filter, FilterReader& reader, PlanMemory memory) {
@@ -144,7 +146,7 @@ class TransposedConvolution {
     bias_ = Matrix(reader, {}, 1, shape_.outputs, memory);
   }
 
-  // `target` is the band's first output pixel, and has `pixels` of them.
+  // Computes every phase of a band, which has `pixels` output pixels. `target` points at the first of them.
   void run_band(Interval band, std::size_t pixels, Interval slice, OutputRows<Storage> target,
                 std::byte* scratch) const {
     if (rows_.has_gaps() || columns_.has_gaps()) fill_with_bias(pixels, slice, target, scratch);
@@ -170,7 +172,8 @@ class TransposedConvolution {
     copy_rows(Keep{}, bias + skipped, target.output, {pixels, slice.size(), 0, target.stride});
   }
 
-  // `height` rows of `count` outputs, whose first window is `origin` elements into the band.
+  // Computes `height` rows of `count` outputs of phase `index`. The first window starts `origin` elements into the
+  // staged band.
   void run_phase(std::size_t index, std::size_t origin, std::size_t height, std::size_t count, Interval slice,
                  OutputRows<Storage> target, std::byte* scratch) const {
     const std::size_t breadth = columns_.window.output, pitch = shape_.staged_width() * shape_.inputs;
@@ -201,14 +204,15 @@ class TransposedConvolution {
   }
 
   AxisPhases rows_, columns_;
-  ConvShape shape_;  // Of a convolution that reads what all the phases do.
+  ConvShape shape_;  // The shape of an ordinary convolution that reads the inputs of all the phases.
   int zero_point_;
-  Buffer<Matrix> matrices_;      // One for each phase,
-  Buffer<Depthwise> depthwise_;  // or one of these.
-  Matrix bias_;                  // It has no weights.
+  Buffer<Matrix> matrices_;      // The weights of each phase, unless the layer is depthwise.
+  Buffer<Depthwise> depthwise_;  // The kernel of each phase, if the layer is depthwise.
+  Matrix bias_;                  // A matrix with biases and no weights, for the pixels that no tap reaches.
   Chunks bands_, slices_;
-  Buffer<std::size_t> offsets_;  // Of each window in a row or a band.
-  // Scratch holds what the kernel needs, then the staged band, a block of one phase, and results to be transposed.
+  Buffer<std::size_t> offsets_;  // Where each window starts: for one row if by_rows(), and otherwise for a whole band.
+  // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged band, a block of one phase's
+  // outputs, and the results that are to be transposed.
   std::size_t staged_at_ = 0, block_at_ = 0, results_at_ = 0;
   Work work_;
 };

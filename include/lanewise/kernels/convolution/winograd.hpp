@@ -36,7 +36,8 @@ class Winograd {
     guard_ = {tiled_, side, direct_.column(0), columns(), memory};
     for (std::size_t x = 0; x < windows_.size(); ++x) windows_[x] = x * shape.inputs;
 
-    // Transformed tiles should stay in cache, and be enough to repay a pass over the weights.
+    // Tiles are transformed in groups. A group should stay in cache, but have enough tiles to be worth the cost of
+    // reading the weights.
     const std::size_t down = tiled_.window.rows.output / side;
     const std::size_t fewest = (side == 4 && width == line ? 6 : 4) * Native<Arch>::tile_rows;
     const std::size_t wanted =
@@ -46,7 +47,7 @@ class Winograd {
     offsets_ = Buffer<std::size_t>(divide_up(tiles, std::max<std::size_t>(tiles / wanted, 1)), memory);
     for (std::size_t tile = 0; tile < offsets_.size(); ++tile) offsets_[tile] = tile * round_up(shape.inputs, width);
 
-    // An odd number of cache lines keeps the positions out of each other's cache sets.
+    // Making each pitch an odd number of cache lines keeps different positions out of the same cache sets.
     tiles_pitch_ = round_up(offsets_.size() * round_up(shape.inputs, width), line) | line;
     sums_pitch_ = round_up(offsets_.size() * block_, line) | line;
     tiles_at_ = round_up((side * bands_.chunk + 2) * tiled_.staged_width() * shape.inputs + width, line);
@@ -56,8 +57,8 @@ class Winograd {
              (results_at_ + (shape.planar_output ? side * side * tiles * shape.outputs : 0)) * sizeof(float)};
   }
 
-  // At most what the constructor and its reader allocate: the filters as they are given and transformed, and the
-  // guard's gains.
+  // An upper bound on the bytes that the constructor and its FilterReader allocate: the filters, both as given and
+  // transformed, and the guard's gains.
   static std::size_t bytes(const ConvShape& shape, std::size_t side) {
     const std::size_t floats = round_up(shape.outputs, width) * ((side + 2) * (side + 2) + 9) + 10;
     return std::min(saturating_product(floats * sizeof(float), shape.inputs + 2), max_elements) +
@@ -96,7 +97,8 @@ class Winograd {
   }
 
  private:
-  // Large tiles take much scratch memory, and a layer with so few weights runs as fast with less.
+  // Whether a layer has large tiles and few weights. Large tiles take much scratch memory, and such a layer runs just
+  // as fast with smaller groups of tiles and blocks of channels, which take less.
   static bool is_light(const ConvShape& shape, std::size_t side) {
     return side == 4 && shape.inputs <= 32 && shape.outputs <= 32;
   }
@@ -111,7 +113,8 @@ class Winograd {
   std::size_t across() const { return tiled_.window.columns.output / side_; }
   std::size_t columns() const { return divide_up(shape_.outputs, width); }
   std::size_t column_size() const { return shape_.inputs * width; }
-  // Of one position's weights. The spare line keeps the positions out of each other's cache sets as they are written.
+  // The number of floats in one position's weights. A spare cache line keeps different positions out of the same cache
+  // sets while they are written.
   std::size_t matrix_size() const { return columns() * column_size() + line; }
 
   LANEWISE_NOINLINE void pack(FilterReader& reader, PlanMemory memory) {
@@ -167,7 +170,8 @@ class Winograd {
     guard_.for_each_unsafe(scratch, band, reinterpret_cast<std::int32_t*>(scratch + guard_at_), mend);
   }
 
-  // Visits the tiles of a group that share a row, by their numbers in the group and their first pixel in the band.
+  // Cuts a group of tiles into runs that each lie in one row of tiles, and calls visit(run, top, left). `run` numbers
+  // the tiles from the start of the group, and (top, left) is the run's first pixel in the band.
   template <class Visit>
   void for_each_run(Interval group, Visit visit) const {
     for (std::size_t first = group.first, last = 0; first < group.last; first = last) {
@@ -190,16 +194,16 @@ class Winograd {
     }
   }
 
-  ConvShape shape_, tiled_;           // The second has its output rounded up to whole tiles.
-  std::size_t side_, block_;          // Of a tile of outputs, and the output channels that are summed together.
+  ConvShape shape_, tiled_;   // `tiled_` is `shape_` with its output rounded up to whole tiles.
+  std::size_t side_, block_;  // The side of a tile of outputs, and how many output channels are summed together.
   PackedMatrix<float, Arch> direct_;  // The filters as they are given, with the biases and the clamp.
   Buffer<std::size_t> windows_;       // Where each window of a row starts, for the direct method.
   WinogradGuard<Arch> guard_;
   PackedBuffer<float> weights_;  // For each position, columns in the order of a PackedMatrix.
   Chunks bands_;
-  Buffer<std::size_t> offsets_;  // Of each tile in a group.
-  // Scratch holds the staged band, each position of the tiles and then of the sums, the guard's sizes, and a band of
-  // results. These count in floats.
+  Buffer<std::size_t> offsets_;  // Where each tile of a group starts, within one position's transformed inputs.
+  // Pitches and offsets in scratch memory, counted in floats. Scratch holds the staged band, the transformed tiles and
+  // then their sums (both position by position), the guard's pixel sizes, and a band of results.
   std::size_t tiles_pitch_ = 0, sums_pitch_ = 0, tiles_at_ = 0, guard_at_ = 0, results_at_ = 0;
   Work work_;
 };

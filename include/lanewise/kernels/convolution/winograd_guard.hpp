@@ -1,10 +1,13 @@
 // Finds the tiles that Winograd's method would get wrong, so that the direct method can compute them again.
 //
 // The transforms add a tile's pixels together before they multiply. So every output of the tile gets rounding errors in
-// proportion to its largest pixel, even one whose window does not hold that pixel or gives it a weight of 0, and an
-// infinity becomes NaN. A tile is safe if its pixels are of like size, or all 0, and too small to overflow. A pixel's
-// size is the largest magnitude among its channels, each times the largest weight on that channel. So a channel of
-// large values with small weights hides nothing in the others. Padding is left out.
+// proportion to the tile's largest pixel, even an output whose window does not contain that pixel or gives it a weight
+// of 0, and an infinity becomes NaN. A tile is safe if its pixels are of similar size, or all 0, and too small to
+// overflow.
+//
+// A pixel's size is the maximum over its channels c of |x[c]| * gain[c], where the gain is in proportion to the largest
+// weight on channel c. The gains stop a channel of large values with small weights from hiding uneven sizes in the
+// other channels. Padding is left out of the comparison.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +25,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Sizes are kept as the bits of floats, which are in the same order as integers, with NaN above infinity.
+// Sizes are kept as the bits of non-negative floats. Compared as integers, those keep their order, and NaN is above
+// infinity.
 template <class Arch>
 class WinogradGuard {
   using Sizes = Ints<Arch>;
@@ -44,8 +48,8 @@ class WinogradGuard {
       gains_[c] = std::bit_cast<float>(size);
       largest = std::max(largest, size);
     }
-    // The three transforms together magnify a sum by less than 4096. With weights that they could make infinite, or
-    // that are not finite, no tile is safe.
+    // The three transforms together magnify a sum by less than 4096. If a weight is not finite, or so large that the
+    // transforms could overflow, limit_ stays at -1 and no tile is safe.
     if (largest > std::bit_cast<std::int32_t>(0x1p100F)) return;
     const double heaviest = std::max(std::bit_cast<float>(largest), std::numeric_limits<float>::min());
     for (float& each : gains_) each = static_cast<float>(std::max(double{each} / heaviest * 0x1p64, 1.0));
@@ -56,8 +60,9 @@ class WinogradGuard {
   // The words of scratch memory for a band of `height` rows of outputs.
   std::size_t scratch_size(std::size_t height) const { return 2 * row_room() + (height + 2) * breadth() + width; }
 
-  // Calls visit(rows, columns) with the outputs of each run of adjacent unsafe tiles. `band` is the rows of outputs
-  // that `staged` was staged for, and `rows` count from its first. Up to a vector of pixels beyond `staged` is read.
+  // Calls visit(rows, columns) with the outputs of each run of adjacent unsafe tiles. `staged` holds the inputs of the
+  // output rows `band`, and `rows` count from band.first. This may read past the end of `staged`, by up to as many
+  // pixels as a vector has lanes.
   LANEWISE_NOINLINE void for_each_unsafe(const float* staged, Interval band, std::int32_t* scratch,
                                          Callback<Interval, Interval> visit) const {
     std::int32_t *const largest = scratch, *const smallest = largest + row_room(), *const sizes = smallest + row_room();
@@ -82,7 +87,8 @@ class WinogradGuard {
   std::size_t breadth() const { return shape_.staged_width(); }
   std::size_t row_room() const { return round_up(breadth(), width); }
 
-  // The size of each pixel. There is at least a vector of channels, and the last vector overlaps the one before it.
+  // Writes the size of each pixel. The layer must have at least a vector of channels, because the last vector is moved
+  // back to overlap the one before it.
   void measure(const float* staged, std::size_t pixels, std::int32_t* sizes) const {
     const std::size_t channels = shape_.inputs;
     const float* const gains = gains_.data();
@@ -127,10 +133,12 @@ class WinogradGuard {
 
   ConvShape shape_;
   std::size_t side_ = 0;
-  float widest_ratio_ = 0;   // Of a safe tile's largest pixel to its smallest. Larger tiles round more.
+  // The greatest ratio of largest to smallest pixel size in a safe tile. It is lower for large tiles, whose rounding
+  // errors are greater.
+  float widest_ratio_ = 0;
   std::int32_t limit_ = -1;  // The largest size at which nothing can overflow.
-  // For each channel, from 1 to 2^64 in proportion to its largest weight. None is below 1, so that a value that could
-  // overflow is beyond the limit in any channel.
+  // Each channel's gain, from 1 to 2^64 in proportion to the channel's largest weight. No gain is below 1, so a value
+  // that could overflow has a size above limit_ whichever channel it is in.
   Buffer<float> gains_;
 };
 

@@ -13,7 +13,7 @@ inline std::size_t winograd_side(const ConvShape& shape, bool large_tiles) {
   const auto fits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
   };
-  // A band has whole rows, so very wide layers do not suit it.
+  // A band is made of whole rows, so Winograd's method does not suit very wide layers.
   const auto band_fits = [&](std::size_t side) {
     const std::size_t row_bytes = saturating_product(shape.staged_width(), shape.inputs * sizeof(float));
     return !needs_patches(shape, saturating_product(row_bytes, side + 2));
@@ -24,12 +24,13 @@ inline std::size_t winograd_side(const ConvShape& shape, bool large_tiles) {
       shape.output_pixels() < (shape.inputs * shape.outputs > 16384 ? 100 : 36)) {
     return 0;
   }
-  // Fetching a weight from memory takes as long as using it for ten tiles. Larger tiles must repay their memory too.
+  // Fetching a weight from memory takes as long as using it for ten tiles. Large tiles also take more memory, so they
+  // are chosen only if they cost less than 5/6 as much as small tiles.
   const auto cost = [&](std::size_t side) {
     const std::size_t tiles = divide_up(shape.window.rows.output, side) * divide_up(shape.window.columns.output, side);
     return saturating_product((side + 2) * (side + 2), tiles + 10);
   };
-  // The guard does not look at padding, so each window of a large tile must hold a pixel of the image.
+  // The guard does not look at padding, so each window of a large tile must contain a pixel of the image.
   const auto& [rows, columns] = shape.window;
   const bool thin_padding = std::max({rows.before, rows.after, columns.before, columns.after}) < 3;
   return large_tiles && thin_padding && band_fits(4) && cost(4) / 5 < cost(2) / 6 ? 4 : 2;

@@ -12,11 +12,12 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// B', G and A' times one row or column.
+// The one-dimensional transforms: `inputs`, `filter` and `outputs` multiply one row or column by B', G and A'.
 template <std::size_t Side, class Arch>
 struct WinogradLine;
 
-// At the points 0, 1, -1 and infinity. In this order of additions, no output sees an input outside its window.
+// F(2, 3), which interpolates at the points 0, 1, -1 and infinity. With the additions in this order, no output depends
+// on an input outside its window.
 template <class Arch>
 struct WinogradLine<2, Arch> {
   using F = Floats<Arch>;
@@ -34,8 +35,8 @@ struct WinogradLine<2, Arch> {
   }
 };
 
-// At the points 0, a, -a, b, -b and infinity. These magnify rounding errors far less than the textbook's 1 and 2, and
-// floats hold their powers exactly.
+// F(4, 3), which interpolates at the points 0, a, -a, b, -b and infinity. These values of a and b magnify rounding
+// errors far less than the textbook's 1 and 2, and floats hold their powers exactly.
 template <class Arch>
 struct WinogradLine<4, Arch> {
   using F = Floats<Arch>;
@@ -66,19 +67,21 @@ struct WinogradLine<4, Arch> {
   }
 };
 
-// Adjacent tiles of pixels, each `across` from the next, in rows that are `down` apart.
+// `count` tiles side by side in an image, starting at `corner`. Adjacent pixels are `across` floats apart, and adjacent
+// rows are `down` floats apart.
 struct TileRun {
   float* corner;
   std::size_t count, down, across;
 };
 
-// Transformed tiles, which are `pitch` apart. Their positions are `plane` apart.
+// Transformed tiles. Position p of tile t starts at first + t * pitch + p * plane.
 struct TilePlanes {
   float* first;
   std::size_t pitch, plane;
 };
 
-// What is stored of a run of tiles, which may overhang the image.
+// How many rows, columns and channels of a run of tiles are stored, since the run may extend past the image, and the
+// biases and clamp to apply to them.
 struct TileOutputs {
   std::size_t rows, columns, channels;
   const float* biases;
@@ -92,7 +95,8 @@ struct WinogradTile {
   using Line = typename Transform::Line;
   static constexpr std::size_t width = F::size, span = Side + 2;
 
-  // From `count` vectors for each of the nine taps, to as many for each position.
+  // Transforms filters. `taps` holds `count` vectors for each of the nine taps. `target` receives `count` vectors for
+  // each position, and positions are `plane` floats apart.
   LANEWISE_NOINLINE static void filters(const float* taps, std::size_t count, float* target, std::size_t plane) {
     for (std::size_t i = 0; i < count; ++i) {
       const auto tap = [&](std::size_t number) { return load<Arch>(taps + (number * count + i) * width); };
@@ -103,7 +107,7 @@ struct WinogradTile {
     }
   }
 
-  // In whole vectors of channels.
+  // Transforms a run of input tiles. It reads and writes whole vectors, and so may go past the last channel.
   LANEWISE_NOINLINE static void inputs(TileRun from, TilePlanes to) {
     for (; from.count > 0; --from.count, from.corner += Side * from.across, to.first += to.pitch) {
       for (std::size_t c = 0; c < from.across; c += width) {
