@@ -13,7 +13,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 struct ByteOperands {
   const std::uint8_t *a = nullptr, *b = nullptr;
-  const std::uint8_t *a_zeros = nullptr, *b_zeros = nullptr;  // Null stands for 0.
+  const std::uint8_t *a_zeros = nullptr, *b_zeros = nullptr;  // A null pointer means that the zero points are 0.
 };
 
 template <class Arch>
@@ -38,7 +38,8 @@ class ByteProduct {
   Work work() const { return grid_.work(scratch_); }
   Pitch output_pitch() const { return grid_.y; }
 
-  // The second operand is `weights`, if there are any. Calls finish(block, where it starts in the output).
+  // The second operand is `weights`, or operands.b if `weights` is null. Calls finish(block, offset) for each block of
+  // sums, where `offset` is the index of the block's first element in the output.
   LANEWISE_NOINLINE void run(const ByteOperands& operands, const ByteWeights<Arch>* weights, Interval units,
                              std::byte* scratch, Callback<const SumBlock&, std::size_t> finish) const {
     const std::size_t depth = grid_.depth;
@@ -82,7 +83,8 @@ class ByteProduct {
   ScratchLayout::Array<typename Sums::Staged> band_;
   ScratchLayout::Array<typename Sums::Weight> packed_;
   ScratchLayout::Array<std::int32_t> column_sums_;
-  ScratchLayout::Array<std::uint8_t> column_;  // One column of a transposed b, on its way to being packed.
+  // One vector's worth of a transposed b's columns, transposed back before packing.
+  ScratchLayout::Array<std::uint8_t> column_;
 };
 
 // stored = clamp(sum * multiplier + offset), as signed or unsigned bytes.

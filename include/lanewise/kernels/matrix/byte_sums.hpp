@@ -41,7 +41,7 @@ struct Flip {
   std::uint8_t bits = 0;
 };
 
-// Along a row, values need no more than the target's width.
+// Copies a row in lanes as narrow as the target type, since flipping bits does not need 32-bit lanes.
 template <class To, class Arch>
 LANEWISE_INLINE void copy_row(Flip<To, Arch> recoder, const std::uint8_t* source, To* target, std::size_t length) {
   using Vector = xsimd::batch<To, Arch>;
@@ -53,12 +53,12 @@ LANEWISE_INLINE void copy_row(Flip<To, Arch> recoder, const std::uint8_t* source
   });
 }
 
-// An input of bytes that may have been left out.
+// The bytes of optional input `index`, or null if that input was left out.
 inline const std::uint8_t* bytes_or_null(const Buffers& buffers, std::size_t index) {
   return index < buffers.inputs.size() ? buffers.input<std::uint8_t>(index) : nullptr;
 }
 
-// Stored bytes that are `stride` apart. A stride of 0 repeats one, and no data stands for zeros.
+// Zero points as stored bytes, `stride` apart. With a stride of 0 all share one value, and with null `data` all are 0.
 struct ZeroPoints {
   std::uint8_t operator[](std::size_t i) const { return data == nullptr ? 0 : data[i * stride]; }
   ZeroPoints from(std::size_t offset) const { return {data == nullptr ? nullptr : data + offset, stride}; }
@@ -67,7 +67,7 @@ struct ZeroPoints {
   std::size_t stride = 0;
 };
 
-// Exact sums, in rows that are ProductGrid::strip apart.
+// A block of exact sums, whose rows start ProductGrid::strip elements apart.
 struct SumBlock {
   const std::int32_t* sums;
   std::size_t rows;
@@ -94,16 +94,16 @@ class ByteSums {
   using Staged = std::conditional_t<sizeof(Input) == 1, std::uint8_t, Input>;  // The bits of an Input.
   static constexpr std::size_t width = Matrix::width, step = Matrix::step, strip = ProductGrid::strip;
 
-  // Packed columns, of which `count` lanes are outputs.
+  // Packed columns of the second operand. Their first `count` lanes are outputs, and any others are padding.
   struct Columns {
     const Weight* weights;
     std::size_t column_size;
     std::span<const Segment> segments;
-    const std::int32_t* sums;  // From sum_columns.
+    const std::int32_t* sums;  // The sum of each output's weights, from sum_columns.
     std::size_t count;
   };
 
-  // For up to `rows` rows at a time.
+  // Reserves scratch memory for multiplying up to `rows` rows at a time.
   ByteSums(ScratchLayout& scratch, ElementType a, ElementType b, std::size_t rows, std::size_t depth)
       : a_flip_((a == ElementType::int8) != std::same_as<Input, std::int8_t> ? 0x80 : 0),
         b_flip_(b == ElementType::int8 ? 0x80 : 0),
@@ -137,7 +137,7 @@ class ByteSums {
     else pack_lanes(count);
   }
 
-  // The sum of each lane of `columns` packed columns.
+  // Sums the weights of each lane, that is of each output channel, in `columns` packed columns.
   LANEWISE_NOINLINE static void sum_columns(const Weight* weights, std::size_t column_size, std::size_t columns,
                                             std::int32_t* sums) {
     const Ints<Arch> ones(step == 4 ? 0x01010101 : 0x00010001);
@@ -149,7 +149,8 @@ class ByteSums {
     }
   }
 
-  // Calls `finish` on each strip of the product while it is in cache. The zero points are as they were stored.
+  // Calls `finish` on each strip of the product while the strip is in cache. Pass the zero points as they are stored:
+  // this function flips them.
   LANEWISE_NOINLINE void multiply(const Staged* staged, std::span<const std::size_t> offsets, ZeroPoints a_zeros,
                                   const Columns& columns, ZeroPoints b_zeros, std::byte* scratch,
                                   Callback<const SumBlock&> finish) const {
@@ -204,13 +205,13 @@ class ByteSums {
     }
   }
 
-  std::uint8_t a_flip_;  // Makes a stored byte an Input.
-  std::uint8_t b_flip_;  // Makes a stored byte unsigned. A Weight is 128 less.
+  std::uint8_t a_flip_;  // XOR with this turns a stored byte of `a` into an Input.
+  std::uint8_t b_flip_;  // XOR with this makes a stored byte of `b` unsigned. Subtracting 128 then gives a Weight.
   std::int32_t depth_;
   ScratchLayout::Array<std::int32_t> block_, row_sums_;
 };
 
-// Constant weights as they are stored, packed once for ByteSums.
+// Constant weights, packed once for ByteSums. Their own zero points and scales are not applied.
 template <class Arch>
 class ByteWeights {
   using Sums = ByteSums<Arch>;
@@ -228,7 +229,7 @@ class ByteWeights {
     Sums::sum_columns(matrix_.weights.data(), matrix_.column_size, sums_.size() / Sums::width, sums_.data());
   }
 
-  // For rows of adjacent terms.
+  // For a plain matrix product, in which all the terms of an input row are adjacent.
   ByteWeights(const char* name, const Weights& weights, const Filter& filter, PlanMemory memory)
       : ByteWeights(name, weights, filter, std::array{Segment{0, filter.depth()}}, 1, memory) {}
 
@@ -236,7 +237,7 @@ class ByteWeights {
     return layer_bytes(filter, shape, sizeof(typename Sums::Weight));
   }
 
-  // Some of a group's output channels, from the start of a vector.
+  // The packed columns for output channels `channels` of one group. channels.first must be a multiple of the lanes.
   typename Sums::Columns columns(Interval channels, std::size_t group = 0) const {
     const std::size_t column = group * matrix_.group_columns + channels.first / Sums::width;
     return {matrix_.column(column),

@@ -39,8 +39,8 @@ class TapWalk {
     }
   }
 
-  std::size_t offset = 0;  // From the output's first stored weight.
-  std::size_t tap = 0;     // By height, then width, then input channel.
+  std::size_t offset = 0;  // The current tap's distance from the output's first stored weight.
+  std::size_t tap = 0;     // The current tap's number, counting by height, then width, then input channel.
 
  private:
   struct Axis {
@@ -55,7 +55,7 @@ class ColumnReader {
   static constexpr std::size_t width = F::size;
 
  public:
-  // For up to a vector of adjacent outputs.
+  // Reads the adjacent output channels `outputs`, of which there are at most as many as a vector has lanes.
   LANEWISE_NOINLINE ColumnReader(FilterReader& reader, Interval outputs) : reader_(reader), count_(outputs.size()) {
     for (std::size_t lane = 0; lane < width; ++lane) {
       starts_[lane] = lane < count_ ? reader.start_of(outputs.first + lane) : starts_[0];
@@ -66,10 +66,11 @@ class ColumnReader {
     }
   }
 
-  // Without its taps.
+  // The bias and scaling of one lane's output channel. Its `taps` are left empty.
   const Channel& channel(std::size_t lane) const { return channels_[lane]; }
 
-  // Calls visit(tap, values) for each tap, in any order. The values are FilterReader's, and 0 in the unused lanes.
+  // Calls visit(tap, values) for each tap, in no promised order. Each lane of `values` holds the weight that
+  // FilterReader would give for that lane's output channel, and unused lanes hold 0.
   template <class Visit>
   LANEWISE_INLINE void for_each_tap(Visit visit) const {
     TapWalk walk(reader_.filter());
@@ -89,16 +90,17 @@ class ColumnReader {
   }
 
  private:
-  // A vector for each of up to `width` taps, which are at these offsets.
+  // Fills square[i] with every output's weight for the tap at offsets[i]. There are at most `width` offsets.
   LANEWISE_NOINLINE void read_square(std::span<const std::size_t> offsets, bool taps_adjacent,
                                      F (&square)[width]) const {
     if (outputs_adjacent_ && count_ == width) {
-      load_rows(starts_[0], offsets, cache_line, square);  // The next column's are prefetched.
+      load_rows(starts_[0], offsets, cache_line, square);  // Also prefetches the next column's weights.
     } else if (taps_adjacent) {
       load_rows(offsets[0], starts_, 4 * cache_line, square);
       detail::transpose(square);
     } else {
-      // The edge of a layer, or a part of a filter.
+      // Neither the outputs nor the taps fill a vector of adjacent weights, as at the edge of a layer or in a part of a
+      // filter.
       for (std::size_t i = 0; i < offsets.size(); ++i) square[i] = gather(offsets[i]);
     }
     const F zero_point(static_cast<float>(reader_.weights().affine.zero_point)), factors = load<Arch>(factors_);
@@ -114,7 +116,7 @@ class ColumnReader {
     }
   }
 
-  // The stored values that are adjacent from `base` plus each offset on.
+  // Loads rows[i] with the vector of adjacent stored values that starts at base + offsets[i], as floats.
   LANEWISE_NOINLINE void load_rows(std::size_t base, std::span<const std::size_t> offsets, std::size_t bytes_ahead,
                                    F* rows) const {
     with_elements(reader_.weights(), [&]<class T>(const T* data) {
@@ -138,7 +140,7 @@ class ColumnReader {
 
   const FilterReader& reader_;
   std::size_t count_;
-  std::size_t starts_[width];  // Of each lane's stored weights. Unused lanes repeat the first.
+  std::size_t starts_[width];  // Where each lane's stored weights start. Unused lanes repeat lane 0's start.
   bool outputs_adjacent_ = true;
   Channel channels_[width];
   float factors_[width] = {};

@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Spreads a row's range, widened to hold 0, over 0 to 255. Unless the row is finite, the scale is NaN.
+// Quantises a row so that its range, widened to include 0, maps onto 0 to 255, and returns the scale and zero point. If
+// the row holds a NaN or an infinity, the scale is NaN.
 template <class Arch, class Staged>
 LANEWISE_NOINLINE Affine quantise_row(const float* row, std::size_t length, Flip<Staged, Arch> flip, Staged* target) {
   using F = Floats<Arch>;

@@ -13,7 +13,8 @@ struct OutputBlock {
   std::size_t rows, columns, pitch;
 };
 
-// If there is one, a kernel gives it every element of the output exactly once, and does not write the element again.
+// An optional callback. Unless it is null, a kernel passes it every element of the output exactly once, and does not
+// write that element afterwards.
 using Finish = const Callback<const OutputBlock&>*;
 
 }  // namespace lanewise::detail

@@ -42,7 +42,7 @@ class FloatPanels {
     scaling_.clamp = clamp;
   }
 
-  // Packs `scale` times a matrix of [depth, columns], which may be smaller than the room.
+  // Packs `scale` times a matrix of [depth, columns], which may be smaller than the size given to the constructor.
   LANEWISE_NOINLINE void pack(const float* source, Pitch pitch, std::size_t depth, std::size_t columns, float scale,
                               std::byte* scratch) const {
     float* const packed = packed_.in(scratch);
@@ -66,7 +66,7 @@ class FloatPanels {
     }
   }
 
-  // Rows of `depth` terms times the first `columns` of what was packed.
+  // Multiplies rows of `depth` terms by the first `columns` columns of the packed matrix.
   LANEWISE_NOINLINE void multiply(const InputRows<float>& rows, std::size_t depth, std::size_t columns,
                                   OutputRows<float> target, std::byte* scratch) const {
     const Segment terms{0, depth};
@@ -82,7 +82,8 @@ class FloatPanels {
   }
 
  private:
-  // Transposing reads short rows in an order that no processor predicts. This asks for the next column's.
+  // Transposing reads short rows in an order that no processor predicts, so this prefetches the source rows of the next
+  // packed column.
   static void prefetch_rows(const float* first, std::size_t stride, std::size_t length) {
     for (std::size_t row = width; row < 2 * width; ++row) {
       for (std::size_t k = 0; k < length; k += cache_line / sizeof(float))
@@ -123,7 +124,7 @@ class FloatProduct {
   }
 
  private:
-  // The tiles read and write rows of adjacent elements.
+  // The tiles read and write only rows of adjacent elements, so any other arrangement is staged.
   bool stages_input() const { return grid_.a.column != 1; }
   bool stages_output() const { return grid_.y.column != 1; }
 

@@ -20,7 +20,7 @@ class ScratchLayout {
     std::size_t offset = 0;
   };
 
-  // An impossible size stays impossible.
+  // The total saturates instead of wrapping round, so a size that is too large to allocate stays too large.
   template <class T>
   constexpr Array<T> add(std::size_t rows, std::size_t columns = 1) {
     constexpr std::size_t most = ~std::size_t{0} / 2 / cache_line * cache_line;
@@ -35,7 +35,8 @@ class ScratchLayout {
   std::size_t bytes_ = 0;
 };
 
-// The fewest chunks of up to `most`, as nearly equal as multiples of `step` can be. `most` is such a multiple.
+// Cuts `length` into the fewest chunks of at most `most` elements, as nearly equal as multiples of `step` can be.
+// `most` must be a multiple of `step`. For example, a length of 130 with `most` 120 and `step` 6 gives 66 and 64.
 constexpr Chunks even_chunks(std::size_t length, std::size_t most, std::size_t step) {
   return {length, length == 0 ? step : round_up(divide_up(length, divide_up(length, most)), step)};
 }
@@ -47,30 +48,30 @@ constexpr std::array<std::size_t, Rows> row_offsets(std::size_t stride) {
   return offsets;
 }
 
-// The distances between neighbours in a matrix.
+// The distances, in elements, from one row of a matrix to the next and from one column to the next.
 struct Pitch {
   std::size_t row = 0, column = 1;
 };
 
-// A piece is a band of the rows of one product, by a block of its columns.
+// Cuts a batch of products y = a * b into pieces. A piece is a band of one product's rows by a block of its columns.
 class ProductGrid {
   using Nest = LoopNest<5>;
 
  public:
-  // Every instruction set's tiles divide a whole band, and a strip of columns.
+  // On every instruction set, the tile's height divides `most_rows` and its width in lanes divides `strip`.
   static constexpr std::size_t most_rows = 120, strip = 64, most_columns = 4 * strip;
 
   // Whether the second operand is packed once, or by each run.
   enum class Second : bool { constant, activation };
 
   struct Piece {
-    std::size_t a, b, y, a_zero, b_zero;  // Where it starts in each operand.
+    std::size_t a, b, y, a_zero, b_zero;  // The piece's offset in each operand, and in a's and b's zero points.
     std::size_t rows;
     Interval columns;
-    bool new_rows, new_columns;  // Whether it reads another part of a, or of b, than the piece before.
+    bool new_rows, new_columns;  // Whether a different part of a, or of b, is read than for the previous piece.
   };
 
-  // A packed element of b has `element_size` bytes.
+  // `element_size` is the size in bytes of a packed element of b.
   LANEWISE_NOINLINE ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size,
                                 std::size_t tile_rows, const MatrixStrides& a_zeros = {},
                                 const MatrixStrides& b_zeros = {})
@@ -89,12 +90,12 @@ class ProductGrid {
     a_zero = rows.strides[3];
     b_zero = b_zeros.column;
     bands_ = even_chunks(rows.extent, most_rows, tile_rows);
-    // A packed block should stay in cache while the bands pass over it.
+    // A packed block of `b` should stay in cache while the bands of `a` are multiplied by it.
     const std::size_t strips = 196608 / strip / element_size / std::max<std::size_t>(depth, 1);
     blocks_ = even_chunks(shape.columns, std::clamp(strips * strip, strip, most_columns), strip);
   }
 
-  // Of the largest piece.
+  // The rows and the columns of the largest piece.
   std::size_t rows() const { return std::min(bands_.chunk, bands_.length); }
   std::size_t columns() const { return std::min(blocks_.chunk, blocks_.length); }
 
@@ -104,7 +105,8 @@ class ProductGrid {
             saturating_product(rows() * round_up(columns(), 16), 1 + depth / 8), scratch.bytes()};
   }
 
-  // Neighbours share the operand that costs more to prepare.
+  // Visits the pieces in an order in which consecutive ones share the operand that costs more to prepare: a band of `a`
+  // if `b` is constant, and otherwise a block of `b`, which has to be packed.
   LANEWISE_NOINLINE void for_each(Interval units, Callback<const Piece&> visit) const {
     const std::size_t bands = bands_.count(), blocks = blocks_.count(), all_bands = batch_.iterations() * bands;
     const bool by_bands = second_ == Second::constant;
@@ -132,7 +134,8 @@ class ProductGrid {
 
   std::size_t depth;
   Pitch a, b, y;
-  std::size_t a_zero = 0, b_zero = 0;  // The distance between the zero points of adjacent rows, and columns.
+  // The strides of a's zero points from row to row, and of b's from column to column.
+  std::size_t a_zero = 0, b_zero = 0;
 
  private:
   Second second_;

@@ -64,7 +64,7 @@ struct Tile {
   using Arch = typename Products::Arch;
   using Vector = xsimd::batch<Word, Arch>;
 
-  // If the tile overhangs the input, its extra rows repeat the last one.
+  // If the tile extends past the last input row, its extra rows repeat that row.
   LANEWISE_INLINE Tile(const InputRows<Input>& rows, std::size_t first) {
     if (first + Rows <= rows.count) [[likely]] {
       LANEWISE_UNROLL
@@ -113,7 +113,8 @@ struct Tile {
         if constexpr (sizeof(Vector) == cache_line && Products::step != 2)
           prefetch(weights + c * column_size, 8 * cache_line);
       }
-      // A narrow tile soon uses up its rows. If they are adjacent, this passes over the next tile's.
+      // A narrow tile soon finishes its input rows, so prefetch the memory after the last of them. If rows are
+      // adjacent, that memory holds the next tile's rows.
       if constexpr (sizeof(Vector) == cache_line && Products::step == 1 && Rows > 1 && Columns == 2)
         prefetch(inputs[Rows - 1] + segment.last, i * Rows * sizeof(Input));
       LANEWISE_UNROLL
@@ -149,8 +150,8 @@ struct Tile {
   Vector sums[Rows][Columns];
 };
 
-// Covers the rows in `span` with tiles, for Columns columns from `column` on. `count` lanes of the last column are
-// outputs.
+// Computes the rows in `span` a tile at a time, for the `Columns` packed columns that start at `column`. Only the first
+// `count` lanes of the last column are outputs.
 template <std::size_t Rows, std::size_t Columns, class Storage, class Arch, class Input, class Count>
 LANEWISE_NOINLINE void multiply_tiles(const Panels<Storage, Arch>& matrix, const InputRows<Input> rows, Interval span,
                                       std::size_t column, Count count, OutputRows<Storage> target) {
@@ -218,7 +219,8 @@ LANEWISE_NOINLINE void multiply_tiles(const Panels<Storage, Arch>& matrix, const
   }
 }
 
-// The widest tile for this many rows. One row needs more columns, to keep several multiply-adds in flight.
+// The number of columns in the widest tile of `rows` rows. A tile of one row needs more columns, to keep several
+// multiply-adds in flight.
 template <class Storage, class Arch>
 constexpr std::size_t tile_columns(std::size_t rows) {
   if (PackedMatrix<Storage, Arch>::wide) return 1;
@@ -244,14 +246,15 @@ void multiply_whole(const Panels<Storage, Arch>& matrix, const InputRows<Input>&
   const Interval all{0, rows.count};
   for (; rows.count == 1 && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
   if constexpr (std::floating_point<Storage>) {
-    // A stream that is run a step at a time has nothing but single rows.
+    // A stream that is run one step at a time only ever has one row, so its last columns get one-row tiles too.
     for (; rows.count == 1 && outputs > width; advance(2)) {
       tiles(Fixed<1>{}, Fixed<2>{}, all, std::min(outputs - width, width));
       if (outputs <= 2 * width) return;
     }
     if (rows.count == 1 && outputs > 0) return tiles(Fixed<1>{}, Fixed<1>{}, all, outputs);
   }
-  // Some tiles are a row shorter, so that none computes a row twice.
+  // Rows before `split` go in full tiles and the rest in tiles that are one row shorter, so that no tile repeats a row
+  // where the count allows. With tiles of 6 rows, 16 rows are cut as 6 + 5 + 5.
   const std::size_t split = tall * saturating_sub(rows.count, (tall - 1) * divide_up(rows.count, tall));
   while (outputs >= broad * width) {
     tiles(Fixed<tall>{}, Fixed<broad>{}, {0, split}, Full{});
@@ -265,17 +268,18 @@ void multiply_whole(const Panels<Storage, Arch>& matrix, const InputRows<Input>&
       advance(2);
     }
   }
-  // One column needs more rows, to keep several multiply-adds in flight.
+  // A tile of one column needs more rows, to keep several multiply-adds in flight.
   if (outputs > 0) tiles(Fixed<broad == 1 ? tall : std::min<std::size_t>(2 * tall, 9)>{}, Fixed<1>{}, all, outputs);
 }
 
-// As `multiply`, for float sums that are long enough to drift. A block of outputs is summed a part at a time, and the
-// parts are added with compensation. The first starts from the bias, and only the total is clamped.
+// As `multiply`, for float sums so long that rounding errors would build up. A block of outputs is summed one part of
+// the terms at a time, and the parts are added with compensation. The first part starts from the bias, and only the
+// total is clamped.
 template <class Arch>
 LANEWISE_NOINLINE void multiply_in_parts(const Panels<float, Arch>& matrix, const InputRows<float>& rows,
                                          std::size_t column, std::size_t outputs, OutputRows<float> target) {
   using F = Floats<Arch>;
-  constexpr std::size_t width = F::size, tall = Native<Arch>::tile_rows, block = 128;  // The block is in vectors.
+  constexpr std::size_t width = F::size, tall = Native<Arch>::tile_rows, block = 128;  // `block` counts vectors.
   static constexpr std::array<float, tile_columns<float, Arch>(1) * width> zeros{};
   const std::size_t broad = tile_columns<float, Arch>(rows.count);
   const std::size_t height = even_chunks(rows.count, block / broad / tall * tall, tall).chunk;
@@ -317,8 +321,8 @@ void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows,
   multiply_whole(matrix, rows, column, outputs, target);
 }
 
-// The sum of each row's inputs, times the weights' zero point. A byte cannot hold a weight less its zero point, so this
-// is subtracted from the row's sums instead.
+// Sets terms[r] to the sum of row r's inputs times the weights' zero point. A weight minus its zero point may not fit
+// in a byte, so the weights keep their zero point and terms[r] is subtracted from row r's sums instead.
 template <class Storage, class Arch, class Input>
 LANEWISE_NOINLINE void sum_zero_point_terms(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
                                             std::int32_t* terms) {

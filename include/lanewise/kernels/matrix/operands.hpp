@@ -19,12 +19,12 @@ LANEWISE_NOINLINE void copy_matrix(Recoder recoder, const typename Recoder::From
     return transpose_rows(recoder, source, target, {rows, columns, from.row, to.column});
   if (from.row == 1 && to.column == 1)
     return transpose_rows(recoder, source, target, {columns, rows, from.column, to.row});
-  // On one side, no two elements are adjacent.
+  // In the source or the target, neither rows nor columns are contiguous, so elements are copied one by one.
   for (std::size_t row = 0; row < rows; ++row)
     copy_rows(recoder, source + row * from.row, target + row * to.row, {columns, 1, from.column, to.column});
 }
 
-// What the sums of up to `most_columns` columns start from, where there is no bias.
+// Zeros from which the sums start when there is no bias, enough for `most_columns` output channels.
 template <class Word>
 inline constexpr std::array<Word, ProductGrid::most_columns> no_bias{};
 

@@ -22,7 +22,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Adjacent terms of a dot product, as offsets from the start of a row of input. The last word may extend beyond them.
+// A run of adjacent terms of a dot product, as offsets from the start of an input row. The kernel reads whole words, so
+// it may read past the end of a segment.
 using Segment = Interval;
 
 template <class Storage, class Arch>
@@ -38,7 +39,8 @@ struct PackedMatrix {
   static constexpr std::size_t parts = wide ? 2 : 1;
   static constexpr std::size_t most_words = wide ? 255 : max_elements;
 
-  // What is added to stored inputs to make them Inputs: widened bytes lose their zero point, and others change sign.
+  // The amount added to a stored input to make it an Input. Bytes that are widened have their zero point subtracted.
+  // Other integers move into Input's range, such as by 128 from int8 to uint8, or by 0 if the types are the same.
   static constexpr int input_shift([[maybe_unused]] int zero_point) {
     if constexpr (std::floating_point<Storage>) return 0;
     else if constexpr (sizeof(Input) > sizeof(Storage)) return -zero_point;
@@ -47,7 +49,8 @@ struct PackedMatrix {
 
   PackedMatrix() = default;
 
-  // `terms` says where each of an output's taps finds its input, in the order of the taps. All are of one size.
+  // `terms` lists the segments of an input row that an output's taps multiply, in the order of the taps. All the
+  // segments must have the same size.
   LANEWISE_COLD PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups,
                              std::size_t outputs, PlanMemory memory)
       : group_outputs(outputs / groups),
@@ -71,7 +74,7 @@ struct PackedMatrix {
   const Weight* column(std::size_t index) const { return weights.data() + index * parts * column_size; }
 
   std::size_t group_outputs = 0, group_columns = 0;
-  std::size_t column_size = 0;          // In Weights.
+  std::size_t column_size = 0;          // The length of one column, counted in Weights.
   int input_zero = 0, weight_zero = 0;  // Real 0, as an Input and as a Weight.
   Buffer<Segment> segments;
   PackedBuffer<Weight> weights;
@@ -94,7 +97,7 @@ struct PackedMatrix {
     }
   }
 
-  // One column, of which `count` lanes are outputs.
+  // Packs column `index`, whose first `count` lanes are outputs.
   LANEWISE_NOINLINE void pack(const ColumnReader<Arch>& reader, std::size_t index, std::size_t count,
                               [[maybe_unused]] std::size_t segment_size) {
     Weight* const target = weights.writable() + index * parts * column_size;
@@ -108,7 +111,7 @@ struct PackedMatrix {
       std::fill_n(target, parts * column_size, Weight{0});
       const std::size_t padding = round_up(segment_size, step) - segment_size;
       const I zero_points = fill_unused(I(weight_zero), count, I(0));
-      I total(0);  // 16-bit data has no zero point, and so no use for it.
+      I total(0);  // Each lane's sum of weights, to correct for the input's zero point. 16-bit data has no zero point.
       reader.for_each_tap([&](std::size_t tap, Floats<Arch> reals) LANEWISE_INLINE_LAMBDA {
         const std::size_t term = padding == 0 ? tap : tap + tap / segment_size * padding;
         const I values = xsimd::batch_cast<std::int32_t>(reals);
@@ -133,7 +136,7 @@ struct PackedMatrix {
     }
   }
 
-  // Sets one term of each lane of a column, where it is still 0.
+  // Writes the weight of term `term` for every lane of a column. Those weights must still be 0.
   LANEWISE_INLINE static void insert(Weight* column, std::size_t term, Ints<Arch> values) {
     Weight* const words = column + term / step * step * width;
     if constexpr (Products::position(0, 1) == width) {
@@ -148,7 +151,7 @@ struct PackedMatrix {
   }
 };
 
-// From `values`, which is [outputs, depth], for rows of adjacent floats.
+// Packs the float weights `values`, which are [outputs, depth], for input rows of `depth` adjacent floats.
 template <class Arch>
 PackedMatrix<float, Arch> pack_floats(std::span<const float> values, std::size_t groups, std::size_t outputs,
                                       std::size_t depth, const Bias& bias, Clamp clamp, PlanMemory memory) {

@@ -40,7 +40,8 @@ class Epilogue {
         low_(scaling.clamp.min),
         high_(scaling.clamp.max) {}
 
-  // Adjacent vectors of sums, whose first lane is for `channel`. `count` lanes of the last are stored.
+  // Scales, clamps and stores adjacent vectors of sums, whose first lane is output channel `channel`. Only `count`
+  // lanes of the last vector are stored.
   template <std::size_t Vectors, class Count>
   LANEWISE_INLINE void store(Storage* target, const Floats<Arch> (&sums)[Vectors], std::size_t channel,
                              Count count) const {
@@ -56,7 +57,7 @@ class Epilogue {
     }
   }
 
-  // The same vector of channels in pixels that are `stride` apart.
+  // As `store`, for the same whole vector of channels in several pixels, which are `stride` elements apart.
   template <std::size_t Pixels>
   LANEWISE_INLINE void store_pixels(Storage* target, std::size_t stride, const Floats<Arch> (&sums)[Pixels],
                                     std::size_t channel) const {

@@ -10,10 +10,11 @@
 
 namespace lanewise::detail {
 
-// Parts cost a few percent of the time, so the sums of ordinary layers, such as the 4,608 terms of 3x3x512, stay whole.
+// Summing in parts costs a few percent of the time, so the sums of ordinary layers, such as the 4,608 terms of 3x3x512,
+// are not cut.
 inline constexpr std::size_t most_terms_in_whole_sum = 5120;
 
-// A sum of this many terms is within 2048 * 2^-24 of their size.
+// The rounding error of a sum of this many terms is within 2048 * 2^-24 times the sum of their magnitudes.
 inline constexpr std::size_t most_terms_in_part = 2048;
 
 // Where the cuts fall depends on the segments alone, so every output of a product is summed in the same order.
@@ -23,10 +24,10 @@ class SumParts {
 
   bool done() const { return left_.empty(); }
 
-  // The terms of the parts so far.
+  // The number of terms in the parts that `next` has returned so far.
   std::size_t terms() const { return terms_; }
 
-  // The segments of the next part. They last until the next call.
+  // The segments of the next part. The span is valid until the next call.
   std::span<const Interval> next() {
     std::size_t count = 0;
     for (std::size_t room = most_terms_in_part; room > 0 && count < part_.size() && !done();) {
@@ -44,7 +45,7 @@ class SumParts {
 
  private:
   std::span<const Interval> left_;
-  std::size_t used_ = 0;  // Of the first segment that is left.
+  std::size_t used_ = 0;  // How many terms of left_.front() are already in earlier parts.
   std::size_t terms_ = 0;
   std::array<Interval, 64> part_;
 };
