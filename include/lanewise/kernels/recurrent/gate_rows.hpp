@@ -1,4 +1,4 @@
-// Reads the two forms of recurrent weights, gate by gate or stacked, as the rows that cells take.
+// Converts recurrent weights, whether given gate by gate or stacked in one tensor, to the GateRows that cells take.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,7 @@ inline GateRows gate_rows(const LstmArguments& arguments, const LstmSizes& sizes
   return rows;
 }
 
-// For each of a cell's gates, its place in stacked weights.
+// places[k] is the position, in the stacked weights, of the gate that the cell numbers k.
 using GatePlaces = std::array<std::size_t, 4>;
 
 constexpr GatePlaces gate_places(const RnnOptions& /*options*/) { return {}; }
@@ -39,7 +39,7 @@ constexpr GatePlaces gate_places(const GruOptions& options) {
   return options.order == GruGateOrder::rzn ? GatePlaces{0, 1, 2} : GatePlaces{1, 0, 2};
 }
 
-// An LSTM's cell takes them as f, g, o, i.
+// LstmCell orders its gates f, g, o, i: forget, candidate, output and input.
 constexpr GatePlaces gate_places(const SequenceLstmOptions& options) {
   return options.order == GateOrder::ifgo ? GatePlaces{1, 2, 3, 0} : GatePlaces{2, 3, 1, 0};
 }
@@ -52,7 +52,8 @@ inline GateRows gate_rows(const RecurrentWeights& weights, const RecurrentSizes&
                           const GatePlaces& places, std::size_t width, PlanMemory memory) {
   const std::size_t cells = sizes.hidden, stacked = sizes.gates * cells;
   GateRows rows(sizes.gates, cell_sizes(sizes), width, memory);
-  // Calls visit(row, place) for each cell of each gate, with its row here and among this direction's stacked weights.
+  // Calls visit(row, place) for each cell of each gate. `row` is the cell's row in `rows`, and `place` is its row in
+  // this direction's stacked weights.
   const auto for_each_row = [&](Callback<std::size_t, std::size_t> visit) {
     for (std::size_t i = 0; i < stacked; ++i)
       visit(i / cells * rows.pitch + i % cells, places[i / cells] * cells + i % cells);

@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// One direction's weights. Each gate has `pitch` rows: its cells', and then zeros up to a whole number of vectors.
+// One direction's weights, as floats. Each gate has `pitch` rows: one for each cell, and then rows of zeros up to a
+// multiple of the lanes.
 struct GateRows {
   GateRows(std::size_t gate_count, const LstmSizes& of, std::size_t width, PlanMemory resource)
       : sizes(of),
@@ -23,7 +24,8 @@ struct GateRows {
         recurrent(saturating_product(rows(), of.outputs), memory),
         bias(rows(), memory) {}
 
-  // At most what a cell and its recurrence allocate. Each matrix is widened to floats, and then packed.
+  // An upper bound on the bytes that a cell and its Recurrence allocate. Each matrix is widened to floats, and then
+  // packed.
   static std::size_t bytes(std::size_t gates, const LstmSizes& of, std::size_t width) {
     const std::size_t rows = gates * round_up(of.cells, width), depth = of.inputs + 2 * round_up(of.outputs, width);
     return 4096 + std::min(saturating_product(2 * sizeof(float) * (rows + 1), depth + 6), max_elements);
@@ -36,7 +38,7 @@ struct GateRows {
   PlanMemory memory;
   Buffer<float> input, recurrent;  // [rows, inputs] and [rows, outputs]
   Buffer<float> bias;
-  Buffer<float> recurrent_bias, peepholes, gains;  // One for each row, or none.
+  Buffer<float> recurrent_bias, peepholes, gains;  // Each has one value for each row, or is empty.
 };
 
 // The most rows that a product takes at once.
@@ -57,7 +59,8 @@ class RowProduct {
     for (std::size_t row = 0; row < offsets_.size(); ++row) offsets_[row] = row * depth;
   }
 
-  // Going backwards every other time starts with the weights that are still in cache.
+  // With `backwards`, the blocks of outputs are computed in reverse order. If calls alternate their direction, each
+  // starts with the weights that the previous call left in cache.
   void operator()(const float* input, std::size_t rows, float* output, bool backwards = false) const {
     const InputRows<float> inputs{input, offsets_.data(), rows, nullptr};
     const Chunks blocks{matrix_.group_outputs, 8 * lane_count<Arch>};
@@ -70,22 +73,22 @@ class RowProduct {
   }
 
  private:
-  static constexpr std::size_t cached_floats = 6144;  // Weights that all stay in the nearest cache.
+  static constexpr std::size_t cached_floats = 6144;  // A matrix of up to this many weights stays in the nearest cache.
 
   PackedMatrix<float, Arch> matrix_;
   Buffer<std::size_t> offsets_;
 };
 
-// One step of some sequences, which advance together. Each pointer is to a dense row for each of them.
+// One time step of `count` sequences, which advance together. Each pointer is to a dense row for each sequence.
 struct CellStep {
   std::size_t count;
-  const float* from_input;  // The input's product.
-  float *hidden, *cell;     // The state, which is updated. Only an LSTM has the second.
-  float* scratch;           // The cell's scratch_size() floats for each sequence.
+  const float* from_input;  // The input weights times this step's input, plus the bias unless the cell `adds_bias`.
+  float *hidden, *cell;     // The state, which the step updates. Only an LSTM has `cell`.
+  float* scratch;           // Room for scratch_size() floats for each sequence.
   bool backwards;           // See RowProduct.
 };
 
-// What an option such as `clip` allows.
+// The bound that an option such as `clip` sets on magnitudes. A value of 0 or less means no bound.
 constexpr float bound_of(float clip) { return clip > 0 ? clip : unbounded; }
 
 template <class Arch>

@@ -84,7 +84,8 @@ class GruCell {
   }
 
  private:
-  // `from_input` and `from_hidden` are the candidate's two products.
+  // Updates one sequence's hidden state. `gates` holds r and z, already activated. `from_input` and `from_hidden` are
+  // the input and recurrent products for the candidate n.
   LANEWISE_NOINLINE void update(const float* from_input, const float* gates, const float* from_hidden,
                                 float* hidden) const {
     const GruOptions options = options_;

@@ -17,7 +17,7 @@ class LstmCell {
 
  public:
   using Arch = A;
-  static constexpr bool adds_bias = true;  // After layer norm.
+  static constexpr bool adds_bias = true;  // The cell adds the bias itself, because the bias comes after layer norm.
 
   LstmCell(const GateRows& rows, const SequenceLstmOptions& options)
       : options_(options),
@@ -57,7 +57,8 @@ class LstmCell {
   }
 
  private:
-  // `sums`, the recurrent product, is overwritten.
+  // Updates one sequence's cell state and writes its output to `result`. `sums` holds the recurrent product on entry,
+  // and is overwritten.
   LANEWISE_NOINLINE void update(const float* from_input, float* sums, float* cell, float* result) const {
     const std::size_t pitch = pitch_;
     const bool cifg = gates_ == 3;
@@ -79,7 +80,8 @@ class LstmCell {
       const F added = opaque(admit * activate(options.activation, sum(candidate_gate, i)));
       const F state = clamp(multiply_add(forget, load<Arch>(cell + i, count), added), -clip, clip);
       detail::store(cell + i, state, count);
-      // A whole vector is read back sooner than a tail, which is stored in pieces.
+      // Keep a copy of the state in `sums` for the next loop. The copy is stored as a whole vector, which can be read
+      // back sooner than the tail of `cell`, which is stored in pieces.
       detail::store(sums + candidate_gate * pitch + i, state);
     });
     if (apart) complete(output_gate, from_input, sums, cell);
@@ -126,7 +128,8 @@ class LstmCell {
                   F(static_cast<float>(cells_)));
   }
 
-  // Measuring from the first sum keeps equal sums at exactly 0, where a rounded mean would be magnified 10,000 times.
+  // Layer norm of one gate's sums. The first sum is subtracted from all of them before the mean is taken, so equal sums
+  // give exactly 0. Otherwise the mean's rounding error would be magnified by 1 / sqrt(1e-8), or 10,000 times.
   LANEWISE_NOINLINE void normalise(float* sums, const float* gains, const float* biases) const {
     const F origin(sums[0]);
     const F mean = mean_of(sums, [&](F x) LANEWISE_INLINE_LAMBDA { return opaque(x - origin); });
@@ -143,7 +146,7 @@ class LstmCell {
   }
 
   SequenceLstmOptions options_;
-  std::size_t cells_, gates_, pitch_;  // With CIFG there are three gates.
+  std::size_t cells_, gates_, pitch_;  // `gates_` is 4, or 3 with CIFG, where the input gate is 1 - the forget gate.
   bool projects_ = false;
   Buffer<float> biases_, peepholes_, gains_;
   RowProduct<Arch> from_hidden_, projection_;

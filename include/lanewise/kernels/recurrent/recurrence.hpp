@@ -1,7 +1,7 @@
 // Runs any recurrent cell over many steps, in floats whatever the dtype.
 //
-// The input's product is taken for a block of steps at once, which reads its weights once for them all. The matrix
-// kernel adds a row's terms in the same order in any tile, so no result depends on how steps or sequences are grouped.
+// The input weights multiply a block of steps at once, so they are read once for the whole block. The matrix kernel
+// adds a row's terms in the same order in any tile, so no result depends on how steps or sequences are grouped.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Moves one step of some sequences between a tensor and dense rows of floats: (step, sequences, rows).
+// A callback (step, sequences, rows) that copies one step of some sequences between a tensor and dense rows of floats.
 using StepTransfer = Callback<std::size_t, Interval, float*>;
 
 // A Cell has `step(const CellStep&)` and `scratch_size()`, and says whether it `adds_bias` itself.
