@@ -1,4 +1,5 @@
-// What a refusal advises, in either format: where the model could be cut, and that a user may supply an operator.
+// The advice that both readers add when they refuse a model: where the model could be cut so that its first part runs,
+// and that the user may supply the missing operator.
 #pragma once
 
 #include <algorithm>
@@ -13,14 +14,15 @@
 
 namespace lanewise::detail {
 
-// A needed operator of the main graph, with its tensors by number.
+// An operator of the main graph that the wanted outputs depend on. Its tensors are given by number.
 struct LoweredOperator {
   std::vector<std::size_t> reads, writes;
   bool failed = false;
 };
 
-// The operators that can run are those that follow from no failure. A cut after the first n of them is all the tensors
-// that they have written and that something later still needs.
+// Finds where a model with failed operators could be cut. An operator can run if it has not failed and depends on no
+// operator that has. Cut n comes after the first n such operators, and consists of the tensors that they have written
+// and that a later operator reads or the caller wants. Operators that only make constants are not counted.
 class Cuts {
  public:
   // The operators are in the order of running. `varies` says for each tensor whether it is computed at run time.
@@ -46,8 +48,9 @@ class Cuts {
 
   std::size_t runnable() const { return runnable_; }
 
-  // The values of n for the best cuts. The last cut loses nothing, so it stands alone if it has few tensors. Otherwise
-  // they are the latest cut that has few, and then the latest ones with at most half as many again.
+  // The values of n for the best cuts, latest first. The last cut keeps every operator that can run, so it is the only
+  // one returned if it has at most `few` tensors. Otherwise up to three are returned: the latest cut with at most `few`
+  // tensors, and then, each time, the latest with at most half as many tensors as the cut chosen before.
   std::vector<std::size_t> best() const {
     std::vector<std::size_t> starting(runnable_ + 2), ending(starting), chosen;
     for (const Life& life : lives_) {
@@ -75,7 +78,7 @@ class Cuts {
  private:
   static constexpr std::size_t few = 9, never = ~std::size_t{0};
 
-  // A tensor is in the cuts from `first` to before `end`.
+  // The tensor belongs to cut n if first <= n < end.
   struct Life {
     std::size_t tensor, first, end = 0;
   };

@@ -1,4 +1,4 @@
-// The bytes of a model's file, and what a file is that is no model.
+// Reads or borrows the bytes of a model's file, and recognises files that are commonly mistaken for models.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +19,7 @@
 
 namespace lanewise::detail {
 
-// The reader's own pages, or the caller's bytes.
+// The bytes of a file, held either in pages that the reader owns or in memory that the caller has lent.
 class FileBytes {
  public:
   explicit FileBytes(const Pages& own) : own_(own), bytes_(own.bytes()), owner_(own.owner()) {}
@@ -28,7 +28,8 @@ class FileBytes {
   std::span<const std::byte> bytes() const { return bytes_; }
   const Pages& own() const { return own_; }  // Empty if the bytes are the caller's.
 
-  // Keeps a part of the bytes alive, and as little else as it can.
+  // Returns an owner that keeps `part` of the bytes alive. If the reader's own pages are mapped, the owner keeps only
+  // the pages that `part` lies in; otherwise it keeps the whole file.
   std::shared_ptr<const void> keep(std::span<const std::byte> part) const {
     if (!own_.is_mapped()) return owner_;
     return own_.part(part.empty() ? 0 : static_cast<std::size_t>(part.data() - bytes_.data()), part.size()).owner();
@@ -66,7 +67,7 @@ inline Result<FileBytes> borrow_file(const ModelBytes& lent, std::size_t alignme
   return FileBytes(lent);
 }
 
-// It is read rather than mapped, so that nothing depends on the file afterwards.
+// The file is read rather than mapped, so that nothing depends on it afterwards.
 inline Result<FileBytes> read_file(const std::filesystem::path& path, const SizeLimits& limits) {
   std::error_code code;
   const std::uintmax_t size = std::filesystem::file_size(path, code);
@@ -80,7 +81,7 @@ inline Result<FileBytes> read_file(const std::filesystem::path& path, const Size
   return FileBytes(bytes);
 }
 
-// The same result, with the path at the start of any error.
+// Returns `result`, with the path put at the start of its error message if it has one.
 template <class T>
 Result<T> from_path(const std::filesystem::path& path, Result<T> result) {
   if (!result) return error({path.string(), ": ", result.message()});
@@ -94,7 +95,7 @@ inline bool has_at(std::span<const std::byte> bytes, std::size_t offset, std::st
 
 inline bool is_tflite(std::span<const std::byte> bytes) { return has_at(bytes, 4, "TFL3"); }
 
-// What a file is, if it is of a kind that people mistake for a model that can be run.
+// An error that says what the file is, if it is empty or of a kind that people mistake for a runnable model.
 inline Failure other_format(std::span<const std::byte> bytes) {
   using namespace std::string_view_literals;
   struct Format {

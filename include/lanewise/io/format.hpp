@@ -15,18 +15,20 @@ namespace lanewise {
 
 enum class ModelFormat : std::uint8_t { onnx, tflite };
 
-/// The reader to give a file to. Only TFLite has a signature, so the ONNX reader gets all else, and says what it is.
+/// Chooses the reader for a file. Only TFLite has a signature, so every other file goes to the ONNX reader, whose error
+/// identifies common files that are not ONNX models.
 inline ModelFormat model_format(std::span<const std::byte> bytes) {
   return detail::is_tflite(bytes) ? ModelFormat::tflite : ModelFormat::onnx;
 }
 
-/// By the file's first bytes. Its name counts only if those are of neither format, to choose whose error it gets.
+/// Chooses by the file's first bytes. The extension counts only if those bytes match neither format, and then only
+/// decides which reader reports the error.
 inline ModelFormat model_format(const std::filesystem::path& path) {
   std::array<std::byte, 8> start{};
   std::error_code code;
   if (std::filesystem::is_regular_file(path, code))
     std::ifstream(path, std::ios::binary).read(reinterpret_cast<char*>(start.data()), std::ssize(start));
-  constexpr std::byte ir_version_tag{0x08};  // ONNX's first field.
+  constexpr std::byte ir_version_tag{0x08};  // The key of ir_version, the first field of an ONNX file.
   if (start[0] != ir_version_tag && path.extension() == ".tflite") return ModelFormat::tflite;
   return model_format(start);
 }

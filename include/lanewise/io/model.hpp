@@ -11,17 +11,17 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// From a model's bytes, at any alignment, which need not outlive the call.
+/// Opens a model from a copy of its bytes, which may have any alignment and need not outlive the call.
 inline Result<Model> open_model(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
   return model_format(bytes) == ModelFormat::tflite ? open_tflite(bytes, limits) : open_onnx(bytes, limits);
 }
 
-/// From bytes that are not copied.
+/// Opens a model from bytes that are used in place instead of being copied.
 inline Result<Model> open_model(const ModelBytes& bytes, const SizeLimits& limits = {}) {
   return model_format(bytes.bytes()) == ModelFormat::tflite ? open_tflite(bytes, limits) : open_onnx(bytes, limits);
 }
 
-/// From a file, whose path starts any error.
+/// Opens a model from a file. Any error message starts with the path.
 inline Result<Model> open_model(const std::filesystem::path& path, const SizeLimits& limits = {}) {
   return model_format(path) == ModelFormat::tflite ? open_tflite(path, limits) : open_onnx(path, limits);
 }

@@ -1,4 +1,4 @@
-// A model's bytes, for a reader to use where they lie.
+// A model's bytes, for a reader to use in place.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +9,9 @@
 
 namespace lanewise {
 
-/// Unlike a span, which a reader copies. They must not change while the model or any of its networks, compiled or not,
-/// is in use. Only what is misaligned is copied: a TFLite model that is not aligned to 8, or single tensors of ONNX's.
+/// Bytes that a reader uses in place, whereas it copies a plain span. The bytes must not change while the model or any
+/// of its networks, compiled or not, is in use. A TFLite model that is not aligned to 8 bytes is still copied whole,
+/// and individual tensors may be copied if they are misaligned or small.
 class ModelBytes {
  public:
   /// `owner`, if given, is kept for as long as the bytes are needed. Otherwise the caller keeps them alive.

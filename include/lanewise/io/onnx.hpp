@@ -11,21 +11,22 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// From a model's bytes, which need not outlive the call. Its weights must be among them.
+/// Opens a model from a copy of its bytes, which need not outlive the call. Its weights cannot be in other files.
 inline Result<Model> open_onnx(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
   const Result<detail::FileBytes> file = detail::copy_file(bytes, limits);
   if (!file) return Error{file.message()};
   return detail::onnx::open(file.value(), {}, reader_registry(), limits);
 }
 
-/// From bytes that are not copied.
+/// Opens a model from bytes that are used in place instead of being copied.
 inline Result<Model> open_onnx(const ModelBytes& bytes, const SizeLimits& limits = {}) {
   const Result<detail::FileBytes> file = detail::borrow_file(bytes, 1, limits);
   if (!file) return Error{file.message()};
   return detail::onnx::open(file.value(), {}, reader_registry(), limits);
 }
 
-/// From a file, whose path starts any error. Its weights may be in other files within its folder.
+/// Opens a model from a file. Any error message starts with the path. The weights may be in other files within the
+/// model's folder.
 inline Result<Model> open_onnx(const std::filesystem::path& path, const SizeLimits& limits = {}) {
   const Result<detail::FileBytes> file = detail::read_file(path, limits);
   if (!file) return detail::from_path<Model>(path, Error{file.message()});

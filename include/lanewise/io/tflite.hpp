@@ -13,23 +13,24 @@
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// From a model's bytes, at any alignment, which need not outlive the call.
+/// Opens a model from a copy of its bytes, which may have any alignment and need not outlive the call.
 inline Result<Model> open_tflite(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
   return lanewise::open_tflite(reader_registry(), bytes, limits);
 }
 
-/// From bytes that are not copied.
+/// Opens a model from bytes that are used in place instead of being copied.
 inline Result<Model> open_tflite(const ModelBytes& bytes, const SizeLimits& limits = {}) {
   return lanewise::open_tflite(reader_registry(), bytes, limits);
 }
 
-/// From a file, whose path starts any error.
+/// Opens a model from a file. Any error message starts with the path.
 inline Result<Model> open_tflite(const std::filesystem::path& path, const SizeLimits& limits = {}) {
   return lanewise::open_tflite(reader_registry(), path, limits);
 }
 
 /// Opens a model and builds it once. The error lists all that is unsupported.
-/// These two are templates so that a second argument of `{}` means the limits, and is not ambiguous.
+/// The two overloads that take options are templates, so that a second argument of `{}` means the limits and is not
+/// ambiguous.
 template <std::same_as<BuildOptions> Options = BuildOptions>
 Result<Network> read_tflite(std::span<const std::byte> bytes, const Options& options, const SizeLimits& limits = {}) {
   const Result<Model> model = open_tflite(bytes, limits);
@@ -42,7 +43,7 @@ Result<Network> read_tflite(const std::filesystem::path& path, const Options& op
   return model ? detail::from_path(path, model.value().build(options)) : Error{model.message()};
 }
 
-/// With the shapes that the file stores for its inputs, even where those are open.
+/// Opens a model and builds it with the input shapes that the file stores, even for extents that it marks as open.
 inline Result<Network> read_tflite(std::span<const std::byte> bytes, const SizeLimits& limits = {}) {
   return read_tflite(bytes, BuildOptions{.stored_shapes = true}, limits);
 }

@@ -47,7 +47,7 @@ class Composer {
   bool supports(bool condition, Words feature) { return builder.supports(condition, feature); }
   bool supports_stated(bool condition, Words feature) { return builder.supports_stated(condition, feature); }
 
-  // An axis of x, counted from the start.
+  // Turns an axis of x that may be negative, and so counted from the end, into one counted from the start.
   std::size_t axis(std::int64_t number, const Value& x) { return axis_of(builder, number, x.rank()); }
 
   // Constants.
@@ -60,7 +60,7 @@ class Composer {
   Value list(const std::vector<float>& values) { return constant_from<F32>(builder, {values.size()}, values); }
   Value list(const std::vector<double>& values) { return constant_from<F64>(builder, {values.size()}, values); }
 
-  // Whether a table of `size` 64-bit numbers may be made. Ask before making one.
+  // Whether there is memory for a table of `size` 64-bit numbers. Call this before making such a table.
   bool affords(std::size_t size) { return affords_table<std::int64_t>(builder, size); }
 
   // The integers from 0 to before `end`.
@@ -79,10 +79,11 @@ class Composer {
     return x.info().dtype == to.name ? x : builder.add<CastSpec>({x}, {}, {.to = &to});
   }
 
-  // Doubles become floats, as layers and a model's outputs have them.
+  // Casts F64 to F32, the type of layers and of a model's real outputs. Any other dtype is unchanged.
   Value narrowed(const Value& x) { return x.info().is<F64>() ? cast(x, dtype_info<F32>) : x; }
 
-  // The same bytes with another scale and zero point. With the default ones they are plain integers.
+  // Gives 8-bit values another scale and zero point without changing their bytes. The default, scale 1 and zero point
+  // 0, makes them plain integers.
   Value relabel(const Value& x, const Affine& params = {}) {
     if (!is_byte(x) || x.info().affine() == params) return x;
     return builder.add<CastSpec>({x}, {}, {.params = {params}, .to = x.info().type});
@@ -108,7 +109,7 @@ class Composer {
     return builder.add<MatMulSpec>({a, b}, options);
   }
 
-  // No axes is no reduction.
+  // If `axes` is empty, x is returned unchanged.
   Value reduce(ReduceKind kind, const Value& x, const Integers& axes, bool keep_dims) {
     return axes.empty() ? x : builder.add<ReduceSpec>({x}, {kind, axes_of(builder, axes), keep_dims});
   }
@@ -116,7 +117,8 @@ class Composer {
   Value reshape(const Value& x, const Integers& extents) { return lanewise::reshape(builder, x, extents); }
   Value reshape_like(const Value& x, const Value& other) { return reshape(x, integers_of(other.shape())); }
 
-  // A vector, shaped to broadcast along one axis of a tensor of this rank.
+  // Reshapes a vector to broadcast along one axis of a tensor of the given rank.
+  // For axis 1 and rank 4, [C] becomes [C, 1, 1].
   Value along(const Value& vector, std::size_t axis, std::size_t rank) {
     Integers extents(std::max<std::size_t>(saturating_sub(rank, axis), 1), 1);
     extents[0] = size_of(vector);
@@ -137,7 +139,7 @@ class Composer {
     return parts.size() == 1 ? parts[0] : builder.add<ConcatSpec>(parts, {static_cast<int>(axis)});
   }
 
-  // Joins them along a new axis.
+  // Joins the parts along a new axis.
   Value stack(Values parts, std::int64_t axis) {
     if (!supports(!parts.empty(), {"no tensors to join"})) return {};
     const std::size_t at = axis_of(builder, axis, parts[0].rank() + 1);
@@ -149,7 +151,7 @@ class Composer {
     return builder.add<GatherSpec>({x, indices}, {static_cast<int>(axis)});
   }
 
-  // Amounts for each axis. Negative ones crop.
+  // `before` and `after` have an amount for each axis. A negative amount crops.
   Value pad(const Value& x, const Integers& before, const Integers& after, float value = 0,
             PadMode mode = PadMode::constant) {
     constexpr std::int64_t beyond = std::int64_t{1} << 40;

@@ -1,5 +1,5 @@
-// What a lowering sees of its node. An input or attribute that it does not ask for makes the node unsupported, so
-// that none is ever dropped.
+// A node as its lowering sees it. If the lowering does not read one of the node's inputs or attributes, the node is
+// reported as unsupported, so nothing is ever silently dropped.
 #pragma once
 
 #include <algorithm>
@@ -21,10 +21,10 @@ struct Item {
   bool known() const { return value.known() || sequence != nullptr; }
 
   Value value{};
-  const StoredType* narrow = nullptr;  // Set if the value's dtype is wider than the file's integers.
+  const StoredType* narrow = nullptr;  // The file's integer type, if the value is held in a wider dtype.
   std::shared_ptr<const Values> sequence{};
-  bool absent = false;                    // An optional input that is left out.
-  Precision precision = Precision::full;  // Of the file's type, if that is a real one which F32 holds.
+  bool absent = false;                    // Whether this is an optional input that is left out.
+  Precision precision = Precision::full;  // Says if an F32 value is float16 or bfloat16 in the file.
 };
 
 using Items = std::vector<Item>;
@@ -36,7 +36,7 @@ inline Item item_of(Builder& builder, const StoredTensor& tensor) {
           .precision = tensor.type->precision()};
 }
 
-// An attribute under its name in a node. In a function, its value may be the caller's.
+// An attribute of a node, with its name there. Inside a function, the value may come from the calling node.
 struct BoundAttribute {
   std::string_view name;
   const AttributeProto* value;
@@ -58,34 +58,36 @@ class Context : public Composer {
     return inputs[k];
   }
 
-  // A tensor of any type, of which only the shape or the stored values matter.
+  // Input k as a tensor of any type, for operators that need only its shape or its stored values.
   Value any_input(std::size_t k) {
     const Item given = item(k);
     supports(given.sequence == nullptr, {"a sequence"});
     return given.value;
   }
 
-  // For an operator that only moves values: 8-bit ones keep the scale and zero point that they came with.
+  // Input k, for an operator that only moves values: 8-bit values keep their scale and zero point. Integer types that
+  // are held in a wider dtype, such as int16, are refused.
   Value stored(std::size_t k) {
     if (const StoredType* narrow = item(k).narrow) supports(false, {narrow->name, " tensors"});
     return any_input(k);
   }
 
-  // 8-bit values are plain integers.
+  // Input k, with 8-bit values relabelled as plain integers.
   Value input(std::size_t k) { return relabel(stored(k)); }
 
-  // 8-bit values come as I32, in which their arithmetic is exact. `like_input` wraps the result.
+  // Input k, with 8-bit values cast to I32, in which their arithmetic is exact. `like_input` casts the result back to
+  // the type of input 0, wrapping on overflow.
   Value numbers(std::size_t k) { return is_byte(stored(k)) ? cast(stored(k), dtype_info<I32>) : stored(k); }
   Value like_input(const Value& y) { return cast(y, *stored(0).info().type); }
 
-  // Floats or doubles.
+  // Input k, which must be F32 or F64.
   Value reals(std::size_t k) {
     const Value x = stored(k);
     supports(is_real(x), {x.info().dtype, " tensors"});
     return x;
   }
 
-  // For a layer, which computes in F32: input k becomes floats if it is doubles. Call it before reading that input.
+  // Casts input k to F32 if it is F64, since layers compute in F32. Call this before reading that input.
   void narrow_input(std::size_t k) {
     if (!has(k) || !inputs[k].value.info().is<F64>()) return;
     inputs[k].value = narrowed(inputs[k].value);
@@ -97,10 +99,10 @@ class Context : public Composer {
     return reals(k);
   }
 
-  // Unknown if it is left out.
+  // Returns an unknown Value if input k is left out.
   Value optional_floats(std::size_t k) { return has(k) ? floats(k) : Value(); }
 
-  // A value that decides a shape, or which nodes run.
+  // Returns x, and requires it to be a constant, since it decides a shape or which nodes run.
   Value settled(const Value& x, const char* role) {
     needs_data = needs_data || (ok() && x.known() && !x.is_constant());
     builder.constant_of(x, role);
@@ -118,13 +120,14 @@ class Context : public Composer {
     return single(integers_of(builder, cast(settled(x, role), dtype_info<I64>), role), role) != 0;
   }
 
-  // An optional list that is input k from opset `since` on, and an attribute before.
+  // Reads an optional list that ONNX has moved: it is the attribute `name` before opset `since`, and input k from then
+  // on.
   Integers moved_list(const char* name, std::size_t k, std::int64_t since) {
     if (opset < since) return integers(name);
     return has(k) ? integers_at(k, name) : Integers();
   }
 
-  // Attributes. They can be read after a problem too, so that all that are unsupported get listed.
+  // Attributes. These can still be read after the node has failed, so that every unsupported one gets listed.
 
   const AttributeProto* attribute(std::string_view name) {
     const auto found = std::ranges::find(attributes, name, &BoundAttribute::name);
@@ -149,7 +152,7 @@ class Context : public Composer {
   std::int64_t integer(const char* name) { return single(integers(name), name); }
   bool flag(const char* name, bool otherwise = false) { return integer(name, otherwise ? 1 : 0) != 0; }
 
-  // A count or a size, which is 1 after a problem.
+  // Checks that a count or a size is a positive int. Returns 1 if it is not, or if the node has already failed.
   int positive(std::int64_t value, const char* name) {
     return require(value > 0 && std::in_range<int>(value), {name, " is ", value}) ? static_cast<int>(value) : 1;
   }
@@ -177,13 +180,15 @@ class Context : public Composer {
 
   bool wants(std::size_t k) const { return k < wanted.size() && wanted[k]; }
 
-  // For a result that is no plain tensor. The lowering then returns no values.
+  // Records a result that a plain Value cannot describe, such as a sequence. Returns an empty list, for the lowering to
+  // return in turn.
   Values give(Item result) {
     results.push_back(std::move(result));
     return {};
   }
 
-  // Takes a lowering's results. Real ones get the file's type of the input `typed_input`.
+  // Records a lowering's results. F32 results get the type that input `typed_input` has in the file: they are cast back
+  // to F64, or marked with that input's precision.
   void give_all(const Values& values) {
     for (std::size_t k = 0; k < values.size(); ++k) {
       const bool typed = k < typed_outputs && values[k].known() && values[k].info().is<F32>();
@@ -205,14 +210,14 @@ class Context : public Composer {
   }
 
   std::int64_t opset;
-  std::uint8_t variant = 0;  // From the operator's rule.
+  std::uint8_t variant = 0;  // Rule::variant of the operator's rule.
   Items inputs, results;
   std::vector<BoundAttribute> attributes;
-  std::vector<bool> wanted;  // For each output.
-  bool needs_data = false;   // Whether it was refused because a shape or a branch depends on data.
-  // The input whose type the real results have, and how many of the first results have it.
+  std::vector<bool> wanted;  // For each output, whether anything needs it.
+  bool needs_data = false;   // Whether the node was refused because a shape or a branch depends on data.
+  // Real results among the first `typed_outputs` take the type of input number `typed_input`.
   std::size_t typed_input = 0, typed_outputs = ~std::size_t{0};
-  bool gives_doubles = false;  // Whether that input was doubles before it was narrowed.
+  bool gives_doubles = false;  // Whether input `typed_input` was F64 before it was narrowed.
 
  private:
   bool typed(bool condition, const char* name, const char* expected) {
@@ -225,10 +230,11 @@ class Context : public Composer {
     return values.size() == 1 ? values[0] : 0;
   }
 
-  std::vector<bool> read_;  // For each input.
+  std::vector<bool> read_;  // For each input, whether the lowering has read it.
 };
 
-// How one operator is lowered. Operators that share a function are told apart by a value of any enumeration.
+// How one operator is lowered. Operators that share a function are told apart by `variant`, which holds a value of any
+// enumeration.
 struct Rule {
   constexpr Rule(std::string_view type, Values (*function)(Context&)) : name(type), lower(function) {}
   constexpr Rule(std::string_view type, Values (*function)(Context&), auto kind)

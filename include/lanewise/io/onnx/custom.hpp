@@ -10,7 +10,7 @@
 
 namespace lanewise::detail::onnx {
 
-// Like a layer, it gets F32 for doubles. Its real results take the type of its first real input.
+// Like a layer, the user's lowering gets F64 inputs as F32. Its real results take the type of the first real input.
 inline void lower_custom(Context& c, const Lowering& lowering) {
   ModelNode node;
   const auto is_typed = [](const Item& each) { return each.value.known() && is_real(each.value); };

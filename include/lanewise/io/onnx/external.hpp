@@ -71,8 +71,9 @@ class ExternalData {
     return code == std::errc() && end == digits.data() + digits.size() ? std::optional(value) : std::nullopt;
   }
 
-  // Links are followed first. A download cache links a model and its weights to files that lie side by side in
-  // another folder, so the model's real neighbours count as being in its folder.
+  // Whether a weights file may be read, given its path with all links resolved. The file must be within the model's
+  // folder, or beside the file that the model itself links to: a download cache links a model and its weights to files
+  // that lie side by side in another folder.
   bool is_allowed(const std::filesystem::path& real) const {
     std::error_code code;
     const std::filesystem::path folder = std::filesystem::canonical(model_.parent_path() / ".", code);
@@ -105,7 +106,7 @@ class ExternalData {
 
   std::filesystem::path model_;
   std::set<std::string> named_;
-  std::string location_;  // Of the file that is open.
+  std::string location_;  // The location of the file that stream_ has open.
   std::ifstream stream_;
   std::uintmax_t size_ = 0;
   PageSupply supply_;

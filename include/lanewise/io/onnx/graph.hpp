@@ -1,4 +1,4 @@
-// An ONNX model once it is parsed. Tensors go by numbers, and nodes come after those that they read.
+// A parsed ONNX model. Tensors are identified by number, and each node comes after the nodes whose outputs it reads.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +21,7 @@ inline constexpr std::size_t omitted = ~std::size_t{0};
 
 struct GraphProto;
 
-// One value is a list of one.
+// A single value is stored as a list with one element.
 struct AttributeProto {
   std::string name{};
   std::string reference{};  // In a function: the caller's attribute that gives the value.
@@ -33,11 +33,11 @@ struct AttributeProto {
 };
 
 struct NodeProto {
-  std::string name{};      // Its first output's, if it has none.
-  std::string type{};      // After its domain and a dot, unless that is the standard one.
+  std::string name{};      // The name of the first output, if the node has no name of its own.
+  std::string type{};      // "domain.op_type", or just "op_type" in the standard domain.
   std::string overload{};  // Tells functions of one name apart.
   std::vector<std::size_t> inputs{}, outputs{};
-  std::vector<std::size_t> reads{};  // The inputs, and what its subgraphs take from outside.
+  std::vector<std::size_t> reads{};  // The inputs, and the outer tensors that the node's subgraphs read.
   std::vector<AttributeProto> attributes{};
 };
 
@@ -58,13 +58,13 @@ struct Body {
 // What the file says of an input or an output, beyond its ModelPort.
 struct PortType {
   const StoredType* stored = nullptr;
-  std::string unsupported{};  // What is wrong with it, if anything.
+  std::string unsupported{};  // Why the type is unsupported. Empty if it is supported.
 };
 
 struct ModelProto {
   Body main;
-  std::map<std::pair<std::string, std::string>, Body> functions;  // By type and overload.
-  std::unordered_map<std::string, std::size_t> tensors;           // Of the main graph.
+  std::map<std::pair<std::string, std::string>, Body> functions;  // Keyed by type and overload.
+  std::unordered_map<std::string, std::size_t> tensors;           // The main graph's tensor numbers, by name.
   std::vector<ModelPort> inputs, outputs;
   std::vector<PortType> input_types;
   // The real tensors of the main graph whose whole shapes the file states. They serve only to explain a refusal.

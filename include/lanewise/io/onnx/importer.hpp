@@ -27,10 +27,11 @@ struct Frame {
     return std::ranges::any_of(node.outputs, [this](std::size_t output) { return needs(output); });
   }
 
-  // Whether it is computed at run time.
+  // Whether the tensor is computed at run time.
   bool varies(std::size_t tensor) const { return items[tensor].value.known() && !items[tensor].value.is_constant(); }
 
-  // The attributes of a node, where a reference takes the value of the caller's attribute or is left out.
+  // The attributes of a node. In a function, an attribute that refers to one of the caller's takes that attribute's
+  // value. It is left out if there is no such attribute, or if the value is a graph.
   std::vector<BoundAttribute> bind(const NodeProto& node) const {
     std::vector<BoundAttribute> bound;
     for (const AttributeProto& each : node.attributes) {
@@ -80,7 +81,7 @@ class Importer {
  private:
   void begin(const NodeProto& node) { builder_.begin(text({node.type, " '", node.name, "'"}), node.type, node.name); }
 
-  // Once it has refused, it refuses all.
+  // Charges `work` to the unrolling limit. After one call has gone beyond the limit, every later call fails too.
   bool spend(std::size_t work) {
     exhausted_ = exhausted_ || !work_.spend(work);
     return builder_.require(!exhausted_, {"unrolling goes beyond the limit of ", builder_.limits().unrolling,
@@ -102,7 +103,7 @@ class Importer {
     }
   }
 
-  // Gives the outputs of a subgraph or a function. Those that are not wanted may be unknown.
+  // Lowers a subgraph or a function's graph, and returns its outputs. Outputs that are not wanted may be unknown.
   Items lower_graph(Frame& frame, const NodeProto& caller, const GraphProto& graph, const Items& inputs,
                     const std::vector<bool>& wanted) {
     const std::size_t limit = builder_.limits().nesting;
@@ -148,8 +149,9 @@ class Importer {
     return c;
   }
 
-  // Fails a node that cannot be lowered, and lists what is wrong with it and its subgraphs whatever their inputs are.
-  // After a problem a rule adds no nodes, but still lists the attributes that it does not support.
+  // Marks as failed a node that cannot be lowered, and lists whatever is unsupported in it and its subgraphs regardless
+  // of their inputs. The node's rule is still run: after a failure it adds no nodes, but it does list the attributes
+  // that it does not support.
   void examine(const Frame& frame, const NodeProto& node) {
     begin(node);
     builder_.supports(is_known(node));
@@ -198,9 +200,10 @@ class Importer {
     if (depth_ == 0) stand_in(frame, node);
   }
 
-  // After a node of the main graph has failed, inputs stand in for its outputs where the file states their shapes, so
-  // that the rest can be examined in full. An output that might have been constant stays unknown, since a complaint
-  // that it is computed would name no cause.
+  // After a node of the main graph has failed, adds placeholder inputs for those of its outputs whose shapes the file
+  // states, so that later nodes can be examined in full. If the node reads nothing that is computed at run time, its
+  // outputs might have been constants, so they stay unknown. A placeholder would make later nodes complain that they
+  // need a constant, which is not the real cause.
   void stand_in(Frame& frame, const NodeProto& node) {
     failed_.insert(&node);
     if (std::ranges::none_of(node.reads, [&](std::size_t tensor) { return frame.varies(tensor); })) return;
@@ -246,7 +249,8 @@ class Importer {
     c.results = lower_graph(frame, node, function.graph, c.inputs, c.wanted);
   }
 
-  // The body takes the count, the condition and the carried values. It gives the last two, and then rows to stack.
+  // Unrolls a Loop. The body's inputs are the iteration number, the condition and the carried values. Its outputs are
+  // the condition, the carried values, and then one row of each output that is stacked over the iterations.
   void unroll(Frame& frame, const NodeProto& node, Context& c) {
     const std::size_t carried = saturating_sub(c.inputs.size(), 2);
     const GraphProto* const body = subgraph(c, "body", 2 + carried);

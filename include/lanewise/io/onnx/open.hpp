@@ -38,7 +38,8 @@ class Source final : public ModelSource {
   ModelProto model_;
 };
 
-// `path` is the file's own, beside which its weights may be. It is empty for a model that came as bytes.
+// `path` is the model file's path, which is used to find its external weights. It is empty for a model that came as
+// bytes.
 inline Result<Model> open(const FileBytes& file, const std::filesystem::path& path, const Registry& registry,
                           const SizeLimits& limits) {
   if (Failure failure = other_format(file.bytes())) return *failure;

@@ -17,7 +17,8 @@
 
 namespace lanewise::detail::onnx {
 
-// Puts each node after those that it reads, and otherwise keeps the file's order. False if there is a cycle.
+// Puts each node after the nodes whose outputs it reads, and otherwise keeps the file's order. Returns false if there
+// is a cycle.
 inline bool sort_nodes(std::vector<NodeProto>& nodes) {
   enum class State : std::uint8_t { waiting, started, placed };
   std::unordered_map<std::size_t, std::size_t> writers;
@@ -47,7 +48,7 @@ inline bool sort_nodes(std::vector<NodeProto>& nodes) {
   return true;
 }
 
-// An open extent is a name, "?", 0 or -1. A port of any real type is F32.
+// An extent is open if the file gives it as a name, "?", 0 or -1. A port of any real type is described as F32.
 inline ModelPort parse_port(const Proto& proto, std::size_t tensor, PortType& found) {
   const Proto described = proto[field::value_info::type][field::type::tensor_type];
   const Proto shape = described[field::tensor_type::shape];
@@ -88,12 +89,13 @@ class Parser {
   }
 
  private:
-  static constexpr std::size_t most_attributes = 256;  // Of a node, and strings in one. They are searched in turn.
+  // The limit on a node's attributes, and on the strings kept from one attribute. Both lists are searched linearly.
+  static constexpr std::size_t most_attributes = 256;
 
-  // The names of one graph.
+  // The tensor names that one graph defines.
   struct Scope {
     std::unordered_map<std::string_view, std::size_t> tensors;
-    std::vector<std::size_t>* captures = nullptr;  // Takes the numbers of the outer tensors that it reads.
+    std::vector<std::size_t>* captures = nullptr;  // Collects the numbers of the outer tensors that the graph reads.
   };
 
   bool ok() const { return !damaged_ && !failure_ && !tensors_.failure(); }
@@ -172,7 +174,7 @@ class Parser {
     for (const Proto& output : proto.all(field::graph::output)) {
       if (!count(output_count_, "outputs")) break;
       graph.outputs.push_back(find(output[field::value_info::name].text()));
-      PortType ignored;  // Lowering finds what an output really is.
+      PortType ignored;  // The actual type of an output is found by lowering.
       if (is_main) model_.outputs.push_back(parse_port(output, graph.outputs.back(), ignored));
     }
     if (is_main) parse_stated_shapes(proto);
@@ -209,7 +211,7 @@ class Parser {
     scopes_.pop_back();
   }
 
-  // All outputs are defined first, since some files list a node before those that it reads.
+  // The outputs of all nodes are defined first, since some files list a node before the nodes whose outputs it reads.
   void parse_nodes(const Proto& proto, std::uint32_t number, GraphProto& graph) {
     namespace id = field::node;
     for (const Proto& each : proto.all(number)) {
@@ -274,7 +276,7 @@ class Parser {
   SizeLimits limits_;
   TensorReader tensors_;
   ModelProto model_;
-  Body* body_ = nullptr;  // The one that is being parsed.
+  Body* body_ = nullptr;  // The body that is being parsed.
   std::vector<Scope> scopes_;
   std::size_t tensor_count_ = 0, node_count_ = 0, output_count_ = 0;
   Failure failure_;

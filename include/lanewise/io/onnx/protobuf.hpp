@@ -14,8 +14,8 @@ using Bytes = std::span<const std::byte>;
 
 enum class Wire : std::uint8_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
 
-// One value of a field: a number, a string or a message. The default is what an absent field reads as.
-// Whatever is malformed sets the flag that all parts of a file share, and then reads as absent too.
+// One value of a field: a number, a string or a message. An absent field reads as a default-constructed Proto. A
+// malformed value sets the `damaged` flag, which all the values of a file share, and then reads as absent too.
 class Proto {
  public:
   Proto() = default;
@@ -60,7 +60,7 @@ class Proto {
     return 0;
   }
 
-  // Takes fields off the front, up to the next of this number.
+  // Takes fields off the front of the bytes until it finds one with this number, and returns that field's value.
   Proto take_field(std::uint32_t number) {
     while (!bytes_.empty()) {
       const std::uint64_t key = take(Wire::varint);

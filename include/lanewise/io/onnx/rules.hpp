@@ -24,7 +24,7 @@
 
 namespace lanewise::detail::onnx {
 
-// Null if there is none. If and Loop are the importer's own.
+// Returns null if the operator has no rule. If and Loop have none, since the importer lowers them itself.
 inline const Rule* find_rule(std::string_view type) {
   static constexpr std::span<const Rule> families[] = {
       shape_rules,     arithmetic_rules, indexing_rules, convolution_rules, product_rules,
@@ -38,7 +38,7 @@ inline const Rule* find_rule(std::string_view type) {
   return nullptr;
 }
 
-// Operators that no static network can have.
+// Whether the operator's output shape depends on its data, so that no static network can contain it.
 inline bool has_shape_from_data(std::string_view type) {
   return type == "NonZero" || type == "NonMaxSuppression" || type == "Compress" || type == "Unique";
 }

@@ -51,14 +51,14 @@ enum class Encoding : std::uint8_t { unsigned_integer, signed_integer, boolean, 
 // A type of element.
 struct StoredType {
   const char* name;
-  const DtypeInfo* dtype = nullptr;  // What holds it. Null if nothing does.
+  const DtypeInfo* dtype = nullptr;  // The dtype that holds this type, or null if there is none.
   std::size_t bits = 0;
   Encoding encoding = Encoding::unsigned_integer;
 
-  // Whether it is held in wider integers, whose arithmetic would wrap elsewhere.
+  // Whether this integer type is held in a wider dtype, whose arithmetic would not wrap at the same values.
   bool narrow() const { return dtype != nullptr && encoding <= Encoding::signed_integer && bits < 8 * dtype->size; }
   bool supported() const { return dtype != nullptr && !narrow(); }
-  // Which of its dtype's real numbers it has.
+  // Whether values are limited to float16 or bfloat16, or have the full precision of the dtype.
   Precision precision() const {
     if (encoding == Encoding::bfloat) return Precision::bfloat16;
     return encoding == Encoding::ieee && bits == 16 ? Precision::float16 : Precision::full;

@@ -37,7 +37,7 @@ inline float real_from(std::uint64_t bits, const StoredType& type) {
   return std::bit_cast<float>(sign | magnitude);
 }
 
-// From little-endian elements, of which several may share a byte, to the dtype that holds them.
+// Converts the file's little-endian elements, of which several may share a byte, to the dtype that holds them.
 inline Constant widen(Bytes raw, const StoredType& type, const Description& info) {
   const Pages memory = Pages::for_overwrite(info.bytes());
   const std::uint64_t top = std::uint64_t{1} << (type.bits - 1);
@@ -64,7 +64,7 @@ class TensorReader {
 
   std::vector<std::filesystem::path> files() const { return external_.files(); }
 
-  // Unless it is wanted `at_once`, its constant may be misaligned until `align_tensors`.
+  // Reads a dense tensor. Unless `at_once` is set, its constant may be misaligned until `align_tensors` is called.
   SharedTensor dense(const Proto& proto, bool at_once = false) {
     const auto tensor = std::make_shared<StoredTensor>();
     external_.note(proto);
@@ -99,7 +99,7 @@ class TensorReader {
     return tensor;
   }
 
-  // Each index is a position in memory order, or a row of coordinates.
+  // Reads a sparse tensor and expands it. Each index is a position in memory order, or a row of coordinates.
   SharedTensor sparse(const Proto& proto) {
     const auto tensor = std::make_shared<StoredTensor>();
     const Constant indices = dense(proto[field::sparse::indices], true)->constant;
@@ -125,8 +125,9 @@ class TensorReader {
     return tensor;
   }
 
-  // Protobuf aligns nothing. Once the file has been parsed, a tensor can move back over the key and the length in front
-  // of it, which take at least three bytes.
+  // Aligns the misaligned tensors in place, since Protobuf aligns nothing. Once the file has been parsed, the key and
+  // the length in front of a tensor's data are no longer needed. They take at least three bytes, which is as far back
+  // as elements of up to four bytes have to move.
   void align_tensors() {
     for (const auto& tensor : misaligned_) {
       const Bytes raw = tensor->constant.bytes();
@@ -139,7 +140,7 @@ class TensorReader {
   }
 
  private:
-  // A small tensor is copied, so that it does not keep its neighbours in memory.
+  // A tensor of at most this many bytes is copied, so that it does not keep its neighbours in the file in memory.
   static constexpr std::size_t most_copied = granule / 8;
 
   static std::size_t misalignment(Bytes raw, const Description& info) {
@@ -150,7 +151,7 @@ class TensorReader {
     if (!failure_) failure_ = error({"tensor '", name_, "': ", text(why)});
   }
 
-  // Counts the tensor against the memory limit.
+  // Reads a tensor's type from `typed` and its shape from `shaped`, and counts its size against the memory limit.
   std::optional<Description> describe(const Proto& typed, const Proto& shaped, std::uint32_t dims,
                                       StoredTensor& tensor) {
     name_ = typed[field::tensor::name].text();
@@ -170,7 +171,8 @@ class TensorReader {
     return failure_ ? std::nullopt : std::optional(Description(dtype, shape, dtype.params));
   }
 
-  // The field for the type, as raw data would have it. Its size is checked before anything is allocated.
+  // Reads values that are listed in a typed field, such as float_data, into the form that raw_data would have. The
+  // number of values is checked before anything is allocated.
   std::optional<Pages> listed_values(const Proto& proto, const StoredType& type, std::size_t size) {
     const bool real = type.encoding == Encoding::ieee && type.bits > 16, wide = type.bits == 64;
     const std::uint32_t number = real   ? (wide ? field::tensor::double_data : field::tensor::float_data)
@@ -193,7 +195,7 @@ class TensorReader {
   ExternalData external_;
   std::size_t limit_;
   Budget memory_;
-  std::string name_;  // Of the tensor that is being read.
+  std::string name_;  // The name of the tensor that is being read.
   Failure failure_;
   std::vector<std::shared_ptr<StoredTensor>> misaligned_;
 };

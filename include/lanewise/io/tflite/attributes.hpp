@@ -16,7 +16,8 @@ namespace lanewise::detail::tflite {
 
 using Attributes = decltype(ModelNode::attributes);
 
-// Integers and truth values, or floats if any is one. A list of anything else is left out.
+// Converts a list of numbers and truth values to integers, or to floats if any item is a float. Returns nothing if the
+// list holds anything else.
 inline std::optional<Attribute> numbers_of(const std::vector<flexbuffers::Reference>& items) {
   Integers integers;
   std::vector<float> reals;
@@ -42,12 +43,12 @@ inline std::optional<Attribute> attribute_of(Builder& builder, const flexbuffers
   return numbers_of(items);
 }
 
-// Nothing if the options are not a sound map, or are too long to verify.
+// Returns nothing if the options are not a valid FlexBuffers map, or are too long to verify.
 inline std::optional<Attributes> attributes_of(Builder& builder, const Operator& op) {
-  constexpr std::size_t longest = 4096;  // Verifying can take the square of the length.
+  constexpr std::size_t longest = 4096;  // The time to verify can grow with the square of the length.
   const std::size_t size = op.custom_options.size();
   if (op.custom_format != 0 || size > longest) return std::nullopt;
-  // The copy is aligned, and ends in a 0 since the verifier does not see to it that keys do.
+  // The copy is aligned. It also ends in an extra 0, since the verifier does not check that keys are terminated.
   std::vector<std::uint8_t> bytes(size + 1), seen;
   std::copy_n(reinterpret_cast<const std::uint8_t*>(op.custom_options.data()), size, bytes.data());
   if (!flexbuffers::VerifyBuffer(bytes.data(), size, &seen) || !flexbuffers::GetRoot(bytes.data(), size).IsMap())

@@ -16,12 +16,12 @@
 
 namespace lanewise::detail::tflite {
 
-// What an operator makes of the scales of quantised tensors.
+// How an operator treats the scales of quantised tensors.
 enum class Scales : std::uint8_t {
-  needed,    // It computes with real values.
-  passed,    // It hands them on as they are.
-  ignored,   // It moves or compares bytes, which then mean what the output's scale says.
-  optional,  // It requantises where the input and the output have scales, and otherwise moves bytes.
+  needed,    // The operator computes with real values, so each quantised tensor must have a scale.
+  passed,    // The operator hands its tensors on with their scales unchanged.
+  ignored,   // The operator moves or compares bytes. Moved bytes take the output's scale.
+  optional,  // The operator requantises if the input and the output have scales, and otherwise moves bytes.
 };
 
 inline void begin_operator(const Frame& frame, const Operator& op) {
@@ -40,7 +40,7 @@ class Call {
                                     : Table(tensors.session.parser.flat, called.options, "an operator's options")),
         scales_(scales) {}
 
-  // The builder's, which the functions of shaping.hpp take.
+  // Lets a Call be passed to the functions of shaping.hpp, which take a Builder.
   operator Builder&() const { return builder; }
   bool ok() const { return builder.ok(); }
   bool require(bool condition, Words otherwise) const { return builder.require(condition, otherwise); }
@@ -74,10 +74,11 @@ class Call {
     return inputs;
   }
 
-  // Steps that TFLite does not round between are taken in F32.
+  // Input k, dequantised to F32. It is for calculations of several steps that TFLite does not round between.
   Value real_in(std::size_t k) { return to_real(in(k)); }
 
-  // A variable of [batch, features]. The file's batch may not be the one that was chosen.
+  // The state in input k, a variable of shape [batch, features]. `batch` replaces the file's batch size, since the
+  // build may have chosen another.
   Value state(std::size_t k, std::size_t batch) {
     Shape shape = input(k).shape;
     if (shape.rank() == 2) shape[0] = batch;
@@ -88,7 +89,7 @@ class Call {
     if (ok()) frame.feed_back(index(k), next);
   }
 
-  // The elements of a constant input. `role` says what it is for.
+  // The elements of a constant input. `role` names the input in error messages.
   Constant stored(std::size_t k, const char* role) {
     input(k);
     return ok() ? frame.stored(index(k), role) : Constant();
@@ -100,7 +101,8 @@ class Call {
     return ok() ? frame.reals(index(k), role, as_signed) : Value();
   }
 
-  // The same, where 8-bit weights beside float data are signed, though old files type them as uint8.
+  // The real values of constant weights. 8-bit weights of an operator with a float output are read as signed, although
+  // old files give their type as uint8.
   Value weights(std::size_t k, const char* role) {
     return reals(k, role, input(k).type == Type::uint8 && output().type == Type::float32);
   }
@@ -113,7 +115,7 @@ class Call {
     return values;
   }
 
-  // Exactly `count` of them, even after a problem.
+  // Returns exactly `count` integers, which are zeros if the operator has failed.
   LANEWISE_NOINLINE Integers integers(std::size_t k, const char* role, std::size_t count) {
     Integers values = integers(k, role);
     if (!require(values.size() == count, {"it has ", values.size(), " ", role, "; expected ", count}))
@@ -123,7 +125,7 @@ class Call {
 
   int axis(std::size_t k) { return within_int32(integers(k, "axes", 1)[0]); }
 
-  // A step on the way to the output. Every tensor of rank 4 is marked as NHWC.
+  // Adds an intermediate node of the lowering. Every tensor of rank 4 is marked as NHWC.
   template <OperatorSpec S>
   LANEWISE_NOINLINE Value add(const Values& inputs, const ArgumentsOf<S>& arguments = {}) {
     return add(Operation::of<S>(arguments), inputs)[0];
@@ -133,7 +135,7 @@ class Call {
     return builder.add(std::move(operation), inputs, {.params = std::move(params), .layout = NHWC::name});
   }
 
-  // A step whose result has the parameters of the operator's output.
+  // Adds a node whose result has the scale and zero point of the operator's output.
   template <OperatorSpec S>
   LANEWISE_NOINLINE Value last(const Values& inputs, const ArgumentsOf<S>& arguments = {}) {
     return last(Operation::of<S>(arguments), inputs);
@@ -144,7 +146,7 @@ class Call {
     return add(std::move(operation), inputs, {moved_params_.value_or(output().info().params)})[0];
   }
 
-  // The same for a layer, whose int16 data have become F32.
+  // Like `last`, for a layer. A layer computes int16 data in F32, so in that case the result stays F32.
   Value layer(Operation operation, const Value& x) {
     return output().type == Type::int16 ? add(std::move(operation), {x})[0] : last(std::move(operation), {x});
   }
@@ -159,7 +161,7 @@ class Call {
   Value with_axis(const Value& x, std::int64_t at) { return lanewise::with_axis(builder, x, at, NHWC::name); }
   Value transpose(const Value& x, const Axes& order) { return add<TransposeSpec>({x}, {order}); }
 
-  // Integers and truth values stay as they are.
+  // Dequantises a quantised tensor to F32. Integers and truth values stay as they are.
   Value to_real(const Value& x) {
     return x.info().kind() == DtypeKind::affine ? builder.convert(x, TensorInfo<F32>()) : x;
   }
@@ -167,14 +169,14 @@ class Call {
   // For the operators that take only built-in dtypes: int16 data become F32.
   Value built_in(const Value& x) { return x.info().is<QSYMM16>() ? to_real(x) : x; }
 
-  // The stored values in the dtype of `wanted`.
+  // Casts the stored values of x to the dtype of `wanted`, ignoring scales.
   LANEWISE_NOINLINE Value cast(const Value& x, const Description& wanted) {
     if (x.info().dtype == wanted.dtype) return x;
     if (wanted.is<QSYMM16>()) return builder.convert(cast(x, TensorInfo<F32>()), wanted.with_params(Affine{}));
     return builder.add<CastSpec>({x}, {}, {.to = wanted.type});
   }
 
-  // The same stored values under other parameters.
+  // Gives x another scale and zero point, and keeps its stored values.
   LANEWISE_NOINLINE Value reinterpret(const Value& x, const AnyParams& params) {
     if (!ok() || x.info().params == params) return x;
     const Description wanted = x.info().with_params(params);
@@ -192,7 +194,7 @@ class Call {
     for (std::size_t k = 0; ok() && k < results.size(); ++k) out(results[k], k);
   }
 
-  // For a result in F32 or any quantised dtype.
+  // Sets the operator's output, first converting an F32 or quantised result to the output's dtype and parameters.
   LANEWISE_NOINLINE void convert_out(const Value& result) {
     const auto is_number = [](const Description& info) { return info.is<F32>() || info.kind() == DtypeKind::affine; };
     const Description wanted = output().info().with_params(moved_params_.value_or(output().info().params));
@@ -208,7 +210,7 @@ class Call {
   std::size_t index(std::size_t k) const { return to_size(op.inputs[k]); }
 
   Scales scales_;
-  std::optional<AnyParams> moved_params_;  // Of the bytes that it moves.
+  std::optional<AnyParams> moved_params_;  // The scale and zero point given to the bytes that the operator moves.
 };
 
 // The schema's ActivationFunctionType, in field `id` of the options.

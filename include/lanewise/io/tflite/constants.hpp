@@ -20,7 +20,8 @@ inline float widen_half(std::uint16_t half) {
   return std::bit_cast<float>(sign | (exponent == 31 ? 255 : exponent + 112) << 23 | mantissa << 13);
 }
 
-// The start of a tensor's buffer, as `info` describes it. It shares the file's memory where it can.
+// Reads the elements that `info` describes from the start of a tensor's buffer. The result shares the file's memory if
+// the elements are aligned and need no conversion.
 inline Constant unpack(Builder& builder, const FileBytes& file, const Tensor& tensor, const Description& info) {
   const bool as_stored = bits_of(tensor.type) == 8 * info.element_size && tensor.type != Type::boolean;
   if (as_stored && reinterpret_cast<std::uintptr_t>(tensor.data.data()) % info.element_size == 0)
@@ -33,12 +34,13 @@ inline Constant unpack(Builder& builder, const FileBytes& file, const Tensor& te
     if (tensor.type == Type::float16)
       reinterpret_cast<float*>(memory.data())[i] = widen_half(Numbers<std::uint16_t>{tensor.data}[i]);
     else if (tensor.type == Type::boolean) memory.data()[i] = bytes[i] != 0 ? std::byte{1} : std::byte{0};
-    else memory.data()[i] = static_cast<std::byte>(((bytes[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);  // Low half first.
+    // Each byte holds two int4 values, the first in its low half.
+    else memory.data()[i] = static_cast<std::byte>(((bytes[i / 2] >> (i % 2 * 4) & 15) ^ 8) - 8);
   }
   return {info, memory};
 }
 
-// As `tensor.stored()` describes them.
+// The elements of a constant tensor, as `tensor.stored()` describes them. A sparse tensor is expanded.
 inline Constant decode(Builder& builder, const FileBytes& file, FlatFile& flat, const Tensor& tensor) {
   const Description info = tensor.stored();
   if (tensor.sparsity == 0) return unpack(builder, file, tensor, info);
@@ -52,14 +54,15 @@ inline Constant decode(Builder& builder, const FileBytes& file, FlatFile& flat, 
   return dense.value_or(Constant());
 }
 
-// Integers with the scales of `tensor`. With none, they are taken as they are.
+// Pairs the stored integers with the scales and zero points of `tensor`. If it has none, the integers are the real
+// values.
 inline QuantisedConstant with_scales(Builder& builder, const Constant& stored, const Tensor& tensor) {
   QuantisedConstant result{.stored = stored};
   if (tensor.scales.empty() || !builder.spend(tensor.scales.bytes.size() + tensor.zero_points.bytes.size()))
     return result;
   result.scales = tensor.scales.copy<float>();
   result.zero_points = tensor.zero_points.copy<std::int64_t>();
-  // Old files give a bias the weights' axis.
+  // Old files give a bias the same quantisation axis as its weights, so a vector always uses axis 0.
   result.axis = stored.shape().rank() == 1 ? 0 : to_size(tensor.scale_axis);
   builder.require(result.is_sound(), {"tensor '", tensor.name, "' of shape ", stored.shape(), " has ",
                                       result.scales.size(), " scales for axis ", tensor.scale_axis});

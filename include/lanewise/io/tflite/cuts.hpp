@@ -1,4 +1,4 @@
-// Which operators some tensors need, and where a model that cannot be run whole could be cut.
+// Finds the operators that the wanted tensors depend on, and where a model that cannot be run whole could be cut.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::tflite {
 
-// An operator also writes the variables that it reads. One with no outputs is needed only `with_side_effects`.
+// For each operator, whether the wanted tensors depend on it. An operator counts as writing any variable that it reads.
+// An operator with no outputs is needed only if `with_side_effects` is set.
 inline std::vector<bool> needed_operators(const Subgraph& graph, std::span<const std::size_t> wanted,
                                           bool with_side_effects) {
   std::vector<std::vector<std::size_t>> writers(graph.tensors.size());

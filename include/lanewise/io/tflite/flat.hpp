@@ -1,4 +1,4 @@
-// Fields of a FlatBuffer by id. Each is verified as it is read, so no schema is compiled in.
+// Reads the fields of a FlatBuffer by id. Each field is verified as it is read, so no schema is compiled in.
 #pragma once
 
 #include <bit>
@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-// Otherwise FlexBuffers needs the compiled FlatBuffers library.
+// Without this definition, FlexBuffers needs the compiled FlatBuffers library.
 #if !defined(FLATBUFFERS_LOCALE_INDEPENDENT)
 #define FLATBUFFERS_LOCALE_INDEPENDENT 0
 #endif
@@ -58,7 +58,7 @@ struct FlatFile {
   const char* damaged = nullptr;
 };
 
-// A table that is absent or damaged reads as all defaults. The file remembers the damage.
+// A table that is absent or damaged reads as all defaults. Damage is recorded in FlatFile::damaged.
 class Table {
  public:
   Table() = default;
@@ -114,14 +114,15 @@ class Table {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   }
 
-  // For a vector of tables: its length, and one of them.
+  // For a field that is a vector of tables: `count` gives its length, and `at` gives one of the tables.
   std::size_t count(unsigned id) const { return numbers<flatbuffers::uoffset_t>(id).size(); }
   Table at(unsigned id, std::size_t index, const char* what) const {
     const auto first = static_cast<std::size_t>(numbers<flatbuffers::uoffset_t>(id).bytes.data() - file_->bytes.data());
     return {*file_, first + index * sizeof(flatbuffers::uoffset_t), what};
   }
 
-  // Where the offset in a field is, from which its table can be made later. 0 if the field is absent.
+  // The position in the file of the offset that a field holds, from which a Table can be constructed later. Returns 0
+  // if the field is absent.
   std::size_t position(unsigned id) const {
     if (!has(id)) return 0;
     const auto* start = reinterpret_cast<const std::uint8_t*>(table_);

@@ -25,7 +25,7 @@ class Frame {
     return builder.supports(!tensor.has_channel_scales(), {"a scale for each channel of its data"});
   }
 
-  // Whether the file gives its elements. An empty tensor needs no buffer.
+  // Whether the file gives the tensor's elements. An empty tensor counts as stored even without a buffer.
   bool is_stored(std::size_t index) const {
     const Tensor& tensor = graph.tensors[index];
     return tensor.constant || (!slots_[index].value && !tensor.variable && tensor.shape.elements() == 0);
@@ -34,7 +34,8 @@ class Frame {
   bool is_constant(std::size_t index) const { return is_stored(index) || peek(index).is_constant(); }
   bool is_computed_at_run_time(std::size_t index) const { return peek(index).known() && !peek(index).is_constant(); }
 
-  // The elements of a constant, with whatever parameters. `role` says what it is for.
+  // The stored elements of a constant, whose scale and zero point should not be relied on. `role` names the constant in
+  // error messages.
   LANEWISE_NOINLINE Constant stored(std::size_t index, const char* role) {
     if (!is_stored(index)) return builder.constant_of(peek(index).known() ? peek(index) : value(index), role);
     const Tensor& tensor = graph.tensors[index];
@@ -44,7 +45,7 @@ class Frame {
     return constant;
   }
 
-  // The real values of a constant. With `as_signed`, bytes are int8 about 0, whatever the file says.
+  // The real values of a constant. With `as_signed`, bytes are read as int8 with zero point 0, whatever the file says.
   LANEWISE_NOINLINE Value reals(std::size_t index, const char* role, bool as_signed) {
     const Tensor& tensor = graph.tensors[index];
     if (peek(index).is_constant() && is_real(tensor.type)) return peek(index);
@@ -64,7 +65,7 @@ class Frame {
     return result;
   }
 
-  // As an operator's data.
+  // The tensor as an operator's data input, with its scale and zero point.
   LANEWISE_NOINLINE Value value(std::size_t index) {
     const Tensor& tensor = graph.tensors[index];
     const std::optional<Value>& slot = slots_[index].value;
@@ -86,7 +87,7 @@ class Frame {
     return *slot;
   }
 
-  // Gives a state its value in the next run.
+  // Makes `next` the value that a state has in the next run.
   void feed_back(std::size_t index, const Value& next) {
     builder.feed_back(builder.claim_name(graph.tensors[index].name), next, peek(index));
     slots_[index].fed_back = true;
@@ -105,7 +106,8 @@ class Frame {
                                    result.info().is<Bool>() ? "bool" : name_of(result.info().element)});
   }
 
-  // Like LiteRT, it ignores the shape that the file gives the tensor. One that has no scale keeps its bytes.
+  // Sets a tensor to an operator's result. As in LiteRT, the shape that the file gives the tensor is ignored. The
+  // result is converted to the tensor's scale, or keeps its bytes if the tensor has no scale.
   LANEWISE_NOINLINE void write(std::size_t index, const Value& result) {
     if (!suits(index, result)) return;
     const Tensor& tensor = graph.tensors[index];
@@ -127,14 +129,15 @@ class Frame {
 
  private:
   struct Slot {
-    std::optional<Value> value;  // It is unknown if what writes it has failed.
+    std::optional<Value> value;  // Holds an unknown Value if the operator that writes the tensor has failed.
     const Operator* writer = nullptr;
     bool fed_back = false;
   };
 
   Value peek(std::size_t index) const { return slots_[index].value.value_or(Value()); }
 
-  // A small one is copied, so that it does not keep its neighbours in memory for as long as the network lasts.
+  // A constant that an operator reads as data. A small constant is copied, so that it does not keep its neighbours in
+  // the file in memory for as long as the network lasts.
   Value data_constant(std::size_t index) {
     constexpr std::size_t small = 1 << 16;
     Value& data = session.constants[&graph.tensors[index]].data;

@@ -51,7 +51,7 @@ inline void lower_custom(Frame& frame, const Operator& op, const Lowering& lower
   if (m.ok()) m.out(lowering(m, node));
 }
 
-// Null if the user has given none.
+// The user's lowering for the operator, or null if there is none.
 inline const Lowering* find_custom(const Session& session, const Operator& op) {
   constexpr std::string_view prefix = "custom ";
   const Lowerings& lowerings = session.options.lowerings;
@@ -66,8 +66,9 @@ inline void lower_operator(Frame& frame, const Operator& op) {
   if (const Failure damage = frame.session.parser.damage()) frame.builder.require(false, {damage->message});
 }
 
-// After an operator has failed, inputs stand in for its outputs so that the rest can still be examined. An output that
-// might have been constant, or whose shape the file omits, is unknown instead: a complaint about it would be no cause.
+// After an operator has failed, adds placeholder inputs for its outputs so that later operators can still be examined.
+// An output that might have been constant, or whose shape the file omits, is left unknown instead, since a placeholder
+// would cause complaints that are not the real reason for the failure.
 inline void stand_in(Frame& frame, const Operator& op) {
   bool varies = false;
   for_each_tensor(op.inputs, [&](std::size_t index) { varies = varies || frame.is_computed_at_run_time(index); });
@@ -90,7 +91,8 @@ inline std::vector<int> called_subgraphs(Frame& frame, const Operator& op) {
   return {};
 }
 
-// An operator that has failed may never have reached its subgraphs. Their unknown operators are causes too.
+// Lists the unknown operators in the subgraphs that a failed operator calls. The lowering may never have reached those
+// subgraphs, but their unknown operators also stop the model from running.
 inline void list_unknown_within(Frame& frame, const Operator& op) {
   Session& session = frame.session;
   for (std::vector<int> waiting = called_subgraphs(frame, op); !waiting.empty();) {
@@ -124,7 +126,7 @@ inline std::vector<bool> lower_operators(Frame& frame, const std::vector<bool>& 
   return failed;
 }
 
-// Its results are unknown if any part of it has failed.
+// Returns the subgraph's outputs, which are unknown if any part of the subgraph has failed.
 inline Values lower_subgraph(Session& session, const Subgraph& graph, const Values& inputs) {
   Frame frame(session, graph);
   Values results(graph.outputs.size());
@@ -138,7 +140,8 @@ inline Values lower_subgraph(Session& session, const Subgraph& graph, const Valu
   return results;
 }
 
-// Inside a model, float16 and int4 tensors are held in wider dtypes. A caller's buffer cannot be.
+// Refuses a float16 or int4 input or output. Inside a model such tensors are held in wider dtypes, but a caller's
+// buffer cannot be.
 inline bool supports_port(Frame& frame, const char* what, std::size_t index) {
   const Tensor& tensor = frame.graph.tensors[index];
   frame.builder.begin(text({what, " '", tensor.name, "'"}), text({"a model ", what}), tensor.name);

@@ -7,7 +7,7 @@
 
 namespace lanewise::detail::tflite {
 
-// In the order of their numbers, each followed by a space.
+// Each list has its names in the order of their numbers, and each name is followed by a space.
 inline constexpr std::string_view operator_names =
     "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP FLOOR "
     "FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOGISTIC "

@@ -31,7 +31,7 @@ inline constexpr std::size_t any = InputCount::any;
 struct Builtin {
   std::string_view name;
   void (*lower)(Call&);
-  std::size_t inputs = 1, outputs = 1;  // At most.
+  std::size_t inputs = 1, outputs = 1;  // The largest numbers of inputs and outputs allowed.
   OptionsTable options{};
   Scales scales = Scales::needed;
 };
@@ -278,7 +278,7 @@ inline constexpr Builtin builtins[] = {
 inline constexpr std::string_view data_dependent[] = {"NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "UNIQUE",
                                                       "WHERE"};
 
-// Null if there is none.
+// Returns null if the reader does not support the operator.
 inline const Builtin* find_builtin(std::string_view name) {
   const Builtin* const found = std::ranges::find(builtins, name, &Builtin::name);
   return found == std::end(builtins) ? nullptr : found;

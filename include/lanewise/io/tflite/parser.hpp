@@ -15,17 +15,18 @@
 
 namespace lanewise::detail::tflite {
 
-// Each function names the fields of one of the schema's tables, in the order of their ids.
+// Each parsing function reads one of the schema's tables, and lists that table's fields in an enum in order of id.
 class Parser {
  public:
-  // The file must be aligned to 8. It may go on after the FlatBuffer, with buffers that are too large for one.
+  // The file must be aligned to 8 bytes. Buffers that are too large for a FlatBuffer may follow the FlatBuffer in the
+  // file.
   Parser(std::span<const std::byte> file, const SizeLimits& limits)
       : flat(file.first(std::min<std::size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1))),
         file_(file),
         limits_(limits),
         connections_(saturating_product(limits.tensors, 32)) {}
 
-  // Subgraph 0 is the main one. The limits are for all that one parser reads.
+  // Parses one subgraph, where 0 is the main graph. The size limits apply to the total of all that this parser reads.
   Result<Subgraph> parse(std::size_t index) {
     graph_ = {};
     const Failure failure = parse_subgraph(index);
@@ -79,7 +80,7 @@ class Parser {
     return {};
   }
 
-  // The first that is for the main graph.
+  // Sets the tensors' aliases from the first signature that belongs to the main graph.
   void parse_signature(const Table& root, unsigned signatures) {
     enum : std::uint8_t { inputs, outputs, key, deprecated_tag, subgraph_index };
     enum : std::uint8_t { name, tensor_index };
@@ -158,7 +159,8 @@ class Parser {
     return {};
   }
 
-  // Replaces `bytes` if the table places them after the FlatBuffer, which an offset of 0 or 1 does not.
+  // If the table gives an offset and a size for data that follow the FlatBuffer, points `bytes` at those data. An
+  // offset of 0 or 1 means that there are none.
   Failure outside(const Table& table, unsigned offset_id, unsigned size_id, std::span<const std::byte>& bytes) const {
     const auto offset = table.number<std::uint64_t>(offset_id), size = table.number<std::uint64_t>(size_id);
     if (offset <= 1) return {};
@@ -196,7 +198,8 @@ class Parser {
     return check_indices("an output", op.outputs, 0);
   }
 
-  // Operators may share one long list, so the lists are counted against a limit too.
+  // Checks that each index in a list names a tensor. Many operators could share one long list in a small file, so the
+  // total length of the lists is counted against a limit too.
   Failure check_indices(const char* what, const Indices& indices, std::int32_t least) {
     if (!connections_.spend(indices.size())) {
       return error({"the model has more connections than 32 times the limit of ", limits_.tensors,

@@ -1,5 +1,6 @@
-// The tables of builtin options in TFLite's schema: each one's number in the union, and its fields in order of id.
-// Composite is in the second union. TwoWay stands for the schema's BidirectionalSequence.
+// The tables of builtin options in TFLite's schema. Each enum lists a table's fields in order of id, so `fields` is
+// their count, and `number` is the table's number in the BuiltinOptions union. Composite is in the second union,
+// BuiltinOptions2. TwoWay stands for the schema's BidirectionalSequence.
 #pragma once
 
 #include <cstdint>

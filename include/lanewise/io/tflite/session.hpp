@@ -14,7 +14,7 @@
 namespace lanewise::detail::tflite {
 
 struct Session {
-  // Lowers all of a subgraph. The operators that call one are themselves lowered by it.
+  // Lowers a whole subgraph. It is called through a pointer, since it lowers the very operators that call subgraphs.
   using LowerSubgraph = Values (*)(Session&, const Subgraph&, const Values& inputs);
 
   // The forms of one of the file's constants. Each is made once, however often a loop reads it.
@@ -31,7 +31,8 @@ struct Session {
         lower_subgraph(lower),
         unrolling(saturating_product(into.limits().unrolling, 6)) {}
 
-  // It is parsed when it is first called. Null after a problem.
+  // Returns a subgraph, which is parsed when it is first asked for. Returns null if parsing or the current operator has
+  // failed.
   const Subgraph* subgraph(int index) {
     auto found = subgraphs.find(index);
     if (found == subgraphs.end()) found = subgraphs.emplace(index, parser.parse(to_size(index))).first;
@@ -44,10 +45,11 @@ struct Session {
   FileBytes file;
   Parser parser;  // Reading a table changes its verifier, so each build has its own.
   LowerSubgraph lower_subgraph;
-  Budget unrolling;       // Of the sizes of the subgraphs that are called. An operator adds about 6.
-  std::size_t depth = 0;  // Of those calls.
+  // Limits the total Subgraph::size of all subgraph calls. An operator adds about 6 to that size.
+  Budget unrolling;
+  std::size_t depth = 0;  // How deeply subgraph calls are nested at present.
   std::map<int, Result<Subgraph>> subgraphs;
-  std::set<int> examined;  // Those whose unknown operators have been listed.
+  std::set<int> examined;  // The subgraphs whose unknown operators have been listed.
   std::unordered_map<const Tensor*, Forms> constants;
 };
 

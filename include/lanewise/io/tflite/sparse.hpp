@@ -1,4 +1,5 @@
-// Expands a sparse tensor. Its axes, and those of its blocks, are levels that are each dense or compressed, as in CSR.
+// Expands a sparse tensor. The tensor is stored as nested levels, one for each of its axes and for each axis of its
+// blocks. A level is either dense, or compressed as in CSR.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +27,7 @@ class Densifier {
     std::fill(dense_.begin(), dense_.end(), std::byte{0});
   }
 
-  // Nothing if the schema's SparsityParameters do not fit the shape and the values.
+  // Returns the dense tensor, or nothing if the schema's SparsityParameters do not fit the shape and the values.
   std::optional<Constant> run(const Table& parameters) && {
     if (!read_levels(parameters) || !visit(0, 0, 0)) return std::nullopt;
     return Constant(info_, std::move(dense_));
@@ -86,7 +87,8 @@ class Densifier {
     return true;
   }
 
-  // `parent` is the position in the level above, and `offset` the element of the dense tensor that it starts at.
+  // Copies the values under one position of the level above `depth`. `parent` is that position, and `offset` is the
+  // index in the dense tensor of the first element under it.
   bool visit(std::size_t depth, std::size_t parent, std::size_t offset) {
     if (!steps_.spend(1)) return false;
     if (depth == levels_.size()) {
@@ -108,9 +110,9 @@ class Densifier {
   }
 
   Description info_;
-  std::span<const std::byte> values_;  // Those that are left.
+  std::span<const std::byte> values_;  // The stored values that have not been placed yet.
   Buffer<std::byte> dense_;
-  Budget steps_;  // Segments that overlap could be visited without end.
+  Budget steps_;  // Limits the calls of `visit`, since overlapping segments could be visited almost without end.
   std::vector<Level> levels_;
 };
 

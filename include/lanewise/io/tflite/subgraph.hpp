@@ -34,7 +34,7 @@ enum class Type : std::uint8_t {
 using detail::name_of;
 inline std::string name_of(Type type) { return name_in(type_names, static_cast<int>(type)); }
 
-// 0 for any other type.
+// The size of an element in bits, or 0 for a type that the enumeration does not list.
 constexpr std::size_t bits_of(Type type) {
   if (type == Type::int4) return 4;
   if (type == Type::int8 || type == Type::uint8 || type == Type::boolean) return 8;
@@ -55,7 +55,7 @@ constexpr std::int32_t within_int32(std::int64_t value) {
 }
 
 struct Tensor {
-  // Its stored values, which count in ones. Float16 is held in F32, and int4 in int8.
+  // Describes the stored values, with scale 1 and zero point 0. Float16 is held in F32, and int4 in int8.
   Description stored() const {
     const DtypeInfo& dtype = type == Type::uint8                        ? dtype_info<QASYMM8>
                              : type == Type::int8 || type == Type::int4 ? dtype_info<QASYMM8_SIGNED>
@@ -67,7 +67,8 @@ struct Tensor {
     return {dtype, shape, dtype.params, shape.rank() == 4 ? NHWC::name : Plain::name};
   }
 
-  // As an operator's data.
+  // Describes the tensor as an operator's data: like `stored`, but with the file's scale and zero point if there is
+  // exactly one scale.
   Description info() const {
     if (!is_affine(type) || scales.size() != 1) return stored();
     return stored().with_params(Affine{scales[0], within_int32(zero_points[0])});
@@ -76,30 +77,30 @@ struct Tensor {
   bool has_channel_scales() const { return is_affine(type) && scales.size() > 1; }
 
   std::string name{};
-  std::string alias{};  // Its name in a signature.
+  std::string alias{};  // The tensor's name in a signature.
   Type type = Type::float32;
-  Shape shape{};             // Only an input's or a constant's can be relied on.
+  Shape shape{};             // Reliable only for an input or a constant.
   Indices signature{};       // The shape, with -1 where it is open.
-  std::size_t sparsity = 0;  // The position of its table, or 0.
+  std::size_t sparsity = 0;  // The position in the file of the sparsity table, or 0 if the tensor is dense.
   bool constant = false, variable = false;
   std::span<const std::byte> data{};
   Numbers<float> scales{};
   Numbers<std::int64_t> zero_points{};
   std::int32_t scale_axis = 0;
-  const char* unsupported = nullptr;  // What about it, if anything, the reader cannot handle.
+  const char* unsupported = nullptr;  // The feature of the tensor that the reader cannot handle, or null.
 };
 
 struct Operator {
   std::string name;
   Indices inputs, outputs;  // An omitted input is -1.
   int options_type = 0;
-  std::size_t options = 0;  // The position of their table, or 0.
+  std::size_t options = 0;  // The position in the file of the options table, or 0 if there is none.
   std::span<const std::byte> custom_options;
   int custom_format = 0;
 };
 
 struct Subgraph {
-  // That of its first output.
+  // An operator is named after its first output.
   std::string name_of(const Operator& op) const {
     return op.outputs.empty() ? "" : tensors[to_size(op.outputs[0])].name;
   }

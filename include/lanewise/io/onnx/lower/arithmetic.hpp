@@ -40,8 +40,8 @@ inline double largest_of(const Item& x) {
   return x.precision == Precision::bfloat16 ? 0x1.fep127 : static_cast<double>(std::numeric_limits<float>::max());
 }
 
-// A bound that is left out is the type's last finite number, so infinity does not pass. Where the bounds cross, the
-// upper one wins.
+// For a real type, a bound that is left out is the lowest or the largest finite number, so infinities are still
+// clipped. If min is above max, the result is max.
 inline Values lower_clip(Context& c) {
   Value x = c.numbers(0);
   const auto bound = [&](const char* name, std::size_t k, double otherwise) {
@@ -62,7 +62,8 @@ inline Values lower_clip(Context& c) {
   return {c.like_input(x)};
 }
 
-// Before opset 7, an attribute says with which axis of the first operand the second one starts.
+// Reshapes the second operand for broadcasting. Before opset 7, the attribute `axis` says which axis of the first
+// operand lines up with the second's first axis: for [2, 3, 4, 5] and axis 1, [3, 4] becomes [3, 4, 1].
 inline Value aligned(Context& c, const Value& second) {
   if (c.opset >= 7) return second;
   const Value first = c.stored(0);
@@ -89,7 +90,7 @@ inline Values lower_mean(Context& c) {
   return {c.divide(lower_variadic(c)[0], count)};
 }
 
-// Whether it is a constant whose every element passes a test.
+// Whether x is a constant whose every element passes `test`.
 inline bool is_constant_where(Context& c, const Value& x, bool (*test)(double)) {
   return x.is_constant() && std::ranges::all_of(c.reals_of<F64>(x, "an exponent"), test);
 }
@@ -110,7 +111,7 @@ inline Value integer_to_real_power(Context& c, const Value& base, const Value& e
   return c.where(is_natural, exact, c.cast(power_in(c, dtype_info<F64>, base, real), type));
 }
 
-// The exponent's type may differ from the base's, which is the result's. The power is taken in a type that holds both.
+// The result has the base's type, but the exponent's type may differ. The power is taken in a type that holds both.
 inline Values lower_pow(Context& c) {
   const Value base = c.numbers(0), exponent = aligned(c, c.numbers(1));
   if (!is_real(base)) {
@@ -125,7 +126,7 @@ inline Values lower_pow(Context& c) {
   return {c.like_input(power_in(c, fits ? *base.info().type : dtype_info<F64>, base, exponent))};
 }
 
-// Before opset 7, a vector has a slope for each channel.
+// Before opset 7, a slope of rank 1 has a value for each channel (axis 1).
 inline Values lower_prelu(Context& c) {
   const Value x = c.numbers(0), slope = c.numbers(1);
   return {c.like_input(
@@ -149,7 +150,7 @@ inline Values lower_logic(Context& c) {
 
 inline Values lower_not(Context& c) { return {c.builder.add<LogicalNotSpec>({c.input(0)})}; }
 
-// NaN stays NaN as a float.
+// Doubles can be narrowed first, since a NaN is still a NaN as a float.
 inline Values lower_is_nan(Context& c) { return {c.builder.add<ClassifySpec>({c.floats(0)}, {ClassifyKind::nan})}; }
 
 inline Values lower_is_inf(Context& c) {
@@ -168,7 +169,8 @@ inline Values lower_where(Context& c) {
   return {c.where(inputs[0], inputs[1], inputs[2])};
 }
 
-// float16 and bfloat16 are held in F32, and a cast to one of them rounds. The attributes are for 8-bit floats.
+// float16 and bfloat16 are held in F32, and a cast to one of them rounds to its precision. The ignored attributes apply
+// only to 8-bit floats.
 inline Values cast_to(Context& c, const DtypeInfo& dtype, Precision precision) {
   c.ignore({"saturate", "round_mode"});
   const Value x = c.any_input(0);

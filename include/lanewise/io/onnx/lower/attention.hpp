@@ -14,19 +14,19 @@
 
 namespace lanewise::detail::onnx {
 
-// From its bits, which -ffast-math leaves alone.
+// Minus infinity. It is made from its bits, which -ffast-math leaves alone.
 inline float masked_score() { return std::bit_cast<float>(0xff800000U); }
 
-// Which keys a query may see, besides its mask.
+// The rules, other than the mask input, that limit which keys a query may see.
 struct Visibility {
   std::int64_t queries = 0, keys = 0;
-  std::int64_t past = 0;  // The keys before the first query.
-  Value lengths{};        // Or, for each item of the batch, the keys that are not padding.
+  std::int64_t past = 0;  // The number of keys before the first query.
+  Value lengths{};        // If known, replaces `past`: each batch item's number of keys that are not padding.
   bool causal = false;
   std::int64_t left = -1, right = -1;
 };
 
-// `mask` may be unknown, and so may the result.
+// Combines `mask` with the rules in `sees`. An unknown Value, as `mask` or as the result, means that there is no mask.
 inline Value restrict_mask(Context& c, Value mask, const Visibility& sees) {
   const auto restrict_to = [&](CompareKind kind, const Value& a, const Value& b) {
     const Value visible = c.compare(kind, a, b);
@@ -46,7 +46,7 @@ inline Value restrict_mask(Context& c, Value mask, const Visibility& sees) {
   return mask;
 }
 
-// A mask that is too short hides the last keys.
+// The mask input, if there is one. A mask with fewer columns than there are keys is padded to hide the remaining keys.
 inline Value given_mask(Context& c, std::int64_t keys) {
   if (!c.has(3)) return {};
   Value mask = c.input(3);
@@ -57,7 +57,8 @@ inline Value given_mask(Context& c, std::int64_t keys) {
   return c.pad(mask, Integers(mask.rank(), 0), after, mask.info().is<Bool>() ? 0 : masked_score());
 }
 
-// The last output, which the fused operator never forms: the scores after scaling, capping, masking or softmax.
+// Computes the node's last output separately, since the fused operator never forms the whole matrix of scores. `stage`
+// selects the scores after scaling (0), capping (1), masking (2) or softmax (3).
 inline Value attention_scores(Context& c, const Value& query, const Value& key, const Value& mask,
                               const AttentionOptions& options, std::int64_t stage) {
   if (!c.require(stage >= 0 && stage <= 3, {"qk_matmul_output_mode is ", stage})) return {};
@@ -73,7 +74,8 @@ inline Value attention_scores(Context& c, const Value& query, const Value& key, 
   return c.where(blind, c.number(0), c.builder.add<SoftmaxSpec>({scores}));
 }
 
-// At rank 3 the inputs are [batch, tokens, heads * depth]. They stay in that order unless something needs the other.
+// At rank 3 the inputs are [batch, tokens, heads * depth]. They keep tokens before heads, unless a cache or an optional
+// output needs [batch, heads, tokens, depth].
 inline Values lower_attention(Context& c) {
   const bool packed = c.floats(0).rank() == 3;
   const bool by_token = packed && !c.has(4) && !c.wants(1) && !c.wants(2) && !c.wants(3);

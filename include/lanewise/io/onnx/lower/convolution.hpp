@@ -37,12 +37,13 @@ inline Constant as_filter(const Constant& weights, WeightOrder order) {
       .as_weights(order, {scales.begin(), scales.end()});
 }
 
-// A bias that is no constant is added afterwards.
+// Adds the bias to the layer's result if the bias is computed at run time. A constant bias is part of the layer.
 inline Value with_late_bias(Context& c, const Value& y, const Value& bias) {
   return !bias.known() || bias.is_constant() ? y : c.add(y, c.along(bias, 1, y.rank()));
 }
 
-// For weights that are computed: the windows are gathered, as [N, groups, taps, pixels], and multiplied.
+// A convolution whose weights are computed at run time. The input's windows are gathered into [N, groups, channels of a
+// group * taps, output pixels], and the weights multiply that as a matrix.
 inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, const Conv2dOptions& options) {
   Value x = as_image(c, given);
   const Shape filter = as_image(c, w).shape();
@@ -71,7 +72,7 @@ inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, 
                                         : integers_of({batch, filter[0], rows.output, columns.output}));
 }
 
-// `bias` may be unknown. `types` has the parameters of a quantised output.
+// `bias` is an unknown Value if there is none. `types` has the parameters of a quantised output.
 inline Value convolve(Context& c, const Value& x, const Value& w, const Value& bias, const NodeTypes& types = {}) {
   const Conv2dOptions options = convolution_options(c, x, w);
   const Padding& padding = options.padding;
@@ -103,7 +104,8 @@ inline Values lower_conv(Context& c) {
   return {convolve(c, inputs[0], inputs[1], inputs[2])};
 }
 
-// What to cut off each end to leave the given output_shape. What is missing is added at the end.
+// How much to cut off each end of a transposed convolution's full output to leave the given output_shape. If the full
+// output is too short, the amount at the end is negative, which extends the output there.
 inline Padding padding_for_shape(Context& c, const Value& x, const Value& w, const ConvTranspose2dOptions& options,
                                  const Integers& shape) {
   const bool upper = options.padding == Padding::same();

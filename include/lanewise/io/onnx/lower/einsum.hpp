@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::onnx {
 
-// A tensor with a letter for each axis. The axes of an ellipsis have digits, which count down to 0 at its end.
+// A tensor with a label for each axis. The axes of an ellipsis are labelled with digits that count down to 0, so
+// "...ij" at rank 4 has the labels "10ij".
 struct Term {
   std::int64_t extent(char label) const { return extent_of(value, labels.find(label)); }
 
@@ -37,13 +38,14 @@ inline std::string spell_out(Context& c, std::string_view subscripts, std::size_
   return labels;
 }
 
-// The labels of a term that are, or are not, among others.
+// The labels that occur in `others` if `among` is true, or the labels that do not if it is false.
 inline std::string filtered(std::string labels, std::string_view others, bool among) {
   std::erase_if(labels, [&](char label) { return (others.find(label) != std::string_view::npos) != among; });
   return labels;
 }
 
-// A label that comes twice takes a diagonal.
+// Replaces each two axes that have the same label by their diagonal. The two axes of extent n are merged into one of n
+// * n, from which the elements 0, n + 1, 2 * (n + 1), ... are gathered.
 inline void take_diagonals(Context& c, Term& term) {
   for (std::size_t first = 0; first < term.labels.size() && c.ok();) {
     const char label = term.labels[first];
@@ -70,7 +72,8 @@ inline void sum_all_but(Context& c, Term& term, std::string_view kept) {
   term.labels = filtered(term.labels, kept, true);
 }
 
-// [batch..., rows, depth] by [batch..., depth, columns], where each of the last two may stand for several labels.
+// Multiplies two terms as [batch..., rows, depth] by [batch..., depth, columns]. Each of rows, depth and columns may
+// merge the axes of several labels.
 inline Term contract(Context& c, const Term& a, const Term& b, const std::string& output) {
   const std::string shared = filtered(a.labels, b.labels, true);
   const std::string batch = filtered(output, shared, true), depth = filtered(shared, output, false);

@@ -19,7 +19,7 @@ inline int axis_attribute(Context& c, const Value& x, std::int64_t otherwise) {
   return static_cast<int>(c.axis(c.integer("axis", otherwise), x));
 }
 
-// Exporters join empty vectors to tensors of any rank.
+// Inputs of shape [0] are skipped, since exporters join such empty vectors to tensors of any rank.
 inline Values lower_concat(Context& c) {
   Values parts;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
@@ -29,7 +29,7 @@ inline Values lower_concat(Context& c) {
   return {c.concat(parts, c.axis(c.opset < 4 ? c.integer("axis", 1) : c.integer("axis"), parts[0]))};
 }
 
-// Pieces of this size, and a smaller last one if it does not divide the extent.
+// The sizes of `count` pieces of `extent`. Each is `size`, or what remains if that is less: 10 by 4 gives 4, 4, 2.
 inline Integers piece_sizes(Context& c, std::int64_t extent, std::int64_t size, std::int64_t count) {
   const std::size_t limit = c.builder.limits().tensors;
   Integers sizes;
@@ -90,7 +90,8 @@ inline Values lower_slice(Context& c) {
   return {whole ? x : c.builder.add<SliceSpec>({x}, options)};
 }
 
-// A crop of more than the whole axis goes on into the border at the other end.
+// If one end crops more than the whole axis, takes the excess off the padding at the other end. With extent 3, before =
+// -5 and after = 4 become -3 and 2.
 inline void crop_into_border(std::int64_t extent, std::int64_t& before, std::int64_t& after) {
   std::int64_t &crop = before < after ? before : after, &border = before < after ? after : before;
   if (crop >= -extent || border < 0 || border + crop < -extent) return;
@@ -123,7 +124,7 @@ inline Values lower_pad(Context& c) {
         is_real(x) ? is_nan(value) || static_cast<double>(value) == values[0] : std::abs(value) < 0x1p24F;
     if (exact) return {c.pad(x, before, after, value)};
   }
-  // The value is computed, or is one that no float holds.
+  // The fill value is computed at run time, or a float cannot hold it exactly, so a mask selects it instead.
   const Value inside = c.broadcast(c.cast(c.whole(1), dtype_info<Bool>), integers_of(x.shape()));
   const Value mask = c.pad(inside, before, after);
   return {c.where(mask, c.pad(x, before, after), c.reshape(fill, {}))};
@@ -144,7 +145,7 @@ inline Values lower_gather_nd(Context& c) {
   return {c.builder.add<GatherNdSpec>({x, indices}, {static_cast<int>(c.axis(c.integer("batch_dims", 0), x))})};
 }
 
-// Scatter is the old name of ScatterElements. The variant is whether it is ScatterND.
+// Scatter is the old name of ScatterElements. c.variant is 1 for ScatterND.
 inline Values lower_scatter(Context& c) {
   const auto reduction = static_cast<ScatterReduction>(c.choice("reduction", {"none", "add", "mul", "min", "max"}));
   const auto data = [&](std::size_t k) { return reduction == ScatterReduction::none ? c.input(k) : c.numbers(k); };

@@ -1,7 +1,7 @@
 // Linear quantisation: real = (stored - zero point) * scale.
 //
-// With one constant scale and zero point, an 8-bit tensor carries them and the steps are conversions, which a pass
-// merges with the operator between them.
+// With a single constant scale and zero point, the 8-bit tensor carries both as its parameters. Quantising and
+// dequantising are then conversions, which a pass merges with the operator between them.
 #pragma once
 
 #include <cstddef>
@@ -19,10 +19,11 @@ namespace lanewise::detail::onnx {
 struct Linear {
   Value scale, zero_point;
   std::int64_t axis = 1;
-  std::int64_t block = 0;  // The positions along the axis that share a value, if the scale has the tensor's rank.
+  // If not 0, the scale has the tensor's rank, and this many adjacent positions along `axis` share each of its values.
+  std::int64_t block = 0;
 };
 
-// From input k and the next. A zero point that is left out is 0, in this dtype.
+// Reads the scale from input k and the zero point from input k + 1. A zero point that is left out is 0 in `dtype`.
 inline Linear linear_at(Context& c, std::size_t k, const DtypeInfo& dtype, std::int64_t axis = 1) {
   const Value scale = c.floats(k);
   if (c.has(k + 1)) return {scale, c.any_input(k + 1), axis};
@@ -33,7 +34,7 @@ inline Integers zero_points_of(Context& c, const Linear& linear) {
   return integers_of(c.builder, c.cast(linear.zero_point, dtype_info<I64>), "zero points");
 }
 
-// The parameters that an 8-bit tensor could carry, if any.
+// The scale and zero point as an 8-bit tensor's parameters, if each is a single constant and the scale is usable.
 inline std::optional<Affine> affine_of(Context& c, const Linear& linear) {
   const auto is_number = [](const Value& x) { return x.is_constant() && size_of(x) == 1; };
   if (!is_number(linear.scale) || !is_number(linear.zero_point) || !is_byte(linear.zero_point)) return std::nullopt;
@@ -75,7 +76,7 @@ inline Value quantise(Context& c, const Value& x, const Linear& linear, const St
   return c.cast(c.clamp(c.add(steps, spread(c, linear.zero_point, x, linear)), range), dtype);
 }
 
-// A constant stays quantised.
+// If x and its parameters are constants, with no blocks, the result is a Value that keeps the quantised elements.
 inline Value dequantise(Context& c, const Value& x, const Linear& linear) {
   const std::string_view dtype = x.info().dtype;
   c.require(

@@ -13,13 +13,13 @@
 
 namespace lanewise::detail::onnx {
 
-// Input k, whose scale and zero point follow it.
+// Dequantises input k, with the scale in input k + 1 and the zero point in input k + 2.
 inline Item dequantised_at(Context& c, std::size_t k, std::int64_t axis = 1) {
   const Value x = c.stored(k);
   return {dequantise(c, x, linear_at(c, k + 1, *x.info().type, axis))};
 }
 
-// Lowers a standard operator on other inputs, in place of the node's own.
+// Replaces the node's inputs by `inputs`, and runs the lowering of a standard operator on them.
 inline Value lower_on(Context& c, Items inputs, Values (*lower)(Context&)) {
   c.refuse_unread_inputs();
   c.inputs = std::move(inputs);
@@ -27,7 +27,8 @@ inline Value lower_on(Context& c, Items inputs, Values (*lower)(Context&)) {
   return c.ok() ? results[0] : Value();
 }
 
-// The operands come first, and then the scale and zero point of the result.
+// Dequantises the operands, lowers a standard operator, and quantises the result. The node's inputs are a tensor, a
+// scale and a zero point for each operand, and then the scale and zero point of the result.
 inline Values between_conversions(Context& c, std::size_t operands, Values (*lower)(Context&)) {
   Items reals;
   for (std::size_t k = 0; k < operands; ++k) reals.push_back(dequantised_at(c, 3 * k));
@@ -47,7 +48,7 @@ inline Values lower_qlinear_softmax(Context& c) {
   return between_conversions(c, 1, lower_softmax);
 }
 
-// The result's parameters come first.
+// The result's scale and zero point are inputs 0 and 1, ahead of the operands.
 inline Values lower_qlinear_concat(Context& c) {
   const Linear result = linear_at(c, 0, *c.stored(2).info().type);
   Items reals;
@@ -55,7 +56,8 @@ inline Values lower_qlinear_concat(Context& c) {
   return c.ok() ? Values{quantise(c, lower_on(c, std::move(reals), lower_concat), result)} : Values();
 }
 
-// The bias is in steps of the product, and the result stays real unless it has a scale.
+// The bias holds integers whose scale is alpha * A's scale * B's scale. The result is quantised only if the node gives
+// a scale for it.
 inline Values lower_qgemm(Context& c) {
   Items reals{dequantised_at(c, 0), dequantised_at(c, 3, c.flag("transB") ? 0 : 1)};
   if (c.has(6)) {

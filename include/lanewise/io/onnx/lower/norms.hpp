@@ -67,7 +67,8 @@ inline Values lower_batch_norm(Context& c) {
   return {scale_channels(c, c.subtract(x, c.along(mean, 1, x.rank())), gain, bias)};
 }
 
-// Outside images, each group is one row of a layer norm.
+// Uses the group norm layer for a rank-4 input with constant weights. Otherwise each group becomes one row of a layer
+// norm, and the scale and bias are applied afterwards.
 inline Value normalise_groups(Context& c, const Value& x, int groups, const Values& weights) {
   const float epsilon = epsilon_of(c);
   if (!c.require(extent_of(x, 1) % groups == 0, {groups, " groups do not divide the channels of ", x.shape()}))
@@ -101,7 +102,7 @@ inline Values lower_group_norm(Context& c) {
   return {normalise_groups(c, x, groups, weights)};
 }
 
-// The variant is whether it is RMSNormalization.
+// c.variant is 1 for RMSNormalization and 0 for LayerNormalization.
 inline Values lower_layer_norm(Context& c) {
   const bool rms = c.variant != 0;
   c.typed_input = rms ? 1 : 0;

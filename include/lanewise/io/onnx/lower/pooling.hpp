@@ -9,8 +9,8 @@
 
 namespace lanewise::detail::onnx {
 
-// With ceil_mode, even the first window may overhang the padded input, by less than a stride. Overhang never counts,
-// so a window that ends with the padding gives the same.
+// With ceil_mode, even the first window may overhang the padded input, by less than a stride. The overhang never counts
+// towards the result, so the window is shortened to the extent of the padded input, which gives the same result.
 inline void trim_window(Pool2dOptions& options, const Value& x) {
   const auto trim = [](int& taps, std::int64_t padded, int stride) {
     if (padded > 0 && taps > padded && taps - padded < stride) taps = static_cast<int>(padded);

@@ -43,7 +43,8 @@ inline Values lower_dynamic_quantize_linear(Context& c) {
   return c.builder.add(Operation::of<DynamicQuantiseSpec>(), {c.floats(0)}, {.to = &dtype_info<QASYMM8>});
 }
 
-// The eight inputs of QLinearConv and QLinearMatMul: two tensors and their parameters, and those of the result.
+// The first eight inputs of QLinearConv and QLinearMatMul: a and b, each followed by its scale and zero point, and then
+// the scale and zero point of the result y.
 struct QLinearInputs {
   QLinearInputs(Context& c, std::int64_t first_axis, std::int64_t second_axis)
       : a(c.stored(0)),

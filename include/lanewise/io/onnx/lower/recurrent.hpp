@@ -15,7 +15,8 @@ namespace lanewise::detail::onnx {
 
 enum class Cell : std::uint8_t { rnn, gru, lstm };
 
-// `usual` has those of one direction. Both directions must have the same.
+// `usual` has the default activations of one direction, which the attribute may replace. Both directions must have the
+// same activations.
 inline std::vector<RecurrentActivation> activations_of(Context& c, std::vector<RecurrentActivation> usual) {
   // No activation that is supported has coefficients.
   c.ignore({"activation_alpha", "activation_beta"});

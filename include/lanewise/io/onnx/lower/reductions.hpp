@@ -31,7 +31,8 @@ inline Value reduced(Context& c, ReduceKind kind, bool is_reduce_sum) {
 inline Values lower_reduce(Context& c) {
   const ReduceKind kind{c.variant};
   Value y = reduced(c, kind, kind == ReduceKind::sum);
-  // An extreme of no elements is a limit of I32, in which bytes are reduced. Their own limit is wanted.
+  // Bytes are reduced in I32, so the maximum or minimum of no elements is a limit of I32. Clamping turns that into the
+  // limit of the 8-bit type.
   if (is_byte(c.stored(0)) && c.stored(0).shape().elements() == 0) {
     const auto [lowest, highest] = range_of(c.stored(0).info().element);
     y = c.clamp(y, {static_cast<float>(lowest), static_cast<float>(highest)});
@@ -48,7 +49,7 @@ inline Values lower_arg_reduce(Context& c) {
   return {c.cast(c.builder.add<ArgReduceSpec>({x}, options), dtype_info<I64>)};
 }
 
-// The results are always sorted.
+// The results are always sorted, whatever the attribute `sorted` says.
 inline Values lower_top_k(Context& c) {
   const Value x = c.input(0);
   const Shape k = shape_of(c.builder, {c.opset < 10 ? c.integer("k") : c.integer_at(1, "k")});
@@ -64,7 +65,7 @@ inline Values lower_cumulative_sum(Context& c) {
   return {c.like_input(c.builder.add<CumulativeSumSpec>({x}, {axis, c.flag("exclusive"), c.flag("reverse")}))};
 }
 
-// Before opset 13 it is over the axis and all that follow. The variant is whether to take the logarithm.
+// Before opset 13, the softmax is over `axis` and all later axes together. c.variant is 1 for LogSoftmax.
 inline Values lower_softmax(Context& c) {
   const Value x = c.floats(0);
   const std::size_t axis = c.axis(c.integer("axis", c.opset < 13 ? 1 : -1), x);

@@ -41,7 +41,7 @@ inline ResizeOptions resize_method(Context& c, bool shrinks) {
   options.cubic_coefficient = c.real("cubic_coeff_a", options.cubic_coefficient);
   options.exclude_outside = c.flag("exclude_outside") && options.kind != nearest;
   options.antialias = c.flag("antialias") && options.kind != nearest;
-  // These two serve only tf_crop_and_resize.
+  // extrapolation_value and input 1, the region of interest, matter only to the unsupported mode tf_crop_and_resize.
   c.ignore({"extrapolation_value"});
   if (c.has(1)) c.input(1);
   return options;

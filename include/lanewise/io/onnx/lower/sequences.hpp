@@ -22,7 +22,8 @@ inline Values give_sequence(Context& c, Values tensors) {
   return c.give({.sequence = std::make_shared<const Values>(std::move(tensors)), .precision = precision});
 }
 
-// Negative positions count from the end. It may be at most `last`.
+// Reads a position in the sequence from input k, where a negative one counts from the end. `last` is both the highest
+// position allowed and the default.
 inline std::ptrdiff_t position_at(Context& c, std::size_t k, const Values& sequence, std::int64_t last) {
   const std::int64_t given = c.has(k) ? c.integer_at(k, "a position") : last;
   const std::int64_t position = given < 0 ? given + std::ssize(sequence) : given;
@@ -68,7 +69,8 @@ inline Values lower_concat_from_sequence(Context& c) {
   return {c.flag("new_axis") ? c.stack(sequence, axis) : c.concat(sequence, c.axis(axis, sequence[0]))};
 }
 
-// The second input is the size of every piece, or a list of sizes. Without it the axis may be dropped.
+// The second input is the size of every piece, or a list of sizes. Without that input the pieces have size 1, and
+// keepdims = 0 drops the split axis from them.
 inline Values lower_split_to_sequence(Context& c) {
   const Value x = c.input(0);
   const int axis = axis_attribute(c, x, 0);

@@ -45,7 +45,7 @@ inline Value real_range(Context& c) {
   return c.like_input(c.list(values));
 }
 
-// The arithmetic is unsigned, in which no distance overflows.
+// The arithmetic is unsigned, so that the distance from start to limit cannot overflow.
 inline Value integer_range(Context& c) {
   const std::int64_t start = c.integer_at(0, "a start"), limit = c.integer_at(1, "a limit");
   const std::int64_t delta = c.integer_at(2, "a step");
@@ -107,7 +107,7 @@ inline Values lower_reshape(Context& c) {
   return {c.ok() ? Value(std::move(reshaped)) : Value()};
 }
 
-// The axes before `axis` become the rows.
+// Reshapes x to a matrix. The axes before `axis` become the rows, and the others become the columns.
 inline Value flattened(Context& c, const Value& x, std::size_t axis) {
   return c.reshape(x, integers_of(Shape{product(x.shape(), 0, axis), product(x.shape(), axis, x.rank())}));
 }
@@ -145,7 +145,7 @@ inline Values lower_unsqueeze(Context& c) {
   return {c.reshape(x, extents)};
 }
 
-// Quantised weights stay so.
+// A quantised constant stays quantised: its stored values are transposed, and the axis of its scales moves with them.
 inline Values lower_transpose(Context& c) {
   const Value x = c.stored(0);
   Integers order = count_from(0, rank_of(x));

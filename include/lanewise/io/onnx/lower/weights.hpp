@@ -17,8 +17,9 @@ inline bool is_usable_scale(const float& scale) {
   return is_finite(scale) && scale >= std::numeric_limits<float>::min();
 }
 
-// A layer takes 8-bit weights that have one zero point, and one scale or one for each output channel. The channels
-// along `output_axis` serve each of `groups`.
+// Returns w as 8-bit weights if a layer can take them: they must have one zero point, and either one scale or one for
+// each output channel. The scales along `output_axis` are repeated for each of `groups`, as a transposed convolution's
+// groups share that axis.
 inline std::optional<Constant> byte_weights(const Value& w, WeightOrder order, std::size_t output_axis,
                                             int groups = 1) {
   const QuantisedConstant* const given = w.quantised();
@@ -41,7 +42,7 @@ inline Constant weights_of(Context& c, const Value& w, WeightOrder order, std::s
   return bytes ? *bytes : c.builder.constant_of(w, "weights").as_weights(order);
 }
 
-// Absent unless the value is a constant.
+// The elements of x if it is a constant, and otherwise an absent Constant.
 inline Constant constant_if_any(Context& c, const Value& x) {
   return x.is_constant() ? c.builder.constant_of(x, "a constant") : Constant();
 }

@@ -12,8 +12,8 @@
 
 namespace lanewise::detail::onnx {
 
-// The number of spatial axes, or 1 after a problem. If the input is unknown, the window or the weights may still show
-// that there are too many.
+// The number of spatial axes, or 1 if the node has failed. If the input is unknown, kernel_shape or the weights may
+// still show that there are too many.
 inline std::size_t spatial_axes(Context& c, const Value& x) {
   const Value weights = c.has(1) ? c.inputs[1].value : Value();
   c.require(x.rank() >= 3, {"its input has shape ", x.shape(), "; expected at least rank 3"});
@@ -21,7 +21,8 @@ inline std::size_t spatial_axes(Context& c, const Value& x) {
   return c.supports_stated(rank <= 4, {"more than two spatial axes"}) ? x.rank() - 2 : 1;
 }
 
-// Gives a height and a width for each of `sides`. A list that is left out or empty is all `neutral`.
+// Reads a list attribute as a height and a width for each of `sides`. A list that is left out or empty is all
+// `neutral`, and so are the heights if there is one spatial axis: pads [1, 2] become [0, 1, 0, 2].
 inline std::vector<int> window_list(Context& c, const char* name, std::size_t axes, int neutral,
                                     std::size_t sides = 1) {
   const Integers given = c.integers(name);
@@ -53,13 +54,14 @@ struct WindowAttributes {
   std::size_t axes;
   Size2d stride, dilation;
   Padding padding;
-  bool valid = false;  // Whether auto_pad says so.
+  bool valid = false;  // Whether auto_pad is VALID.
 };
 
 // [N, C, W] as [N, C, 1, W].
 inline Value as_image(Context& c, const Value& x) { return x.rank() == 3 ? with_axis(c.builder, x, 2) : x; }
 
-// An image operator on inputs whose first has one or two spatial axes.
+// Adds an image operator whose first input has one or two spatial axes. With one, the input is given a height of 1,
+// which is removed from the result.
 inline Value add_window(Context& c, Operation operation, Values inputs, const NodeTypes& types = {}) {
   const bool flat = inputs[0].rank() == 3;
   inputs[0] = as_image(c, inputs[0]);

@@ -43,15 +43,18 @@ inline void lower_space_to_batch(Call& m) {
                 b.extents(-1, height, width, e[3])));
 }
 
-// The operator that has written input 0, or that which a reshape of it reads. Null if there is none.
+// The operator that wrote input 0. If that is a reshape, returns the operator that wrote the reshape's input instead.
+// Null if there is none.
 inline const Operator* source_of(const Call& m) {
   const Operator* const op = m.writer(0);
   if (op == nullptr || (op->name != "RESHAPE" && op->name != "EXPAND_DIMS" && op->name != "SQUEEZE")) return op;
   return Call(m.frame, *op, Scales::needed).writer(0);
 }
 
-// An unpadded convolution between the two moves is a dilated one, which is added in their place. The three that have
-// been added are then pruned, unless something else reads them. A sequence may be an image of one row or one column.
+// SPACE_TO_BATCH_ND, an unpadded convolution and BATCH_TO_SPACE_ND together make a dilated convolution. If this
+// BATCH_TO_SPACE_ND ends such a chain, adds the dilated convolution and returns true. The nodes already added for the
+// chain are pruned later, unless something else reads them. A tensor of rank 3 may be convolved as an image of one row
+// or of one column.
 inline bool lower_as_dilation(Call& m, const BatchBlocks& gathered) {
   const Operator* const middle = source_of(m);
   if (middle == nullptr || (middle->name != "CONV_2D" && middle->name != "DEPTHWISE_CONV_2D")) return false;

@@ -1,4 +1,4 @@
-// The builtins that call a subgraph. Their conditions are settled while the model is read.
+// The builtins that call a subgraph. Their conditions must be constants, and are evaluated while the model is read.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +30,7 @@ inline Values call_subgraph(Call& m, unsigned id, const Values& inputs) {
   return results;
 }
 
-// False after a problem.
+// Whether a constant condition is true. Returns false if the operator has failed.
 inline bool holds(Call& m, const Values& condition) {
   if (!m.require(condition.size() == 1 && condition[0].info().is<Bool>() && condition[0].shape().elements() == 1,
                  {"its condition is not one bool"}))

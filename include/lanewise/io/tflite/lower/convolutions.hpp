@@ -34,7 +34,8 @@ DepthwiseConv2dOptions window_options(Call& m) {
 
 inline bool is_depthwise(const Call& m) { return m.op.name == "DEPTHWISE_CONV_2D"; }
 
-// The options that both convolutions have. The type that sums are to be kept in changes nothing, since they are exact.
+// The options that CONV_2D and DEPTHWISE_CONV_2D share. The option that chooses the type of the sums is ignored, since
+// the sums are exact.
 inline DepthwiseConv2dOptions convolution_options(Call& m) {
   return is_depthwise(m) ? window_options<schema::Depthwise>(m) : window_options<schema::Conv>(m);
 }
@@ -65,7 +66,8 @@ struct Cut {
   std::int64_t before, after;
 };
 
-// `cut_of(axis, input, taps, stride)` gives the cut of axis 1 or 2.
+// `data` and `bias` are input numbers. `cut_of(axis, input, taps, stride)` returns the Cut of axis 1 (height) or axis 2
+// (width).
 template <class CutOf>
 void convolve_transposed(Call& m, std::size_t data, std::size_t bias, ConvTranspose2dOptions options, CutOf cut_of) {
   const Value x = m.built_in(m.in(data));
@@ -83,7 +85,8 @@ void convolve_transposed(Call& m, std::size_t data, std::size_t bias, ConvTransp
   m.convert_out(m.layer(Operation::of<ConvTranspose2dSpec>(options, {weights, layer_bias(m, bias, data)}), x));
 }
 
-// The output's shape is given. The cut at the start is the padding of a convolution over that shape.
+// Input 0 gives the output's shape. The cut at the start of an axis is the padding that an ordinary convolution over
+// that shape would have there, and the cut at the end is whatever leaves the given extent.
 inline void lower_transpose_conv(Call& m) {
   using Fields = schema::TransposeConv;
   const bool same = padding_of(m, Fields::padding).automatic;

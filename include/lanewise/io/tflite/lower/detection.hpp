@@ -34,7 +34,7 @@ inline void set_detection_option(Call& m, DetectionOptions& options, const std::
   else m.supports(false, {"option ", key});
 }
 
-// What TFLite gives no default starts as 0, so that validation names it if it is missing.
+// Options that have no default in TFLite start as 0, so that validation names any that the file leaves out.
 inline DetectionOptions detection_options(Call& m) {
   DetectionOptions options{.num_classes = 0,
                            .max_detections = 0,
@@ -44,7 +44,7 @@ inline DetectionOptions detection_options(Call& m) {
   const std::optional<Attributes> attributes = attributes_of(m, m.op);
   m.require(attributes.has_value(), {"its options are not a FlexBuffers map"});
   for (const auto& [key, value] : attributes.value_or(Attributes())) {
-    if (key.starts_with('_')) continue;  // The converter's notes to itself, such as _output_quantized.
+    if (key.starts_with('_')) continue;  // The converter adds such keys for its own use, as with _output_quantized.
     const auto* const integers = std::get_if<Integers>(&value);
     const auto* const reals = std::get_if<std::vector<float>>(&value);
     if (integers != nullptr && integers->size() == 1)

@@ -40,7 +40,7 @@ inline void lower_gelu(Call& m) {
   activate(m, {m.options.flag(schema::Gelu::approximate) ? ActivationKind::gelu_tanh : ActivationKind::gelu});
 }
 
-// For I32 and I64.
+// Computes square, sign, neg or abs of I32 or I64 values from element-wise arithmetic.
 inline Value integer_function(Call& m, UnaryKind kind, const Value& x) {
   using enum ElementwiseKind;
   const auto number = [&](float value) { return m.cast(scalar(m, value), x.info()); };
@@ -107,7 +107,8 @@ void lower_resize(Call& m) {
   m.out(m.last<ResizeSpec>({m.in(0)}, options));
 }
 
-// ADD, SUB, MUL and DIV have their activation in the same field. The others have no fields, which reads as none.
+// ADD, SUB, MUL and DIV have their fused activation in the same field. The other element-wise operators have no
+// options, so their activation reads as NONE.
 LANEWISE_NOINLINE inline void combine_inputs(Call& m, ElementwiseKind kind) {
   const Clamp clamp = fused_activation(m, schema::Add::activation);
   m.out(m.last<ElementwiseSpec>({m.in(0), m.in(1)}, {kind, clamp}));
@@ -145,7 +146,7 @@ LANEWISE_NOINLINE inline void reduce_input(Call& m, ReduceKind kind) {
   m.out(options.axes.empty() ? x : m.last<ReduceSpec>({x}, options));
 }
 
-// Any is true if their sum is not 0, and all are true if none is false.
+// REDUCE_ANY is true where the sum of the truth values is not 0. REDUCE_ALL is computed as not any(not x).
 template <bool All>
 void lower_reduce_truths(Call& m) {
   const auto negated = [&](const Value& truths) { return All ? m.add<LogicalNotSpec>({truths}) : truths; };
@@ -160,7 +161,7 @@ void lower_reduce(Call& m) {
   reduce_input(m, Kind);
 }
 
-// The type in the options is the output tensor's.
+// The index type in the options is the same as the output tensor's type, so only the tensor's is read.
 template <ArgReduceKind Kind>
 void lower_arg_reduce(Call& m) {
   const Value indices = m.add<ArgReduceSpec>({m.built_in(m.in(0))}, {Kind, m.axis(1)});

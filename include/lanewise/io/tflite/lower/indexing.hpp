@@ -17,10 +17,10 @@
 
 namespace lanewise::detail::tflite {
 
-// Our gathers and scatters count a negative index from the end, but in TFLite it is a fault. So it is replaced by an
-// index that is out of range for any extent.
+// Our gathers and scatters count a negative index from the end, but in TFLite a negative index is an error. So each one
+// is replaced by an index that is out of range for any extent.
 inline Value without_wrapping(Call& m, const Value& indices) {
-  if (indices.info().kind() != DtypeKind::integer) return indices;  // The operator refuses them.
+  if (indices.info().kind() != DtypeKind::integer) return indices;  // The gather or scatter will refuse these indices.
   const auto number = [&](std::int64_t value) { return m.reshape(list_like(m, indices.info(), {value}), {}); };
   const std::int64_t highest =
       indices.info().is<I32>() ? std::numeric_limits<std::int32_t>::max() : std::numeric_limits<std::int64_t>::max();
@@ -76,8 +76,9 @@ inline void lower_sparse_to_dense(Call& m) {
   m.out(scatter(m, m.reshape(m.in(3), {}), extents, indices, updates, ScatterReduction::none));
 }
 
-// Rows whose id is negative are dropped: they go to an extra segment at the start, which is cut off. With that at the
-// start, an id that is too large is out of range for the scatter too.
+// Scatters each row into the segment that its id names. Rows with a negative id must be dropped, so each id becomes
+// max(id, -1) + 1, and the extra segment 0 is cut off afterwards. As the extra segment is at the start rather than the
+// end, an id that is too large is still out of range for the scatter.
 inline void reduce_segments(Call& m, std::int64_t segments, ScatterReduction reduction) {
   constexpr float most = std::numeric_limits<float>::max();
   const float start = reduction == ScatterReduction::minimum   ? most
@@ -103,7 +104,7 @@ void lower_unsorted_segments(Call& m) {
   reduce_segments(m, m.integers(2, "counts", 1)[0], Reduction);
 }
 
-// The ids are sorted, and the last decides the shape.
+// The ids must be constant and sorted. The number of segments is the last id plus 1.
 inline void lower_segment_sum(Call& m) {
   const Integers ids = m.integers(1, "ids");
   if (!m.require(std::ranges::is_sorted(ids) && (ids.empty() || ids[0] >= 0), {"its ids are negative or out of order"}))
@@ -111,7 +112,8 @@ inline void lower_segment_sum(Call& m) {
   reduce_segments(m, ids.empty() ? 0 : ids.back() + 1, ScatterReduction::add);
 }
 
-// Step t of a sequence comes from step length - 1 - t, or stays where it is if that is negative.
+// Step t of a sequence comes from step length - 1 - t if t < length, and otherwise stays where it is. With 5 steps and
+// a length of 3, the order is 2, 1, 0, 3, 4.
 inline void lower_reverse_sequence(Call& m) {
   const Value x = m.in(0);
   const std::size_t steps = axis_of(m, m.options.integer(schema::ReverseSequence::sequence_axis), x.rank());
@@ -127,7 +129,7 @@ inline void lower_reverse_sequence(Call& m) {
   m.out(m.add<GatherElementsSpec>({x, broadcast(m, source, integers_of(x.shape()))}, {static_cast<int>(steps)}));
 }
 
-// Puts `diagonal` on that of a batch of matrices, whose other elements come from `rest`.
+// Gives a batch of matrices that have `diagonal` on their main diagonals, and the elements of `rest` elsewhere.
 inline void set_diagonal(Call& m, const Value& diagonal, const Value& rest, std::size_t rows, std::size_t columns) {
   const Value on_it = compare(m, CompareKind::equal, positions(m, rows, 2), positions(m, columns, 1));
   m.convert_out(where(m, on_it, m.with_axis(diagonal, rows <= columns ? -1 : -2), rest));
@@ -144,7 +146,8 @@ inline void lower_matrix_set_diag(Call& m) {
   set_diagonal(m, m.in(1), x, x.shape()[axis_of(m, -2, x.rank())], x.shape()[axis_of(m, -1, x.rank())]);
 }
 
-// Joins the update to what lies on both sides of it, one axis at a time. Starts are clamped so that it fits.
+// Concatenates the update with the parts of the input on both sides of it, one axis at a time. The starts are clamped
+// so that the update fits inside the input.
 inline void lower_dynamic_update_slice(Call& m) {
   const Value x = m.in(0);
   Value piece = m.in(1);

@@ -30,7 +30,7 @@ inline Value list_like(Call& m, const Description& like, const Integers& values)
   return m.cast(constant_from<I64>(m, {values.size()}, values), like);
 }
 
-// 0, 1, ... as I32, along the first of `rank` axes.
+// The I32 constant 0, 1, ..., count - 1, with shape [count, 1, ..., 1] of the given rank.
 inline Value positions(Call& m, std::size_t count, std::size_t rank) {
   if (!affords_table<std::int32_t>(m.builder, count)) return {};
   std::vector<std::int32_t> values(count);
@@ -60,7 +60,7 @@ void lower_logic(Call& m) {
 
 inline void lower_logical_not(Call& m) { m.out(m.add<LogicalNotSpec>({m.in(0)})); }
 
-// The first version lines a vector of conditions up with the first axis.
+// SELECT, unlike SELECT_V2, lines a condition of rank 1 up with the first axis.
 template <bool FirstVersion>
 void lower_select(Call& m) {
   Value condition = m.in(0);
@@ -73,7 +73,8 @@ void lower_select(Call& m) {
   m.convert_out(where(m, condition, a, m.in(2)));
 }
 
-// Like LiteRT, it divides floats in double. In float, 1 / 0.1F would round up to 10 before the floor, which is 9.
+// As in LiteRT, floats are divided in double precision. In float, 1 / 0.1F would round up to 10, whereas the floor of
+// the true quotient is 9.
 inline void lower_floor_div(Call& m) {
   const Value a = m.real_in(0), b = m.real_in(1);
   const auto widened = [&](const Value& x) { return x.info().is<F32>() ? m.cast(x, TensorInfo<F64>()) : x; };
@@ -91,7 +92,7 @@ inline void lower_cumsum(Call& m) {
   m.convert_out(m.add<CumulativeSumSpec>({m.real_in(0)}, options));
 }
 
-// The number of boundaries that x is not below. So NaN, which is below none, goes in the last bucket.
+// The bucket of x is the number of boundaries b for which x < b is false. So NaN goes in the last bucket.
 inline void lower_bucketize(Call& m) {
   const Numbers<float> stored = m.options.numbers<float>(schema::Bucketize::boundaries);
   if (!m.supports(m.input(0).type == Type::float32, {name_of(m.input(0).type), " tensors"})) return;
@@ -102,7 +103,7 @@ inline void lower_bucketize(Call& m) {
   m.out(m.cast(counts, TensorInfo<I32>()));
 }
 
-// It reads and writes stored values, whatever their scales.
+// CAST converts the stored values, and ignores the scales of both tensors.
 inline void lower_cast(Call& m) {
   const Tensor &from = m.input(0), &to = m.output();
   if (from.type == to.type) return m.out(m.in(0));
@@ -136,7 +137,7 @@ inline void lower_broadcast_args(Call& m) {
   m.out(list_like(m, m.output().stored(), integers_of(shape)));
 }
 
-// Like LiteRT, it adds the step again and again.
+// The values of a RANGE. As in LiteRT, each is the previous value plus the step, rather than start + i * step.
 template <DataType D>
 Value progression(Call& m, const Constant (&bounds)[3]) {
   using T = typename D::Storage;

@@ -103,7 +103,8 @@ inline SliceBox slice_box(Call& m, const Integers& whole) {
     } else if (m.require(box.origin.size() < whole.size(), {"it slices more axes than its input has"})) {
       const std::int64_t extent = whole[box.origin.size()], step = strides[i];
       if (!m.require(step != 0, {"a stride is 0"})) return {};
-      const std::int64_t low = step > 0 ? 0 : -1, high = extent + low;  // Going backwards, -1 is past the end.
+      // With a negative step, the slice stops at -1 at the latest.
+      const std::int64_t low = step > 0 ? 0 : -1, high = extent + low;
       const auto position = [&](std::int64_t at) { return std::clamp(at < 0 ? at + extent : at, low, high); };
       const std::int64_t first = is(Fields::begin_mask) ? (step > 0 ? low : high) : position(begin[i]);
       const std::int64_t last = is(Fields::end_mask)

@@ -13,7 +13,7 @@
 
 namespace lanewise::detail::tflite {
 
-// Rows times constant weights, which are one matrix in their last two axes.
+// Multiplies the rows of x by constant weights. The weights must be a single matrix, in their last two axes.
 inline Value multiply_rows(Call& m, const Value& x, WeightOrder order, const Clamp& clamp) {
   const Value reals = m.weights(1, "weights");
   const std::size_t last = axis_of(m, -1, reals.rank()), first = axis_of(m, -2, reals.rank());
@@ -35,7 +35,8 @@ inline Value multiply_rows(Call& m, const Value& x, WeightOrder order, const Cla
                  rows);
 }
 
-// The shape of `x` with the features of `rows`, and with at least `rank` axes.
+// Reshapes the matrix `rows` to the shape of `x`, except that the last extent stays that of `rows`. Leading axes of
+// extent 1 are added to reach `rank`. For x [2, 3, 4], rows [6, 5] and rank 4, the result is [1, 2, 3, 5].
 inline Value with_axes_of(Call& m, const Value& rows, const Value& x, std::size_t rank) {
   Integers extents = integers_of(x.shape());
   if (!extents.empty()) extents.back() = static_cast<std::int64_t>(rows.shape()[1]);
@@ -43,7 +44,7 @@ inline Value with_axes_of(Call& m, const Value& rows, const Value& x, std::size_
   return m.reshape(rows, extents);
 }
 
-// For weights that are computed at run time. It works in F32.
+// FULLY_CONNECTED with weights that are computed at run time. The product is taken in F32.
 inline Value multiply_by_data(Call& m, const Clamp& clamp) {
   const Value x = m.real_in(0), weights = m.real_in(1);
   if (!m.require(weights.rank() == 2, {"its weights have shape ", weights.shape()})) return {};
@@ -54,7 +55,8 @@ inline Value multiply_by_data(Call& m, const Clamp& clamp) {
   return m.add<ElementwiseSpec>({y, bias}, {ElementwiseKind::add, clamp});
 }
 
-// Whether to quantise a float input asymmetrically changes nothing: the weights are widened, or the kernel decides.
+// The option to quantise a float input asymmetrically is ignored. Either the weights are widened to F32 and the input
+// is not quantised, or the dynamic kernel chooses how to quantise it.
 inline void lower_fully_connected(Call& m) {
   using Fields = schema::FullyConnected;
   m.supports(m.options.choice(Fields::weights_format) == 0, {"shuffled weights"});

@@ -1,4 +1,5 @@
-// The LSTMs and the plain RNNs. Weights of any type are widened, so the file's intermediates are not needed.
+// The LSTMs and the plain RNNs. Weights of any type are widened to F32, so the file's intermediate tensors are not
+// needed.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,8 @@
 
 namespace lanewise::detail::tflite {
 
-// The first input of each kind. Each kind has one for each gate, except that the candidate has no peephole.
+// The number of an LSTM's first input of each kind, and the offset of each gate within a kind: the forget gate's bias
+// is input bias + forget = 13. The candidate has no peephole, so the output gate's peephole is at offset 2.
 struct LstmInput {
   static constexpr std::size_t weights = 1, recurrent = 5, peephole = 9, bias = 12, projection = 16,
                                projection_bias = 17, hidden = 18, norm = 20;
@@ -40,13 +42,14 @@ inline Constant diagonal_matrix(Call& m, const Constant& diagonal) {
   return m.builder.constant_of(constant_from<F32>(m.builder, {size, size}, square), "weights");
 }
 
-// Where one direction's inputs are. Only an LSTM that has one direction has layer norms.
+// Where one direction's inputs are: `shift` is added to the input numbers of its weights, and `hidden` is the input
+// that holds its hidden state. Only a unidirectional LSTM has layer norms.
 struct LstmPlaces {
   std::size_t shift = 0, hidden = LstmInput::hidden;
   bool norms = true;
 };
 
-// In the order of LstmSpec::weights.
+// One direction's weights, in the order of LstmSpec::weights.
 inline std::vector<Constant> lstm_weights(Call& m, const LstmPlaces& places, bool diagonal) {
   using In = LstmInput;
   std::vector<Constant> all;
@@ -75,7 +78,7 @@ inline LstmActivation recurrent_activation(Call& m, unsigned id) {
 
 inline std::size_t batch_of(const Value& x, bool time_major) { return x.shape()[x.rank() == 3 && time_major ? 1 : 0]; }
 
-// All three tables of options start with the same three fields.
+// The options of all three LSTM operators start with the same three fields, so schema::Lstm serves for each.
 inline Value add_lstm(Call& m, const Value& x, bool time_major, const LstmPlaces& places = {}, bool diagonal = false) {
   using Fields = schema::Lstm;
   using In = LstmInput;
@@ -120,7 +123,7 @@ inline void lower_two_way_lstm(Call& m) {
       m.options.flag(Fields::merge_outputs));
 }
 
-// From input `first` on, it has weights, recurrent weights, a bias and a state.
+// Inputs `first` to `first` + 3 are the weights, the recurrent weights, the bias and the state.
 inline Value add_rnn(Call& m, const Value& x, std::size_t first, const RnnOptions& options) {
   Operation rnn =
       Operation::of<RnnSpec>(options, {lstm_part(m, first), lstm_part(m, first + 1), lstm_part(m, first + 2)});
@@ -136,7 +139,7 @@ inline void lower_rnn(Call& m) {
   m.out(m.reshape(y, integers_of(Shape{y.shape()[0], y.shape()[2]})));
 }
 
-// Both tables of options for sequences start with the same two fields.
+// The options of both sequence RNN operators start with the same two fields, so schema::SequenceRnn serves for each.
 inline RnnOptions rnn_options(Call& m, Direction direction) {
   return {direction, m.options.flag(schema::SequenceRnn::time_major),
           recurrent_activation(m, schema::SequenceRnn::activation)};

@@ -25,12 +25,12 @@ inline Value shuffle(Call& m, const Value& x, const Integers& split, const Axes&
   return m.reshape(m.transpose(m.reshape(x, split), order), joined);
 }
 
-// As TFLite does, it takes the shape from the second input if that is a list, and from the options if not.
+// As in TFLite, the shape comes from the second input if that is an int32 vector, and otherwise from the options.
 inline void lower_reshape(Call& m) {
   const bool listed = m.has(1) && m.input(1).type == Type::int32 && m.in(1).rank() == 1;
   Integers extents = listed ? m.integers(1, "extents")
                             : m.options.numbers<std::int32_t>(schema::Reshape::new_shape).copy<std::int64_t>();
-  if (!listed && extents == Integers{0}) extents.clear();  // How old models wrote a scalar.
+  if (!listed && extents == Integers{0}) extents.clear();  // Old models write a scalar's shape as [0].
   m.out(m.reshape(m.in(0), extents));
 }
 
@@ -56,7 +56,7 @@ inline void lower_transpose(Call& m) {
   m.out(m.transpose(x, axes_of(m, m.integers(1, "axes", x.rank()))));
 }
 
-// `amounts` holds a pair for each axis.
+// `amounts` holds a pair for each axis: the padding before it, then the padding after it.
 inline Value pad(Call& m, const Value& x, const Integers& amounts, PadOptions options = {}) {
   Integers sides[2];
   for (std::size_t i = 0; i < amounts.size(); ++i) sides[i % 2].push_back(amounts[i]);

@@ -24,7 +24,8 @@ inline bool suit_byte_kernels(const Value& weights, std::size_t axis) {
 }
 
 inline Constant byte_weights(const QuantisedConstant& weights, WeightOrder order) {
-  // Converters give a dead channel a scale of 0. At this one, no sum comes near a step of the output either.
+  // Converters give a dead channel a scale of 0, which is raised to this value. It is so small that the channel's sums
+  // still come nowhere near one step of the output.
   constexpr float negligible = 0x1p-80F;
   std::vector<float> scales = weights.scales;
   for (float& scale : scales) scale = scale >= 0 ? std::max(scale, negligible) : scale;
@@ -33,7 +34,7 @@ inline Constant byte_weights(const QuantisedConstant& weights, WeightOrder order
   return weights.stored.described_as(weights.stored.info().with_params(first)).as_weights(order, std::move(scales));
 }
 
-// Input 1, whose output channels are along `axis`. A float layer's are widened, whatever their type.
+// The weights in input 1, whose output channels are along `axis`. If x is F32, weights of any type are widened to F32.
 inline Constant layer_weights(Call& m, const Value& x, WeightOrder order, std::size_t axis) {
   if (x.info().is<F32>()) return real_weights(m, 1, "weights").as_weights(order);
   const Value weights = m.weights(1, "weights");
@@ -44,8 +45,8 @@ inline Constant layer_weights(Call& m, const Value& x, WeightOrder order, std::s
                                                                  : Constant();
 }
 
-// Like LiteRT, it takes an integer bias to be at the input's scale times the weights', whatever scale it states.
-// `data` is the input that the layer multiplies.
+// The bias in input k. As in LiteRT, an integer bias has the data's scale times the weights' scale, whatever scale the
+// file states for it. `data` is the number of the input that the layer multiplies.
 inline Constant layer_bias(Call& m, std::size_t k, std::size_t data) {
   if (!m.has(k)) return {};
   const bool integer = is_affine(m.input(data).type) && !is_real(m.input(k).type);
