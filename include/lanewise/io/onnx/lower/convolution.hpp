@@ -42,8 +42,8 @@ inline Value with_late_bias(Context& c, const Value& y, const Value& bias) {
   return !bias.known() || bias.is_constant() ? y : c.add(y, c.along(bias, 1, y.rank()));
 }
 
-// A convolution whose weights are computed at run time. The input's windows are gathered into [N, groups, channels of a
-// group * taps, output pixels], and the weights multiply that as a matrix.
+// A convolution whose weights are computed at run time. The input's windows are gathered into
+// [N, groups, channels of a group * taps, output pixels], and the weights multiply that as a matrix.
 inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, const Conv2dOptions& options) {
   Value x = as_image(c, given);
   const Shape filter = as_image(c, w).shape();
