@@ -10,14 +10,15 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `inner` lies at `origin` in `outer`.
+// A box of shape `inner`, whose first element is at index `origin` of a tensor of shape `outer`.
 struct Frame {
   Shape inner;
   Index origin;
   Shape outer;
 };
 
-// Calls visit(box, offset) for boxes that together make the border. Each axis in turn cuts its two off what is left.
+// Calls visit(box, offset) for boxes that together make the border. Each axis in turn cuts two boxes, before and after
+// `inner`, off what is left. For a matrix, these are the whole rows above and below, and then the left and right sides.
 inline void for_each_border(const Frame& frame, Callback<const StridedCopy&, std::size_t> visit) {
   const auto& [inner, origin, outer] = frame;
   const Strides strides = dense_strides(outer);
@@ -33,14 +34,14 @@ inline void for_each_border(const Frame& frame, Callback<const StridedCopy&, std
   }
 }
 
-// Along one axis, positions to + i become positions from + i * step, for i below count.
+// Along one axis, position `to + i` is copied from position `from + i * step`, for each i below `count`.
 struct BorderPiece {
   std::size_t to, from, count;
   int step;
 };
 
-// The next piece of a border that has `missing` positions to go, before or after those that are `filled`. Mirroring or
-// repeating all of those continues the pattern, so a wide border doubles with each piece.
+// The next piece to copy, for a border that still lacks `missing` positions before or after the interval `filled`.
+// Mirroring or repeating the whole of `filled` continues the pattern, so the pieces of a wide border double in size.
 constexpr BorderPiece next_piece(PadMode mode, Interval filled, std::size_t missing, bool before) {
   const bool repeats = mode == PadMode::edge || filled.size() == 1;
   const std::size_t skipped = mode == PadMode::reflect ? 1 : 0;
@@ -51,7 +52,8 @@ constexpr BorderPiece next_piece(PadMode mode, Interval filled, std::size_t miss
   return {to, before ? filled.first + skipped + count - 1 : filled.last - 1 - skipped, count, -1};
 }
 
-// Fills the border from the box, which must be in place. The innermost axis goes first, so the rest copy whole rows.
+// Fills the border from the inner box, which must already be in the tensor. The innermost axis is extended first, so
+// that the other axes copy whole rows.
 template <class Arch>
 LANEWISE_NOINLINE void extend_borders(const Frame& frame, PadMode mode, std::size_t element_size, void* tensor,
                                       const Context& context) {

@@ -17,7 +17,7 @@ LANEWISE_INLINE void copy_bytes(const std::byte* source, std::byte* target, std:
   copy_row(Shift<Byte, Byte, Arch>{}, reinterpret_cast<const Byte*>(source), reinterpret_cast<Byte*>(target), size);
 }
 
-// As MoveBytes, in whole vectors if they fit. Left to itself, GCC moves 16 bytes at a time.
+// As MoveBytes, but in whole vectors if Size is at least a vector. GCC would otherwise move only 16 bytes at a time.
 template <std::size_t Size, class Arch>
 struct MovePiece {
   LANEWISE_INLINE void operator()(const std::byte* from, std::byte* to) const {
@@ -33,7 +33,8 @@ struct MovePiece {
   }
 };
 
-// From Size to twice as many bytes, as a first and a last piece that may overlap.
+// Copies `size` bytes, from Size to 2 * Size, as two pieces that may overlap. With a Size of 4, 6 bytes are copied as
+// bytes 0-3 and 2-5.
 template <std::size_t Size, class Arch>
 struct MoveTwoPieces {
   LANEWISE_INLINE void operator()(const std::byte* from, std::byte* to) const {
@@ -59,7 +60,7 @@ LANEWISE_INLINE void with_move(std::size_t size, Body body) {
   else body([size](const std::byte* from, std::byte* to) LANEWISE_INLINE_LAMBDA { copy_bytes<Arch>(from, to, size); });
 }
 
-// Fills `size` bytes, at any alignment, with a pattern of four.
+// Fills `size` bytes, at any alignment, by repeating the four bytes of `word`.
 template <class Arch>
 LANEWISE_INLINE void repeat_word(std::uint32_t word, std::byte* target, std::size_t size) {
   const auto values = xsimd::bitwise_cast<std::uint8_t>(Ints<Arch>(static_cast<std::int32_t>(word)));
@@ -79,7 +80,7 @@ LANEWISE_NOINLINE void repeat_element(const std::byte* element, std::size_t size
     for (std::size_t filled = size; filled < 4; filled *= 2) word |= word << (8 * filled);
     return repeat_word<Arch>(word, target, total);
   }
-  // What is written doubles, until it would no longer stay in the nearest cache.
+  // Each copy doubles the filled part. Past 8 KiB the piece that is copied stops growing, to stay in the L1 cache.
   std::memcpy(target, element, size);
   for (std::size_t done = size, piece = size; done < total; done += piece) {
     if (done <= 8192) piece = done;

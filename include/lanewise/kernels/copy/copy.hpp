@@ -1,7 +1,7 @@
 // Moves rectangles of elements, recoding them on the way.
 //
-// A recoder has `load(source, count)` and `store(target, vectors, count)` for vectors of 32-bit lanes, and stores them
-// best `group` at a time.
+// A recoder has `load(source, count)` and `store(target, vectors, count)` for vectors of 32-bit lanes. Its `group` is
+// the number of vectors that it stores most efficiently in one call.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Keeps the real value.
+// A recoder that keeps each element's real value.
 template <class FromLanes, class ToLanes>
 struct Requantise {
   using Arch = typename FromLanes::Arch;
@@ -30,7 +30,7 @@ struct Requantise {
   }
   template <std::size_t Vectors, class Count>
   LANEWISE_INLINE void store(To* target, const Floats<Arch> (&values)[Vectors], Count count) const {
-    // Only floats can fall on a tie that the caller chose, so only they pay for a true division.
+    // Only a float input can lie on a rounding tie that the caller intended, so only floats pay for a true division.
     if constexpr (std::integral<From>) to.store(target, values, count);
     else to.store_exact(target, values, count);
   }
@@ -39,7 +39,7 @@ struct Requantise {
   ToLanes to;
 };
 
-// Keeps the stored value, plus `shift` if it is an integer. The result must fit in To.
+// A recoder that keeps the stored value, but adds `shift` to integers. The result must fit in To.
 template <class FromType, class ToType, class A>
 struct Shift {
   using Arch = A;
@@ -72,7 +72,7 @@ LANEWISE_INLINE void copy_row(Recoder recoder, const typename Recoder::From* sou
   });
 }
 
-// Along a row, stored values need no more than their own width.
+// A Shift along a row needs no 32-bit lanes, so this overload uses lanes as narrow as the target's elements.
 template <class From, class To, class Arch>
 LANEWISE_INLINE void copy_row(Shift<From, To, Arch> recoder, const From* source, To* target, std::size_t length) {
   using Vector = xsimd::batch<To, Arch>;
@@ -89,7 +89,7 @@ LANEWISE_INLINE void copy_row(Shift<From, To, Arch> recoder, const From* source,
   };
   if (length < Vector::size) return length == 0 ? void() : move(0, length);
   for (std::size_t i = 0; i + Vector::size < length; i += Vector::size) move(i, Full{});
-  move(length - Vector::size, Full{});  // It steps back to stay whole.
+  move(length - Vector::size, Full{});  // The last vector overlaps the one before, to avoid a partial vector.
 }
 
 // `rows` runs of `columns` adjacent source elements.
@@ -98,7 +98,7 @@ struct Rectangle {
   std::size_t slack = 0;  // Elements after each row of the target that may be overwritten.
 };
 
-// As memmove, which compilers do not inline beyond 16 bytes.
+// As memmove of Size bytes. Compilers do not inline memmove itself beyond 16 bytes.
 template <std::size_t Size>
 struct MoveBytes {
   LANEWISE_INLINE void operator()(const std::byte* from, std::byte* to) const {
@@ -107,7 +107,8 @@ struct MoveBytes {
   }
 };
 
-// Rows of Size bytes, or of fewer than twice as many, as a first and a last piece that may overlap.
+// Copies rows of 1 to 2 * Size - 1 bytes. Size is halved until it fits in a row, and each row is then moved as a first
+// and a last piece of Size bytes, which may overlap.
 template <std::size_t Size>
 LANEWISE_NOINLINE void copy_short_rows(const std::byte* source, std::byte* target, Rectangle area) {
   if constexpr (Size > 1) {
@@ -129,7 +130,8 @@ LANEWISE_NOINLINE void copy_short_rows(const std::byte* source, std::byte* targe
   if (last == 0) {
     copy_until(area.rows, MoveBytes<Size>{});
   } else if (area.source_stride >= area.columns && (area.target_stride == area.columns || last + area.slack >= Size)) {
-    // One larger piece will do, if its excess falls in the slack or in the next row.
+    // One move of 2 * Size bytes is enough if the bytes that it writes past the row fall in the slack or in the next
+    // row. The last row is left to the exact copy below.
     copy_until(saturating_sub(area.rows, 1), MoveBytes<2 * Size>{});
   } else {
     copy_until(area.rows, in_two);
@@ -137,7 +139,7 @@ LANEWISE_NOINLINE void copy_short_rows(const std::byte* source, std::byte* targe
   for (; row < area.rows; ++row) in_two(source + row * area.source_stride, target + row * area.target_stride);
 }
 
-// Rows of floats that are so close together that a vector holds four.
+// Copies rows of floats that are so short and close together that one vector spans four rows.
 template <class Arch>
 LANEWISE_NOINLINE void copy_close_rows(const float* source, float* target, Rectangle area) {
   constexpr std::size_t width = lane_count<Arch>, together = 4;
@@ -169,7 +171,7 @@ LANEWISE_NOINLINE void copy_each_row(Recoder recoder, const typename Recoder::Fr
     copy_row(recoder, source + row * area.source_stride, target + row * area.target_stride, area.columns);
 }
 
-// The same, with kernels for many rows that are shorter than a vector.
+// As copy_each_row, but with special kernels for many rows that are shorter than a vector.
 template <class Recoder>
 void copy_rows(Recoder recoder, const typename Recoder::From* source, typename Recoder::To* target, Rectangle area) {
   using From = typename Recoder::From;

@@ -9,7 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Unless asked for that, it takes the direct way, which multiplies by a reciprocal and so may send ties either way.
+// Until `send_ties_to_even` is called, this mover requantises directly. That multiplies by the reciprocal of the scale,
+// so a tie may round either way.
 template <class FromLanes, class ToLanes, bool Fused>
 class EvenMover {
  public:

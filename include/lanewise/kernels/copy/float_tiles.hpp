@@ -14,8 +14,9 @@ struct TensorTile {
   std::size_t offset, columns, rows = 1, stride = 0;
 };
 
-// F32 is read and written where it lies. Other dtypes pass through a buffer in here, so each thread needs its own.
-// A quantised input is read in steps of its scale, since rounding its real values would blur their small differences.
+// F32 is read and written in the tensors themselves. Other dtypes pass through a buffer in this object, so each thread
+// needs its own FloatTiles. A quantised input is read as whole steps (stored value - zero point), since rounding its
+// real values to floats would blur the small differences between them.
 class FloatTiles {
  public:
   static constexpr std::size_t capacity = 4096;  // The most elements in a tile.

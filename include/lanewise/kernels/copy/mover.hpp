@@ -64,7 +64,7 @@ class BitMover {
     move_bits<Size, Arch>(source, target, area, transposes);
   }
 
-  // An integer is the real value with its fraction dropped, and saturates.
+  // For an integer dtype, the real value loses its fraction and saturates.
   Target encode(float real) const {
     if constexpr (Size == 4 || Size == 8) {
       using Integer = std::conditional_t<Size == 4, std::int32_t, std::int64_t>;
@@ -79,9 +79,10 @@ class BitMover {
   DtypeKind kind_ = DtypeKind::real;
 };
 
-// Keeps real values. It keeps their bits where the two tensors have the same parameters.
+// A mover that keeps real values. If the two tensors have the same lanes and parameters, it copies the bits unchanged.
 //
-// Unless `Fused`, a transpose that recodes is two steps through a small block, so no transposer is compiled for it.
+// Unless `Fused`, a transpose first recodes into a small block and then transposes the block's bits, so that no
+// transposing kernel is compiled for the recoder.
 template <class FromLanes, class ToLanes, bool Fused>
 class RecodingMover {
   using From = typename FromLanes::Storage;
@@ -141,7 +142,7 @@ class RecodingMover {
     }
   }
 
-  float unit_;  // Of the real values that the recoder sees.
+  float unit_;  // The recoder works on real values divided by this unit.
   Requantise<FromLanes, ToLanes> recoder_;
   bool keeps_bits_;
 };

@@ -27,12 +27,12 @@ class Pieces {
 
   struct Piece {
     Mover mover;
-    std::size_t offset = 0, elements = 0;  // The offset is that of its first element in the whole, or 0 if it has none.
+    std::size_t offset = 0, elements = 0;  // The piece starts at element `offset` of the whole, or at 0 if it is empty.
     StridedCopy copy;
   };
 
  public:
-  // `axis` is given if the pieces follow one another along it.
+  // `axis` is given if the pieces follow one another along that axis of the whole tensor.
   Pieces(const char* name, const Signature& tensors, std::optional<int> axis)
       : name_(name), pieces_((joins ? tensors.inputs : tensors.outputs).size(), tensors.memory) {
     const Description whole = (joins ? tensors.outputs : tensors.inputs)[0];
@@ -67,8 +67,8 @@ class Pieces {
         pieces_[i].copy.run(name_, pieces_[i].mover, source(i), target(i), context);
       return;
     }
-    // Pieces that divide short rows among them, such as RGB and alpha, share every cache line of the whole. So they
-    // take turns over a few rows at a time.
+    // When each piece has part of a short row, as RGB and alpha do, every piece touches every cache line of the whole
+    // tensor. So all the pieces are copied for one chunk of rows before the next chunk is begun.
     share_out(name_, turns_.work(short_row_), context, [&](std::size_t first, std::size_t last, std::byte*) {
       for (std::size_t turn = first; turn < last; ++turn) {
         const Interval rows = turns_[turn];

@@ -5,11 +5,11 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// To real values.
+// Recodes stored values to real values.
 template <class Lanes>
 using ToReals = Requantise<Lanes, FloatLanes<typename Lanes::Arch>>;
 
-// To real values divided by the lanes' step, which are exact.
+// Recodes stored values to real values divided by the lanes' step. Floats hold these quotients exactly.
 template <class Lanes>
 struct ToSteps : ToReals<Lanes> {
   template <class Count>
@@ -18,7 +18,7 @@ struct ToSteps : ToReals<Lanes> {
   }
 };
 
-// From real values, with ties either way.
+// Recodes real values to stored values. A tie may round either way.
 template <class Lanes>
 struct FromReals : Requantise<FloatLanes<typename Lanes::Arch>, Lanes> {
   template <std::size_t Vectors, class Count>

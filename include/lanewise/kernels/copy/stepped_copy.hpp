@@ -25,12 +25,14 @@ LANEWISE_NOINLINE void copy_line(const std::byte* source, std::byte* target, std
   if (dense && line.source_step == 0)
     return repeat_element<Arch>(source, size, target, static_cast<std::size_t>(line.count));
   std::ptrdiff_t first = 0;
-  // An element that is a short row of narrower ones need not be aligned as a float.
+  // SteppedCopy treats a short row as one element, so four bytes may be narrower values that are not aligned as a
+  // float.
   const bool aligned = (reinterpret_cast<std::uintptr_t>(source) | reinterpret_cast<std::uintptr_t>(target)) % 4 == 0;
   if (dense && size == 4 && aligned && line.count > width) {
     const auto* const from = reinterpret_cast<const float*>(source);
     auto* const to = reinterpret_cast<float*>(target);
-    // The last vector steps back to stay whole. Every other element stops one short, since it reads one beyond.
+    // The last vector overlaps the one before, to avoid a partial vector. A copy of every second element leaves its
+    // last element to the loop below, because load_strided reads one float beyond the last that it returns.
     const auto in_vectors = [&](std::ptrdiff_t count, auto read) LANEWISE_INLINE_LAMBDA {
       for (; first + width < count; first += width) detail::store(to + first, read(first));
       detail::store(to + count - width, read(count - width));
@@ -59,7 +61,7 @@ LANEWISE_NOINLINE void fill_lines(const std::byte* source, std::byte* target, Li
   }
 }
 
-// The loops of a copy, outermost first. Strides are in bytes, and negative ones wrap around.
+// The loops of a copy, outermost first. Strides are in bytes, and a negative stride is held as a wrapped size_t.
 class CopyLoops : public LoopNest<2, 2 * max_rank> {
  public:
   explicit CopyLoops(std::size_t element_size) : size_(element_size) {}
@@ -140,7 +142,8 @@ class SteppedCopy {
   CopyLoops outer_;
   std::size_t size_;
   Axis columns_, rows_;
-  Axis passes_;  // A short axis between those two. A piece is copied once for each of its positions.
+  // An axis of under 8 positions between `rows_` and `columns_`. Each piece is copied once for each of these positions.
+  Axis passes_;
   Chunks row_chunks_, column_chunks_;
 };
 

@@ -36,10 +36,12 @@ class StridedCopy {
       std::swap(rows_, columns_);
       transposes_ = false;
     }
-    // A rectangle of a few elements does not repay a transpose. Each of them is then copied along a longer axis.
+    // A rectangle of a few elements is too small to be worth a transposing kernel. If there is a longer outer axis,
+    // each element of the rectangle is instead copied along that axis.
     if (transposes_ && rows_.extent * columns_.extent <= tiny_size)
       along_ = outer_.take([](const Nest::Axis& axis) { return axis.extent >= tiny_size / 2; });
-    // A piece of only a few rows, such as the planes of a picture, is broader, to repay setting it up.
+    // A transposed piece of only a few rows, such as the colour planes of a picture, takes more columns, so that the
+    // cost of setting it up is spread over more elements.
     const std::size_t broadest = !transposes_ ? piece_size : rows_.extent < 16 ? piece_size / 8 : 128;
     const std::size_t breadth = std::clamp<std::size_t>(columns_.extent, 1, broadest);
     column_chunks_ = {columns_.extent, breadth};
@@ -55,7 +57,7 @@ class StridedCopy {
     });
   }
 
-  // Sets every element instead. The source's strides must be the target's.
+  // Sets every element of the target to `value`. The source and target strides must have been given as equal.
   template <class Arch, class T>
   void fill(const char* name, T value, T* target, const Context& context) const {
     for_each_piece(name, context, [&](std::size_t, std::size_t offset, Rectangle area) {
@@ -108,8 +110,9 @@ class StridedCopy {
   }
 
   Nest outer_;
-  Nest::Axis rows_, columns_;  // Columns are adjacent in the source; if it transposes, rows are in the target.
-  Nest::Axis along_;           // Of extent 1, unless the rectangle is tiny.
+  // `columns_` has stride 1 in the source. In a transpose, `rows_` has stride 1 in the target.
+  Nest::Axis rows_, columns_;
+  Nest::Axis along_;  // The axis along which a tiny rectangle's elements are copied. Otherwise its extent is 1.
   Chunks row_chunks_, column_chunks_;
   bool transposes_ = false;
 };

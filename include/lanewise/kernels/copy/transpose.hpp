@@ -13,7 +13,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// At most one vector each way.
+// Transposes a rectangle whose sides are at most a vector long, without touching memory outside the rectangle.
 template <class Recoder>
 LANEWISE_NOINLINE void transpose_corner(Recoder recoder, const typename Recoder::From* source,
                                         typename Recoder::To* target, Rectangle area) {
@@ -26,7 +26,7 @@ LANEWISE_NOINLINE void transpose_corner(Recoder recoder, const typename Recoder:
     recoder.store(target + column * area.target_stride, {square[column]}, area.rows);
 }
 
-// At most one vector each way, moved as whole vectors.
+// As transpose_corner, but loads and stores whole vectors, which may reach past the ends of the rows.
 template <class Recoder>
 LANEWISE_INLINE void transpose_square(Recoder recoder, const typename Recoder::From* source,
                                       typename Recoder::To* target, Rectangle area) {
@@ -44,8 +44,8 @@ LANEWISE_INLINE void transpose_square(Recoder recoder, const typename Recoder::F
 
 inline constexpr std::size_t most_interleaved = 4;
 
-// Between a few long rows and pixels with no gaps, either way. Each vector that is stored picks from all that were
-// loaded.
+// Transposes between two to four long rows and pixels with no gaps, in either direction: RR.. GG.. BB.. to RGBRGB.., or
+// back. Each stored vector picks its lanes from all the loaded vectors.
 template <class Recoder>
 LANEWISE_NOINLINE void transpose_few(Recoder recoder, const typename Recoder::From* source,
                                      typename Recoder::To* target, Rectangle area) {
@@ -70,7 +70,7 @@ LANEWISE_NOINLINE void transpose_few(Recoder recoder, const typename Recoder::Fr
   const std::size_t load_step = interleaves ? area.source_stride : width,
                     store_step = interleaves ? width : area.target_stride;
   for (std::size_t done = 0; done < length; done += width) {
-    const std::size_t at = std::min(done, length - width);  // The last vectors step back to stay whole.
+    const std::size_t at = std::min(done, length - width);  // The last vectors overlap earlier ones, to stay whole.
     const auto* const from = source + at * (interleaves ? 1 : few);
     auto* const to = target + at * (interleaves ? few : 1);
     Vector loaded[most_interleaved];
@@ -92,8 +92,9 @@ LANEWISE_NOINLINE void transpose_few(Recoder recoder, const typename Recoder::Fr
   }
 }
 
-// A rectangle that is narrower than a vector, such as five channels, moves whole vectors wherever their excess stays
-// inside it. Excess that is stored is overwritten by the next column, so that needs a target with no gaps.
+// Transposes a rectangle with a side shorter than a vector, such as five channels. It still moves whole vectors
+// wherever the extra lanes fall before the end of the rectangle. Extra lanes that are stored must be overwritten by the
+// next column, so storing them needs a target with no gaps.
 template <class Recoder>
 LANEWISE_NOINLINE void transpose_narrow(Recoder recoder, const typename Recoder::From* source,
                                         typename Recoder::To* target, Rectangle area) {
@@ -130,11 +131,11 @@ LANEWISE_NOINLINE void transpose_rows(Recoder recoder, const typename Recoder::F
                                       typename Recoder::To* target, Rectangle area) {
   constexpr std::size_t width = lane_count<typename Recoder::Arch>;
   if (area.rows < width || area.columns < width) return transpose_narrow(recoder, source, target, area);
-  // Long rows are read side by side, and are more than a processor follows by itself.
+  // Many long rows are read side by side, which is more streams than a processor prefetches by itself.
   const bool streams = area.source_stride * sizeof(*source) >= 2048 && area.columns > area.rows;
   for (std::size_t left = 0; left < area.columns; left += width) {
     for (std::size_t top = 0; top < area.rows; top += width) {
-      // The last square steps back to stay whole, and writes some elements twice.
+      // The last square overlaps the one before, to stay whole, so some elements are written twice.
       const std::size_t row = std::min(top, area.rows - width), column = std::min(left, area.columns - width);
       const auto* const from = source + row * area.source_stride + column;
       if (streams && left * sizeof(*source) % cache_line == 0) {
