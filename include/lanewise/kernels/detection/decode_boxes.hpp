@@ -18,7 +18,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // Boxes are widened to floats this many at a time.
 inline constexpr std::size_t box_block = 128;
 
-// The first four columns of some rows, as real values.
+// Reads the first four columns of `rows` of the table into `target`, as real values.
 template <class Arch>
 LANEWISE_NOINLINE void read_boxes(const AnyView& table, Interval rows, float* target) {
   const Shape& shape = table.stored.shape;
@@ -47,7 +47,7 @@ class BoxDecoder {
     for (std::size_t lane = 0; lane < F::size; ++lane) scales_[lane] = four[lane % 4];
   }
 
-  // At most box_block rows.
+  // Decodes `rows`, of which there are at most box_block, into four corner coordinates each.
   LANEWISE_NOINLINE void operator()(const AnyView& encodings, const AnyView& anchors, Interval rows,
                                     float* corners) const {
     float offsets[4 * box_block], priors[4 * box_block];

@@ -38,7 +38,7 @@ class Detector {
  private:
   std::size_t classes() const { return to_size(options_.num_classes); }
 
-  // Regular NMS counts how many more boxes each class may keep.
+  // The length of the `room` array, in which regular NMS counts how many more boxes each class may keep.
   std::size_t room_size(std::size_t anchors) const {
     return options_.use_regular_nms && anchors > 0 ? round_up(classes(), lane_count<Arch>) : 0;
   }
@@ -70,10 +70,11 @@ class Detector {
         });
   }
 
-  // Candidates of all classes are taken best first. That gives the same boxes as suppressing each class and merging,
-  // but can stop at max_detections. An anchor is queued with its best remaining class, at position (class + 1) *
-  // anchors + anchor. It starts at class -1, so which class has its best score is worked out only when that score's
-  // turn comes.
+  // Candidates of all classes are taken best first. That gives the same boxes as suppressing each class separately and
+  // merging, but can stop at max_detections. Each anchor is queued with its best remaining class, encoded in the
+  // position (class + 1) * anchors + anchor: with 100 anchors, class 2 of anchor 7 is 307. An anchor starts with its
+  // best score and class -1, so the class of that score is looked for only when the anchor reaches the head of the
+  // queue.
   void select_by_class(Search& search, const DetectionInputs& in, const DetectionOutputs& out) const {
     const std::size_t anchors = suppression_.anchors();
     auto* const room = reinterpret_cast<std::int32_t*>(search.spare);

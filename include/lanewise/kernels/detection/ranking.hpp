@@ -1,5 +1,6 @@
-// Orders scores without dequantising them. A score's rank is an integer that sorts as it does: the stored value itself,
-// or a float's magnitude bits with its sign.
+// Orders scores without dequantising them. A score's rank is an integer that sorts in the same order as the score. For
+// a quantised score it is the stored value, and for a float it is the magnitude's bits, negated if the float is
+// negative.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +35,7 @@ inline std::int32_t threshold_rank(const AnyInfo& scores, const float& threshold
   return low;
 }
 
-// Ranks as wide as the stored values.
+// Loads the ranks of a vector of scores, in lanes as wide as the stored values.
 template <class Arch, class T, class Count>
 LANEWISE_INLINE auto load_ranks(const T* scores, Count count) {
   if constexpr (std::integral<T>) {
@@ -57,7 +58,8 @@ LANEWISE_INLINE std::int32_t highest_lane(xsimd::batch<T, Arch> values) {
   return static_cast<T>(wide().first());
 }
 
-// A rank and a position in one integer. The greatest has the highest rank, and then the lowest position. 0 is none.
+// A rank and a position packed into one integer. The greatest candidate has the highest rank and, among equal ranks,
+// the lowest position. 0 means no candidate.
 using Candidate = std::uint64_t;
 
 inline Candidate candidate(std::int32_t rank, std::size_t position) {
@@ -72,7 +74,7 @@ struct ScoreColumns {
   std::size_t start(std::size_t row) const { return (row + 1) * stride - classes; }
 };
 
-// best[row] becomes a candidate of the row's highest rank and its number, or 0 if that rank is below the threshold.
+// Sets best[row] to candidate(the row's highest rank, row), or to 0 if that rank is below the threshold.
 template <class Arch, class T>
 LANEWISE_NOINLINE void rank_rows(const T* scores, ScoreColumns columns, Interval rows, std::int32_t threshold,
                                  Candidate* best) {
@@ -121,8 +123,8 @@ LANEWISE_NOINLINE RankedClass next_class(const T* row, std::size_t classes, Rank
   return {rank, -highest_lane(xsimd::select(best == I(rank), -where, I(no_rank)))};
 }
 
-// A tournament tree over one candidate for each anchor. Building it takes linear time and no branches, and only the
-// candidates that are looked at pay the logarithm of sorting.
+// A tournament tree over one candidate for each anchor. Building it takes linear time and no branches. Each candidate
+// that is taken then costs O(log anchors), so those that are never reached are never sorted.
 class CandidateQueue {
  public:
   static std::size_t bytes(std::size_t anchors) { return round_up(2 * anchors * sizeof(Candidate), cache_line); }
@@ -130,7 +132,7 @@ class CandidateQueue {
   CandidateQueue(std::byte* memory, std::size_t anchors)
       : nodes_(reinterpret_cast<Candidate*>(memory)), size_(anchors) {}
 
-  // To be filled before `build`.
+  // The candidate of each anchor, which the caller fills in before `build`.
   Candidate* leaves() const { return nodes_ + size_; }
 
   void build() {

@@ -29,7 +29,8 @@ class KeptBoxes {
 
   std::size_t size() const { return size_; }
 
-  // Keeps `box` unless it overlaps one of the same `label` too much. Labels are compared as bits.
+  // Keeps `box` and returns true, unless its IoU with a kept box of the same `label` is above the threshold. Labels are
+  // stored among the floats, but compared as integers.
   LANEWISE_NOINLINE bool keep(const float (&box)[4], std::int32_t label) {
     const F top(box[ymin]), left(box[xmin]), bottom(box[ymax]), right(box[xmax]), zero(0.0F);
     const F own_area = opaque((bottom - top) * (right - left));
@@ -100,8 +101,8 @@ class Suppression {
     return search;
   }
 
-  // Suppresses across all classes. Calls read(anchor, box) for each candidate, and found(number, anchor, box) for each
-  // kept.
+  // Suppresses across all classes. Calls read(anchor, box) to get each candidate's corners, and found(number, anchor,
+  // box) for each box that is kept.
   template <class Read, class Found>
   static void select(Search& search, std::size_t limit, Read read, Found found) {
     while (search.kept.size() < limit && search.queue.best() != 0) {
