@@ -31,7 +31,7 @@ class DirectArgReducePlan {
   }
 
  private:
-  // Finds the extreme, then the vector that holds it, then its lane.
+  // Finds the extreme value, then the vector that contains that value, and then the lane.
   std::size_t find_in_row(const T* row) const {
     const std::size_t length = axis_.extent;
     const T best =
@@ -53,7 +53,7 @@ class DirectArgReducePlan {
     return next(1);
   }
 
-  // To find the last of equals, rows are visited backwards.
+  // To find the last of several equal extremes, the rows are visited backwards.
   void find_in_columns(const T* source, std::int32_t* target, std::size_t columns) const {
     const auto row_at = [&](std::size_t step) { return last_ ? axis_.extent - 1 - step : step; };
     for_each_vector<lane_count<Arch>>(columns, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {

@@ -11,7 +11,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// By squaring. A negative exponent gives a fraction, and so 0, unless the base is 1 or -1.
+// Raises to a power by repeated squaring. A negative exponent gives a fraction, which is truncated to 0, unless the
+// base is 1 or -1.
 struct IntegerPower {
   template <class V>
   LANEWISE_INLINE static V of(V base, V exponent) {

@@ -13,7 +13,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Where Quotient's vector form is exact: dividends from -2^20 to before 2^20, and any divisor of 32 bits.
+// The lanes in which Quotient's vector form is exact: a dividend in [-2^20, 2^20), with any 32-bit divisor.
 template <class Arch>
 LANEWISE_INLINE IntMask<Arch> divides_in_floats(Ints<Arch> a, Ints<Arch> /*b*/) {
   return a >> 20 == a >> 31;
@@ -24,15 +24,16 @@ LANEWISE_INLINE IntMask<Arch> divides_in_floats(Halves<Arch> a, Halves<Arch> b) 
   return divides_in_floats(a.low, b.low) & a.fits_low() & b.fits_low();
 }
 
-// Rounds towards 0. Processors trap on a divisor of 0, and on the lowest value over -1.
+// a / b, rounded towards 0. Processors trap on a divisor of 0 and on the lowest value divided by -1, so those two
+// divisors are handled separately: the first gives 0, and the second a wrapping negation.
 struct Quotient {
   template <std::integral T>
   static T of(T a, T b) {
     return b == 0 ? 0 : b == -1 ? Minus::of(T{0}, a) : a / b;
   }
 
-  // (|a| + 1/2) / |b| has the same whole part, and is over 2^-22 of itself from any integer, so rounding cannot cross
-  // one.
+  // The quotient q = (|a| + 1/2) / |b| has the same whole part as |a| / |b|, and is more than q * 2^-22 away from any
+  // integer. So the rounding of the float division cannot change the whole part.
   template <class Arch>
   LANEWISE_INLINE static Ints<Arch> of(Ints<Arch> a, Ints<Arch> b) {
     const Floats<Arch> x = to_floats(a), y = to_floats(xsimd::select(b == 0, Ints<Arch>(0x7fffffff), b));
@@ -40,7 +41,7 @@ struct Quotient {
   }
 };
 
-// It has the sign of a.
+// The remainder of a / b that has the sign of a.
 struct Remainder {
   template <std::integral T>
   static T of(T a, T b) {
@@ -86,7 +87,7 @@ struct FloorQuotient {
   }
 };
 
-// It has the sign of b.
+// The remainder of a / b that has the sign of b.
 struct FloorRemainder {
   template <class T>
     requires is_scalar<T>
@@ -105,7 +106,8 @@ struct FloorRemainder {
   }
 };
 
-// As combine_pairs, for the functions above. From the first vector with a large integer, the row goes one by one.
+// As combine_pairs, for the functions above. From the first vector that fails divides_in_floats, the rest of the row is
+// computed an element at a time.
 template <class Function, class Arch, class T>
 LANEWISE_NOINLINE void divide_pairs(Run<T> a, Run<T> b, T* target, std::size_t length) {
   if constexpr (std::floating_point<T>) {

@@ -10,7 +10,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Rounding restores the sign of a zero, which xsimd drops on some instruction sets.
+// In floor, ceil and round, copysign restores the sign of a zero result, which xsimd drops on some instruction sets.
 template <UnaryKind Kind>
 struct ExactFunction {
   template <Doubles V>

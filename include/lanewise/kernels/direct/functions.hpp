@@ -13,7 +13,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// A Clamp for values of T. Integers keep to the whole numbers within it.
+// A Clamp for values of T. For integers the limits are rounded inwards, so [-1.5, 2.5] becomes [-1, 2].
 template <class T, class Arch>
 class DirectClamp {
  public:
@@ -47,7 +47,7 @@ class DirectClamp {
   bool open_;
 };
 
-// Functions of one element are written as functions of a pair, which get it twice.
+// A function of one element is written as a function of a pair, and is passed the same element twice.
 struct Negation {
   template <class V>
   LANEWISE_INLINE static V of(V x, V /*same*/) {

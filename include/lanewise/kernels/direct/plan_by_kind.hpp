@@ -22,7 +22,7 @@ struct NarrowedPlan {
   using Type = RealPlan<LanesFor<Arch, D>, HeldKinds<Kinds...>>;
 };
 
-// The plan for real values, with the kernels of these kinds alone.
+// The plan that computes in float lanes, compiled with only the kernels for `Kinds`.
 template <class D, class Arch, template <class...> class RealPlan, auto... Kinds>
 using PlanOfKinds = typename NarrowedPlan<D, Arch, RealPlan, Kinds...>::Type;
 

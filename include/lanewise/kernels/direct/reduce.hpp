@@ -119,7 +119,7 @@ class DirectReducePlan {
     }
   }
 
-  // The result, from the fold of all its terms.
+  // Turns the fold of all of an output's terms into that output.
   T finished(T total) const {
     if constexpr (Doubles<T>) {
       if (kind_ == ReduceKind::mean) return total / static_cast<double>(empty_ ? 0 : geometry_.terms());
