@@ -9,7 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `y` is x times a gate. As a product, a result of 0 becomes x * 0, which is NaN if x is infinite.
+// `y` is x times a gate. With `as_product`, a result of 0 is replaced by x * 0, which is NaN if x is infinite, just as
+// a separate multiplication would give.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> gated(Floats<Arch> x, Floats<Arch> y, Coefficients k) {
   const Floats<Arch> zero(0.0F);
@@ -23,7 +24,7 @@ LANEWISE_INLINE Floats<Arch> hard_swish(Floats<Arch> x) {
   return x * opaque(clamp(x + F(3.0F), F(0.0F), F(6.0F)) * F(1.0F / 6));
 }
 
-// x * sigmoid(z). With e = exp(-|z|), it is x / (1 + e) above 0, and e times that below.
+// x * sigmoid(z). With e = exp(-|z|), this is x / (1 + e) for z >= 0, and e * x / (1 + e) for z < 0.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> times_sigmoid(Floats<Arch> x, Floats<Arch> z) {
   using F = Floats<Arch>;
@@ -32,7 +33,7 @@ LANEWISE_INLINE Floats<Arch> times_sigmoid(Floats<Arch> x, Floats<Arch> z) {
   return xsimd::select(z < F(0.0F), or_sign(e.times(quotient), x), quotient);
 }
 
-// (1 + tanh(u)) / 2 = sigmoid(2 u). Below -11 the result rounds to 0.
+// Uses the identity (1 + tanh(u)) / 2 = sigmoid(2 u). For x below -11 the result rounds to 0.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> gelu_tanh(Floats<Arch> x) {
   x = xsimd::max(x, Floats<Arch>(-11.0F));
@@ -54,15 +55,16 @@ LANEWISE_INLINE Floats<Arch> softplus(Floats<Arch> x) {
   return xsimd::max(x, Floats<Arch>(0.0F)) + log_one_plus(exponential(minus_abs(x)).value());
 }
 
-// The clamp keeps infinity from dividing itself.
+// The clamp prevents infinity / infinity, which would be NaN.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> softsign(Floats<Arch> x) {
   x = clamp(x, Floats<Arch>(-1e30F), Floats<Arch>(1e30F));
   return divide(x, xsimd::abs(x) + Floats<Arch>(1.0F));
 }
 
-// x * sigmoid(-a * x). That is x / (1 + exp(a * x)), unless the exponential is near the ends of its range. Such lanes
-// take the longer way, where x stops at b or c once the result has vanished, so that infinity gives 0.
+// x * sigmoid(-a * x). This is computed as x / (1 + exp(a * x)), except in lanes where the exponential is near the ends
+// of its range. Those lanes use times_sigmoid, with x clamped to [b, c]. The result has already vanished at the limit,
+// so an infinite x on that side gives 0.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> silu(Floats<Arch> x, Coefficients k) {
   using F = Floats<Arch>;

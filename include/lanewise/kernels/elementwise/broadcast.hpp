@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Adjacent elements, or with a mask of 0, four vectors of one element that stand for any number.
+// An operand's elements. With the default mask they are adjacent. With a mask of 0 the operand is one repeated value:
+// `data` holds four vectors of that value, and `at` returns them for every i.
 template <class T>
 struct Run {
   const T* at(std::size_t i) const { return data + (i & mask); }
@@ -46,12 +47,14 @@ struct BroadcastGeometry {
     }
     columns = outer.take_innermost();
     rows = outer.take_innermost();
-    // A long row of one value needs no buffer, so its blocks may be long too.
+    // If an operand has one value for each long row, the row is not written out to the buffer. A block is then one row,
+    // or part of one, and may be longer than the buffer.
     bool constant = false;
     for (std::size_t k = 0; k < Inputs; ++k)
       constant |= columns.extent >= 128 && columns.strides[k] == 0 && rows.strides[k] != 0;
     const std::size_t fit = constant ? 1 : std::max<std::size_t>(block / std::max<std::size_t>(columns.extent, 1), 1);
-    row_chunks = {rows.extent, fit < 64 ? fit : fit / 64 * 64};  // Whole vectors, where that costs little.
+    // A multiple of 64 rows fills whole vectors, and is used when at least 64 rows fit.
+    row_chunks = {rows.extent, fit < 64 ? fit : fit / 64 * 64};
     column_chunks = {columns.extent, fit == 1 ? 8 * block : block};
   }
 
@@ -85,7 +88,7 @@ struct BroadcastGeometry {
   }
 };
 
-// One operand's share of each block, as adjacent elements.
+// Presents the elements that one operand contributes to each block as a Run.
 template <class T, class Arch>
 class BroadcastOperand {
   static constexpr std::size_t width = std::max<std::size_t>(sizeof(Floats<Arch>) / sizeof(T), 1);
@@ -111,7 +114,7 @@ class BroadcastOperand {
     expanded_ = source;
     length_ = length;
     if (column_stride_ == 0) {
-      // Each row runs on to the end of a vector, and the next overwrites the excess.
+      // Each row is filled up to the end of a vector, and the next row overwrites the excess.
       const std::size_t padded = round_up(columns, width), stride = row_stride_;
       for (std::size_t row = 0; row < rows; ++row)
         fill_row<Arch>(source[row * stride], buffer_ + row * columns, padded);

@@ -58,8 +58,8 @@ LANEWISE_INLINE Ints<Arch> cast_lanes(Halves<Arch> x) {
   return cast_lanes<To>(std::same_as<To, bool> ? x.low | x.high : x.low);
 }
 
-// Few instruction sets convert between floats and 64 bits, so these two go one by one from the first vector that holds
-// a value past 32 bits.
+// Few instruction sets convert between floats and 64-bit integers. So the next two functions convert through 32 bits,
+// and go an element at a time from the first vector that has a value too large for that.
 template <class Arch>
 void cast_to_floats(const std::int64_t* source, float* target, std::size_t length) {
   std::size_t i = 0;
@@ -82,7 +82,7 @@ void cast_from_floats(const float* source, std::int64_t* target, std::size_t len
   for (; i < length; ++i) target[i] = saturating_cast<std::int64_t>(source[i]);
 }
 
-// One of the two types is double.
+// Converts one value, where either From or To is double.
 template <class To, class From>
 LANEWISE_INLINE StoredAs<To> cast_value(From value) {
   if constexpr (std::same_as<To, bool>) return magnitude_bits(value) != 0 ? 1 : 0;
@@ -90,8 +90,8 @@ LANEWISE_INLINE StoredAs<To> cast_value(From value) {
   else return static_cast<To>(value);
 }
 
-// A vector of doubles has fewer lanes than the other side's, if there is one at all. So this converts blocks of a fixed
-// length, which the compiler vectorises with whatever instructions there are.
+// A vector of doubles, if the instruction set has one, has fewer lanes than a vector of the other type. So this
+// converts blocks of a fixed length in plain loops, which the compiler vectorises with whatever instructions there are.
 template <class From, class To, class Arch>
 void cast_doubles(const From* source, StoredAs<To>* target, std::size_t length) {
   constexpr std::size_t width = lane_count<Arch>;

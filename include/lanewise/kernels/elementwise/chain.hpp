@@ -20,7 +20,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Calls visit(run, done, length) with what an operand that repeats holds for each piece of `part` of the result.
+// Cuts `part` of the result into pieces, for an operand that repeats. Calls visit(run, done, length) for each piece,
+// where `run` has the operand's values and `done` is the piece's offset from part.first.
 template <class Arch, class T>
 LANEWISE_NOINLINE void for_each_repeat(const T* operand, const Repetition& repetition, Interval part,
                                        Callback<Run<T>, std::size_t, std::size_t> visit) {
@@ -61,7 +62,7 @@ class ChainKernel {
   static constexpr bool floats = std::same_as<T, float>;
 
  public:
-  // The steps end in the first output.
+  // The last step writes to the first output of `tensors`.
   template <auto... Kinds>
   ChainKernel(const Signature& tensors, std::span<const ChainStep> steps, HeldKinds<Kinds...> /*held*/)
       : ChainKernel(tensors, steps, function_of<HeldKinds<Kinds...>>,
@@ -71,8 +72,8 @@ class ChainKernel {
 
   std::size_t size() const { return stages_.size(); }
 
-  // Takes `part` of `source` to the same part of the output. Only the last step writes there, so the output may be the
-  // source or an operand.
+  // Runs every step on `part` of `source`, into the same part of the output. Only the last step writes to the output,
+  // so the output may share memory with the source or an operand.
   LANEWISE_NOINLINE void run(const Buffers& buffers, const T* source, Interval part) const {
     constexpr std::size_t block = 8192 / sizeof(T);
     alignas(cache_line) T between[block];
@@ -88,7 +89,7 @@ class ChainKernel {
     }
   }
 
-  // In place, on a block that a layer has just written.
+  // Runs the steps in place, on a block of the output that a layer has just written.
   void finish(const Buffers& buffers, const OutputBlock& block) const {
     const T* const output = buffers.output<T>();
     const bool joined = block.columns == block.pitch;
@@ -107,7 +108,7 @@ class ChainKernel {
     bool reversed;
   };
 
-  // It has one or the other.
+  // Exactly one of the two members is set.
   struct Stage {
     std::optional<Function> function;
     std::optional<Arithmetic> arithmetic;

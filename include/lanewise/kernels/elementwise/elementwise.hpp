@@ -33,7 +33,7 @@ LANEWISE_INLINE F combine_values(F a, F b) {
   if constexpr (Kind == K::add) return Integers ? opaque(a) + opaque(b) : a + b;
   else if constexpr (Kind == K::subtract) return Integers ? opaque(a) - opaque(b) : a - b;
   else if constexpr (Kind == K::multiply) return a * b;
-  // Any divisor will do for 0, and 1 keeps 0 / 0 from being NaN.
+  // For quantised operands, a dividend of 0 is divided by 1 instead of b, so that 0 / 0 gives 0 and not NaN.
   else if constexpr (Kind == K::divide)
     return detail::divide(a, Integers ? xsimd::select(a == F(0.0F), F(1.0F), b) : b);
   else if constexpr (Kind == K::minimum) return Integers ? xsimd::min(a, b) : minimum(a, b);
@@ -61,9 +61,11 @@ LANEWISE_NOINLINE void combine_rows(const BinaryLanes<Lanes>& shared, Run<T> a, 
       });
 }
 
-// A sum, a difference or a product of quantised values is (p * a + q) * b + r * a + s in stored values.
+// With a and b as stored values, the stored result of a quantised sum, difference or product has the form
+// (p * a + q) * b + r * a + s.
 struct BilinearForm {
-  // Nothing for other functions, or if the terms are so large that floats would lose a part of a step in cancelling.
+  // Returns nullopt for other functions, or if the terms are so large that their float rounding would be a noticeable
+  // part of an output step once they cancel.
   static std::optional<BilinearForm> of(const ElementwiseOptions& options, Affine a, Affine b, Affine output) {
     using enum ElementwiseKind;
     if (options.kind != add && options.kind != subtract && options.kind != multiply) return std::nullopt;

@@ -55,7 +55,7 @@ class TablePlan {
   ByteTable<Arch> table_;
 };
 
-// Other dtypes go through a row function, as floats.
+// Dtypes other than quantised bytes are converted to floats and go through a row function.
 template <class Spec, class Lanes, class Held>
 class RowFunctionPlan {
   using Arch = typename Lanes::Arch;

@@ -11,8 +11,9 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The value if a float holds it, and otherwise whichever of the two floats around it has a last bit of 1. That bit
-// records that something was cut off, so rounding the float to 16 bits gives what rounding the value itself would.
+// Returns the value if it is exactly a float, and otherwise whichever of the two floats around it has a last bit of 1.
+// That bit records that something was cut off, so rounding the float to 16 bits gives the same result as rounding the
+// value itself.
 inline float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
   const std::uint64_t wanted = magnitude_bits(value), found = magnitude_bits(static_cast<double>(nearest));
@@ -20,7 +21,7 @@ inline float round_to_odd(double value) {
   return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - (found > wanted ? 1U : 0U)) | 1U);
 }
 
-// The same for an integer. One that may be too long for a double is first rounded to an odd multiple of 2^11.
+// The same for an integer. An integer that a double may not hold exactly is first rounded to an odd multiple of 2^11.
 template <std::integral T>
 float round_to_odd(T value) {
   constexpr std::int64_t exact = std::int64_t{1} << 53, unit = 1 << 11;
@@ -29,8 +30,8 @@ float round_to_odd(T value) {
   return round_to_odd(static_cast<double>(wide));
 }
 
-// To the nearest, with ties to even. Adding just under half a step, and the last bit that is kept, carries into the
-// kept bits exactly when the value rounds up.
+// Rounds to the nearest, with ties to even. The code adds just under half a step, plus the lowest bit that is kept.
+// That sum carries into the kept bits exactly when the value should round up.
 template <Precision P, class Arch>
 LANEWISE_INLINE Floats<Arch> round_to_half(Floats<Arch> x) {
   using I = Ints<Arch>;
@@ -40,7 +41,8 @@ LANEWISE_INLINE Floats<Arch> round_to_half(Floats<Arch> x) {
   const I magnitude = xsimd::min(bits_of_abs(x), infinity);
   I rounded = (magnitude + I((1 << (dropped - 1)) - 1) + (magnitude >> dropped & I(1))) & I(-(1 << dropped));
   if constexpr (P == Precision::float16) {
-    // Below 2^-14 the step stays at 2^-24, which is also the step of floats from 0.5 to 1.
+    // Below 2^-14, float16 values are a constant 2^-24 apart. So are floats from 0.5 to 1, so adding 0.5 and
+    // subtracting it again does the rounding.
     const Floats<Arch> half(0.5F), subnormal = opaque(xsimd::bitwise_cast<float>(magnitude) + half) - half;
     rounded = xsimd::select(magnitude < bits_of(0x1p-14F), xsimd::bitwise_cast<std::int32_t>(subnormal), rounded);
     rounded = xsimd::select(rounded > bits_of(65504.0F), infinity, rounded);

@@ -10,7 +10,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 class MapPlan {
  public:
-  // Maps the elements `part`.
+  // Converts the elements in `part` of the input to the same elements of the output.
   using Kernel = void (*)(const Buffers&, Interval part);
 
   MapPlan(const char* name, const Signature& tensors, Kernel kernel)

@@ -43,7 +43,7 @@ using Plus = Wrapping<std::plus<>>;
 using Minus = Wrapping<std::minus<>>;
 using Times = Wrapping<std::multiplies<>>;
 
-// NaN if either is.
+// The greater or the lesser of a and b, or NaN if either is NaN.
 template <bool Highest>
 struct Extreme {
   template <class V>

@@ -1,4 +1,4 @@
-// Quantising with scales and zero points that are data, so that they may be any numbers.
+// Quantising with scales and zero points that are read from tensors at run time, and so may have any values.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Each of these has `run`, for elements that share a scale and a zero point, and `each`, for elements with their own.
+// QuantiseRows and DequantiseRows both have `run`, for elements that share one scale and zero point, and `each`, for
+// elements that have their own.
 template <class T, class Arch>
 struct QuantiseRows {
   using From = float;
@@ -39,7 +40,7 @@ struct QuantiseRows {
   }
 };
 
-// The difference is taken in floats, where it is exact for bytes and cannot wrap for I32.
+// The zero point is subtracted in floats, where the difference is exact for bytes and cannot wrap for I32.
 template <class T, class Arch>
 struct DequantiseRows {
   using From = T;
@@ -81,7 +82,7 @@ void convert_along_axis(const typename Rows::From* source, typename Rows::To* ta
   }
 }
 
-// The least and the greatest of some floats and 0.
+// The range of some floats, widened if necessary to include 0.
 struct RangeWithZero {
   float min = 0, max = 0;
 };
@@ -104,7 +105,8 @@ LANEWISE_NOINLINE RangeWithZero range_with_zero(const float* source, std::size_t
   return {fold_lanes(lesser(least[0], least[1]), lesser).get(0), fold_lanes(greater(most[0], most[1]), greater).get(0)};
 }
 
-// ONNX's recipe for bytes, in float32 throughout. `lowest` is the least stored value.
+// The scale and zero point for bytes, as ONNX's DynamicQuantizeLinear computes them, in float32 throughout. `lowest` is
+// the least stored value.
 inline Affine dynamic_affine(RangeWithZero range, int lowest) {
   if (range.min == range.max) return {1, lowest};
   const float scale = exact_quotient(range.max - range.min, 255);

@@ -11,7 +11,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // The numbers in a function's formula.
 struct Coefficients {
   float a = 0, b = 0, c = 0;
-  bool as_product = false;  // The activation's option of that name.
+  bool as_product = false;  // A copy of ActivationOptions::as_product.
 };
 
 template <class Arch>
@@ -42,7 +42,7 @@ class RowFunction {
  private:
   using Kernel = void (*)(const float*, float*, std::size_t, const Coefficients&);
 
-  // It takes whole vectors only, so that the function's body is compiled once.
+  // `length` must be a whole number of vectors, so that the formula is not compiled a second time for a tail.
   template <class Formula, auto Kind>
   static void map_vectors(const float* source, float* target, std::size_t length, const Coefficients& shared) {
     const Coefficients coefficients = shared;  // A copy cannot alias the target, so it may stay in registers.

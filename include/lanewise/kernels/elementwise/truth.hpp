@@ -14,7 +14,8 @@ LANEWISE_INLINE Ints<Arch> ones_where(xsimd::batch_bool<T, Arch> mask) {
   return xsimd::select(xsimd::batch_bool_cast<std::int32_t>(mask), Ints<Arch>(1), Ints<Arch>(0));
 }
 
-// Stores make(start, offset, count) for the vector at each start + offset. An offset is less than four vectors.
+// Fills `target` a vector at a time. make(start, offset, count) gives the vector at element start + offset, where
+// `start` begins a group of up to four vectors and `offset` is the vector's place in that group, in elements.
 template <class Arch, class Make>
 LANEWISE_INLINE void generate_truths(std::uint8_t* target, std::size_t length, Make make) {
   for_each_group<lane_count<Arch>, 4>(length, [&](std::size_t i, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
