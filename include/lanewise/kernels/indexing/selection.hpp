@@ -12,12 +12,15 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// A negative index counts from the end. The result is at least `extent` if the index is out of range.
+// The position that `index` names along an axis, where a negative index counts from the end. The result is at least
+// `extent` if the index is out of range.
 constexpr std::uint64_t position_of(std::int64_t index, std::size_t extent) {
   return static_cast<std::uint64_t>(index) + (extent & static_cast<std::uint64_t>(index >> 63));
 }
 
-// Loops give each slice a base in the tensor and a place among the indices, where its coordinates lie side by side.
+// A nest of loops runs over the slices. For each slice it gives a base offset in the tensor, and an offset in the
+// indices, where the slice's coordinates lie side by side. The slice starts at the base plus each coordinate times the
+// stride of its axis.
 class Selection {
   using Nest = LoopNest<2>;
   static constexpr std::size_t in_tensor = 0, in_indices = 1;
@@ -58,8 +61,8 @@ class Selection {
   std::size_t slice_bytes() const { return slice_bytes_; }
   std::size_t slices() const { return slice_bytes_ == 0 ? 0 : outer_.iterations() * inner_.extent; }
 
-  // Calls visit(slices, offsets) for blocks of `slices`, in order, with the offset of each in bytes. Returns whether
-  // none was missing.
+  // Calls visit(block, offsets) for consecutive blocks of `slices`, with each slice's offset in the tensor in bytes.
+  // Returns false if any offset was `missing`.
   LANEWISE_NOINLINE bool locate(const void* indices, Interval slices,
                                 Callback<Interval, const std::size_t*> visit) const {
     if (slices.size() == 0) return true;
@@ -100,7 +103,7 @@ class Selection {
     const std::size_t count = columns.size(), step = inner_.strides[in_tensor] * element_size_;
     const std::size_t base = cursor[in_tensor] * element_size_ + columns.first * step;
     const std::size_t pitch = inner_.strides[in_indices];
-    // Most lists of indices have one coordinate, which is in range.
+    // A fast path for the usual case: each slice has one coordinate, and all are in range.
     if (indexed_.size() == 1) {
       const std::size_t extent = shape_[indexed_.first], stride = strides_[indexed_.first] * element_size_;
       const I* const index = indices + cursor[in_indices] + columns.first * pitch;
@@ -113,7 +116,7 @@ class Selection {
       if (i == count) return true;
     }
     bool found = true;
-    // Moves each slice along an axis, from start(i).
+    // Sets offsets[i] to start(i) plus the distance that slice i's coordinate for `axis` stands for.
     const auto apply = [&](std::size_t axis, auto start) {
       const std::size_t extent = shape_[axis], stride = strides_[axis] * element_size_;
       const I* const row = indices + cursor[in_indices] + columns.first * pitch + (axis - indexed_.first);

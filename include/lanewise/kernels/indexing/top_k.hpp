@@ -1,4 +1,5 @@
-// The k best elements of a line. A heap holds the best so far, and vectors that have none better are skipped.
+// The k best elements of a line. A heap holds the best so far, and a vector is skipped if none of its elements beats
+// the worst in the heap.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +25,7 @@ struct Contender {
   std::size_t index;
 };
 
-// Contenders must come in the order of their indices. There is room for at least one.
+// The best contenders so far. They must be offered in rising order of index, and `room` must not be empty.
 class Leaders {
  public:
   explicit Leaders(std::span<Contender> room) : heap_(room) {}
@@ -53,7 +54,7 @@ class Leaders {
   std::size_t size_ = 0;
 };
 
-// Integers in the order of the elements. The zeros are equal, and NaN is above all else.
+// Loads integer keys that sort in the same order as the elements. -0 and +0 have the same key, and NaN has the highest.
 template <class Arch, class T>
 LANEWISE_INLINE Ints<Arch> order_keys(const T* source) {
   if constexpr (std::same_as<T, float>) {
