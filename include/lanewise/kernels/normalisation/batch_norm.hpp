@@ -8,7 +8,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `mean` and `gain` are for the input's exact values, which count in steps.
+// `mean` and `gain` apply to the values that load_exact gives, which are in steps of the input's scale.
 struct NormTerms {
   const float *mean, *gain, *offset;
 };
@@ -18,7 +18,8 @@ LANEWISE_INLINE F normalised(Source<Lanes> source, std::size_t i, Count count, F
   return multiply_add(opaque(to_floats(source.load_exact(i, count)) - mean), gain, offset);
 }
 
-// Elements whose terms repeat every `period`. The terms are padded to whole vectors.
+// Normalises `elements`, where the terms repeat every `period` elements. The arrays of terms are padded to whole
+// vectors.
 template <class Lanes, class Clamped>
 LANEWISE_NOINLINE void normalise_interleaved(Source<Lanes> source, Target<Clamped> target, Interval elements,
                                              std::size_t period, NormTerms terms) {
@@ -32,7 +33,7 @@ LANEWISE_NOINLINE void normalise_interleaved(Source<Lanes> source, Target<Clampe
   }
 }
 
-// Planes of `area` elements, each with the terms of one channel.
+// Normalises `planes` of `area` elements each. A whole plane uses the terms of one channel.
 template <class Lanes, class Clamped>
 LANEWISE_NOINLINE void normalise_planes(Source<Lanes> source, Target<Clamped> target, Interval planes, std::size_t area,
                                         std::size_t channels, NormTerms terms) {

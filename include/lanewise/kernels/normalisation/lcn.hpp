@@ -15,7 +15,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// For each position on one axis, Gaussian weights that sum to 1 over the taps inside it. Those outside are 0.
+// For each position on one axis, Gaussian weights that sum to 1 over the taps that fall inside the axis. Taps that fall
+// outside have a weight of 0.
 struct GaussianTaps {
   GaussianTaps(std::size_t length, std::size_t reach, float sigma, std::pmr::memory_resource* memory)
       : extent(length),
@@ -54,8 +55,8 @@ class ContrastNormaliser {
                      std::pmr::memory_resource* memory)
       : down_(rows, radius, sigma, memory), across_(columns, radius, sigma, memory), threshold_(threshold) {}
 
-  // Scratch holds a margin, two working planes and then the data. Each plane ends in a margin that sideways taps may
-  // read. An odd number of cache lines keeps the planes out of each other's cache sets.
+  // Scratch holds a margin, two working planes and then the data planes. Each plane ends in a margin that horizontal
+  // taps may read. Planes are an odd number of cache lines apart, which keeps them out of each other's cache sets.
   std::size_t pixels() const { return down_.extent * across_.extent; }
   std::size_t pitch() const { return round_up(pixels() + across_.radius + line, line) | line; }
   std::size_t scratch_floats(std::size_t planes) const { return lead() + saturating_product(2 + planes, pitch()); }
@@ -72,12 +73,13 @@ class ContrastNormaliser {
     const auto each_pixel = [size](auto body) LANEWISE_INLINE_LAMBDA {
       for (std::size_t i = 0; i < size; i += width) body(i);
     };
-    // Taps of weight 0 must not meet NaN, whether left in the workspace or in another channel.
+    // Taps of weight 0 read the margins, and 0 * NaN is NaN. So the margins are cleared of whatever the workspace or
+    // another channel has left there.
     std::fill_n(scratch, lead() + stride, 0.0F);
     for (float* const plane : {blurred, base - stride}) std::fill(plane + size, plane + stride, 0.0F);
     for (std::size_t c = 0; c < channels; ++c) std::fill(base + c * stride + size, base + (c + 1) * stride, 0.0F);
 
-    // The local mean, less the first channel.
+    // Compute the local mean minus the first channel, in `map`.
     each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
       const F origin = at(base + i);
       detail::store(map + i, share * long_sum<Arch>(channels, [&](std::size_t c) LANEWISE_INLINE_LAMBDA {
@@ -88,7 +90,7 @@ class ContrastNormaliser {
       return at(from + centre + away) + opaque(at(base + centre + away) - at(base + centre));
     });
 
-    // Subtract it, and gather the mean square.
+    // Subtract the local mean from each channel, and put the mean square over the channels in `blurred`.
     each_pixel([&](std::size_t i) LANEWISE_INLINE_LAMBDA {
       const F origin = at(base + i), mean = at(map + i);
       detail::store(blurred + i, long_sum<Arch>(channels, [&](std::size_t c) LANEWISE_INLINE_LAMBDA {
@@ -120,7 +122,8 @@ class ContrastNormaliser {
   LANEWISE_INLINE static F at(const float* source) { return load<Arch>(source); }
   std::size_t lead() const { return round_up(across_.radius, line); }
 
-  // Along rows into `spare`, then along columns and back. A tap multiplies its weight by term(plane, centre, away).
+  // Blurs `plane` along its rows into `spare`, and then along the columns back into `plane`. Each tap multiplies its
+  // weight by term(source, centre, away), where `away` is the tap's offset from element `centre`.
   template <class Term>
   LANEWISE_NOINLINE void blur(float* plane, float* spare, Term term) const {
     weigh(

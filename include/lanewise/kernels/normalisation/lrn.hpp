@@ -17,16 +17,18 @@ struct LrnGeometry {
   Planes planes;
   std::size_t vertical_radius, horizontal_radius;
   float k;
-  double alpha;  // It may have been divided by the size of the window.
+  double alpha;  // The operator's alpha, which may have been divided by the size of the window.
   float beta;
 
   std::size_t row_length() const { return planes.width * planes.depth; }
   std::size_t margin() const { return horizontal_radius * planes.depth; }
-  // With no neighbours to the side, long rows go in strips, so that those above and below stay in the nearest cache.
+  // If the window has no horizontal neighbours, long rows are cut into strips, so that the rows above and below stay in
+  // the L1 cache.
   Chunks strips() const {
     return {row_length(), margin() == 0 && row_length() > 1024 ? 768 : std::max<std::size_t>(row_length(), 1)};
   }
-  // A row of sums and the zeros after it, which are also the zeros before the next.
+  // The distance between rows of sums in scratch. Each row is followed by zeros, which pad both its right side and the
+  // next row's left side.
   std::size_t pitch() const { return round_up(strips().chunk + margin(), cache_line / sizeof(float)); }
   // Short rows go in batches, since reading a row's sums straight after writing them would stall.
   std::size_t batch_rows() const { return std::max<std::size_t>(1024 / std::max<std::size_t>(pitch(), 1), 1); }
@@ -39,8 +41,9 @@ struct LrnGeometry {
   }
 };
 
-// Makes each x into x / t^(Quarters / 4), for 2 or 3 quarters and a normal t. An estimate u of t^(-1/2) or t^(-1/4) is
-// corrected by the series of (1 - e)^-beta. The vectors are interleaved to hide the latency of each operation.
+// Divides each x by t^beta, where beta = Quarters / 4, Quarters is 2 or 3, and t is a normal float. An estimate u of
+// t^(-1/2) or t^(-1/4) has the residual e = 1 - t * u^2 or 1 - t * u^4, and the result is corrected by the series of
+// (1 - e)^-beta. The vectors are interleaved to hide the latency of each operation.
 template <int Quarters, class F, std::size_t Vectors>
 LANEWISE_INLINE void over_root(F (&x)[Vectors], F (&t)[Vectors]) {
   constexpr float beta = Quarters / 4.0F;
@@ -71,7 +74,8 @@ template <class Arch>
 LANEWISE_NOINLINE Floats<Arch> over_power(Floats<Arch> x, Floats<Arch> k, Floats<Arch> term, float beta) noexcept {
   using F = Floats<Arch>;
   const F t = opaque(k + term);
-  // Near 1, a large beta magnifies the rounding of that sum, so what it lost is added to the logarithm.
+  // When t is near 1, a large beta magnifies the rounding of k + term. So the part that the rounding lost is added back
+  // to the logarithm.
   const F lost = xsimd::select(xsimd::abs(t - F(1.0F)) < F(0.5F), opaque(term - opaque(t - k)), F(0.0F));
   return divide(x, bounded_exp(F(beta) * multiply_add(lost, F(2.0F) - xsimd::min(t, F(2.0F)), logarithm(t))));
 }

@@ -1,7 +1,8 @@
 // The statistics that a norm takes from a set of elements, and the map that it then applies to them.
 //
-// One pass sums d and d^2, where d = x * gain - pivot. It starts with d = x, which suits most data. If the mean
-// dwarfs the deviation, or the squares leave the range of floats, the set is measured again in a better frame.
+// One pass sums d and d^2, where d = x * gain - pivot. The gain and the pivot are called the frame. The first pass uses
+// d = x, which suits most data. If the mean dwarfs the deviation, or the squares leave the range of floats, the set is
+// measured again with a better frame.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +31,7 @@ struct NormMap {
   float factor, shift;
 };
 
-// Moments in lanes, of few enough terms that floats do not drift.
+// Moments in float lanes. Callers add few enough terms that the rounding errors stay small.
 template <class Arch>
 struct LaneMoments {
   Floats<Arch> sum{0.0F}, squares{0.0F};
@@ -45,13 +46,14 @@ enum class NormKind : std::uint8_t { standard, rms, l2, l1 };
 
 class NormStatistic {
  public:
-  // To find the range, to find the mean roughly and then closely, and to use it.
+  // At most four passes measure a set: to find its range, to find its mean roughly, to correct that mean, and to take
+  // the moments about the corrected mean.
   static constexpr int most_passes = 4;
 
   NormStatistic(NormKind kind, std::size_t count, float epsilon)
       : kind_(kind), share_(1 / static_cast<double>(std::max<std::size_t>(count, 1))), epsilon_(epsilon) {}
 
-  // The same statistic, for values that count in steps of this real size.
+  // The same statistic for inputs that are measured in steps, where one step has the real size `step`.
   NormStatistic in_steps(double step) const {
     NormStatistic scaled = *this;
     scaled.epsilon_ /= kind_ >= NormKind::l2 ? step : step * step;
@@ -65,19 +67,20 @@ class NormStatistic {
   // The bits of d that count towards Moments::sum.
   std::int32_t summed_bits() const { return kind_ == NormKind::l1 ? ~sign_bit : -1; }
 
-  // Returns whether it has changed the frame, because these moments are too imprecise.
+  // If `moments` are too imprecise to use, changes `frame` and returns true. The set must then be measured again.
   LANEWISE_INLINE bool refine(NormFrame& frame, Moments moments) const {
     const double mean = moments.sum * share_, mean_square = moments.squares * share_;
     if (frame.gain == 1 && frame.pivot == 0) {
-      // Under -ffast-math, Clang takes a computed float to be finite, but it cannot know that its bits are this small.
+      // The test is on the bits, so that it also catches infinity under -ffast-math. Clang then assumes that a computed
+      // float is finite, but cannot assume that its bits are below those of 2^120.
       const bool large = magnitude_bits(static_cast<float>(moments.squares)) > magnitude_bits(0x1p120F);
       if (large || mean_square + (kind_ >= NormKind::l2 ? epsilon_ * epsilon_ : epsilon_) < 0x1p-70) {
         frame.gain = large ? 0x1p-80F : 0x1p80F;
         return true;
       }
     }
-    // The variance is mean_square - mean^2, which may lose two bits. Epsilon plays no part here, so that a set of one
-    // value gives exactly 0.
+    // The variance is mean_square - mean^2. That subtraction is allowed to cancel two bits; beyond that, the pivot
+    // moves to the mean. Epsilon is left out of the test, so that a set of equal values gives exactly 0.
     if (kind_ != NormKind::standard || !(mean * mean > 0.75 * mean_square)) return false;
     const float old = frame.pivot;
     frame.pivot = static_cast<float>(static_cast<double>(old) + mean);
@@ -96,7 +99,7 @@ class NormStatistic {
     return {frame, to_finite_float(factor), static_cast<float>(-mean * factor)};
   }
 
-  // `map` for a set in each lane, measured with d = x. The factor is 0 for those that may need `refine`.
+  // As `map`, for one set in each lane, measured with d = x. A factor of 0 marks a set that may need `refine`.
   template <class Arch>
   LANEWISE_INLINE void map_each(LaneMoments<Arch> moments, float* factors, float* shifts) const {
     using F = Floats<Arch>;
@@ -106,7 +109,8 @@ class NormStatistic {
     F divisor = moments.sum;
     if (kind_ != NormKind::l1) divisor = square_root(kind_ == NormKind::l2 ? moments.squares : square - mean * mean);
     const F factor = divide(F(1.0F), kind_ >= NormKind::l2 ? xsimd::max(divisor, epsilon) : divisor);
-    const Ints<Arch> size = bits_of(square);  // Bits order as floats do, and show infinity under -ffast-math too.
+    // The bits sort as the floats do, and still show infinity under -ffast-math.
+    const Ints<Arch> size = bits_of(square);
     const auto in_range = (size > bits_of(F(0x1p-70F))) & (size < bits_of(F(0x1p100F)));
     const auto precise = xsimd::batch_bool_cast<float>(in_range) & (mean * mean <= mean_square * F(0.75F));
     detail::store(factors, xsimd::select(precise, factor, zero));

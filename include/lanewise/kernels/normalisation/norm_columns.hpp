@@ -13,7 +13,9 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The groups in a unit of work, which fill whole cache lines where few will do, and the most in one strip.
+// How the groups are divided up. `unit` cuts them into units of work: with under 16 channels in a group, a unit has
+// enough groups to fill whole cache lines, and otherwise it has one. A strip is up to `most_groups` adjacent groups
+// that are normalised together.
 struct NormStrips {
   explicit NormStrips(const NormProblem& problem)
       : unit{problem.groups, problem.channels < 16 ? 16 / std::gcd(problem.channels, std::size_t{16}) : 1},
@@ -76,7 +78,7 @@ class ColumnNorm {
     }
   }
 
-  // Adds to a vector of Kahan sums, whose excesses are in the next array.
+  // Adds `part` to a vector of Kahan sums. Their compensation terms are in the next scratch array, at sums + pitch.
   LANEWISE_INLINE void accumulate(float* sums, F part) const {
     LongSum<F> total{load<Arch>(sums), load<Arch>(sums + strips_.pitch)};
     total.add(part);
@@ -133,7 +135,7 @@ class ColumnNorm {
     return changed;
   }
 
-  // Each column's factor and shift take the places of its two sums.
+  // Overwrites each column's entry in `sums_` with its factor, and its entry in `squares_` with its shift.
   void find_maps(std::size_t channel) {
     for (std::size_t first = 0; first < columns_; first += problem_.channels) {
       const NormMap map = problem_.statistic.map({gains_[first], pivots_[first]}, moments_of_group(first));
@@ -166,7 +168,7 @@ class ColumnNorm {
   NormStrips strips_;
   FloatTiles& tiles_;
   float *gains_, *pivots_, *sums_, *squares_;
-  std::size_t offset_ = 0, columns_ = 0;  // Of the strip.
+  std::size_t offset_ = 0, columns_ = 0;  // The current strip's first element, and its number of columns.
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -20,7 +20,7 @@ struct NormProblem {
   const float *scale = nullptr, *bias = nullptr;
 };
 
-// The values that a plan keeps: a scale and a bias for each channel, if either is given.
+// The number of weights that a plan keeps: a scale and a bias for each channel, if either is given.
 inline std::size_t norm_weight_count(const ChannelValues& scale, const ChannelValues& bias) {
   const auto count = [](const ChannelValues& values) { return values.present() ? values.stored.shape.elements() : 0; };
   return 2 * std::max(count(scale), count(bias));

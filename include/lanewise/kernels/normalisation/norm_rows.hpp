@@ -39,7 +39,8 @@ class RowNorm {
   // Lane k is the sum of the lanes of parts[k]. It is out of line because its shuffles are slow to compile.
   LANEWISE_NOINLINE static F sum_each(F (&parts)[width]) { return fold_each<Sum>(parts); }
 
-  // Sets that share their weights and fit in one tile. Each takes only a lane of the folds, the root and the quotient.
+  // Normalises up to `width` sets that share their weights and together fit in one tile. Each set takes one lane, so
+  // the sums across lanes, the square root and the division are done once for all the sets.
   LANEWISE_NOINLINE static void run_short(const NormProblem& problem, FloatTiles& tiles, std::size_t offset,
                                           std::size_t sets) {
     const std::size_t length = problem.channels * problem.positions;
@@ -80,7 +81,7 @@ class RowNorm {
     }
   }
 
-  // For any set, however long and whatever its values.
+  // Measures one set and returns its map. Unlike run_short, this handles any length and any values.
   LANEWISE_NOINLINE static NormMap find_map(const NormStatistic& statistic, FloatTiles& tiles, std::size_t offset,
                                             std::size_t length) {
     NormFrame frame;
@@ -133,7 +134,8 @@ class RowNorm {
     }
   }
 
-  // With a scale and a bias for each element, unless they are null. It fetches later input and output meanwhile.
+  // Applies `map` to a row, and then a scale and a bias for each element unless those are null. It also prefetches
+  // later input and output.
   template <bool Framed>
   LANEWISE_INLINE static void write_row(const float* source, float* target, std::size_t length, NormMap map,
                                         const float* scale, const float* bias) {

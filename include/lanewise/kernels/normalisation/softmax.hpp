@@ -18,8 +18,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// beta * x is taken as gain * (half * x), with half = ±0.5 and gain >= 0. The second product is exact, and
-// differences of it cannot overflow.
+// beta * x is computed as gain * (half * x), with half = ±0.5 and gain >= 0. The product half * x is exact, and the
+// difference of two such products cannot overflow.
 struct SoftmaxTerms {
   float half, gain;
   bool log;
@@ -93,7 +93,8 @@ struct ColumnSweep {
   }
 };
 
-// With `Brief`, the lines must be no longer than `cached_exponentials`, and the result is not the logarithm.
+// Computes the softmax of each line of `sweep`. `Brief` compiles only the simplest case: the lines must be no longer
+// than `cached_exponentials`, and `terms.log` must be false.
 template <class Lanes, class Sweep, bool Brief = false>
 LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target, Sweep sweep, SoftmaxTerms terms) {
   using F = Floats<typename Lanes::Arch>;
@@ -106,7 +107,7 @@ LANEWISE_NOINLINE void softmax_lines(Source<Lanes> source, Target<Lanes> target,
   const auto halved = [&](Index at, auto count)
                           LANEWISE_INLINE_LAMBDA { return to_floats(source.load_exact(at, count)) * half; };
 
-  // NaN need not reach the peak, since it reaches the sum.
+  // The maximum may drop a NaN. That is harmless, since the NaN still makes the sum NaN.
   F peak[slots];
   std::fill_n(peak, slots, F(-unbounded));
   sweep.visit(0, steps, [&](Index at, Index, Index slot, auto count) LANEWISE_INLINE_LAMBDA {

@@ -1,4 +1,4 @@
-// Which of softmax's kernels a shape takes, apart from its dtype and the instruction set.
+// Which of softmax's kernels a shape takes. This code is shared by all dtypes and instruction sets.
 #pragma once
 
 #include <cstddef>
@@ -13,14 +13,15 @@ inline constexpr std::size_t cached_exponentials = 4096;
 // A strip is this many vectors of columns.
 inline constexpr std::size_t vectors_in_strip = 4;
 
-// Folding across the lanes of a short row takes longer than transposing a strip of such rows.
+// For rows up to this length, transposing a strip of rows is faster than folding across the lanes of each row.
 inline constexpr std::size_t longest_transposed_row = 48;
 
 constexpr bool transposes_rows(const AxisSplit& split, std::size_t lanes) {
   return split.inner == 1 && split.extent <= longest_transposed_row && split.outer >= vectors_in_strip * lanes;
 }
 
-// A brief softmax needs only the kernel for contiguous rows whose exponentials are kept on the stack.
+// A softmax is "brief" if it needs only the simplest kernel: contiguous rows, short enough for their exponentials to be
+// kept on the stack, and no logarithm.
 constexpr bool is_brief_softmax(const AxisSplit& split, bool log) {
   return split.inner == 1 && split.extent <= cached_exponentials && !log;
 }
