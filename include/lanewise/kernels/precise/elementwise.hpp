@@ -12,7 +12,7 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 struct PreciseCombiner {
-  // Nothing if floats suffice.
+  // Returns nullopt if the float kernel is accurate enough.
   static std::optional<PreciseCombiner> if_needed(const ElementwiseOptions& options, const Coding& a, const Coding& b,
                                                   const Coding& output) {
     const PreciseCombiner combiner{options, a, b, output};
@@ -21,7 +21,8 @@ struct PreciseCombiner {
     return combiner;
   }
 
-  // The float kernels round each operand first. A sum may cancel all but that error, and a power magnifies it.
+  // The float kernels first round each operand to a float. A sum may cancel until only that rounding error is left, and
+  // a power magnifies the error.
   double float_error() const {
     using enum ElementwiseKind;
     if (a.exact_in_floats() && b.exact_in_floats()) return 0;
@@ -49,7 +50,8 @@ struct PreciseCombiner {
     }
   }
 
-  // The other kinds, which come here only for a huge exponent or a scale near the ends of the range of floats.
+  // Every kind but add and subtract. These take the precise path only for a huge exponent, or for a scale near the ends
+  // of the range of floats.
   double combine(double x, double y) const {
     using enum ElementwiseKind;
     switch (options.kind) {
@@ -62,7 +64,8 @@ struct PreciseCombiner {
     }
   }
 
-  // A negative base needs a whole exponent. As in the float kernel, one that rounds to a whole float counts as that.
+  // A negative base needs a whole exponent. As in the float kernel, an exponent that rounds to a whole number as a
+  // float is treated as that whole number.
   static double power(double base, double exponent) {
     const double rounded = to_finite_float(exponent);
     return std::pow(base, base < 0 && rounded == std::floor(rounded) ? rounded : exponent);

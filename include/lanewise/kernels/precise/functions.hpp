@@ -10,7 +10,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// With a negative alpha, celu grows exponentially. It is stopped where it saturates any output but is still finite.
+// With a negative alpha, celu grows exponentially as x falls. So x is limited to 600 * alpha, where the result
+// saturates any output but is still finite.
 inline double precise_value(double x, const ActivationOptions& options) {
   const double alpha = alpha_of(options);
   return value_of(options, options.kind == ActivationKind::celu && alpha < 0 ? std::max(x, 600 * alpha) : x);
@@ -23,14 +24,14 @@ inline double precise_value(double x, const UnaryOptions& options) {
   const UnaryKind kind = options.kind;
   if (x < 0 && (kind == sqrt || kind == rsqrt || kind == log)) return 0;
   if (x == 0 && (kind == rsqrt || kind == reciprocal || kind == log)) return kind == log ? -pole : pole;
-  // These jump at whole numbers or halves, so they take the float that the value stands for. 10 steps of 0.1F are 1 as
-  // a float, and a little more as a double.
+  // These functions jump at whole numbers or halves, so x is first rounded to the float that it stands for. For
+  // example, 10 steps of 0.1F are exactly 1 as a float, but a little more as a double, whose ceiling would be 2.
   if ((kind == floor || kind == ceil || kind == round) && std::abs(x) < 0x1p24) x = double{static_cast<float>(x)};
   return value_of(options, kind == exp ? std::min(x, 400.0) : x);
 }
 
-// The float functions' errors are relative to their results, but for those that add two terms, or that magnify the
-// rounding of their input.
+// The absolute error of a float function. It is given as 0 where the error is relative to the result, which is so for
+// all but the functions that add two terms or magnify the rounding of their input.
 inline double function_error(const Coding& input, const Coding& output, const ActivationOptions& options) {
   using enum ActivationKind;
   if (options.kind == hard_sigmoid) return 4 * float_rounding * std::abs(double{beta_of(options)});

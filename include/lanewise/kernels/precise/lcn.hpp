@@ -14,8 +14,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 class PreciseLcn {
  public:
-  // A local mean sums differences that may cancel. Relative to the divisor they are largest on a ramp, whose only
-  // contrast is within a few sigmas of its two ends.
+  // A local mean sums differences that may cancel. Relative to the divisor, those differences are largest in an image
+  // that is a linear ramp, because a ramp differs from its local mean only within a few sigmas of its two ends.
   static double float_error(const Signature& /*tensors*/, const ImageExtents& image, const LcnOptions& options) {
     const double reach = std::clamp(double{options.sigma}, 1.0, std::max(options.size / 4.0, 1.0));
     return (64 + 2 * static_cast<double>(std::max(image.height, image.width)) / reach) * float_rounding;
@@ -46,9 +46,9 @@ class PreciseLcn {
  private:
   std::size_t pixels() const { return image_.height * image_.width; }
 
-  // `first` counts channels through all the images. Values are in steps and are multiplied by the number of channels,
-  // so that a pixel's mean is a whole number. A local mean is measured from that, and so is exactly 0 where all is
-  // flat.
+  // `first` is the unit's first channel, counted as image * channels + channel. Values are in steps and are multiplied
+  // by the number of channels normalised together, so that a pixel's mean over them is a whole number. The local mean
+  // is measured from the pixel's own mean, and so is exactly 0 in a flat region.
   void normalise(const PreciseTensors& tensors, std::size_t first, double* scratch) const {
     const std::size_t size = pixels(), channels = image_.channels;
     double *const sums = scratch, *const means = sums + size, *const squares = means + size;
@@ -78,8 +78,8 @@ class PreciseLcn {
     }
   }
 
-  // Replaces each value by the weighted mean of those around it. With `origins`, values are measured from their own
-  // pixel's origin, before and after.
+  // Replaces each value by the weighted mean of the values around it. With `origins`, plane[p] stands for
+  // plane[p] + origins[p], both before and after the blur.
   void blur(double* plane, double* spare, const double* origins) const {
     blur_along(plane, spare, origins, image_.width, 1);
     blur_along(spare, plane, origins, image_.height, image_.width);

@@ -14,8 +14,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 class PreciseLstm {
  public:
-  // The terms of a gate's sum may cancel. This is an estimate rather than a bound, since the state has no known range:
-  // it takes inputs at the end of theirs, a state of size 1, and roundings that do not all fall the same way.
+  // The terms of a gate's sum may cancel. The result is an estimate rather than a bound, since the state has no known
+  // range. It assumes inputs of the greatest magnitude that they can have, a state of magnitude 1, and rounding errors
+  // that do not all have the same sign.
   static double float_error(const Signature& tensors, const LstmSizes& sizes, const LstmArguments& arguments) {
     const Coding input(tensors.inputs[0]);
     const auto& [weights, options] = arguments;
@@ -137,7 +138,8 @@ class PreciseLstm {
     for (std::size_t i = 0; i < cells; ++i) sums[i] = sums[i] * rows[i * size + gain] + rows[i * size + bias];
   }
 
-  // Measuring from the first sum keeps equal sums at exactly 0.
+  // Layer normalisation of one gate's sums. The first sum is subtracted before the mean is taken, so that equal sums
+  // give exactly 0.
   void normalise(double* sums) const {
     const std::size_t cells = sizes_.cells;
     const double origin = sums[0], share = 1 / static_cast<double>(cells);

@@ -11,14 +11,15 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The problem's statistic counts in steps of the input, and its sets are not empty.
+// The problem's statistic must be in steps of the input (see NormStatistic::in_steps), and its sets must not be empty.
 template <class Arch>
 class PreciseNorm {
   using D = DoubleLanes<Arch>;
 
  public:
-  // The mean, whose terms have a normalised size of 1, and the bias may each cancel the rest. The float statistics are
-  // sums of up to `most_plain_terms`, and the variance may lose two bits of those.
+  // Two things may cancel the rest of the result: the bias, and the mean, whose terms have a magnitude of about 1 once
+  // normalised. The float statistics are sums of up to `most_plain_terms` terms, and the variance may lose two more
+  // bits.
   static double float_error(const Signature& /*tensors*/, const NormProblem& problem, bool /*planar*/,
                             const ChannelValues& scale, const ChannelValues& bias) {
     const double mean = problem.statistic.kind() == NormKind::standard ? 1 : 0;
@@ -36,8 +37,8 @@ class PreciseNorm {
         strips_{problem.groups, planar ? 1 : divide_up(4 * D::size, problem.channels)},
         weights_(norm_weights<double>(scale, bias, D::size, tensors.memory)) {}
 
-  // A unit is a set if it is contiguous, and otherwise a strip of groups. Scratch holds two values for each column of
-  // it.
+  // A unit is one set if sets are contiguous, and otherwise a strip of groups. Scratch holds a sum and a factor for
+  // each column of the strip.
   Work work() const {
     return {problem_.outer * strips_.count(), saturating_product(size(), 8 * strips_.chunk),
             planar_ ? 0 : 2 * pitch() * sizeof(double)};
@@ -55,14 +56,14 @@ class PreciseNorm {
   std::size_t pitch() const { return round_up(strips_.chunk * problem_.channels, D::size); }
   NormKind kind() const { return problem_.statistic.kind(); }
 
-  // The set's size times x - mean, which is a whole number and so exact. `sum` is 0 unless the mean is subtracted.
+  // size() * (x - mean), which is a whole number and so exact. `sum` is 0 for norms that do not subtract the mean.
   D deviation(const D& x, const D& sum) const { return x * static_cast<double>(size()) - sum; }
 
   D power(const D& deviations) const {
     return kind() == NormKind::l1 ? deviations.magnitude() : deviations * deviations;
   }
 
-  // What turns deviations into normalised values, from the sum of their powers.
+  // The factor that turns deviations into normalised values. `powers` is the sum of power(deviation) over the set.
   double factor_of(double powers) const {
     const auto count = static_cast<double>(size());
     const double epsilon = problem_.statistic.epsilon();

@@ -1,10 +1,10 @@
 // The precise path: quantised operators in double precision, for parameters that floats are too coarse for.
 //
 // A quantised result has at most 16 bits, so a float kernel whose error is relative to its result is always good
-// enough. Where terms cancel, the error is relative to the terms instead, and a fine output can resolve it. So each
-// such operator estimates its float kernel's error when it is planned, and takes its kernel from this folder if that is
-// more than half a step. These kernels are compiled once for all dtypes. Sums, resizes and norms take vectors
-// of doubles. The rest, which spend their time in the C library's functions, go an element at a time.
+// enough. Where terms cancel, the error is relative to the terms instead, and may exceed the step of an output with a
+// small scale. So each such operator estimates its float kernel's error when it is planned, and takes its kernel from
+// this folder if the error is more than half a step. These kernels are compiled once for all dtypes. Sums, resizes and
+// norms use vectors of doubles. The rest, which spend their time in the C library's functions, go an element at a time.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +23,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // The relative error of one operation on floats.
 inline constexpr double float_rounding = 0x1p-24;
 
-// An error that no output can bear.
+// An error that exceeds any output's step, and so forces the precise path.
 inline constexpr double unbounded_error = 1e300;
 
 // How a quantised tensor of 8 or 16 bits stores real values.
@@ -53,10 +53,10 @@ class Coding {
     return (bits > highest_ ? bits + 2 * lowest_ : bits) - zero_point_;
   }
 
-  // A double holds it exactly.
+  // Element i's real value, which a double holds exactly.
   double real(const void* data, std::size_t i) const { return steps(data, i) * scale_; }
 
-  // Rounds and saturates. NaN is stored as real 0, and is told by its bits because -ffast-math assumes there is none.
+  // Rounds and saturates. NaN is stored as real 0, and is detected by its bits, as -ffast-math assumes there is none.
   void store(void* data, std::size_t i, double real) const {
     const bool nan = std::bit_cast<std::uint64_t>(real) << 1 > std::uint64_t{0x7ff} << 53;
     const double position = std::clamp<double>((nan ? 0 : real / scale_) + zero_point_, lowest_, highest_);
@@ -78,7 +78,8 @@ class Coding {
     return DoubleLanes<Arch>::of(end - i >= I::size ? load_lanes(Full{}) : load_lanes(end - i));
   }
 
-  // As `store`, for the same elements. Nothing cancels once a value counts in steps, so floats can round it.
+  // As the scalar `store`, for up to a vector of elements from element i on and before `end`. Nothing cancels after the
+  // division by the scale, so floats are precise enough for the final rounding.
   template <class Arch>
   LANEWISE_NOINLINE void store(void* data, std::size_t i, std::size_t end, const DoubleLanes<Arch>& reals) const {
     using I = Ints<Arch>;
@@ -99,7 +100,8 @@ class Coding {
   int zero_point_ = 0, lowest_ = 0, highest_ = 0;
 };
 
-// The one test of coarseness. `error` is how far the float kernel's real result may be from the exact one.
+// The test by which every operator chooses between its float kernel and the precise path. `error` is how far the float
+// kernel's real result may be from the exact result.
 inline bool floats_suffice(const Coding& input, const Coding& output, double error) {
   return input.moderate() && output.moderate() && error <= output.scale() / 2;
 }

@@ -15,8 +15,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // Bit `axis` of `axes` says whether that axis is folded.
 class PreciseReduce {
  public:
-  // A product gathers the rounding of every factor, and a log-sum-exp adds a logarithm that may cancel the peak. The
-  // other kinds sum integers exactly, or terms of one sign.
+  // A product accumulates the rounding error of every factor, and a log-sum-exp adds a logarithm that may cancel the
+  // greatest input. The other kinds cannot cancel: they sum integers exactly, or sum terms of one sign.
   static double float_error(const Signature& tensors, ReduceKind kind, unsigned /*axes*/) {
     const auto count = [](const Description& x) { return std::max(static_cast<double>(x.shape.elements()), 1.0); };
     const double terms = count(tensors.inputs[0]) / count(tensors.outputs[0]);
@@ -41,7 +41,7 @@ class PreciseReduce {
   }
 
  private:
-  // Calls visit(x) for each term of the output whose first is at `start`, with x in steps of the input.
+  // Calls visit(x) for each term of the output whose first term is element `start`, with x in steps of the input.
   template <class Visit>
   void for_each(const PreciseTensors& tensors, std::size_t start, Visit visit) const {
     LoopNest<1>::Cursor term(folded_);

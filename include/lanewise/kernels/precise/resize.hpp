@@ -30,8 +30,8 @@ class PreciseResize {
         rows_(down, tensors.memory),
         columns_(across, tensors.memory) {}
 
-  // A unit is an output row. Scratch holds the input rows that it is made of, blended into one, and then the result.
-  // Each is followed by room for a vector.
+  // A unit is an output row. Scratch holds two rows: the blend of that output's input rows, and then the result. Each
+  // is followed by room for a vector.
   Work work() const {
     const std::size_t doubles = (input_.width + columns_.pixels.size()) * input_.depth + 2 * D::size;
     return {input_.depth == 0 ? 0 : input_.count * rows_.pixels.size(),
@@ -43,7 +43,8 @@ class PreciseResize {
     const std::size_t outputs = columns_.pixels.size() * depth;
     double* const results = blended + length + D::size;
     std::fill(blended + length, results + outputs + D::size, 0.0);
-    // Weights such as 1/3 are not exact in doubles either. A sum as small as their rounding is one that cancels to 0.
+    // Weights such as 1/3 are not exact in doubles either. A sum no larger than their rounding error is taken to have
+    // cancelled exactly, and is stored as 0.
     const double noise = 0x1p-48 * rows_.gain * columns_.gain * tensors.input.reach();
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       const std::size_t top = unit / height * input_.height;
