@@ -13,14 +13,14 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The greatest key so far in each lane, and the first position that had it. To find the last of equals, elements are
-// visited backwards.
+// A pair of the greatest key so far in each lane, and the position at which that key was first seen. To find the last
+// of several equal keys, callers visit the elements backwards.
 struct BestFold {
   template <class I>
   LANEWISE_INLINE static Pair<I> start() {
     return {I(std::numeric_limits<std::int32_t>::min()), I(0)};
   }
-  // `next` must have been visited later.
+  // `next` must have been visited after `best`, which wins a tie.
   template <class I>
   LANEWISE_INLINE static Pair<I> extend(Pair<I> best, Pair<I> next) {
     return {xsimd::max(best.first, next.first), xsimd::select(next.first > best.first, next.second, best.second)};
@@ -32,12 +32,14 @@ struct BestFold {
   }
 };
 
-// Each is 0, or -1 to turn an order round by flipping bits.
+// Masks that are XORed with keys and with positions: 0 keeps the order, and -1 reverses it. Reversed keys find the
+// least element, and reversed positions find the last of several equal elements.
 struct ArgOrder {
   std::int32_t keys, positions;
 };
 
-// Integers in the order of the elements, or the reverse if `flip` is -1. Both zeros are 0, and NaN beats everything.
+// Loads integer keys that sort as the elements do, or in reverse if `flip` is -1. -0 and +0 both have the key 0, and
+// NaN has the highest key in either order.
 template <class Lanes, class Count>
 LANEWISE_INLINE auto load_keys(Source<Lanes> source, std::size_t i, Count count, Ints<typename Lanes::Arch> flip) {
   using I = Ints<typename Lanes::Arch>;
@@ -50,7 +52,7 @@ LANEWISE_INLINE auto load_keys(Source<Lanes> source, std::size_t i, Count count,
   }
 }
 
-// Along the last axis, for `count` rows. The lanes of several rows are folded together, which shares the shuffles.
+// Reduces `count` rows along the last axis. The lanes of several rows are folded together, to share the shuffles.
 template <class Lanes>
 LANEWISE_NOINLINE void arg_reduce_rows(Source<Lanes> source, std::int32_t* target, std::size_t count,
                                        std::size_t length, ArgOrder order) {
@@ -75,7 +77,7 @@ LANEWISE_NOINLINE void arg_reduce_rows(Source<Lanes> source, std::int32_t* targe
   }
 }
 
-// Along another axis, for `length` adjacent columns.
+// Reduces `length` adjacent columns along an axis that is not the last.
 template <class Lanes>
 LANEWISE_NOINLINE void arg_reduce_columns(Source<Lanes> source, std::int32_t* target, std::size_t length,
                                           AxisSplit axis, ArgOrder order) {
@@ -104,7 +106,7 @@ constexpr Work arg_reduce_work(AxisSplit axis) {
   return {axis.outer * strips.count(), 2 * axis.extent * std::min(axis.inner, strips.chunk)};
 }
 
-// Calls visit(offset in the input, offset in the output, columns) for each of those units.
+// Calls visit(offset in the input, offset in the output, columns) for each of `units`, as arg_reduce_work defines them.
 template <class Visit>
 LANEWISE_INLINE void for_each_arg_unit(AxisSplit axis, Interval units, Visit visit) {
   const Chunks strips{axis.inner};

@@ -1,4 +1,5 @@
-// The ends, the sum and the sum of squares of each column of a matrix. The quantiser takes them of channels.
+// The least value, greatest value, sum and sum of squares of each column of a matrix. The quantiser uses these as
+// statistics of channels.
 #pragma once
 
 #include <cstddef>

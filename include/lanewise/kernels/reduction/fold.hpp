@@ -31,7 +31,7 @@ struct ExactTerms {
   }
 };
 
-// With a divisor of 1, a sum.
+// The mean or, with a divisor of 1, the sum.
 struct MeanFold : ExactTerms {
   template <class T>
   static constexpr T identity() {
@@ -47,7 +47,7 @@ struct MeanFold : ExactTerms {
   }
 };
 
-// With a divisor of 1, the L2 norm.
+// The root mean square or, with a divisor of 1, the L2 norm.
 struct RootMeanSquareFold : MeanFold {
   template <class Lanes, class Count>
   LANEWISE_INLINE static auto load(Source<Lanes> source, std::size_t i, Count count) {
@@ -103,7 +103,7 @@ struct MinFold : ExactTerms {
   }
 };
 
-// Whether partial results are added, and so can drift or wrap.
+// Whether a fold adds its partial results, so that floats can accumulate rounding errors and integers can overflow.
 template <class Fold>
 concept Summing = std::derived_from<Fold, MeanFold>;
 

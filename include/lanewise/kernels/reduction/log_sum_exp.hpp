@@ -8,7 +8,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Turns a block's staged values into exp((value - peak) * step). A peak belongs to a row or else to a column.
+// Turns a block's staged values into exp((value - peak) * step). There is a peak for each row if `of_rows`, and
+// otherwise for each column.
 template <class Arch>
 LANEWISE_NOINLINE void exponentiate_terms(float* terms, const TermBlock& block, const float* peaks, bool of_rows,
                                           float step) {
@@ -37,7 +38,7 @@ void log_sum_exp_units(Source<Lanes> source, Target<Lanes> target, Interval unit
     const Target<Lanes> results = target + batch.outputs.first;
     for_each_vector<F::size>(batch.outputs.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       const F peak = opaque(load<Arch>(peaks + i, count) * F(source.lanes.step()));
-      // An infinite peak makes the sum NaN, and is the result by itself.
+      // An infinite peak makes the sum NaN. That sum is replaced by 1, so that the result is the peak.
       results.store(i, peak + logarithm(nan_to(load<Arch>(sums + i, count), F(1.0F))), count);
     });
   });

@@ -1,4 +1,5 @@
-// Pooling. Planes of one channel have vectors along their rows, here; other images have them along their channels.
+// Pooling. This file handles planes of one channel, with vectors along their rows. Other images go to pool_pixels.hpp,
+// which has vectors along the channels.
 #pragma once
 
 #include <algorithm>
@@ -10,10 +11,10 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The lanes of the buffer that pool_columns keeps on the stack.
+// The number of elements in the buffer that pool_columns keeps on the stack.
 inline constexpr std::size_t pool_buffer_size = 2048;
 
-// The buffered columns that `outputs` outputs may read, in whole vectors.
+// The number of buffered columns that `outputs` adjacent outputs may read, rounded up to whole vectors.
 constexpr std::size_t pool_pitch(const WindowAxis& columns, std::size_t outputs, std::size_t width) {
   return round_up(round_up(outputs, width) * columns.stride + columns.span(), width);
 }
@@ -56,7 +57,7 @@ LANEWISE_INLINE void fold_down(Source<Lanes> source, std::size_t height, std::si
   });
 }
 
-// A vector of windows along a buffered row, summed without drift.
+// Sums one window in each lane along a buffered row, with long_sum so that rounding errors do not build up.
 template <class Arch>
 LANEWISE_NOINLINE Floats<Arch> sum_far_across(const float* left, const WindowAxis& columns) noexcept {
   return long_sum<Arch>(columns.taps, [&](std::size_t x) LANEWISE_INLINE_LAMBDA {
@@ -64,8 +65,9 @@ LANEWISE_NOINLINE Floats<Arch> sum_far_across(const float* left, const WindowAxi
   });
 }
 
-// Output columns `xs` of each unit. A window's rows are folded down into a buffer, whose padding is the identity, and
-// the buffer is then folded across. Units go in batches, since reading a row straight after writing it would stall.
+// Computes output columns `xs` of each unit. A window's rows are first folded into one row of a buffer, which is padded
+// with the fold's identity, and that row is then folded horizontally. Units go in batches, since reading a row straight
+// after writing it would stall.
 template <class Fold, class Lanes>
 LANEWISE_NOINLINE void pool_columns(Source<Lanes> source, Target<Lanes> target, Interval units, Interval xs,
                                     const PoolGeometry geometry) {

@@ -1,4 +1,4 @@
-// Where the windows of a pool lie, apart from its dtype and its kind.
+// Where the windows of a pool lie. Nothing here depends on the pool's dtype or kind.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +24,8 @@ struct PoolGeometry {
     return {start + taps.first * axis.dilation - axis.before, taps.size()};
   }
 
-  // The taps of one axis that count towards an average. Those that overhang the padding never do.
+  // The number of taps along one axis that count towards an average. Taps in the padding count only with
+  // `count_padding`, and taps beyond the padding never count.
   float divisor(const WindowAxis& axis, std::size_t output) const {
     const WindowAxis counted = count_padding ? WindowAxis{.input = axis.padded()} : axis;
     return static_cast<float>(counted.inside(output * axis.stride, axis.dilation, axis.taps).size());

@@ -12,7 +12,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The maximum of integers that keep their parameters needs no wider lanes than their own.
+// Lanes as narrow as the stored integers. They are enough for a maximum whose output is quantised as its input is.
 template <class T, class A>
 struct StoredLanes {
   using Arch = A;
@@ -46,13 +46,14 @@ LANEWISE_INLINE void store_pooled(Lanes from, Target<Lanes> target, const Vector
 
 // Windows of one size, side by side. Distances are in elements.
 struct WindowRow {
-  std::size_t pixels, advance, depth;  // How many there are, how far apart they start, and their channels.
-  std::size_t rows, columns;           // The taps of each.
+  // The number of windows, the distance between their starts, and the number of channels.
+  std::size_t pixels, advance, depth;
+  std::size_t rows, columns;    // The number of taps down and across each window.
   std::size_t row_stride, tap;  // From one of a window's rows to the next, and from one of its pixels to the next.
   float share;                  // The reciprocal of the divisor.
 };
 
-// Folds the window at `corner`, and those that are multiples of `spacing` further on.
+// Folds the window that starts at corner + v * spacing into totals[v], for each v.
 template <class Fold, class Lanes, class Vector, std::size_t Vectors, class Count>
 LANEWISE_INLINE void fold_windows(Source<Lanes> corner, std::size_t spacing, const WindowRow& windows,
                                   Vector (&totals)[Vectors], Count count) {
@@ -99,7 +100,7 @@ LANEWISE_NOINLINE void pool_windows(Source<Lanes> source, Target<Lanes> target, 
   }
 }
 
-// The same for float sums of any number of terms, a vector at a time.
+// As pool_windows, for float sums of any number of terms. It computes one vector at a time.
 template <class Fold, class Lanes>
 LANEWISE_NOINLINE void pool_large_windows(Source<Lanes> source, Target<Lanes> target, const WindowRow windows) {
   using Arch = typename Lanes::Arch;
@@ -119,8 +120,9 @@ LANEWISE_NOINLINE void pool_large_windows(Source<Lanes> source, Target<Lanes> ta
 // Called as pool(first, target, windows), where the first window starts at element `first` of the input.
 using PoolWindows = Callback<std::size_t, std::byte*, const WindowRow&>;
 
-// Windows so close that a vector spans several are pooled at every element, as if they were one pixel of many channels.
-// With a stride, the results that are wanted are then picked out. Elements have `size` bytes.
+// For windows so close together that a vector spans several. A window is pooled at every element of the row, as if the
+// row were one pixel of many channels. With a stride, the wanted results are then picked out. Elements have `size`
+// bytes.
 inline void pool_close_windows(PoolWindows pool, std::size_t source, std::byte* target, const WindowRow& windows,
                                std::size_t size) {
   alignas(cache_line) std::byte dense[2048];
@@ -137,7 +139,8 @@ inline void pool_close_windows(PoolWindows pool, std::size_t source, std::byte* 
   }
 }
 
-// Cuts each row of outputs into windows of one size: those at the edges one by one, and the rest together.
+// Cuts each row of outputs into WindowRows. A window that is clipped by the left or right edge goes by itself, and the
+// whole windows between the edges go together.
 LANEWISE_NOINLINE inline void for_each_window_row(PoolWindows pool, std::byte* target, Interval units,
                                                   const PoolGeometry& geometry, std::size_t size, std::size_t lanes) {
   const WindowAxis &rows = geometry.window.rows, &columns = geometry.window.columns;
@@ -174,7 +177,7 @@ void pool_pixels(Source<Lanes> source, Target<Lanes> target, Interval units, con
     if constexpr (!SumsFloats<Fold, Lanes>) {
       pool_windows<Fold>(source + first, to, windows);
     } else {
-      // Quantised L2 pooling is too rare to repay the faster loop's size.
+      // Quantised L2 pooling is too rare to justify the code size of pool_windows, so it always takes the slower loop.
       if constexpr (std::same_as<typename Lanes::Exact, Floats<typename Lanes::Arch>>) {
         if (windows.rows * windows.columns <= most_plain_terms) return pool_windows<Fold>(source + first, to, windows);
       }

@@ -52,7 +52,7 @@ struct ProductFold {
     return {0.5F, 1.0F};
   }
 
-  // The power of two is applied in halves, each of which a float can hold.
+  // The power of two is applied as two factors of half the exponent each, since a float may not hold the whole power.
   template <class Arch>
   LANEWISE_INLINE static Floats<Arch> total(Pair<Floats<Arch>> terms) {
     using F = Floats<Arch>;

@@ -1,7 +1,7 @@
 // Folds any set of axes away, reading the input once.
 //
-// The inner loops are large, so only common folds have their own for each dtype. The others stage their terms, a block
-// at a time, as floats on the stack, and share the float loops.
+// The inner loops are large, so only common folds have loops compiled for each dtype. The other folds stage their
+// terms, a block at a time, as floats on the stack, and share the float loops.
 #pragma once
 
 #include <algorithm>
@@ -20,14 +20,14 @@ concept FoldsDirectly = std::same_as<Fold, MeanFold> || std::same_as<Fold, MaxFo
 // The floats that a staged block may hold.
 inline constexpr std::size_t staged_terms = 4096;
 
-// The most outputs in a batch whose blocks fit in that.
+// The most outputs that a batch may have for each of its blocks to fit in `staged_terms` floats.
 inline std::size_t staged_outputs(const ReduceGeometry& geometry) {
   if (!geometry.folds_rows) return staged_terms / rows_per_block;
   if (!geometry.has_short_rows()) return ReduceBatch::most_outputs;
   return staged_terms / std::max(geometry.row_length, staged_terms / ReduceBatch::most_outputs);
 }
 
-// Writes the block's terms with no gaps between rows, and then at least one vector that is not part of them.
+// Writes the block's terms with no gaps between rows, followed by a vector of zeros that whole-vector loads may read.
 template <class Fold, class Lanes>
 LANEWISE_NOINLINE void stage_terms(Source<Lanes> source, TermBlock block, float* target) {
   if (block.stride == block.length) block = {block.start, 1, block.rows * block.length, 0};
@@ -42,7 +42,7 @@ LANEWISE_NOINLINE void stage_terms(Source<Lanes> source, TermBlock block, float*
   detail::store(target, Floats<typename Lanes::Arch>(0.0F));
 }
 
-// As total_batch, with terms that stage(block, floats) makes.
+// As total_batch, but the terms of each block are written to a buffer of floats by stage(block, buffer).
 template <class Fold, class Arch>
 LANEWISE_NOINLINE void total_staged(Callback<const TermBlock&, float*> stage, const ReduceGeometry& geometry,
                                     const ReduceBatch& batch, float* totals) {

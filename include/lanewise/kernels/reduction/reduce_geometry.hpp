@@ -1,4 +1,4 @@
-// The loops of a reduction, apart from its dtype and its kind.
+// The loops of a reduction. Nothing here depends on the reduction's dtype or kind.
 #pragma once
 
 #include <algorithm>
@@ -9,18 +9,20 @@
 
 namespace lanewise::detail {
 
-// Adjacent outputs that are worked out together. If rows are kept, the terms of the first start at element `start`.
+// Adjacent outputs that are computed together. Unless the geometry `folds_rows`, the first output's first term is
+// element `start` of the input.
 struct ReduceBatch {
   static constexpr std::size_t most_outputs = 1024;
   Interval outputs;
   std::size_t start = 0;
 };
 
-// The input is seen as contiguous rows, which are as long as merging the innermost axes allows. Either each row is
-// folded into one value, or rows are folded onto one another.
+// The input is seen as contiguous rows, which are as long as merging the innermost axes allows. If `folds_rows`, each
+// row is folded into one value. Otherwise the rows are "kept": they are folded onto one another, element by element.
+// For [2, 3, 4], reducing axis 2 folds rows of 4, and reducing axis 0 keeps rows of 12.
 struct ReduceGeometry {
   LoopNest<1> kept, folded;  // The axes outside the row.
-  LoopNest<1>::Axis down;    // If rows are kept, the innermost folded axis, which `folded` then lacks.
+  LoopNest<1>::Axis down;    // If rows are kept, this is the innermost folded axis, which is left out of `folded`.
   std::size_t row_length = 1;
   bool folds_rows = false;
   float divisor = 1;
@@ -50,7 +52,8 @@ struct ReduceGeometry {
     return {kept.iterations() * strips().count(), terms() * std::min(row_length, strips().chunk)};
   }
 
-  // Cuts `units` into batches of at most `most` outputs, and calls visit(batch, totals) with room for a float for each.
+  // Cuts `units` into batches of at most `most` outputs, and calls visit(batch, totals) for each batch. `totals` has
+  // room for one float for each output.
   LANEWISE_NOINLINE void for_each_batch(Interval units, std::size_t most,
                                         Callback<const ReduceBatch&, float*> visit) const {
     alignas(cache_line) float totals[ReduceBatch::most_outputs];

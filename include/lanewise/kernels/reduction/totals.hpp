@@ -1,4 +1,5 @@
-// The inner loops of a reduction, from input to float totals. Sums go in blocks, so that they neither drift nor wrap.
+// The inner loops of a reduction, from input to float totals. Sums are taken in blocks, so that floats do not
+// accumulate rounding errors and integers do not overflow.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `rows` rows of `length` input elements, `stride` apart. The first element is a term of the batch's total `output`.
+// `rows` rows of `length` input elements, `stride` apart, from element `start` on. The first element is a term of the
+// batch's output number `output`.
 struct TermBlock {
   std::size_t start, rows, length, stride, output = 0;
 };
@@ -66,8 +68,8 @@ LANEWISE_INLINE auto fold_row(Source<Lanes> source, std::size_t length) {
   return result;
 }
 
-// The totals of as many rows as a vector has lanes, each of at most Span terms. Span is a vector, or half of one so
-// that two rows share it. Every load is a whole vector.
+// The totals of as many rows as a vector has lanes, each of at most Span terms. Span is either the number of lanes, or
+// half that number, in which case two rows share a vector. Every load is a whole vector.
 template <class Fold, std::size_t Span, class Lanes>
 LANEWISE_INLINE auto fold_tiny_rows(Source<Lanes> source, std::size_t length) {
   using Vector = TermsOf<Fold, Lanes>;
@@ -91,10 +93,10 @@ LANEWISE_NOINLINE void total_short_rows(TermSource<Lanes> terms, std::size_t len
   const std::size_t count = outputs.size();
   const Source<Lanes> source = terms.fetch({outputs.first * length, count, length, length});
   std::size_t first = 0;
-  // Only sums and float maxima are common enough to repay the size of this.
+  // Only sums and float maxima are common enough to justify the code size of fold_tiny_rows.
   if constexpr (Summing<Fold> || (std::same_as<Fold, MaxFold> && std::same_as<Vector, Floats<typename Lanes::Arch>>)) {
     const auto total_tiny = [&](auto span) LANEWISE_INLINE_LAMBDA {
-      // It stops a vector of rows early, so that loads which pass the end of a row stay inside the input.
+      // The loop leaves at least `width` rows unread, so that loads past the end of a row stay inside the input.
       for (; length != 0 && length <= span.value && first + 2 * width <= count; first += width)
         detail::store(totals + first, fold_tiny_rows<Fold, span.value>(source + first * length, length));
     };
@@ -134,8 +136,9 @@ LANEWISE_NOINLINE void total_long_rows(TermSource<Lanes> terms, const ReduceGeom
   }
 }
 
-// Folds Groups * width rows that are narrower than a vector and have no gaps. A group of `width` rows fills whole
-// vectors, so the groups are folded onto one another first, and then the rows of the result.
+// Folds Groups * width rows that are narrower than a vector and have no gaps. A group of `width` rows fills exactly
+// `length` vectors, so the groups are first folded onto one another, a vector at a time. The `width` rows of that
+// result are then folded into one.
 template <class Fold, std::size_t Groups, class Lanes>
 LANEWISE_INLINE auto fold_narrow_rows(Source<Lanes> source, std::size_t length) {
   using Vector = TermsOf<Fold, Lanes>;
@@ -200,8 +203,8 @@ LANEWISE_NOINLINE void total_columns(TermSource<Lanes> terms, const ReduceGeomet
   for (std::size_t i = 0; i < length; i += width) detail::store(totals + i, running[i / width].total());
 }
 
-// A float for each output of the batch. `totals` has room for whole vectors. Without `Rows`, the geometry must not fold
-// them.
+// Writes a float total for each output of the batch. `totals` must have room for whole vectors. If `Rows` is false, the
+// loops that fold rows are not compiled, and `geometry.folds_rows` must be false.
 template <class Fold, class Lanes, bool Rows = true>
 void total_batch(TermSource<Lanes> terms, const ReduceGeometry& geometry, const ReduceBatch& batch, float* totals) {
   if constexpr (Rows) {
