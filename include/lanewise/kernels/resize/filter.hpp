@@ -17,8 +17,9 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Shallow pixels share a vector. Tap k of an output row's element i is then row[positions[i] + k * depth], and its
-// weight is in lane i % lanes of vector i / lanes * columns.pitch + k of `weights`.
+// Pixels are `deep` if their channels fill more than half a vector. Otherwise several pixels share a vector, and tables
+// are used: tap k of an output row's element i is row[positions[i] + k * depth], and its weight is
+// weights[(i / lanes * columns.pitch + k) * lanes + i % lanes].
 struct FilterGeometry {
   Planes input;
   FilterTaps<float> rows, columns;
@@ -47,10 +48,10 @@ struct FilterGeometry {
   std::size_t input_length() const { return input.width * input.depth; }
   std::size_t output_length() const { return columns.pixels.size() * input.depth; }
 
-  // The first row of floats, with room after it for taps that have no weight.
+  // The length of the first scratch row, which holds the vertically filtered input and then room for taps of weight 0.
   std::size_t padded_length() const { return input_length() + (deep ? 0 : columns.pitch * input.depth); }
 
-  // A unit is an output row. The second row of floats holds it until it is quantised.
+  // A unit is an output row. The second scratch row holds that row as floats until it is converted to the dtype.
   Work work() const {
     return {input.depth == 0 ? 0 : input.count * rows.pixels.size(),
             saturating_product(input_length(), rows.pitch) / 2 + saturating_product(output_length(), columns.pitch) / 2,

@@ -20,7 +20,7 @@ inline double filter_weight(double distance, const ResizeOptions& options) {
   return x < 1 ? (x - 1) * ((a + 2) * x * x - x - 1) : a * (x - 1) * (x - 2) * (x - 2);
 }
 
-// Output `o` is the sum of weights[o * pitch + k] * input[pixels[o].first + k], for each of pixels[o].
+// Output `o` is the sum of weights[o * pitch + k] * input[pixels[o].first + k], for k below pixels[o].size().
 template <std::floating_point Weight>
 struct FilterTaps {
   std::size_t pitch;
@@ -39,14 +39,15 @@ struct FilterTaps {
   }
 
  private:
-  // The filter's units for each input pixel.
+  // The distance between input pixels, as filter_weight measures it. Below 1, it widens the filter for antialiasing.
   static double density(const ResizeAxis& axis) { return axis.options.antialias ? std::min(axis.scale(), 1.0) : 1; }
 
   static std::int64_t radius(const ResizeAxis& axis) {
     return static_cast<std::int64_t>(std::ceil((axis.options.kind == ResizeKind::bicubic ? 2 : 1) / density(axis)));
   }
 
-  // A tap outside the image adds its weight to the edge's, or is dropped. The weights are then scaled to sum to 1.
+  // A tap outside the image adds its weight to the edge pixel's, or with `exclude_outside` is dropped. The weights are
+  // then scaled to sum to 1.
   void weigh(const ResizeAxis& axis, std::size_t o, Buffer<double>& exact) {
     const Position at = axis.position(o);
     const std::int64_t reach = radius(axis);
@@ -61,7 +62,7 @@ struct FilterTaps {
       exact[pixel - first] += weight;
       total += weight;
     }
-    // If no weight is left, the nearest pixel stands in.
+    // If the weights sum to almost 0, they cannot be scaled, so the output is a copy of one nearby pixel.
     if (std::abs(total) < 1e-9) {
       std::fill(exact.begin(), exact.end(), 0.0);
       exact[axis.inside(at.pixel) - first] = total = 1;

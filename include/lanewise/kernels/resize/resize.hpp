@@ -21,7 +21,8 @@ struct ElementTaps {
   Buffer<float> weights;
 };
 
-// Deep pixels fill vectors by themselves. Shallow ones share a vector, whose lanes are picked from the row by table.
+// Pixels are `deep` if their channels fill more than half a vector, and each is then computed by itself. Otherwise
+// several pixels share a vector, whose lanes are picked from the row by the tables in `taps`.
 struct ResizeGeometry {
   Planes input;
   Buffer<AxisSample> rows, columns;
@@ -71,8 +72,8 @@ struct ResizeGeometry {
   }
 };
 
-// Calls make(upper, lower, sample, row) with the offsets of the two source rows of each output row, unless that row is
-// a copy of the last.
+// Calls make(upper, lower, sample, row) for each output row, with the offsets of its two source rows. With `nearest`, a
+// row that has the same source as the previous output row is copied from that row instead.
 template <class T, class Make>
 LANEWISE_INLINE void for_each_resized_row(T* target, Interval units, const ResizeGeometry& geometry, bool nearest,
                                           Make make) {
@@ -93,7 +94,7 @@ LANEWISE_INLINE void for_each_resized_row(T* target, Interval units, const Resiz
   }
 }
 
-// The nearest neighbours of deep pixels.
+// Nearest-neighbour resizing of deep pixels, which copies a pixel at a time.
 template <class Recoder, class T>
 LANEWISE_NOINLINE void copy_pixels(Recoder recoder, const T* source, T* target, Interval units,
                                    const ResizeGeometry& geometry) {
@@ -138,7 +139,8 @@ LANEWISE_INLINE void sample_row(const float* row, Target<Lanes> target, const Re
   });
 }
 
-// Two taps each way are bilinear, and one is the nearest neighbour, of shallow pixels only.
+// With two taps along each axis this is bilinear resizing. With one it is nearest-neighbour resizing, which is used
+// only for pixels that are not deep.
 template <std::size_t Taps, class Lanes>
 LANEWISE_NOINLINE void resample(Source<Lanes> source, Target<Lanes> target, Interval units,
                                 const ResizeGeometry& geometry, float* blended) {

@@ -1,4 +1,4 @@
-// Where each position of a resized axis lies in the input, and what it is made of if two pixels will do.
+// Where each position of a resized axis lies in the input, and the pixels and weights for resizes of at most two taps.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 
 namespace lanewise::detail {
 
-// `fraction` of the way from one pixel to the next. The pixel may be outside the image.
+// A point `fraction` of the way from `pixel` to the next pixel. `pixel` may be outside the image.
 struct Position {
   std::int64_t pixel = 0;
   double fraction = 0;
@@ -21,7 +21,7 @@ struct Position {
 
 struct ResizeAxis {
   std::size_t input, output;
-  float given_scale;  // Or 0.
+  float given_scale;  // The scale that the caller gave, or 0 to use output / input.
   const ResizeOptions& options;
 
   double scale() const {
@@ -63,14 +63,15 @@ struct ResizeAxis {
   }
 
  private:
-  // A half is written out, since -ffast-math may multiply by a reciprocal.
+  // The position numerator / denominator. A fraction of one half is set explicitly, since -ffast-math may turn the
+  // division into an inexact multiplication by a reciprocal.
   static Position exactly(std::uint64_t numerator, std::uint64_t denominator) {
     const std::uint64_t rest = numerator % denominator;
     return {static_cast<std::int64_t>(numerator / denominator),
             2 * rest == denominator ? 0.5 : static_cast<double>(rest) / static_cast<double>(denominator)};
   }
 
-  // In float32, as TFLite and PyTorch do it, since rounding decides which pixel an exact boundary belongs to.
+  // Computes in float32, as TFLite and PyTorch do, since rounding decides which pixel an exact boundary belongs to.
   std::size_t nearest_by_flags(std::size_t o) const {
     const std::size_t corners = options.align_corners && output > 1 ? 1 : 0;
     const float step = exact_quotient(static_cast<float>(input - corners), static_cast<float>(output - corners));
@@ -92,7 +93,7 @@ inline AxisSample sample_at(const ResizeAxis& axis, std::size_t o) {
   }
   const Position at = axis.position(o);
   const std::size_t left = axis.inside(at.pixel), right = axis.inside(at.pixel + 1);
-  // Two halves of one pixel, since a weight of 0 would turn an infinity into NaN.
+  // A single pixel is taken twice with weights of 0.5, since a weight of 0 would turn an infinity into NaN.
   if (at.fraction == 0 || left == right) return {{left, left}, {0.5F, 0.5F}};
   return {{left, right}, {static_cast<float>(1 - at.fraction), static_cast<float>(at.fraction)}};
 }
