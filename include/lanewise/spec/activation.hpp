@@ -1,4 +1,4 @@
-// What the activation functions are.
+// The options, checks and output shapes of the activation functions.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// What argmax and argmin are.
+// The options, checks and output shapes of argmax and argmin.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What scaled dot-product attention is.
+// The options, checks and output shapes of scaled dot-product attention.
 #pragma once
 
 #include <cstddef>

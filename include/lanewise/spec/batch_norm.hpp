@@ -1,4 +1,4 @@
-// What batch normalisation is.
+// The options, checks and output shapes of batch normalisation.
 #pragma once
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// What a cast is.
+// The options, checks and output shapes of a cast.
 #pragma once
 
 #include <cstdint>

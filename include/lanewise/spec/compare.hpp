@@ -1,4 +1,4 @@
-// What comparisons and tests for NaN and infinity are.
+// The options, checks and output shapes of comparisons and tests for NaN and infinity.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// What concatenation is.
+// The options, checks and output shapes of concatenation.
 #pragma once
 
 #include <algorithm>

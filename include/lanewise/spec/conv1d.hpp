@@ -1,4 +1,4 @@
-// What one-dimensional convolution is.
+// The options, checks and output shapes of one-dimensional convolution.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What two-dimensional convolution is.
+// The options, checks and output shapes of two-dimensional convolution.
 #pragma once
 
 #include <cstddef>

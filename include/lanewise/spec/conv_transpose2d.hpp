@@ -1,4 +1,4 @@
-// What transposed convolution is.
+// The options, checks and output shapes of transposed convolution.
 #pragma once
 
 #include <algorithm>

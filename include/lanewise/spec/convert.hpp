@@ -1,4 +1,4 @@
-// What copying and conversion are.
+// The options, checks and output shapes of copying and conversion.
 #pragma once
 
 #include <cstdint>

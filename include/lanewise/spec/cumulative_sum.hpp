@@ -1,4 +1,4 @@
-// What a cumulative sum is.
+// The options, checks and output shapes of a cumulative sum.
 #pragma once
 
 #include "lanewise/spec/checks.hpp"

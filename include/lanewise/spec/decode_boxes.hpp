@@ -1,4 +1,4 @@
-// What box decoding is.
+// The options, checks and output shapes of box decoding.
 #pragma once
 
 #include "lanewise/spec/boxes.hpp"

@@ -1,4 +1,4 @@
-// What depthwise convolution is.
+// The options, checks and output shapes of depthwise convolution.
 #pragma once
 
 #include <cstddef>

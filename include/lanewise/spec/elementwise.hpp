@@ -1,4 +1,4 @@
-// What arithmetic between two tensors is.
+// The options, checks and output shapes of arithmetic between two tensors.
 #pragma once
 
 #include <cstdint>

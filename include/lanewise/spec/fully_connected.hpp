@@ -1,4 +1,4 @@
-// What the fully connected layer is.
+// The options, checks and output shapes of the fully connected layer.
 #pragma once
 
 #include <cstddef>

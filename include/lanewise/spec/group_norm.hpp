@@ -1,4 +1,4 @@
-// What group normalisation and instance normalisation are.
+// The options, checks and output shapes of group normalisation and instance normalisation.
 #pragma once
 
 #include <cstddef>

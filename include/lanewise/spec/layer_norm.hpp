@@ -1,4 +1,4 @@
-// What layer normalisation and RMS normalisation are.
+// The options, checks and output shapes of layer normalisation and RMS normalisation.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What local contrast normalisation is.
+// The options, checks and output shapes of local contrast normalisation.
 #pragma once
 
 #include "lanewise/spec/norm_region.hpp"

@@ -1,4 +1,4 @@
-// What the operators on truth values are.
+// The options, checks and output shapes of the operators on truth values.
 #pragma once
 
 #include <cstdint>

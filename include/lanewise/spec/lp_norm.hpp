@@ -1,4 +1,4 @@
-// What L2 and L1 normalisation are.
+// The options, checks and output shapes of L2 and L1 normalisation.
 #pragma once
 
 #include "lanewise/spec/spec.hpp"

@@ -1,4 +1,4 @@
-// What local response normalisation is.
+// The options, checks and output shapes of local response normalisation.
 #pragma once
 
 #include "lanewise/spec/norm_region.hpp"

@@ -1,4 +1,4 @@
-// What the product of two tensors is.
+// The options, checks and output shapes of the product of two tensors.
 #pragma once
 
 #include <cstddef>

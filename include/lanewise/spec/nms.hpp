@@ -1,4 +1,4 @@
-// What non-maximum suppression is.
+// The options, checks and output shapes of non-maximum suppression.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What one-hot encoding is.
+// The options, checks and output shapes of one-hot encoding.
 #pragma once
 
 #include <cstddef>

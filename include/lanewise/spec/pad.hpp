@@ -1,4 +1,4 @@
-// What padding is.
+// The options, checks and output shapes of padding.
 #pragma once
 
 #include <algorithm>

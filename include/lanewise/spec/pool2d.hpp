@@ -1,4 +1,4 @@
-// What pooling is.
+// The options, checks and output shapes of pooling.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What reductions are.
+// The options, checks and output shapes of reductions.
 #pragma once
 
 #include <cstdint>

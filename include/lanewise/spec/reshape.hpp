@@ -1,4 +1,4 @@
-// What a reshape is.
+// The options, checks and output shapes of a reshape.
 #pragma once
 
 #include <cstddef>

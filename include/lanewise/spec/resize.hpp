@@ -1,4 +1,4 @@
-// What resizing is.
+// The options, checks and output shapes of resizing.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What a slice is.
+// The options, checks and output shapes of a slice.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What softmax is.
+// The options, checks and output shapes of softmax.
 #pragma once
 
 #include "lanewise/spec/spec.hpp"

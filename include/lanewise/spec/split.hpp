@@ -1,4 +1,4 @@
-// What a split is.
+// The options, checks and output shapes of a split.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What tiling and broadcasting are.
+// The options, checks and output shapes of tiling and broadcasting.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What top-k is.
+// The options, checks and output shapes of top-k.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What a transpose is.
+// The options, checks and output shapes of a transpose.
 #pragma once
 
 #include <cstddef>

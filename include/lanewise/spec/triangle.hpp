@@ -1,4 +1,4 @@
-// What the triangular part of a matrix is.
+// The options, checks and output shapes of the triangular part of a matrix.
 #pragma once
 
 #include <cstdint>

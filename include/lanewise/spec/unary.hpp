@@ -1,4 +1,4 @@
-// What the mathematical functions of one element are.
+// The options, checks and output shapes of the mathematical functions of one element.
 #pragma once
 
 #include <cstdint>
