@@ -18,7 +18,7 @@ Numbers telling_sizes(const Numbers& values) {
   const bool has_mask = greatest < -least / 16;
   Numbers sizes;
   for (const long double value : values)
-    sizes.push_back(std::isfinite(value) && !(has_mask && value <= -1000) ? std::abs(value) : 0);
+    sizes.push_back(std::isfinite(value) && (!has_mask || value > -1000) ? std::abs(value) : 0);
   return sizes;
 }
 

@@ -22,7 +22,7 @@ class Source final : public ModelSource {
     if (!path.empty()) files.push_back(path);
     for (const Tensor& tensor : graph_.tensors)
       quantised_weights +=
-          tensor.constant && is_affine(tensor.type) && tensor.scales.size() > 0 && tensor.shape.rank() > 1 ? 1 : 0;
+          tensor.constant && is_affine(tensor.type) && !tensor.scales.empty() && tensor.shape.rank() > 1 ? 1 : 0;
     for (std::size_t k = 0; k < graph_.inputs.size(); ++k) inputs.push_back(port(to_size(graph_.inputs[k])));
     for (std::size_t k = 0; k < graph_.outputs.size(); ++k) outputs.push_back(port(to_size(graph_.outputs[k])));
   }
