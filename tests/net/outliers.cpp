@@ -19,7 +19,8 @@ constexpr float float_infinity = std::numeric_limits<float>::infinity();
 constexpr float float_nan = std::numeric_limits<float>::quiet_NaN();
 
 // NaN and infinities must lie in the same places. An element's size is that of the largest in its row, which is the
-// channels of its pixel or token, plus the median of those. So an outlier at another position excuses nothing.
+// channels of its pixel or token, plus the median of those that are not 0, since planted zeros say nothing of the size
+// of the terms elsewhere. So an outlier at another position excuses nothing.
 void check_each_element(const Sketch& s, std::size_t row_length) {
   const Floats plain = s.run(lw::Passes::none())[0], result = s.run({})[0];
   Floats sizes(plain.size() / row_length);
@@ -27,8 +28,9 @@ void check_each_element(const Sketch& s, std::size_t row_length) {
     if (std::isfinite(plain[i])) sizes[i / row_length] = std::max(sizes[i / row_length], std::abs(plain[i]));
   }
   Floats sorted = sizes;
+  std::erase(sorted, 0.0F);
   std::ranges::sort(sorted);
-  const float median = sorted[sorted.size() / 2];
+  const float median = sorted.empty() ? 0 : sorted[sorted.size() / 2];
   for (std::size_t i = 0; i < plain.size(); ++i) {
     if (result[i] == plain[i] || (std::isnan(result[i]) && std::isnan(plain[i]))) continue;
     if (std::abs(result[i] - plain[i]) <= 2e-5F * (sizes[i / row_length] + median)) continue;
