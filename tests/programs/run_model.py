@@ -223,6 +223,8 @@ def test_expect():
 
     two = model("(float[2, 3] x) => (float[2, 3] a, float[2, 3] b) { a = Neg(x) b = Abs(x) }")
     refuses("output 1, 'b', differs", two, "--input", npy(X), "--expect", npy(-X), "--expect", npy(X))
+    stateful = model("(float[2, 3] x, float[2, 3] s) => (float[2, 3] y, float[2, 3] t) { y = Add(x, s) t = Neg(x) }")
+    prints("matches", stateful, "--state", "t=s", "--input", npy(X), "--expect", npy(X))
 
 
 def test_expect_tolerance():
