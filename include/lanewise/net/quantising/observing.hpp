@@ -56,10 +56,6 @@ class Observing {
   }
 
  private:
-  static bool all_finite(std::span<const float> values) {
-    return std::ranges::all_of(values, [](const float& value) { return is_finite(value); });
-  }
-
   static bool has_infinity(const Sample& sample) {
     return std::ranges::any_of(sample.inputs, [](const Constant& input) {
       return input.info().is<F32>() && !all_finite(input.values<float>());

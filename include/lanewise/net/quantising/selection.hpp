@@ -66,7 +66,10 @@ class Candidates {
         ranges_(ranges),
         options_(options),
         registry_(registry),
-        before_layers_(nodes_before_layers(graph)) {}
+        before_layers_(nodes_before_layers(graph)) {
+    for (const Vertex* const vertex : graph.order())
+      is_finite_layer_.push_back(is_product(*vertex) && has_finite_constants(*vertex));
+  }
 
   // Each node at the fastest precision that it can have.
   PrecisionMap fastest() const {
@@ -79,7 +82,7 @@ class Candidates {
 
   // The next precision that the node can have, on the way to F32.
   NodePrecision after(const Vertex& vertex, NodePrecision precision) const {
-    if (!is_product(vertex) || !may_change(vertex) || !has_finite_constants(vertex)) return NodePrecision::f32;
+    if (!is_finite_layer_[vertex.position] || !may_change(vertex)) return NodePrecision::f32;
     if (precision < NodePrecision::per_row && options_.dtype->size == 1 && may_run_per_row(vertex))
       return NodePrecision::per_row;
     return precision < NodePrecision::weights && FloatWeights::held_by(vertex) ? NodePrecision::weights
@@ -99,8 +102,7 @@ class Candidates {
 
   static bool has_finite_constants(const Vertex& vertex) {
     return std::ranges::all_of(vertex.operation().constants, [](const Constant& constant) {
-      return !constant.info().is<F32>() ||
-             std::ranges::all_of(constant.values<float>(), [](const float& value) { return is_finite(value); });
+      return !constant.info().is<F32>() || all_finite(constant.values<float>());
     });
   }
 
@@ -115,7 +117,8 @@ class Candidates {
     if (has_steps || is_any_of<ConvertSpec, CastSpec>(operation) || operation.traits().data == 0) return false;
     // An input that was always 0, such as a first state, has given no range.
     const auto is_silent = [&](Edge input) { return ranges_[input].whole().magnitude() == 0; };
-    if (is_product(vertex) && (std::ranges::any_of(data_inputs(vertex), is_silent) || !has_finite_constants(vertex)))
+    if (is_product(vertex) &&
+        (std::ranges::any_of(data_inputs(vertex), is_silent) || !is_finite_layer_[vertex.position]))
       return false;
     // The channels of a last layer may be in different units. A channel of small values could then be rounded away with
     // hardly any effect on the output's measured error, so such a layer is not fully quantised.
@@ -151,6 +154,7 @@ class Candidates {
   const QuantiseOptions& options_;
   const Registry& registry_;
   std::vector<bool> before_layers_;
+  std::vector<bool> is_finite_layer_;  // For each node, whether it is a layer with finite weights and bias.
 };
 
 }  // namespace lanewise::detail

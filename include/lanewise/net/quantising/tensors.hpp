@@ -1,7 +1,9 @@
 // The quantiser's view of a graph: its tensors, and which nodes are layers.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -53,6 +55,10 @@ class TensorSets {
  private:
   PerTensor<Edge> parents_;  // Null for a leader.
 };
+
+inline bool all_finite(std::span<const float> values) {
+  return std::ranges::all_of(values, [](const float& value) { return is_finite(value); });
+}
 
 inline std::vector<Edge> edges_from(Vertex& vertex) {
   std::vector<Edge> outputs(vertex.node.outputs.size());
