@@ -31,6 +31,7 @@ variant_args = {
   'fast_math': native_args + ['-ffast-math'],
   'sse2': [],
   'avx2': ['-march=haswell'],
+  'avx_vnni': ['-march=haswell', '-include', meson.project_source_root() / 'tests/harness/avx_vnni.hpp'],
   'neon64': [],
   'neon64_dot': ['-march=armv8.2-a+dotprod'],
   'neon': ['-mfpu=neon-vfpv4'],
@@ -42,6 +43,9 @@ own_args = variant_args[own_variant]
 
 if get_option('models') or get_option('exporter') or get_option('tests')
   subdir('packaging/registry')
+endif
+if get_option('models') or get_option('exporter')
+  subdir('tools')
 endif
 foreach part : ['examples', 'tests', 'bench']
   if get_option(part) or (part == 'examples' and get_option('exporter'))

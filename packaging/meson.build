@@ -15,7 +15,7 @@ install_subdir('../include/lanewise', install_dir: include_dir)
 install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses' / 'lanewise')
 install_data('lanewise-tflite.cmake', install_dir: cmake_dir)
 install_data('lanewise-models.cmake', install_dir: get_option('datadir') / 'lanewise')
-install_subdir('../examples/models', install_dir: get_option('datadir') / 'lanewise' / 'exporter', strip_directory: true)
+install_subdir('../tools', install_dir: get_option('datadir') / 'lanewise' / 'exporter', strip_directory: true, exclude_files: 'meson.build')
 configure_file(input: 'lanewise.pc.in', output: '@BASENAME@', configuration: package, install_dir: pkgconfig_dir)
 foreach template : ['lanewise-config.cmake.in', 'lanewise-config-version.cmake.in']
   configure_file(input: template, output: '@BASENAME@', configuration: package, install_dir: cmake_dir)

@@ -11,7 +11,7 @@
 #include <limits>
 #include <string>
 
-#include "lanewise/net/fields.hpp"
+#include "lanewise/graph/fields.hpp"
 #include "lanewise/ops/activation.hpp"
 #include "lanewise/ops/elementwise.hpp"
 #include "lanewise/ops/unary.hpp"

@@ -59,6 +59,7 @@ network_tests = files(
   'net/quantise.cpp',
   'net/quantise_accuracy.cpp',
   'net/running.cpp',
+  'net/sharing.cpp',
   'net/source.cpp',
   'net/streaming.cpp',
   'onnx/model.cpp',
@@ -117,8 +118,9 @@ foreach variant : get_option('test_variants')
     override_options: ['b_asneeded=false'],  # Another build's tests come after Catch2 on the linker's line.
   )
   cpu = variant == 'neon64' ? {'QEMU_CPU': 'cortex-a53'} : {}  # It has no dot product.
-  # The dot product changes only the products, and emulating every test again would take minutes.
-  filters = {'fast_math': '~[nonfinite]~[.]', 'neon64_dot': '*conv1d*,*conv2d*,*conv_*,*convolution*,*fully_connected*,*matmul*'}
+  # A dot product changes only the products, and emulating every test again would take minutes.
+  products = '*conv1d*,*conv2d*,*conv_*,*convolution*,*fully_connected*,*matmul*'
+  filters = {'fast_math': '~[nonfinite]~[.]', 'neon64_dot': products}
   test('operators_' + variant, operators_exe, args: filters.get(variant, []), env: cpu, timeout: 1200)
   if variant == 'native'
     native_registry = operators_exe.extract_objects('harness/registry.cpp')

@@ -10,5 +10,5 @@ get_filename_component(folder "${MODEL}" DIRECTORY)
 lanewise_add_model(Classifier MODEL "${MODEL}" INPUT "${folder}/input.npy" EXPECT "${folder}/output.npy")
 target_compile_options(Classifier PRIVATE -O2 -march=native)
 
-add_executable(classify classify.cpp ../models/picture.cpp)
+add_executable(classify classify.cpp ../../tools/picture.cpp)
 target_link_libraries(classify PRIVATE Classifier PkgConfig::vips)

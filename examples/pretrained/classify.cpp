@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "../models/picture.hpp"
+#include "../../tools/picture.hpp"
 #include "Classifier.hpp"
 
 int main(int argc, char** argv) try {

@@ -35,7 +35,7 @@ class Lanewise(ConanFile):
         self.version = ".".join(re.findall(r"#define LANEWISE_VERSION_[A-Z]+ (\d+)", header))
 
     def export_sources(self) -> None:
-        for pattern in ("include/*", "examples/models/*", "packaging/lanewise-models.cmake", "LICENSE"):
+        for pattern in ("include/*", "tools/*", "packaging/lanewise-models.cmake", "LICENSE"):
             copy(self, pattern, str(self._checkout), self.export_sources_folder)
 
     def requirements(self) -> None:
@@ -56,7 +56,7 @@ class Lanewise(ConanFile):
         copy(self, "LICENSE", self.source_folder, str(Path(self.package_folder) / "licenses"))
         source, share = Path(self.source_folder), Path(self.package_folder) / "share/lanewise"
         copy(self, "lanewise-models.cmake", str(source / "packaging"), str(share))
-        copy(self, "*", str(source / "examples/models"), str(share / "exporter"))
+        copy(self, "*", str(source / "tools"), str(share / "exporter"))
 
     def package_info(self) -> None:
         self.cpp_info.bindirs = []

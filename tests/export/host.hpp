@@ -71,6 +71,15 @@ void check(const std::string& folder, int repeats) {
     std::ofstream(folder + "/result_" + std::to_string(k), std::ios::binary)
         .write(buffers[k].data(), std::ssize(buffers[k]));
 
+  // A copy outlives the object that it was made from.
+  Buffers copied = shared;
+  Model copy = [] {
+    const Model original;
+    return Model(original);
+  }();
+  run_on(copy, &Model::run, copied, {}, {});
+  require(copied == buffers, folder, "a copy gives other bits");
+
   std::vector<double> times;
   for (int i = 0; i < repeats; ++i) {
     const auto start = std::chrono::steady_clock::now();

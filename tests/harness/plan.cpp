@@ -22,6 +22,17 @@ std::vector<lw::Description> descriptions_of(std::span<const Desc> descs) {
   return list;
 }
 
+// The shape stage must not read the elements of weights.
+lw::Operation with_spoilt_weights(lw::Operation operation) {
+  for (lw::Constant& constant : operation.constants) {
+    const std::vector<std::byte> junk(constant.bytes().size(), std::byte{0xff});
+    lw::detail::WeightsView view = constant.view();
+    view.data = junk.data();
+    constant = lw::Constant(view);
+  }
+  return operation;
+}
+
 // Each state is copied to its output, where the plan then updates it.
 bool run(const lw::detail::Plan& plan, std::size_t states, Buffers inputs, Buffers outputs,
          const lw::Context& context) {
@@ -77,7 +88,9 @@ Planner planner_of(const lw::Operation& operation) {
     const lw::detail::Implementation* const implementation = registry().find(operation, tensors);
     REQUIRE(implementation != nullptr);
     const std::size_t stated_bytes = implementation->bytes(operation, tensors);
-    planned->plan = implementation->plan(operation, tensors);
+    const bool packs = implementation->pack != nullptr;
+    const lw::detail::PackedWeights packed = packs ? implementation->pack(operation, tensors, nullptr) : nullptr;
+    planned->plan = implementation->shape(packs ? with_spoilt_weights(operation) : operation, tensors, packed);
     REQUIRE(planned->memory.peak <= stated_bytes);
     return {{},
             [planned](std::size_t threads) { return planned->plan->workspace_size(threads); },

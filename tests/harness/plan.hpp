@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/data.hpp"
-#include "lanewise/net/registry.hpp"
+#include "lanewise/graph/registry.hpp"
 
 namespace test {
 

@@ -1,5 +1,14 @@
-// This is compiled for each instruction set, with the parts of the registry.
+// This is compiled for each instruction set, with the parts of the registry. Operators need no passes.
 #include "harness/plan.hpp"
-#include "lanewise/net/registry/full.hpp"
+#include "lanewise/catalogue/parts.hpp"
 
-const lanewise::Registry& test::registry() { return lanewise::full_registry(); }
+const lanewise::Registry& test::registry() {
+  static const lanewise::Registry all = [] {
+    using enum lanewise::detail::Part;
+    lanewise::Registry plans;
+    lanewise::detail::register_parts<activations, byte_layers, detection, float_layers, functions, indexing, integers,
+                                     logic, movers, norms, products, reductions, rare, wide>(plans);
+    return plans;
+  }();
+  return all;
+}

@@ -1,9 +1,7 @@
 // The builder, state, printing, and networks that are large or broken.
 #include <cstdint>
-#include <memory_resource>
 
 #include "harness/memory.hpp"
-#include "lanewise/net/weight_pool.hpp"
 #include "sketch.hpp"
 
 namespace test {
@@ -162,31 +160,6 @@ TEST_CASE("network: a chain runs in place, and a wide fan keeps its branches apa
   Floats expected;
   for (std::size_t k = 1; k <= count; ++k) expected.insert(expected.end(), 16, -static_cast<float>(k));
   CHECK(run_network(fan, {x})[0] == expected);
-}
-
-TEST_CASE("network: those that are built with one pool share their packed weights") {
-  const auto pool = std::make_shared<lw::detail::WeightPool>();
-  const auto build = [&](unsigned seed, std::size_t rows) {
-    Sketch s(seed);
-    s.builder = lw::Builder(lw::reader_registry(), {}, pool);
-    const lw::Constant weights = s.weights({128, 256}).as_weights(lw::WeightOrder::oi);
-    s.finish(s.builder.add(lw::Operation::of<lw::FullyConnectedSpec>({}, {weights}), {s.input({rows, 256}, 1, 1)}));
-    return s;
-  };
-  const Sketch first = build(1, 1), taller = build(1, 9), other = build(2, 1);
-  const Floats alone = first.run({})[0];
-  CountingResource counter;
-  std::pmr::memory_resource* const usual = std::pmr::set_default_resource(&counter);
-  std::vector<lw::CompiledNetwork> compiled;
-  std::vector<std::size_t> held;
-  for (const Sketch* each : {&first, &taller, &other}) {
-    compiled.push_back(lw::compile(each->network).value());
-    held.push_back(counter.held / (128 * 256 * 4));
-  }
-  std::pmr::set_default_resource(usual);
-  CHECK(held == std::vector<std::size_t>{1, 1, 2});
-  CHECK(first.run({})[0] == alone);
-  CHECK(other.run({})[0] != alone);
 }
 
 }  // namespace

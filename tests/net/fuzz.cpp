@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "../../examples/models/readers.hpp"
+#include "../../tools/readers.hpp"
 #include "lanewise/io/format.hpp"
 #include "lanewise/net/running.hpp"
 

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "helpers.hpp"
-#include "lanewise/core/pages.hpp"
+#include "lanewise/core/memory/pages.hpp"
 
 namespace test {
 namespace {
@@ -53,6 +53,29 @@ TEST_CASE("pages: a supply's ranges are aligned, apart, and outlive it") {
     const std::span<std::byte> bytes = ranges.back().bytes();
     for (std::size_t i = 0; i < bytes.size(); i += std::max<std::size_t>((bytes.size() - i) / 2, 1))
       CHECK(bytes[i] == static_cast<std::byte>(ranges.size()));
+  }
+}
+
+TEST_CASE("large buffer: shrinking it unmaps the granules beyond what is kept") {
+  lw::detail::LargeBuffer buffer(5 * granule + 1);
+  std::byte* const start = buffer.bytes().data();
+  std::ranges::fill(buffer.bytes(), std::byte{7});
+  buffer.shrink(granule + 1);
+  CHECK(mapped(start, 6) == "mm----");
+  CHECK(std::ranges::count(buffer.bytes(), std::byte{7}) == granule + 1);
+}
+
+TEST_CASE("weight memory: its blocks are aligned and apart") {
+  lw::detail::WeightMemory memory;
+  std::vector<std::span<std::byte>> blocks;
+  for (const std::size_t size : {3U, 3'000'001U, 9U, 8193U, 34'000'001U, 70'001U}) {
+    blocks.emplace_back(static_cast<std::byte*>(memory.allocate(size)), size);
+    CHECK(reinterpret_cast<std::uintptr_t>(blocks.back().data()) % lw::detail::cache_line == 0);
+    std::fill_n(blocks.back().data(), size, static_cast<std::byte>(blocks.size()));
+  }
+  for (; !blocks.empty(); blocks.pop_back()) {
+    CHECK(blocks.back().front() == static_cast<std::byte>(blocks.size()));
+    CHECK(blocks.back().back() == static_cast<std::byte>(blocks.size()));
   }
 }
 

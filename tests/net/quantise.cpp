@@ -65,7 +65,7 @@ TEST_CASE("quantise: layers and what lies between them take the dtype, and the r
       CHECK(info_of(made, name).params == info_of(made, "joined").params);
     // The small channel's weights reach the highest stored value too.
     const double largest =
-        lw::detail::with_elements(made.find("last")->recipe.operation.constants[0].weights(), [](const auto* stored) {
+        made.find("last")->recipe.operation.constants[0].view().with_elements([](const auto* stored) {
           const auto [least, greatest] = std::minmax_element(stored, stored + 20);
           return std::max<double>(-*least, *greatest);
         });

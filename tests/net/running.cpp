@@ -47,7 +47,7 @@ TEST_CASE("runner: reports each node") {
   lw::Runner(chain()).run({x}, {y, y}, {}, [&](const lw::NodeReport& report) {
     CHECK(report.time.count() >= 0);
     if (report.node.type() == "elementwise") firsts.push_back(report.output<F32>().values()[0]);
-    check_throws([&] { report.output<lw::QS8>(); }, "the output is F32; expected QS8");
+    check_throws([&] { report.output<lw::QS8>(); }, "it is F32; expected QS8");
   });
   CHECK(firsts == Floats{2, 4, 8, 16, 32, 64, 128, 256, 512, 1024});
 }
@@ -60,10 +60,10 @@ TEST_CASE("runner: refuses buffers that do not match, and writes nothing") {
   lw::Tensor<F32> matrix({16, 64});
   std::vector<std::byte> small(100);
   check_throws([&] { runner.run({x}, {y}); }, "got 1 input and 1 output buffers; expected 1 and 2");
-  check_throws([&] { runner.run({x}, {y, few}); }, "node 'b': its buffer has 4092 bytes");
-  check_throws([&] { runner.run({integers}, {y, y}); }, "node '0': its buffer holds other elements");
-  check_throws([&] { runner.run({matrix}, {y, y}); }, "node '0': its buffer has shape [16, 64]");
-  check_throws([&] { runner.run({x}, {y, x}); }, "node 'b': its buffer overlaps that of input '0'");
+  check_throws([&] { runner.run({x}, {y, few}); }, "output 'b' has 1023 elements");
+  check_throws([&] { runner.run({integers}, {y, y}); }, "input '0' holds other elements");
+  check_throws([&] { runner.run({matrix}, {y, y}); }, "input '0' has shape [16, 64]");
+  check_throws([&] { runner.run({x}, {y, x}); }, "output 'b' overlaps input '0'");
   check_throws([&] { lw::Runner(network, small); }, "arena has 100 bytes");
   CHECK(y == Floats(1024, 7));
 }

@@ -7,9 +7,9 @@
 #include <sstream>
 
 #include "helpers.hpp"
+#include "lanewise/graph/shaping.hpp"
 #include "lanewise/net/print.hpp"
 #include "lanewise/net/registry/readers.hpp"
-#include "lanewise/net/shaping.hpp"
 
 namespace test {
 

@@ -65,6 +65,42 @@ TEST_CASE("streaming: conv1d keeps its history in a network's state") {
   check_convolutions<lw::QASYMM8>({0.05F, 100});
 }
 
+TEST_CASE("streaming: states are saved and restored by name") {
+  lw::Network network;
+  network.add_input("x", lw::TensorInfo<F32>({2}));
+  for (const std::string name : {"sum", "product"}) {
+    const auto kind = name == "sum" ? lw::ElementwiseKind::add : lw::ElementwiseKind::multiply;
+    network.add_state(name, {2});
+    network.add<lw::Elementwise<F32>>("next " + name, {name, "x"}, {kind});
+    network.feed_back("next " + name, name);
+  }
+  network.add_output("y", "next sum");
+  const lw::CompiledNetwork compiled = lw::compile(network).value();
+  lw::Runner runner(compiled), other(compiled);
+  const Floats x{2, 3};
+  Floats y(2);
+  std::ranges::fill(runner.state("product").values(), 1.0F);
+  runner.run({x}, {y});
+  lw::SavedState saved = runner.save_state();
+  runner.run({x}, {y});
+
+  const std::size_t before = allocations();
+  other.restore_state(saved);
+  CHECK(allocations() == before);
+  other.run({x}, {y});
+  CHECK(y == Floats{4, 6});
+  CHECK(values_of(other.state("product")) == Floats{4, 9});
+
+  saved["sum"].pop_back();
+  check_throws([&] { other.restore_state(saved); }, "the saved state 'sum' has 7 bytes; expected 8");
+  CHECK(values_of(other.state("product")) == Floats{4, 9});
+  saved.erase("sum");
+  other.restore_state(saved);
+  CHECK(values_of(other.state("product")) == x);
+  CHECK(values_of(other.state("sum")) == y);
+  check_throws([&] { other.restore_state({{"total", {}}}); }, "no state 'total'");
+}
+
 TEST_CASE("streaming: a GRU's final state is fed back") {
   Random random(2);
   const auto input = random_floats({3 * 7, channels}, random), recurrent = random_floats({3 * 7, 7}, random);

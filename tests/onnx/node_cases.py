@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs ONNX's own node cases through run_model. None may be wrong, and at least 90% must pass.
+"""Runs ONNX's own node cases through run_model. None may be wrong, and only those listed may be refused.
 
 The cases are those that use only the operators below, on float32, 8-bit, int32, int64 and bool tensors. Inputs that
 decide shapes are fixed. Each case then runs again with every input but the first fixed, as weights are in a real model;
@@ -53,6 +53,8 @@ DECIDING = {
     "SequenceInsert": [2],
     "Slice": [1, 2, 3, 4],
 }
+# The cases that are refused, in either run. One that starts to pass must be taken off the list.
+REFUSED = set(Path(__file__).with_name("refused_cases.txt").read_text().split())
 # ONNX's own absolute tolerance is 1e-7, less than one rounding of a sum whose terms are near 1.
 ABSOLUTE_TOLERANCE = 1e-6
 
@@ -147,18 +149,22 @@ def main():
     parser.add_argument("--every", type=int, default=1, metavar="K", help="only each Kth case")
     arguments = parser.parse_args()
     cases = [case for case in load(arguments.cache) if re.search(arguments.match, case["name"])][:: arguments.every]
-    counts = Counter(), Counter()
+    counts, refused = (Counter(), Counter()), set()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for case, verdicts in zip(cases, pool.map(lambda case: check(arguments.runner, case), cases), strict=True):
             for count, (verdict, _) in zip(counts, verdicts, strict=True):
                 count[verdict] += 1
             for verdict, message in dict.fromkeys(verdicts):
+                if verdict == "refused":
+                    refused.add(case["name"])
                 if verdict != "passed":
                     print(f"{verdict}: {case['name']}: {message}", flush=True)
     for title, count in zip(("shapes fixed", "weights fixed too"), counts, strict=True):
         print(f"{title}: {count['passed']} of {len(cases)} passed, {count['refused']} refused, {count['wrong']} wrong")
-    enough = cases and all(count["passed"] >= 0.9 * len(cases) and count["wrong"] == 0 for count in counts)
-    return 0 if enough else 1
+    changed = refused ^ REFUSED.intersection(case["name"] for case in cases)
+    for name in sorted(changed):
+        print(f"{name} {'is newly refused' if name in refused else 'now passes'}; see refused_cases.txt")
+    return 0 if cases and not changed and all(count["wrong"] == 0 for count in counts) else 1
 
 
 if __name__ == "__main__":

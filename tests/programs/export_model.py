@@ -84,6 +84,64 @@ def test_names_stay_text():
         refuses_export("name", PRODUCT, name)
 
 
+def test_state_by_name():
+    name = 'sum "so far"\n??/'
+    summing = onnx.load(
+        model("""(float[2] x, float[2] s, float[0] e, float[2] last) => (float[2] y, float[2] t, float[0] f, float[2] u) {
+          t = Add(s, x) f = Neg(e) y = Sub(t, last) u = Identity(x) }""")
+    )
+    summing.graph.input[1].name = summing.graph.node[0].input[0] = name
+    onnx.save(summing, FOLDER / "summing.onnx")
+    states = [flag for pair in (f"t={name}", "f=e", "u=last") for flag in ("--state", pair)]
+    result = export(FOLDER / "summing.onnx", "Summing", *states)
+    assert result.returncode == 0, result
+    assert (FOLDER / "made" / "Summing.cpp").read_text().count("add_copy") == 1  # Of x, which is the caller's.
+    main = r"""#include <cstdio>
+      constexpr const char* sum = "sum \"so far\"\n?\?/";
+      void step(Summing& model) {
+        float x[] = {1, 2}, y[2];
+        model.run(x, y);
+        std::printf("%g %g, ", y[1], model.state(sum).values()[1]);
+      }
+      int main() {
+        Summing model;
+        model.state<lanewise::F32>(sum).values()[1] = 10;
+        step(model);
+        const lanewise::SavedState saved = model.save_state();
+        Summing copy = model;
+        step(model), step(model), step(copy);
+        model.restore_state(saved);
+        step(model);
+        model.reset_state();
+        copy = model;
+        step(copy);
+      }"""
+    assert build(main, "Summing")() == "12 12, 12 14, 14 16, 12 14, 12 14, 2 2, "
+
+
+def test_copies_share_packed_weights():
+    weights = np.random.default_rng(0).standard_normal((256, 256)).astype(np.float32)
+    wide = onnx.load(model("(float[1, 256] x) => (float[1, 256] y) { h = MatMul(x, w) r = Tanh(h) y = MatMul(r, w) }"))
+    wide.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(wide, FOLDER / "wide.onnx")
+    assert export(FOLDER / "wide.onnx", "Wide", "--weights", FOLDER / "wide.weights").returncode == 0
+    main = """#include <cstdio>
+      struct Counter : std::pmr::memory_resource {
+        void* do_allocate(std::size_t size, std::size_t to) override { return held += size, usual->allocate(size, to); }
+        void do_deallocate(void* at, std::size_t size, std::size_t to) override {
+          held -= size, usual->deallocate(at, size, to);
+        }
+        bool do_is_equal(const memory_resource&) const noexcept override { return false; }
+        memory_resource* usual = std::pmr::set_default_resource(this);
+        std::size_t held = 0;
+      } counter;
+      int main() {
+        const Wide model, second = model, third = second;
+        std::printf("%zu", counter.held / (256 * 256 * 4));
+      }"""
+    assert build(main, "Wide")() == "2"  # The file, which came from the heap, and one packed copy for both layers.
+
+
 def test_every_name_compiles_or_is_refused():
     for name in ("EOF", "linux", "unix", "errno", "stdin", "NULL", "assert", "FILE", "time", "sinf", "size_t"):
         refuses_export(f"the name '{name}' is reserved", PRODUCT, name)
@@ -93,7 +151,7 @@ def test_every_name_compiles_or_is_refused():
         return subprocess.run(command, input=text, capture_output=True, text=True)
 
     sieve = """#include <iostream>
-      #include <lanewise/net/source/class_name.hpp>
+      #include <lanewise/export/class_name.hpp>
       int main() {
         for (std::string name; std::cin >> name;)
           if (!lanewise::detail::check_class_name(name)) std::cout << name << ' ';

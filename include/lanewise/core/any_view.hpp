@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "lanewise/core/view_checks.hpp"
-#include "lanewise/core/weights.hpp"
+#include "lanewise/core/weights_view.hpp"
 
 namespace lanewise {
 
@@ -48,14 +48,14 @@ inline Description describe(const AnyInfo& info) { return describe(info.stored);
 
 inline AnyView any_view(const AnyInfo& info, const void* data) {
   AnyView view;
-  view.stored = with_data(info.stored, data, info.shape().elements());
+  view.stored = WeightsView(info.stored, data, info.shape().elements()).as<Weights>();
   return view;
 }
 
 inline const void* data_of(const AnyView& view) { return view.stored.data; }
 
 inline Footprint check_view(const char* name, const char* argument, const AnyView& view, const AnyInfo& planned) {
-  const Weights& actual = view.stored;
+  const WeightsView actual = view.stored;
   if (actual.type != planned.stored.type) {
     raise(name,
           {argument, " elements are ", name_of(actual.type), "; the plan was made for ", name_of(planned.stored.type)});
@@ -63,13 +63,13 @@ inline Footprint check_view(const char* name, const char* argument, const AnyVie
   check_shape(name, argument, actual.shape, planned.shape());
   check_params<QASYMM8>(name, argument, actual.affine, planned.stored.affine);
   check_size(name, argument, actual.size, planned.shape());
-  return with_elements(actual, [&](const auto* data) { return std::as_bytes(std::span(data, actual.size)); });
+  return actual.with_elements([&](const auto* data) { return std::as_bytes(std::span(data, actual.size)); });
 }
 
 // The real value of one element, rounded to float.
 inline float real_at(const AnyView& view, std::size_t index) {
   const Affine affine = view.stored.affine;
-  return with_elements(view.stored, [&]<class T>(const T* data) {
+  return WeightsView(view.stored).with_elements([&]<class T>(const T* data) {
     if constexpr (std::integral<T>) return static_cast<float>(data[index] - affine.zero_point) * affine.scale;
     else return data[index];
   });

@@ -33,7 +33,7 @@ class Checker {
     return status_.ok();
   }
 
-  LANEWISE_NOINLINE bool at_least(const char* name, long long value, long long least) noexcept {
+  bool at_least(const char* name, long long value, long long least) noexcept {
     return that(value >= least, {name, " is ", value, "; expected at least ", least});
   }
 
@@ -41,11 +41,11 @@ class Checker {
     return that(detail::is_finite(value), {name, " is ", value, "; expected a finite number"});
   }
 
-  LANEWISE_NOINLINE bool not_negative(const char* name, const float& value) noexcept {
+  bool not_negative(const char* name, const float& value) noexcept {
     return that(detail::is_finite(value) && value >= 0, {name, " is ", value, "; expected a finite number, 0 or more"});
   }
 
-  LANEWISE_NOINLINE bool positive(const char* name, const float& value) noexcept {
+  bool positive(const char* name, const float& value) noexcept {
     return that(detail::is_finite(value) && value > 0, {name, " is ", value, "; expected a positive, finite number"});
   }
 
@@ -89,13 +89,13 @@ class Checker {
   }
 
   // Checks that a tensor holds floating-point or quantised values.
-  LANEWISE_NOINLINE bool real(const char* name, const Description& info) noexcept {
+  bool real(const char* name, const Description& info) noexcept {
     return that(info.kind() == DtypeKind::real || info.kind() == DtypeKind::affine,
                 {name, " is ", info.dtype, "; expected a dtype of real values"});
   }
 
   // Checks that a tensor has rank 4 and is in NCHW or NHWC.
-  LANEWISE_NOINLINE bool image(const char* name, const Description& info) noexcept {
+  bool image(const char* name, const Description& info) noexcept {
     return rank(name, info.shape, 4) && that(info.is_image(), {name, " is Plain; expected NCHW or NHWC"});
   }
 
@@ -107,7 +107,7 @@ class Checker {
                 {name, " zero_point is ", value.zero_point, "; expected ", lowest, " to ", highest});
   }
 
-  LANEWISE_NOINLINE bool fraction_bits(const char* name, int bits, int most) noexcept {
+  bool fraction_bits(const char* name, int bits, int most) noexcept {
     return that(bits >= 0 && bits <= most, {name, " fraction_bits is ", bits, "; expected 0 to ", most});
   }
 

@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <limits>
 
+// LANEWISE_COLD has a function optimised for size. So is any function that always calls it, so a public function that
+// does is marked LANEWISE_NOINLINE, to spare the user's code. Use these two only where a measurement shows a gain:
+// docs/performance.md has what they save.
 #if defined(__GNUC__)
 #define LANEWISE_INLINE [[gnu::always_inline]] inline
 #define LANEWISE_INLINE_LAMBDA __attribute__((always_inline))

@@ -36,14 +36,6 @@ template <class Params>
 concept StandardParams =
     std::same_as<Params, NoParams> || std::same_as<Params, FixedPoint> || std::same_as<Params, Affine>;
 
-// Gives the same result as the variant's operator==, which visits the variant and so is slow to compile.
-inline bool same_params(const AnyParams& a, const AnyParams& b) {
-  if (a.index() != b.index()) return false;
-  if (const auto* const affine = std::get_if<Affine>(&a)) return *affine == *std::get_if<Affine>(&b);
-  const auto* const fixed = std::get_if<FixedPoint>(&a);
-  return fixed == nullptr || *fixed == *std::get_if<FixedPoint>(&b);
-}
-
 // Converts a dtype's parameters to AnyParams. Parameters of a custom type become the equivalent scale and zero point if
 // the dtype is quantised, and NoParams otherwise.
 template <DataType D>
@@ -132,7 +124,7 @@ struct Description {
   }
 
   friend bool operator==(const Description& a, const Description& b) {
-    return a.dtype == b.dtype && a.layout == b.layout && a.shape == b.shape && detail::same_params(a.params, b.params);
+    return a.dtype == b.dtype && a.layout == b.layout && a.shape == b.shape && a.params == b.params;
   }
 
   std::string_view dtype = F32::name;

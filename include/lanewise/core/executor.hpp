@@ -9,7 +9,7 @@
 #include <type_traits>
 
 #include "lanewise/core/arithmetic.hpp"
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/core/status.hpp"
 
 namespace lanewise {

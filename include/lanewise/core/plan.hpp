@@ -1,15 +1,28 @@
-// What a plan is given: descriptions when it is made, and memory when it runs.
+// The three stages of a plan, which are pack, shape and run, and what each is given.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
+#include <memory_resource>
 #include <span>
+#include <utility>
 
 #include "lanewise/core/description.hpp"
 #include "lanewise/core/executor.hpp"
-#include "lanewise/core/plan_memory.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 
 namespace lanewise {
+
+/// Where a plan allocates. It converts to and from a pointer to a memory resource, where null means the default
+/// resource.
+struct PlanMemory {
+  PlanMemory(std::pmr::memory_resource* memory = nullptr) : resource(memory), weights(memory) {}
+  operator std::pmr::memory_resource*() const { return resource; }
+
+  std::pmr::memory_resource* resource;
+  std::pmr::memory_resource* weights;  ///< For large arrays of packed weights, which last as long as the plan.
+};
 
 /// The tensors that a plan is made for. The operator's spec has already accepted them. The descriptions stay valid only
 /// until the plan's constructor returns.
@@ -40,18 +53,71 @@ struct Buffers {
   std::span<void* const> outputs;
 };
 
-/// How an operator is computed, for fixed shapes and arguments. `run` allocates nothing. If the inputs hold indices,
-/// `run` returns whether all the indices were in range. These members are optional:
+/// Whether a plan packs its weights in a stage of their own, so that plans for many shapes can share them. It then has:
+///
+///   static Method method(const Signature&, const Arguments&)
+///       Makes the choices that depend on shapes, such as the size of Winograd's tiles. A Method holds all that `pack`
+///       reads besides the weights, and no extent that could vary from run to run. It has an operator==.
+///   static Packed pack(const Method&, const Arguments&, PlanMemory)
+///       Packs the weights. Equal methods and equal weights must give equal results.
+///   P(const Signature&, const Arguments&, const Packed&)
+///       The shape stage, which works out offsets and units of work. It may read the weights' descriptions, but not
+///       their elements. The Packed stays where it is for as long as the plan lasts.
+///
+/// A plan that leaves `method` and `pack` to another names it as `Packer`, and then shares that plan's packed weights.
+template <class P, class Arguments>
+concept PacksWeights = requires(const Signature& tensors, const Arguments& arguments) {
+  P(tensors, arguments, P::pack(P::method(tensors, arguments), arguments, tensors.memory));
+};
+
+/// How an operator is computed, for fixed shapes and arguments. Unless it packs weights as above, it is made by one
+/// constructor from a Signature and the arguments, which copies any weights that it needs. `run` allocates nothing. If
+/// the inputs hold indices, `run` returns whether all the indices were in range. These members are optional:
 ///
 ///   size_t workspace_size(size_t threads) const              the bytes of scratch memory that a run needs
-///   static size_t bytes(const Signature&, const Arguments&)  the peak bytes that the constructor allocates
+///   static size_t bytes(const Signature&, const Arguments&)  the peak bytes that packing and shaping allocate
 ///   static bool serves(const Signature&, const Arguments&)   false for a case that is left to another plan
 template <class P, class Arguments>
 concept PlanFor =
-    std::constructible_from<P, const Signature&, const Arguments&> &&
+    (PacksWeights<P, Arguments> || std::constructible_from<P, const Signature&, const Arguments&>) &&
     requires(const P& plan, const Buffers& buffers, const Context& context) { plan.run(buffers, context); };
 
 namespace detail {
+
+// What the pack stage makes.
+template <class Method, class Packed>
+struct Packing {
+  Method method;
+  Packed packed;
+};
+
+template <class P, class Arguments, class Method = decltype(P::method(Signature(), std::declval<const Arguments&>()))>
+using PackingOf =
+    Packing<Method, decltype(P::pack(std::declval<const Method&>(), std::declval<const Arguments&>(), {}))>;
+
+// A PackingOf the plan, or null if it has no pack stage.
+using PackedWeights = std::shared_ptr<const void>;
+
+template <class P, class Arguments>
+LANEWISE_COLD PackedWeights pack_stage([[maybe_unused]] const Signature& tensors,
+                                       [[maybe_unused]] const Arguments& arguments) {
+  if constexpr (PacksWeights<P, Arguments>) {
+    using Made = PackingOf<P, Arguments>;
+    const auto method = P::method(tensors, arguments);
+    return std::allocate_shared<Made>(std::pmr::polymorphic_allocator<>(resource_or_default(tensors.memory)),
+                                      Made{method, P::pack(method, arguments, tensors.memory)});
+  } else {
+    return nullptr;
+  }
+}
+
+// The plan refers to `weights`, so the caller must keep those for as long as the plan.
+template <class P, class Arguments>
+P shape_stage(const Signature& tensors, const Arguments& arguments, [[maybe_unused]] const PackedWeights& weights) {
+  if constexpr (PacksWeights<P, Arguments>)
+    return P(tensors, arguments, static_cast<const PackingOf<P, Arguments>*>(weights.get())->packed);
+  else return P(tensors, arguments);
+}
 
 template <class P>
 std::size_t workspace_of(const P& plan, [[maybe_unused]] std::size_t threads) {

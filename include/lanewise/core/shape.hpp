@@ -72,7 +72,7 @@ class Shape {
   friend constexpr bool operator==(const Shape&, const Shape&) = default;
 
  private:
-  [[noreturn]] LANEWISE_COLD void raise_overflow() const {
+  [[noreturn]] void raise_overflow() const {
     detail::raise("shape", {*this, " has more elements than size_t can hold"});
   }
 

@@ -8,8 +8,8 @@
 #include <span>
 #include <utility>
 
-#include "lanewise/core/buffer.hpp"
 #include "lanewise/core/checker.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/core/view.hpp"
 
 namespace lanewise {

@@ -1,7 +1,6 @@
 // The constants of a learned layer, as the caller hands them to a plan.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -10,10 +9,7 @@
 #include <span>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
-#include "lanewise/core/checker.hpp"
-#include "lanewise/core/shared_owner.hpp"
 #include "lanewise/core/view.hpp"
 
 namespace lanewise {
@@ -103,8 +99,8 @@ struct Weights : WeightsInfo {
       : Weights(detail::keeping<Weights>(std::forward<T>(tensor), axis_order, scales)) {}
 
   const void* data = nullptr;
-  std::size_t size = 0;       ///< In elements.
-  detail::SharedOwner owner;  ///< Keeps alive a temporary that this was made from.
+  std::size_t size = 0;               ///< In elements.
+  std::shared_ptr<const void> owner;  ///< Keeps alive a temporary that this was made from.
 };
 
 /// A description of a bias. The default is no bias.
@@ -135,8 +131,8 @@ struct Bias : BiasInfo {
   Bias(T&& values) : Bias(detail::keeping<Bias>(std::forward<T>(values))) {}
 
   const void* data = nullptr;
-  std::size_t size = 0;       ///< In elements.
-  detail::SharedOwner owner;  ///< Keeps alive a temporary that this was made from.
+  std::size_t size = 0;               ///< In elements.
+  std::shared_ptr<const void> owner;  ///< Keeps alive a temporary that this was made from.
 };
 
 /// A view of one real number for each channel: a contiguous range of floats, or a tensor of any built-in dtype.
@@ -164,106 +160,4 @@ struct ChannelValues {
   Weights stored;
 };
 
-namespace detail {
-
-// Converts a WeightsInfo to a Description. Elements of no known type are described as F32.
-inline Description describe(const WeightsInfo& weights) {
-  const bool fixed = weights.fraction_bits != 0;
-  Description info = TensorInfo<F32>(weights.shape);
-  if (weights.type == ElementType::int8) info = fixed ? info.as<QS8>() : info.as<QASYMM8_SIGNED>();
-  else if (weights.type == ElementType::uint8) info = info.as<QASYMM8>();
-  else if (weights.type == ElementType::int16) info = info.as<QS16>();
-  else if (weights.type == ElementType::int32) info = info.as<I32>();
-  else if (weights.type == ElementType::int64) info = info.as<I64>();
-  if (info.kind() != DtypeKind::affine) return info;
-  return info.with_params(fixed ? AnyParams(FixedPoint{weights.fraction_bits}) : weights.affine);
-}
-
-// Converts a Description to a WeightsInfo. Bool, and real dtypes other than F32, get ElementType::none.
-inline WeightsInfo weights_info(const Description& info, WeightOrder order) {
-  WeightsInfo weights;
-  weights.shape = info.shape;
-  weights.order = order;
-  if (info.is<F32>() || info.kind() == DtypeKind::affine || info.kind() == DtypeKind::integer)
-    weights.type = info.element;
-  if (const auto* fixed = std::get_if<FixedPoint>(&info.params)) weights.fraction_bits = fixed->fraction_bits;
-  if (weights.fraction_bits >= 0 && weights.fraction_bits <= info.type->digits()) weights.affine = info.affine();
-  return weights;
-}
-
-// Makes a Weights from a WeightsInfo, or a Bias from a BiasInfo, by adding the data.
-template <class Info, class Viewed = std::conditional_t<std::same_as<Info, BiasInfo>, Bias, Weights>>
-Viewed with_data(const Info& info, const void* data, std::size_t size) {
-  Viewed viewed;
-  static_cast<Info&>(viewed) = info;
-  viewed.data = data;
-  viewed.size = size;
-  return viewed;
-}
-
-// Calls visit(p) with a pointer of the weights' own element type.
-template <class Visit>
-auto with_elements(const Weights& weights, Visit visit) {
-  if (weights.type == ElementType::int8) return visit(static_cast<const std::int8_t*>(weights.data));
-  if (weights.type == ElementType::uint8) return visit(static_cast<const std::uint8_t*>(weights.data));
-  if (weights.type == ElementType::int16) return visit(static_cast<const std::int16_t*>(weights.data));
-  return visit(static_cast<const float*>(weights.data));
-}
-
-inline double value_or(const ChannelValues& values, std::size_t channel, double otherwise) {
-  if (!values.present()) return otherwise;
-  const double stored =
-      with_elements(values.stored, [&](const auto* data) { return static_cast<double>(data[channel]); });
-  return (stored - values.stored.affine.zero_point) * static_cast<double>(values.stored.affine.scale);
-}
-
-struct IntegerRange {
-  int lowest, highest;
-  // The largest magnitude of stored - zero_point.
-  constexpr int farthest_from(int zero_point) const { return std::max(zero_point - lowest, highest - zero_point); }
-};
-
-constexpr IntegerRange range_of(ElementType type) {
-  if (type == ElementType::int16) return {-32768, 32767};
-  return type == ElementType::uint8 ? IntegerRange{0, 255} : IntegerRange{-128, 127};
-}
-
-// The checks on weights that apply to every operator: element type, size and quantisation parameters.
-LANEWISE_COLD inline bool check_weights(Checker& check, const char* name, const WeightsInfo& weights,
-                                        std::size_t outputs) {
-  check.that(weights.type >= ElementType::float32 && weights.type <= ElementType::int16,
-             {name, " are missing; expected float32, int8, uint8 or int16 elements"});
-  check.addressable(name, weights.shape);
-  const std::size_t scales = weights.channel_scales.size();
-  if (weights.type == ElementType::float32) {
-    return check.that(scales == 0, {name, " are float32 with ", scales, " channel scales; expected none"});
-  }
-  const IntegerRange range = range_of(weights.type);
-  const bool wide = weights.type == ElementType::int16;
-  check.fraction_bits(name, weights.fraction_bits, wide ? 15 : 7);
-  check.affine(name, weights.affine, wide ? 0 : range.lowest, wide ? 0 : range.highest);
-  check.that(scales == 0 || scales == outputs, {name, " have ", scales, " channel scales; expected ", outputs});
-  for (const float& scale : weights.channel_scales) {
-    if (!is_finite(scale) || scale <= 0) check.positive("a channel scale", scale);
-  }
-  return static_cast<bool>(check);
-}
-
-// Checks that the buffer of a Weights or a Bias has as many elements as its shape needs.
-template <class Constant>
-bool check_data(Checker& check, const char* name, const Constant& constant) {
-  if (!check || constant.type == ElementType::none) return static_cast<bool>(check);
-  return check.that(
-      constant.size == constant.shape.elements(),
-      {name, " buffer has ", constant.size, " elements; shape ", constant.shape, " needs ", constant.shape.elements()});
-}
-
-inline bool check_channel_values(Checker& check, const char* name, const ChannelValues& values, std::size_t channels) {
-  check.that(values.present(), {name, " is missing; expected ", channels, " values"});
-  check.shape(name, values.stored.shape, {channels});
-  check_weights(check, name, values.stored, channels);
-  return check_data(check, name, values.stored);
-}
-
-}  // namespace detail
 }  // namespace lanewise

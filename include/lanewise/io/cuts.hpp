@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "lanewise/net/builder.hpp"
+#include "lanewise/graph/builder.hpp"
 
 namespace lanewise::detail {
 

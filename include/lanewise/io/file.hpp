@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -12,10 +13,10 @@
 #include <system_error>
 #include <utility>
 
-#include "lanewise/core/pages.hpp"
+#include "lanewise/core/memory/pages.hpp"
+#include "lanewise/core/result.hpp"
+#include "lanewise/graph/limits.hpp"
 #include "lanewise/io/model_bytes.hpp"
-#include "lanewise/net/limits.hpp"
-#include "lanewise/net/result.hpp"
 
 namespace lanewise::detail {
 
@@ -28,6 +29,9 @@ class FileBytes {
   std::span<const std::byte> bytes() const { return bytes_; }
   const Pages& own() const { return own_; }  // Empty if the bytes are the caller's.
 
+  // A number above 0 that no other file read by this program has.
+  std::uint64_t number() const { return number_; }
+
   // Returns an owner that keeps `part` of the bytes alive. If the reader's own pages are mapped, the owner keeps only
   // the pages that `part` lies in; otherwise it keeps the whole file.
   std::shared_ptr<const void> keep(std::span<const std::byte> part) const {
@@ -36,6 +40,12 @@ class FileBytes {
   }
 
  private:
+  static std::uint64_t next_number() {
+    static std::atomic<std::uint64_t> last{0};
+    return ++last;
+  }
+
+  std::uint64_t number_ = next_number();
   Pages own_;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const void> owner_;

@@ -5,9 +5,11 @@
 #include <filesystem>
 #include <span>
 
+#include "lanewise/catalogue/reader_registry.hpp"
+#include "lanewise/graph/runner.hpp"
 #include "lanewise/io/onnx/open.hpp"
-#include "lanewise/net/net.hpp"
-#include "lanewise/net/registry/readers.hpp"
+#include "lanewise/lanewise.hpp"
+#include "lanewise/passes/compile.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 

@@ -7,9 +7,11 @@
 #include <filesystem>
 #include <span>
 
+#include "lanewise/catalogue/reader_registry.hpp"
+#include "lanewise/graph/runner.hpp"
 #include "lanewise/io/tflite/read.hpp"
-#include "lanewise/net/net.hpp"
-#include "lanewise/net/registry/readers.hpp"
+#include "lanewise/lanewise.hpp"
+#include "lanewise/passes/compile.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 
-#include "lanewise/net/restructure.hpp"
 #include "lanewise/ops/activation.hpp"
 #include "lanewise/ops/attention.hpp"
 #include "lanewise/ops/chain.hpp"
@@ -16,6 +15,7 @@
 #include "lanewise/ops/logic.hpp"
 #include "lanewise/ops/reshape.hpp"
 #include "lanewise/ops/transpose.hpp"
+#include "lanewise/passes/compile.hpp"
 
 namespace lanewise {
 namespace detail::inline LANEWISE_ISA {
@@ -49,7 +49,7 @@ Passes all_passes() {
               LogicalNot<Plain, Arch>>();
     plans.add<Chain<F32, Plain, Arch>, FusedConv2d<F32, NHWC, Arch>, FusedDepthwiseConv2d<F32, NHWC, Arch>,
               FusedFullyConnected<F32, Plain, Arch>>();
-    plans.restructure = detail::restructure;
+    plans.run_passes = detail::run_passes<true>;
     return plans;
   }();
   return {.registry = &registry};

@@ -2,6 +2,4 @@
 #pragma once
 
 #include "lanewise/lanewise.hpp"
-#include "lanewise/net/compile.hpp"
-#include "lanewise/net/network.hpp"
-#include "lanewise/net/runner.hpp"
+#include "lanewise/net/running.hpp"

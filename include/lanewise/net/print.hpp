@@ -9,7 +9,8 @@
 #include <utility>
 #include <variant>
 
-#include "lanewise/net/compile.hpp"
+#include "lanewise/graph/compiled_network.hpp"
+#include "lanewise/graph/resolve.hpp"
 
 namespace lanewise {
 namespace detail {
@@ -104,7 +105,7 @@ void print_graphviz(std::ostream& stream, const Net& network) {
 // The network with its shapes inferred, or unchanged if it is invalid.
 inline Network with_shapes(const Network& network) {
   Result<Graph> graph = resolve(network);
-  return graph ? Network(std::move(graph).value().nodes()) : network;
+  return graph ? std::move(graph).value().network() : network;
 }
 
 }  // namespace detail

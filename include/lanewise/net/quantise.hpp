@@ -1,8 +1,8 @@
 // Turns a float network into a quantised one, from samples of its inputs. It includes every plan of the library.
 #pragma once
 
-#include "lanewise/net/quantising/quantiser.hpp"
 #include "lanewise/net/registry/full.hpp"
+#include "lanewise/quantise/quantiser.hpp"
 
 namespace lanewise::inline LANEWISE_ISA {
 

@@ -1,8 +1,4 @@
-// Runner, with the operators that programs expect this header to include. For every operator include net.hpp, and for
-// none include running.hpp.
+// CompiledNetwork and Runner alone, for a file that only runs a network. It includes no operator and no pass.
 #pragma once
 
-#include "lanewise/net/network.hpp"
-#include "lanewise/net/running.hpp"
-#include "lanewise/ops/pad.hpp"
-#include "lanewise/ops/reshape.hpp"
+#include "lanewise/graph/runner.hpp"

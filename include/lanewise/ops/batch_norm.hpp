@@ -14,6 +14,16 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+// One channel's y = (x - mean) * gain + beta, in real values.
+struct BatchNormChannel {
+  static BatchNormChannel of(const BatchNormParameters& parameters, std::size_t channel, float epsilon) {
+    return {value_or(parameters.mean, channel, 0), batch_norm_gain(parameters, channel, epsilon),
+            value_or(parameters.beta, channel, 0)};
+  }
+
+  double mean = 0, gain = 1, beta = 0;
+};
+
 // The three terms of y = (x - pivot) * gain + offset for each channel. x and the pivot are measured in steps of the
 // input, and y in steps of the output, so that an extreme scale cannot take a term out of the range of floats.
 class BatchNormTable {
@@ -31,11 +41,12 @@ class BatchNormTable {
     return 3 * sizeof(float) * round_up(choose_period(split_at(input.shape, input.axes().channels), width), width);
   }
 
-  void set(const BatchNormParameters& parameters, float epsilon) {
+  // channel_at(c) gives the BatchNormChannel of channel c.
+  template <class ChannelAt>
+  void set(ChannelAt channel_at) {
+    const double step = input_.scale;
     for (std::size_t i = 0; i < period; ++i) {
-      const std::size_t channel = i % split.extent;
-      const double mean = value_or(parameters.mean, channel, 0), beta = value_or(parameters.beta, channel, 0);
-      const double real_gain = batch_norm_gain(parameters, channel, epsilon), step = input_.scale;
+      const auto [mean, real_gain, beta] = channel_at(i % split.extent);
       const float given[] = {static_cast<float>(mean), static_cast<float>(real_gain), static_cast<float>(beta)};
       double pivot = mean / step, gain = real_gain * step / output_step_, offset = beta / output_step_;
       if (dtype_->kind == DtypeKind::affine && std::all_of(given, given + 3, is_finite))
@@ -86,8 +97,20 @@ class BatchNormTable {
 template <class Lanes>
 class BatchNormPlan {
  public:
+  // The method is the epsilon.
+  static float method(const Signature& /*tensors*/, const BatchNormArguments& arguments) {
+    return arguments.options.epsilon;
+  }
+
+  static Buffer<BatchNormChannel> pack(float epsilon, const BatchNormArguments& arguments, PlanMemory memory) {
+    Buffer<BatchNormChannel> channels(arguments.parameters.mean.stored.size, memory);
+    for (std::size_t c = 0; c < channels.size(); ++c)
+      channels[c] = BatchNormChannel::of(arguments.parameters, c, epsilon);
+    return channels;
+  }
+
   // If the arguments have no mean, the plan gets its parameters from a later call to set_parameters.
-  BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments)
+  BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments, const Buffer<BatchNormChannel>& channels)
       : lanes_(tensors),
         options_(arguments.options),
         table_(tensors.inputs[0], lanes_.output.step(), Lanes::width, tensors.memory) {
@@ -97,18 +120,20 @@ class BatchNormPlan {
       options_.clamp = {in_steps(options_.clamp.min), in_steps(options_.clamp.max)};
       lanes_.output = lanes_of<Lanes>(tensors.outputs[0], step);
     }
-    if (arguments.parameters.mean.present()) set_parameters(arguments.parameters);
+    has_parameters_ = arguments.parameters.mean.present();
+    if (has_parameters_) table_.set([&](std::size_t c) { return channels[c]; });
   }
 
-  static std::size_t bytes(const Signature& tensors, const BatchNormArguments& /*arguments*/) {
-    return BatchNormTable::bytes(tensors.inputs[0], Lanes::width);
+  static std::size_t bytes(const Signature& tensors, const BatchNormArguments& arguments) {
+    return BatchNormTable::bytes(tensors.inputs[0], Lanes::width) +
+           arguments.parameters.mean.stored.size * sizeof(BatchNormChannel);
   }
 
   void set_parameters(const BatchNormParameters& parameters) {
     Checker check(BatchNormSpec::name);
     check_batch_norm(check, parameters, table_.split.extent);
     raise_unless(check.status());
-    table_.set(parameters, options_.epsilon);
+    table_.set([&](std::size_t c) { return BatchNormChannel::of(parameters, c, options_.epsilon); });
     has_parameters_ = true;
   }
 

@@ -20,11 +20,20 @@ class Conv1dPlan {
   using Kernel = SequenceConvolution<Storage, Arch>;
 
  public:
-  Conv1dPlan(const Signature& tensors, const Spec::Arguments& arguments)
+  static typename Kernel::Method method(const Signature& tensors, const Spec::Arguments& arguments) {
+    return Kernel::method(place(tensors, arguments), Spec::types(tensors, arguments),
+                          to_size(arguments.options.groups));
+  }
+
+  static typename Kernel::Packed pack(const typename Kernel::Method& method, const Spec::Arguments& arguments,
+                                      PlanMemory memory) {
+    return Kernel::pack(method, arguments.weights, arguments.bias, memory);
+  }
+
+  Conv1dPlan(const Signature& tensors, const Spec::Arguments& arguments, const typename Kernel::Packed& packed)
       : layer(place(tensors, arguments)),
         options(arguments.options),
-        kernel_(layer, to_size(options.groups), options.channels_first, options.block,
-                Spec::reader(Spec::name, tensors, arguments, layer.filter), tensors.memory) {}
+        kernel_(layer, options, tensors.inputs[0].affine().zero_point, packed, tensors.memory) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     return Kernel::bytes(place(tensors, arguments), to_size(arguments.options.groups));
@@ -91,14 +100,14 @@ class Conv1d
   using Info = TensorInfo<D>;
 
   static Shape output_shape(const Info& input, const WeightsInfo& weights, const Conv1dOptions& options = {}) {
-    const Conv1dSpec::Arguments arguments{detail::with_data(weights, nullptr, 0), {}, options};
+    const Conv1dSpec::Arguments arguments{detail::WeightsView(weights).as<Weights>(), {}, options};
     return Conv1d::infer(detail::Conv1dInputs(input, arguments).list(), arguments, typename D::Params{}).shape;
   }
 
   static Status validate(const Info& input, const Info& output, const WeightsInfo& weights, const BiasInfo& bias = {},
                          const Conv1dOptions& options = {}) noexcept {
-    const Conv1dSpec::Arguments arguments{detail::with_data(weights, nullptr, 0), detail::with_data(bias, nullptr, 0),
-                                          options};
+    const Conv1dSpec::Arguments arguments{detail::WeightsView(weights).as<Weights>(),
+                                          detail::WeightsView(bias).as<Bias>(), options};
     return Conv1d::check(detail::Conv1dInputs(input, arguments).list(), std::span(&output, 1), arguments);
   }
 

@@ -24,9 +24,47 @@ class Conv2dPlan {
   using Arguments = Conv2dSpec::Arguments;
   static constexpr bool floats = std::same_as<Storage, float>;
 
+  using MaybeFilters = std::conditional_t<floats, std::optional<WinogradFilters<Arch>>, NoParams>;
+  using MaybeWinograd = std::conditional_t<floats, std::optional<Winograd<Arch>>, NoParams>;
+
  public:
-  Conv2dPlan(const Signature& tensors, const Arguments& arguments)
-      : convolution_(plan(tensors, arguments, winograd_)) {}
+  struct Method {
+    MatrixMethod matrix;
+    std::size_t tile_side;  // 0 if the shape does not suit Winograd's method.
+    friend bool operator==(const Method&, const Method&) = default;
+  };
+
+  struct Packed {
+    PackedMatrix<Storage, Arch> matrix;
+    MaybeFilters winograd{};  // Empty unless both the shape and the weights suit Winograd's method.
+  };
+
+  LANEWISE_COLD static Method method(const Signature& tensors, const Arguments& arguments) {
+    const auto [filter, shape] = place(tensors, arguments);
+    return {Convolution<Storage, Arch>::method(shape.flattened(), Conv2dSpec::types(tensors, arguments), filter),
+            tile_side(shape, arguments.options)};
+  }
+
+  static Packed pack(const Method& method, const Arguments& arguments, PlanMemory memory) {
+    Packed packed{{method.matrix, arguments.weights, arguments.bias, memory}};
+    if constexpr (floats) {
+      if (method.tile_side != 0 && !has_counter(arguments.weights) &&
+          !has_selective_filter(arguments.weights, method.matrix.filter, memory))
+        packed.winograd.emplace(packed.matrix, method.tile_side, memory);
+    }
+    return packed;
+  }
+
+  LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed) {
+    const ConvShape shape = place(tensors, arguments).second;
+    if constexpr (floats) {
+      if (packed.winograd) {
+        winograd_.emplace(shape, packed.matrix, *packed.winograd, tensors.memory);
+        return;
+      }
+    }
+    convolution_ = {shape.flattened(), packed.matrix, tensors.memory, arguments.options.block};
+  }
 
   static bool serves(const Signature& tensors, const Arguments& /*arguments*/) {
     return Planar || tensors.inputs[0].layout != NCHW::name;
@@ -56,30 +94,11 @@ class Conv2dPlan {
   }
 
  private:
-  using MaybeWinograd = std::conditional_t<floats, std::optional<Winograd<Arch>>, NoParams>;
-
-  // Either builds the Winograd kernel in `winograd` and returns an empty Convolution, or leaves `winograd` empty and
-  // returns the direct kernel.
-  LANEWISE_COLD static Convolution<Storage, Arch> plan(const Signature& tensors, const Arguments& arguments,
-                                                       [[maybe_unused]] MaybeWinograd& winograd) {
-    const auto [filter, shape] = place(tensors, arguments);
-    FilterReader reader = Conv2dSpec::reader(Conv2dSpec::name, tensors, arguments, filter);
-    if constexpr (floats) {
-      const std::size_t side = tile_side(shape, arguments.options);
-      if (side != 0 && !has_counter(arguments.weights) &&
-          !has_selective_filter(arguments.weights, filter, tensors.memory)) {
-        winograd.emplace(shape, side, std::move(reader), tensors.memory);
-        return {};
-      }
-    }
-    return {shape.flattened(), std::move(reader), tensors.memory, arguments.options.block};
-  }
-
   static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {
     return floats && options.winograd ? winograd_side(shape, options.large_tiles) : 0;
   }
 
-  static std::pair<Filter, ConvShape> place(const Signature& tensors, const Arguments& arguments) {
+  LANEWISE_COLD static std::pair<Filter, ConvShape> place(const Signature& tensors, const Arguments& arguments) {
     Checker check(Conv2dSpec::name);
     const Description x = tensors.inputs[0];
     const ConvLayer layer = Conv2dSpec::place(check, x, arguments);
@@ -96,7 +115,7 @@ class Conv2dPlan {
   }
 
   MaybeWinograd winograd_{};
-  Convolution<Storage, Arch> convolution_;
+  Convolution<Storage, Arch> convolution_;  // Empty if `winograd_` is not.
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -17,7 +17,18 @@ class ConvTranspose2dPlan {
   using Kernel = TransposedConvolution<Storage, Arch>;
 
  public:
-  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments) : kernel_(plan(tensors, arguments)) {}
+  static typename Kernel::Method method(const Signature& tensors, const Spec::Arguments& arguments) {
+    return Kernel::method(place(tensors, arguments), is_planar(tensors), Spec::types(tensors, arguments));
+  }
+
+  static typename Kernel::Packed pack(const typename Kernel::Method& method, const Spec::Arguments& arguments,
+                                      PlanMemory memory) {
+    return Kernel::pack(method, arguments.weights, arguments.bias, memory);
+  }
+
+  ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments, const typename Kernel::Packed& packed)
+      : kernel_(simplified(place(tensors, arguments), is_planar(tensors)), is_planar(tensors),
+                tensors.inputs[0].affine().zero_point, packed, tensors.memory) {}
 
   static bool serves(const Signature& tensors, const Spec::Arguments& /*arguments*/) {
     return Planar || !is_planar(tensors);
@@ -41,12 +52,6 @@ class ConvTranspose2dPlan {
   static TransposedLayer place(const Signature& tensors, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     return Spec::place(check, tensors.inputs[0], arguments);
-  }
-
-  static Kernel plan(const Signature& tensors, const Spec::Arguments& arguments) {
-    const TransposedLayer layer = place(tensors, arguments);
-    return {simplified(layer, is_planar(tensors)), is_planar(tensors),
-            Spec::reader(Spec::name, tensors, arguments, layer.filter), tensors.memory};
   }
 
   Kernel kernel_;

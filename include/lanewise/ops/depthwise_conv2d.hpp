@@ -17,12 +17,24 @@ template <class Storage, class Arch, std::size_t Taps = 0, std::size_t Stride = 
 class DepthwisePlan {
   using Spec = DepthwiseConv2dSpec;
   using Kernels = DepthwiseKernels<Storage, Arch>;
+  using Bands = DepthwiseBands<Storage, Arch>;
+  using Packed = Buffer<typename Bands::PackedGroup>;
 
  public:
-  DepthwisePlan(const Signature& tensors, const Spec::Arguments& arguments) : bands_(plan(tensors, arguments)) {}
+  LANEWISE_COLD static typename Bands::Method method(const Signature& tensors, const Spec::Arguments& arguments) {
+    const auto [filter, shape] = place(tensors.inputs[0], arguments);
+    return Bands::method(shape, Spec::types(tensors, arguments), filter, kernels_for(shape));
+  }
+
+  static Packed pack(const typename Bands::Method& method, const Spec::Arguments& arguments, PlanMemory memory) {
+    return Bands::pack(method, arguments.weights, arguments.bias, memory);
+  }
+
+  DepthwisePlan(const Signature& tensors, const Spec::Arguments& arguments, const Packed& packed)
+      : DepthwisePlan(place(tensors.inputs[0], arguments).second, packed, tensors.memory) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
-    return DepthwiseBands<Storage, Arch>::bytes(place(tensors.inputs[0], arguments).second);
+    return Bands::bytes(place(tensors.inputs[0], arguments).second);
   }
 
   std::size_t workspace_size(std::size_t threads) const { return bands_.work().workspace_size(threads); }
@@ -34,29 +46,28 @@ class DepthwisePlan {
   }
 
  private:
-  LANEWISE_COLD static DepthwiseBands<Storage, Arch> plan(const Signature& tensors, const Spec::Arguments& arguments) {
-    const auto [filter, shape] = place(tensors.inputs[0], arguments);
-    return {shape, Spec::reader(Spec::name, tensors, arguments, filter), kernels_for(shape), tensors.memory};
-  }
+  DepthwisePlan(const ConvShape& shape, const Packed& packed, PlanMemory memory)
+      : bands_(shape, packed, kernels_for(shape), memory) {}
 
   static Kernels kernels_for(const ConvShape& shape) {
     if constexpr (Taps == 0) {
       return Kernels::of(shape.window);
     } else {
       const WindowAxis& rows = shape.window.rows;
-      if (!is_plain_square(shape) || rows.taps != Taps || rows.stride != Stride)
+      const bool plain = !shape.planar_input && !shape.planar_output && shape.outputs == shape.inputs;
+      if (!plain || !has_square_kernel(shape.window) || rows.taps != Taps || rows.stride != Stride)
         raise(Spec::name, {"this narrowed form has no kernel for these weights and options"});
       return Kernels::template of_square<Taps, Stride>();
     }
   }
 
-  static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
+  LANEWISE_COLD static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     const auto [filter, window, output] = Spec::place(check, x, arguments);
     return {filter, ConvShape::of_images(x.shape, x.axes(), window, filter.outputs.extent, x.shape[x.axes().channels])};
   }
 
-  DepthwiseBands<Storage, Arch> bands_;
+  Bands bands_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -13,11 +13,20 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Arch>
 class DynamicFullyConnectedPlan {
   using Spec = DynamicFullyConnectedSpec;
+  using Packed = typename DynamicProduct<Arch>::Packed;
 
  public:
-  DynamicFullyConnectedPlan(const Signature& tensors, const Spec::Arguments& layer)
-      : product_(Spec::name, dense_rows(tensors.inputs[0].shape, layer.options), place(tensors, layer), layer.weights,
-                 layer.bias, layer.options.clamp, tensors.memory) {}
+  static MatrixMethod method(const Signature& tensors, const Spec::Arguments& layer) {
+    return ByteWeights<Arch>::method(place(tensors, layer));
+  }
+
+  static Packed pack(const MatrixMethod& method, const Spec::Arguments& layer, PlanMemory memory) {
+    return {method, layer.weights, layer.bias, memory};
+  }
+
+  DynamicFullyConnectedPlan(const Signature& tensors, const Spec::Arguments& layer, const Packed& packed)
+      : product_(dense_rows(tensors.inputs[0].shape, layer.options), place(tensors, layer), layer.weights,
+                 layer.options.clamp, packed) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& layer) {
     return DynamicProduct<Arch>::bytes(place(tensors, layer));

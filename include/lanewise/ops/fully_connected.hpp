@@ -16,7 +16,19 @@ class FullyConnectedPlan {
   using Spec = FullyConnectedSpec;
 
  public:
-  FullyConnectedPlan(const Signature& tensors, const Spec::Arguments& arguments) : product_(plan(tensors, arguments)) {}
+  static MatrixMethod method(const Signature& tensors, const Spec::Arguments& arguments) {
+    const auto [filter, rows] = place(tensors.inputs[0], arguments);
+    return Convolution<Storage, Arch>::method(rows, Spec::types(tensors, arguments), filter);
+  }
+
+  static PackedMatrix<Storage, Arch> pack(const MatrixMethod& method, const Spec::Arguments& arguments,
+                                          PlanMemory memory) {
+    return {method, arguments.weights, arguments.bias, memory};
+  }
+
+  FullyConnectedPlan(const Signature& tensors, const Spec::Arguments& arguments,
+                     const PackedMatrix<Storage, Arch>& packed)
+      : product_(place(tensors.inputs[0], arguments).second, packed, tensors.memory) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     const auto [filter, rows] = place(tensors.inputs[0], arguments);
@@ -32,12 +44,7 @@ class FullyConnectedPlan {
   }
 
  private:
-  LANEWISE_COLD static Convolution<Storage, Arch> plan(const Signature& tensors, const Spec::Arguments& arguments) {
-    const auto [filter, rows] = place(tensors.inputs[0], arguments);
-    return {rows, Spec::reader(Spec::name, tensors, arguments, filter), tensors.memory};
-  }
-
-  static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
+  LANEWISE_COLD static std::pair<Filter, ConvShape> place(const Description& x, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     const Filter filter = place_dense(check, x, arguments.weights, arguments.options);
     return {filter, ConvShape::of_rows(dense_rows(x.shape, arguments.options), filter.depth(), filter.outputs.extent)};

@@ -17,8 +17,18 @@ class FusedPlan {
   using Arguments = typename Spec::Arguments;
 
  public:
-  FusedPlan(const Signature& tensors, const Arguments& fused)
-      : layer_(Signature{tensors.inputs, layer_output(tensors, fused), tensors.memory}, Spec::layer(fused)),
+  using Packer = LayerPlan;
+
+  static auto method(const Signature& tensors, const Arguments& fused) {
+    return LayerPlan::method({tensors.inputs, layer_output(tensors, fused)}, Spec::layer(fused));
+  }
+
+  static auto pack(const auto& method, const Arguments& fused, PlanMemory memory) {
+    return LayerPlan::pack(method, Spec::layer(fused), memory);
+  }
+
+  FusedPlan(const Signature& tensors, const Arguments& fused, const auto& packed)
+      : layer_(Signature{tensors.inputs, layer_output(tensors, fused), tensors.memory}, Spec::layer(fused), packed),
         chain_(tensors, fused.options.steps, Held{}) {}
 
   static bool serves([[maybe_unused]] const Signature& tensors, [[maybe_unused]] const Arguments& fused) {

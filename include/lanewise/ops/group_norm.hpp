@@ -13,9 +13,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Spec, class Lanes>
 class GroupNormPlan : public NormPlan<Lanes, true> {
  public:
-  GroupNormPlan(const Signature& tensors, const typename Spec::Arguments& arguments)
+  GroupNormPlan(const Signature& tensors, const typename Spec::Arguments& arguments, const NormWeights& weights)
       : NormPlan<Lanes, true>(Spec::name, tensors, problem_of(tensors.inputs[0], arguments.options),
-                              tensors.inputs[0].layout == NCHW::name, arguments.scale, arguments.bias) {}
+                              tensors.inputs[0].layout == NCHW::name, weights) {}
 
  private:
   static NormProblem problem_of(const Description& input, const typename Spec::Options& options) {

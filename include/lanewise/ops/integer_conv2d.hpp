@@ -17,8 +17,17 @@ class IntegerConv2dPlan {
   using Placed = std::pair<Filter, ConvShape>;
 
  public:
-  IntegerConv2dPlan(const Signature& tensors, const Spec::Arguments& layer)
-      : IntegerConv2dPlan(tensors, layer.weights, place(tensors, layer)) {}
+  static MatrixMethod method(const Signature& tensors, const Spec::Arguments& layer) {
+    const auto [filter, shape] = place(tensors, layer);
+    return IntegerConvolution<Arch>::method(filter, shape.flattened());
+  }
+
+  static ByteWeights<Arch> pack(const MatrixMethod& method, const Spec::Arguments& layer, PlanMemory memory) {
+    return {method, layer.weights, memory};
+  }
+
+  IntegerConv2dPlan(const Signature& tensors, const Spec::Arguments& layer, const ByteWeights<Arch>& packed)
+      : IntegerConv2dPlan(tensors, layer.weights, place(tensors, layer), packed) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& layer) {
     const auto [filter, shape] = place(tensors, layer);
@@ -36,9 +45,9 @@ class IntegerConv2dPlan {
   }
 
  private:
-  IntegerConv2dPlan(const Signature& tensors, const Weights& weights, const Placed& placed)
-      : kernel_(Spec::name, placed.second.flattened(), tensors.inputs[0].element, placed.first, weights,
-                tensors.memory),
+  IntegerConv2dPlan(const Signature& tensors, const WeightsInfo& weights, const Placed& placed,
+                    const ByteWeights<Arch>& packed)
+      : kernel_(placed.second.flattened(), tensors.inputs[0].element, placed.first, weights, packed, tensors.memory),
         per_channel_(tensors.inputs.size() > 2 && tensors.inputs[2].shape.elements() > 1) {}
 
   static Placed place(const Signature& tensors, const Spec::Arguments& arguments) {

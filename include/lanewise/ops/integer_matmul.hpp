@@ -63,30 +63,40 @@ class IntegerFullyConnectedPlan : public IntegerProduct<IntegerFullyConnectedSpe
   using Spec = IntegerFullyConnectedSpec;
 
  public:
-  IntegerFullyConnectedPlan(const Signature& tensors, const Spec::Arguments& layer)
-      : IntegerFullyConnectedPlan(tensors, layer.weights, Checker(Spec::name)) {}
-
-  static std::size_t bytes(const Signature& /*tensors*/, const Spec::Arguments& layer) {
+  static MatrixMethod method(const Signature& /*tensors*/, const Spec::Arguments& layer) {
     Checker check(Spec::name);
-    return ByteWeights<Arch>::bytes(filter_of(check, layer.weights, 2));
+    return ByteWeights<Arch>::method(filter_of(check, layer.weights, 2));
   }
 
-  void run(const Buffers& buffers, const Context& context) const { this->multiply(buffers, &weights_, context); }
+  static ByteWeights<Arch> pack(const MatrixMethod& method, const Spec::Arguments& layer, PlanMemory memory) {
+    return {method, layer.weights, memory};
+  }
+
+  IntegerFullyConnectedPlan(const Signature& tensors, const Spec::Arguments& layer, const ByteWeights<Arch>& packed)
+      : IntegerFullyConnectedPlan::IntegerProduct(tensors.inputs, place(tensors, layer), ProductGrid::Second::constant,
+                                                  layer.weights.type),
+        weights_(&packed) {}
+
+  static std::size_t bytes(const Signature& tensors, const Spec::Arguments& layer) {
+    return ByteWeights<Arch>::bytes(method(tensors, layer).filter);
+  }
+
+  void run(const Buffers& buffers, const Context& context) const { this->multiply(buffers, weights_, context); }
 
   // Computes the sums without storing them, and calls finish(block, offset) for each block of sums. `offset` is the
   // index in the output of the block's first element.
   void for_each_block(const Buffers& buffers, const Context& context,
                       Callback<const SumBlock&, std::size_t> finish) const {
-    this->multiply(buffers, &weights_, context, finish);
+    this->multiply(buffers, weights_, context, finish);
   }
 
  private:
-  IntegerFullyConnectedPlan(const Signature& tensors, const Weights& weights, Checker check)
-      : IntegerFullyConnectedPlan::IntegerProduct(tensors.inputs, Spec::place(check, tensors.inputs[0], weights),
-                                                  ProductGrid::Second::constant, weights.type),
-        weights_(Spec::name, weights, filter_of(check, weights, 2), tensors.memory) {}
+  static MatMulShape place(const Signature& tensors, const Spec::Arguments& layer) {
+    Checker check(Spec::name);
+    return Spec::place(check, tensors.inputs[0], layer.weights);
+  }
 
-  ByteWeights<Arch> weights_;
+  const ByteWeights<Arch>* weights_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

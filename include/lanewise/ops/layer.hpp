@@ -18,12 +18,12 @@ class Layer : public Operator<S, P, In, Out> {
   using Options = typename S::Options;
 
   static Shape output_shape(const In& input, const WeightsInfo& weights, const Options& options = {}) {
-    return Base::output_shape(input, {with_data(weights, nullptr, 0), {}, options});
+    return Base::output_shape(input, {WeightsView(weights).as<Weights>(), {}, options});
   }
 
   static Status validate(const In& input, const Out& output, const WeightsInfo& weights, const BiasInfo& bias = {},
                          const Options& options = {}) noexcept {
-    return Base::validate(input, output, {with_data(weights, nullptr, 0), with_data(bias, nullptr, 0), options});
+    return Base::validate(input, output, {WeightsView(weights).as<Weights>(), WeightsView(bias).as<Bias>(), options});
   }
 
   Layer(const In& input, const Out& output, const Weights& weights, const Bias& bias = {}, const Options& options = {},

@@ -13,9 +13,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Spec, class Lanes>
 class LayerNormPlan : public NormPlan<Lanes, false> {
  public:
-  LayerNormPlan(const Signature& tensors, const NormArguments<LayerNormOptions>& arguments)
+  LayerNormPlan(const Signature& tensors, const NormArguments<LayerNormOptions>& arguments, const NormWeights& weights)
       : NormPlan<Lanes, false>(Spec::name, tensors, problem_of(tensors.inputs[0].shape, arguments.options), true,
-                               arguments.scale, arguments.bias) {}
+                               weights) {}
 
  private:
   static NormProblem problem_of(const Shape& shape, const LayerNormOptions& options) {

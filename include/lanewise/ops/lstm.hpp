@@ -20,15 +20,46 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Lanes>
 class LstmPlan {
   using Storage = typename Lanes::Storage;
+  using Cell = LstmCell<typename Lanes::Arch>;
 
  public:
-  LstmPlan(const Signature& tensors, const LstmArguments& arguments)
-      : sizes(measure(tensors, arguments)),
-        time_major(arguments.options.time_major),
-        lanes_(tensors),
-        precise_(tensors, sizes, arguments) {
-    if (!precise_.taken())
-      recurrence_.emplace(gate_rows(arguments, sizes, lanes_.input.step(), Lanes::width, tensors.memory), arguments);
+  struct Method {
+    LstmSizes sizes;  // With no batch and no steps.
+    LstmOptions options;
+    float input_step;
+    Coding input{}, output{};  // For quantised data only.
+    friend bool operator==(const Method&, const Method&) = default;
+  };
+
+  // One of the two is empty.
+  struct Packed {
+    std::optional<PackedCell<Cell>> floats;
+    std::optional<PreciseLstm> precise;
+  };
+
+  static Method method(const Signature& tensors, const LstmArguments& arguments) {
+    Method chosen{measure(tensors, arguments), arguments.options, PlanLanes<Lanes>(tensors).input.step()};
+    chosen.sizes.batch = chosen.sizes.steps = 0;
+    if constexpr (QuantisedLanes<Lanes>) {
+      chosen.input = Coding(tensors.inputs[0]);
+      chosen.output = Coding(tensors.outputs[0]);
+    }
+    return chosen;
+  }
+
+  static Packed pack(const Method& method, const LstmArguments& arguments, PlanMemory memory) {
+    if constexpr (QuantisedLanes<Lanes>) {
+      if (!floats_suffice(method.input, method.output, PreciseLstm::float_error(method.input, method.sizes, arguments)))
+        return {{}, PreciseLstm(method.input, method.sizes, arguments, memory)};
+    }
+    return {PackedCell<Cell>(gate_rows(arguments, method.sizes, method.input_step, Lanes::width, memory), arguments),
+            {}};
+  }
+
+  LstmPlan(const Signature& tensors, const LstmArguments& arguments, const Packed& packed)
+      : sizes(measure(tensors, arguments)), time_major(arguments.options.time_major), lanes_(tensors) {
+    if (packed.floats) recurrence_.emplace(sizes, *packed.floats);
+    if (packed.precise) precise_ = {tensors, {&*packed.precise, sizes}};
   }
 
   static std::size_t bytes(const Signature& tensors, const LstmArguments& arguments) {
@@ -69,14 +100,27 @@ class LstmPlan {
   bool time_major;
 
  private:
+  // The precise kernel, for this plan's batch.
+  struct PreciseBatch {
+    Work work() const { return kernel->work(sizes.batch, sizes.steps); }
+
+    void run(const PreciseTensors& tensors, Interval sequences, double* scratch, std::size_t steps,
+             const LstmState& state) const {
+      kernel->run(tensors, sequences, scratch, sizes.batch, steps, state);
+    }
+
+    const PreciseLstm* kernel;
+    LstmSizes sizes;
+  };
+
   static LstmSizes measure(const Signature& tensors, const LstmArguments& arguments) {
     Checker check(LstmSpec::name);
     return check_lstm(check, tensors.inputs[0], arguments);
   }
 
   PlanLanes<Lanes> lanes_;
-  PrecisePath<Lanes, PreciseLstm> precise_;
-  std::optional<Recurrence<LstmCell<typename Lanes::Arch>>> recurrence_;  // Empty if the precise path is taken.
+  PrecisePath<Lanes, PreciseBatch> precise_;
+  std::optional<Recurrence<Cell>> recurrence_;  // Empty if the precise path is taken.
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

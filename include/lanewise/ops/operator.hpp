@@ -44,8 +44,8 @@ const void* data_of(const ConstView<D, L>& view) {
 // Raises an error if an output overlaps an input or another output. `buffers` lists the inputs first, `inputs` of them,
 // and then the outputs. The one exception is that the first output may run in place over input j if bit j of `in_place`
 // is set.
-LANEWISE_NOINLINE inline void check_overlaps(const char* name, std::span<const Footprint> buffers, std::size_t inputs,
-                                             std::uint32_t in_place) {
+inline void check_overlaps(const char* name, std::span<const Footprint> buffers, std::size_t inputs,
+                           std::uint32_t in_place) {
   for (std::size_t i = inputs; i < buffers.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
       const bool allowed = i == inputs && (in_place >> j & 1U) != 0;
@@ -55,7 +55,7 @@ LANEWISE_NOINLINE inline void check_overlaps(const char* name, std::span<const F
 }
 
 // Bit k is set if the first output may be the buffer of input k, provided that their sizes agree.
-LANEWISE_NOINLINE inline std::uint32_t in_place_inputs(const Traits& traits, const Signature& tensors) {
+inline std::uint32_t in_place_inputs(const Traits& traits, const Signature& tensors) {
   std::uint32_t bits = 0;
   for (std::size_t k = 0; traits.in_place && k < tensors.inputs.size(); ++k) {
     if (traits.is_data(k) && tensors.inputs[k].element_size == tensors.outputs[0].element_size) bits |= 1U << k;
@@ -96,16 +96,17 @@ class Front {
   std::size_t workspace_size(std::size_t threads = 1) const { return workspace_of(plan(), threads); }
 
  protected:
-  Front(const Signature& tensors, const Arguments& arguments) : plan_(checked(tensors, arguments), arguments) {}
+  LANEWISE_NOINLINE Front(const Signature& tensors, const Arguments& arguments)
+      : weights_(checked_and_packed(tensors, arguments)), plan_(shape_stage<P>(tensors, arguments, weights_)) {}
 
   static Status check(Descriptions inputs, Descriptions outputs, const Arguments& arguments) noexcept {
-    return validate_tensors(name, S::traits, inputs, outputs, inference(arguments));
+    return validate_tensors(name, S::traits, inputs, outputs, inference<S>(arguments));
   }
 
   static void infer(Descriptions inputs, const Arguments& arguments,
                     Callback<std::size_t, const Description&, OutputParams> found) {
     const Out asked;
-    infer_outputs(name, S::traits, inputs, describe(asked), inference(arguments), found);
+    infer_outputs(name, S::traits, inputs, describe(asked), inference<S>(arguments), found);
   }
 
   // Infers the description of the first output. Its parameters are `params` if given, and otherwise the spec's choice.
@@ -129,22 +130,12 @@ class Front {
   P& plan() { return const_cast<P&>(std::as_const(*this).plan()); }
 
  private:
-  static auto inference(const Arguments& arguments) {
-    return [&](Checker& checker, Descriptions inputs, OutputList& outputs) {
-      S::infer(checker, inputs, arguments, outputs);
-    };
+  static PackedWeights checked_and_packed(const Signature& tensors, const Arguments& arguments) {
+    require_valid<S>(tensors, arguments);
+    return pack_stage<P>(tensors, arguments);
   }
 
-  static const Signature& checked(const Signature& tensors, const Arguments& arguments) {
-    raise_unless(check(tensors.inputs, tensors.outputs, arguments));
-    if constexpr (requires(Checker& values) { S::check_values(values, tensors, arguments); }) {
-      Checker values(name);
-      S::check_values(values, tensors, arguments);
-      raise_unless(values.status());
-    }
-    return tensors;  // NOLINT(bugprone-return-const-ref-from-parameter): the plan is made in the same expression.
-  }
-
+  PackedWeights weights_;  // Copies of the operator share them.
   P plan_;
   Intact intact_;
 };

@@ -32,13 +32,40 @@ class RecurrentPlan {
   using Arguments = typename Spec::Arguments;
 
  public:
-  RecurrentPlan(const Signature& tensors, const Arguments& arguments)
+  struct Method {
+    RecurrentSizes sizes;  // With no batch and no steps.
+    typename Spec::Options options;
+    friend bool operator==(const Method&, const Method&) = default;
+  };
+
+  struct Packed {
+    PackedCell<Cell> first;
+    std::optional<PackedCell<Cell>> second{};  // The backward direction, if there are two.
+  };
+
+  static Method method(const Signature& tensors, const Arguments& arguments) {
+    RecurrentSizes of = measure(tensors, arguments);
+    of.batch = of.steps = 0;
+    return {of, arguments.options};
+  }
+
+  static Packed pack(const Method& method, const Arguments& arguments, PlanMemory memory) {
+    const auto direction = [&](std::size_t index) {
+      const GatePlaces places = gate_places(method.options);
+      return PackedCell<Cell>(gate_rows(arguments.weights, method.sizes, index, places, lane_count<Arch>, memory),
+                              method.options);
+    };
+    Packed packed{direction(0)};
+    if (method.sizes.directions == 2) packed.second = direction(1);
+    return packed;
+  }
+
+  RecurrentPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed)
       : sizes(measure(tensors, arguments)),
         time_major(arguments.options.time_major),
         reverse_(arguments.options.direction == Direction::reverse),
-        forward_(plan_direction(0, arguments, tensors.memory)) {
-    if (sizes.directions == 2) backward_.emplace(plan_direction(1, arguments, tensors.memory));
-  }
+        first_(cell_sizes(sizes), packed.first),
+        second_(cell_sizes(sizes), packed.second ? *packed.second : packed.first) {}
 
   static std::size_t bytes(const Signature& tensors, const Arguments& arguments) {
     const RecurrentSizes of = measure(tensors, arguments);
@@ -81,15 +108,9 @@ class RecurrentPlan {
     return Spec::measure(check, tensors.inputs[0], arguments);
   }
 
-  Recurrence<Cell> plan_direction(std::size_t direction, const Arguments& arguments, PlanMemory memory) const {
-    const auto& [weights, options] = arguments;
-    return Recurrence<Cell>(gate_rows(weights, sizes, direction, gate_places(options), lane_count<Arch>, memory),
-                            options);
-  }
-
   // A unit is one sequence in one direction.
   Work work(std::size_t steps) const {
-    Work work = forward_.work(steps);
+    Work work = first_.work(steps);
     work.units *= sizes.hidden == 0 ? 0 : sizes.directions;
     return work;
   }
@@ -112,14 +133,12 @@ class RecurrentPlan {
     const auto own = [&](std::span<float> all) {
       return all.empty() ? all : all.subspan(direction * sizes.batch * hidden);
     };
-    const Recurrence<Cell>& recurrence = direction == 1 && backward_ ? *backward_ : forward_;
+    const Recurrence<Cell>& recurrence = direction == 0 ? first_ : second_;
     recurrence.run(read, write, {own(state.hidden), own(state.cell)}, sequences, steps, scratch);
   }
 
   bool reverse_;
-  // Direction 0. In a plan with only Direction::reverse, this member runs backwards despite its name.
-  Recurrence<Cell> forward_;
-  std::optional<Recurrence<Cell>> backward_;
+  Recurrence<Cell> first_, second_;  // With one direction, `second_` is not used.
 };
 
 // The typed front of Rnn, Gru and SequenceLstm. The state is in the caller's memory: `run` reads the initial state

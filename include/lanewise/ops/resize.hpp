@@ -45,7 +45,7 @@ class ResizePlan {
   static constexpr bool all = sizeof...(Kinds) == 0, blends = Held::has(ResizeKind::bilinear);
 
  public:
-  LANEWISE_COLD ResizePlan(const Signature& tensors, const ResizeOptions& options)
+  ResizePlan(const Signature& tensors, const ResizeOptions& options)
       : lanes_(PlanLanes<Lanes>::proportional(tensors)),
         kind_(options.kind),
         same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "lanewise/ops/fused_layer.hpp"
 #include "lanewise/ops/integer_matmul.hpp"
@@ -17,15 +18,28 @@ class ScaledProductPlan {
   static constexpr std::size_t width = lane_count<Arch>, strip = ProductGrid::strip;
 
  public:
-  ScaledProductPlan(const Signature& tensors, const Arguments& layer)
-      : product_(tensors, {layer.weights}),
+  struct Packed {
+    ByteWeights<Arch> weights;
+    Buffer<float> bias;  // Padded to whole vectors.
+  };
+
+  static MatrixMethod method(const Signature& tensors, const Arguments& layer) {
+    return Product::method(tensors, {layer.weights});
+  }
+
+  static Packed pack(const MatrixMethod& method, const Arguments& layer, PlanMemory memory) {
+    Buffer<float> bias(round_up(method.filter.outputs.extent, width), memory);
+    // With no bias, add -0: x + -0 is x for every x, whereas adding +0 would turn -0 into +0.
+    std::fill(bias.begin(), bias.end(), -0.0F);
+    std::copy_n(static_cast<const float*>(layer.bias.data), layer.bias.size, bias.begin());
+    return {{method, layer.weights, memory}, std::move(bias)};
+  }
+
+  ScaledProductPlan(const Signature& tensors, const Arguments& layer, const Packed& packed)
+      : product_(tensors, {layer.weights}, packed.weights),
         columns_(columns_of(tensors)),
         one_scale_(tensors.inputs[3].shape.elements() == 1),
-        bias_(round_up(columns_, width), tensors.memory) {
-    // With no bias, add -0: x + -0 is x for every x, whereas adding +0 would turn -0 into +0.
-    if (layer.bias.type == ElementType::none) std::fill(bias_.begin(), bias_.end(), -0.0F);
-    else std::copy_n(static_cast<const float*>(layer.bias.data), columns_, bias_.begin());
-  }
+        bias_(packed.bias.data()) {}
 
   static std::size_t bytes(const Signature& tensors, const Arguments& layer) {
     return Product::bytes(tensors, {layer.weights}) + round_up(columns_of(tensors), width) * sizeof(float);
@@ -53,7 +67,7 @@ class ScaledProductPlan {
     const std::size_t pitch = product_.output_pitch();
     for_each_vector<width>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       const Floats<Arch> factor = one_scale_ ? Floats<Arch>(*scales) : load<Arch>(scales + column + i, count);
-      const Floats<Arch> bias = load<Arch>(bias_.data() + column + i);
+      const Floats<Arch> bias = load<Arch>(bias_ + column + i);
       for (std::size_t r = 0; r < block.rows; ++r) {
         const Floats<Arch> sum = to_floats(load<Arch>(block.sums + r * strip + i));
         detail::store(target + r * pitch + i, opaque(sum * factor) + bias, count);
@@ -64,8 +78,13 @@ class ScaledProductPlan {
   Product product_;
   std::size_t columns_;
   bool one_scale_;
-  Buffer<float> bias_;
+  const float* bias_;
 };
+
+// It serves every 8-bit dtype.
+template <class Arch>
+using ScaledFullyConnectedPlan =
+    FusedPlan<ScaledFullyConnectedSpec, ScaledProductPlan<Arch>, LanesFor<Arch, F32>, HeldKinds<>>;
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA
 

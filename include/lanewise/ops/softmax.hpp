@@ -14,7 +14,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Lanes, bool Brief = false>
 class SoftmaxPlan {
  public:
-  SoftmaxPlan(const Signature& tensors, const SoftmaxOptions& options)
+  LANEWISE_COLD SoftmaxPlan(const Signature& tensors, const SoftmaxOptions& options)
       : lanes_(tensors),
         geometry_{split_at(tensors.inputs[0].shape, options.axis)},
         terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)),

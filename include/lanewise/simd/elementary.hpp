@@ -68,7 +68,7 @@ struct Exponential {
 
   // value * 2^whole
   LANEWISE_INLINE F scale(F value) const {
-    if constexpr (requires { Native<Arch>::scale(value, whole); }) {
+    if constexpr (Native<Arch>::has.scale) {
       return Native<Arch>::scale(value, whole);
     } else {
       // 2^whole may be outside the range of a float, so multiply by two smaller powers of two in turn. Each exponent

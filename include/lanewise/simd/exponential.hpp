@@ -31,7 +31,7 @@ LANEWISE_INLINE SplitExponential<Arch> split_exponential(Floats<Arch> x) {
   using F = Floats<Arch>;
   x = xsimd::max(x, F(-88.0F));
   F scaled = x * F(1.44269504F);
-  if constexpr (!requires { Native<Arch>::converts_any_float; }) scaled = nan_to(scaled, F(0.0F));
+  if constexpr (!Native<Arch>::has.converts_any_float) scaled = nan_to(scaled, F(0.0F));
   const Ints<Arch> n = round_nearest(scaled);
   return {xsimd::bitwise_cast<float>((n + 127) << 23), exponential_fraction(x, to_floats(n))};
 }

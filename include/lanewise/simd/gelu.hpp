@@ -87,7 +87,7 @@ alignas(64) inline constexpr float normal_tail_pieces[6][32] = {
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> gelu(Floats<Arch> x) {
   using F = Floats<Arch>;
-  if constexpr (requires { Native<Arch>::pick_of_32(normal_tail_pieces[0], bits_of(x)); }) {
+  if constexpr (Native<Arch>::has.pick_of_32) {
     const F density(5.5F), reach(5.72F), a = xsimd::min(xsimd::abs(x), reach);
     const F shifted = opaque(multiply_add(a, density, F(rounding_shift)));
     const F r = multiply_add(a, density, opaque(F(rounding_shift) - shifted));

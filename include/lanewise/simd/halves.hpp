@@ -42,7 +42,7 @@ template <class Arch, class T, class Count = Full>
 LANEWISE_INLINE Halves<Arch> load_halves(const T* source, Count count = {}) {
   constexpr std::size_t width = lane_count<Arch>;
   return read_lanes<width>(source, count, [](const T* p) LANEWISE_INLINE_LAMBDA -> Halves<Arch> {
-    if constexpr (requires(Floats<Arch> v) { Native<Arch>::even_lanes(v, v); }) {
+    if constexpr (Native<Arch>::has.even_lanes) {
       const auto low_halves = [](auto a, auto b) LANEWISE_INLINE_LAMBDA {
         return xsimd::bitwise_cast<std::int32_t>(
             Floats<Arch>(Native<Arch>::even_lanes(xsimd::bitwise_cast<float>(a), xsimd::bitwise_cast<float>(b))));
@@ -72,7 +72,7 @@ LANEWISE_INLINE void store_halves(std::int64_t* target, Halves<Arch> values, Cou
       detail::store(p + width / 2, xsimd::bitwise_cast<std::int64_t>(second));
     };
     const auto low = xsimd::bitwise_cast<float>(values.low), high = xsimd::bitwise_cast<float>(values.high);
-    if constexpr (requires { Native<Arch>::zip_low(low, high); })
+    if constexpr (Native<Arch>::has.zip)
       store_both(Native<Arch>::zip_low(low, high), Native<Arch>::zip_high(low, high));
     else store_both(xsimd::zip_lo(low, high), xsimd::zip_hi(low, high));
   });

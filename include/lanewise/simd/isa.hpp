@@ -1,8 +1,6 @@
 // The one place that includes xsimd, and the name of the instruction set that this source file is built for.
 #pragma once
 
-#include <cstddef>
-
 #include "lanewise/core/compiler.hpp"
 
 #if !__has_include(<xsimd/xsimd.hpp>)
@@ -108,24 +106,3 @@ template <class Arch>
 concept Architecture = Arch::supported();
 
 }  // namespace lanewise::inline LANEWISE_ISA
-
-namespace lanewise::detail::inline LANEWISE_ISA {
-
-// The instructions that xsimd lacks, for registers of `Bytes` bytes. x86/ and neon.hpp specialise this template. Every
-// member except the tile size is optional: the rest of simd/ tests for a member with `requires`, and falls back to
-// portable code if the member is missing.
-template <std::size_t Bytes>
-struct Instructions {
-  // The matrix kernel keeps tile_rows * tile_vectors sums in registers.
-  static constexpr std::size_t tile_rows = 4, tile_vectors = 2;
-};
-
-template <class Arch>
-struct Native : Instructions<sizeof(xsimd::batch<float, Arch>)> {};
-
-#if XSIMD_WITH_EMULATED
-template <std::size_t Bits>
-struct Native<xsimd::emulated<Bits>> : Instructions<0> {};
-#endif
-
-}  // namespace lanewise::detail::inline LANEWISE_ISA

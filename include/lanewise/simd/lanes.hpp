@@ -154,16 +154,16 @@ class AffineLanes {
   template <std::size_t Vectors, class Count>
   LANEWISE_INLINE void store_exact(T* target, const F (&values)[Vectors], Count count) const {
     Exact stored[Vectors];
-    if constexpr (sizeof(T) == 1 && Vectors > 1 && requires { Native<Arch>::converts_any_float; }) {
+    if constexpr (sizeof(T) == 1 && Vectors > 1 && Native<Arch>::has.converts_any_float) {
       // `farthest` is the greatest distance of any value from its nearest integer, kept as the bits of a float.
       // Compared as integers, the bits sort as the distances do, with NaN highest. For an extreme scale it starts at
       // 0.5, which forces the division.
       Exact farthest(scale_ > 1e-37F && scale_ < 1e37F ? 0 : 0x3f000000);
       LANEWISE_UNROLL
       for (std::size_t v = 0; v < Vectors; ++v) {
-        const F steps = Vectors == 4 && requires {
-          Native<Arch>::saturates_four_vectors;
-        } ? multiply_add(values[v], F(inverse_), zero()) : in_steps(values[v]);
+        const F steps = Vectors == 4 && Native<Arch>::has.saturates_four_vectors
+                            ? multiply_add(values[v], F(inverse_), zero())
+                            : in_steps(values[v]);
         stored[v] = round_nearest(steps);
         farthest = xsimd::max(farthest, xsimd::bitwise_cast<std::int32_t>(xsimd::abs(steps - to_floats(stored[v]))));
       }

@@ -13,7 +13,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // a * b + c, fused where the processor can.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> multiply_add(Floats<Arch> a, Floats<Arch> b, Floats<Arch> c) {
-  if constexpr (requires { Native<Arch>::multiply_add(a, b, c); }) return Native<Arch>::multiply_add(a, b, c);
+  if constexpr (Native<Arch>::has.multiply_add) return Native<Arch>::multiply_add(a, b, c);
   else return xsimd::fma(a, b, c);
 }
 
@@ -29,16 +29,16 @@ Floats<Arch> lane_by_lane(Floats<Arch> a, Floats<Arch> b, Function function) {
 // a / b, correctly rounded.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> divide(Floats<Arch> a, Floats<Arch> b) {
-  if constexpr (requires { Native<Arch>::divide(a.data, b.data); }) return Native<Arch>::divide(a.data, b.data);
-  else if constexpr (requires { Native<Arch>::scalar_division; }) return lane_by_lane(a, b, exact_quotient);
+  if constexpr (Native<Arch>::has.divide) return Native<Arch>::divide(a.data, b.data);
+  else if constexpr (Native<Arch>::has.scalar_division) return lane_by_lane(a, b, exact_quotient);
   else return a / b;
 }
 
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> square_root(Floats<Arch> x) {
-  if constexpr (requires { Native<Arch>::square_root(x); }) {
+  if constexpr (Native<Arch>::has.square_root) {
     return Native<Arch>::square_root(x);
-  } else if constexpr (requires { Native<Arch>::scalar_division; }) {
+  } else if constexpr (Native<Arch>::has.scalar_division) {
     return lane_by_lane(x, x, [](float value, float) { return std::sqrt(value); });
   } else {
     return xsimd::sqrt(x);
@@ -48,7 +48,7 @@ LANEWISE_INLINE Floats<Arch> square_root(Floats<Arch> x) {
 // 1 / sqrt(x) to at least 11 bits, for normal, positive x.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> estimate_inverse_root(Floats<Arch> x) {
-  if constexpr (requires { Native<Arch>::estimate_inverse_root(x); }) return Native<Arch>::estimate_inverse_root(x);
+  if constexpr (Native<Arch>::has.estimate_inverse_root) return Native<Arch>::estimate_inverse_root(x);
   else return xsimd::rsqrt(x);
 }
 
@@ -63,22 +63,21 @@ LANEWISE_INLINE xsimd::batch<T, Arch> clamp(xsimd::batch<T, Arch> x, xsimd::batc
 template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> spread_nan(xsimd::batch<T, Arch> result,
                                                  [[maybe_unused]] xsimd::batch<T, Arch> other) {
-  if constexpr (std::integral<T> || LANEWISE_FINITE_MATH || requires { Native<Arch>::max_spreads_nan; }) return result;
-  else if constexpr (requires { Native<Arch>::masks_are_vectors; })
-    return result | xsimd::bitwise_cast(xsimd::isnan(other));
+  if constexpr (std::integral<T> || LANEWISE_FINITE_MATH || Native<Arch>::has.max_spreads_nan) return result;
+  else if constexpr (Native<Arch>::has.masks_are_vectors) return result | xsimd::bitwise_cast(xsimd::isnan(other));
   else return xsimd::select(xsimd::isnan(other), other, result);
 }
 
 // The greater of a and b, or NaN if either is NaN.
 template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> maximum(xsimd::batch<T, Arch> a, xsimd::batch<T, Arch> b) {
-  if constexpr (std::same_as<T, float> && requires { Native<Arch>::maximum(a, b); }) return Native<Arch>::maximum(a, b);
+  if constexpr (std::same_as<T, float> && Native<Arch>::has.extremes) return Native<Arch>::maximum(a, b);
   else return spread_nan(xsimd::max(a, b), b);
 }
 
 template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> minimum(xsimd::batch<T, Arch> a, xsimd::batch<T, Arch> b) {
-  if constexpr (std::same_as<T, float> && requires { Native<Arch>::minimum(a, b); }) return Native<Arch>::minimum(a, b);
+  if constexpr (std::same_as<T, float> && Native<Arch>::has.extremes) return Native<Arch>::minimum(a, b);
   else return spread_nan(xsimd::min(a, b), b);
 }
 
@@ -110,8 +109,8 @@ LANEWISE_INLINE Ints<Arch> round_away(Floats<Arch> x) {
 // The nearest integer, with ties either way.
 template <class Arch>
 LANEWISE_INLINE Ints<Arch> round_nearest(Floats<Arch> x) {
-  if constexpr (requires { Native<Arch>::truncates_only; }) return round_away(x);
-  else if constexpr (requires { Native<Arch>::round_nearest(x); }) return Native<Arch>::round_nearest(x);
+  if constexpr (Native<Arch>::has.truncates_only) return round_away(x);
+  else if constexpr (Native<Arch>::has.round_nearest) return Native<Arch>::round_nearest(x);
   else return xsimd::nearbyint_as_int(x);
 }
 
@@ -136,7 +135,7 @@ LANEWISE_INLINE Floats<Arch> leaky_relu(Floats<Arch> x, Floats<Arch> slope) {
 // times slower.
 template <class Arch>
 class FlushSubnormals {
-  static constexpr bool possible = requires { Native<Arch>::flush_subnormals; };
+  static constexpr bool possible = Native<Arch>::has.float_mode;
 
  public:
   FlushSubnormals() {

@@ -1,7 +1,7 @@
-// The NEON instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
+// The NEON instructions that xsimd lacks. instructions.hpp says what each member means.
 #pragma once
 
-#include "lanewise/simd/isa.hpp"
+#include "lanewise/simd/instructions.hpp"
 
 #if XSIMD_WITH_NEON
 
@@ -15,9 +15,24 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <>
 struct Instructions<16> {
-  static constexpr bool max_spreads_nan = true;
-  // Converting any float to an integer is defined behaviour: even NaN gives some value.
-  static constexpr bool converts_any_float = true;
+  static constexpr Has has = [] {
+    Has all;
+    all.converts_any_float = all.max_spreads_nan = all.fused_lane_products = all.planar_pairs = true;
+    all.estimate_inverse_root = all.widening = all.stores_byte_pairs = all.load_first_lane = true;
+    all.dot_pairs = all.narrow_operands = all.even_lanes = true;
+#if XSIMD_WITH_NEON64
+    all.divide = all.square_root = all.round_nearest = all.add_lane = all.look_up = true;
+#else
+    all.scalar_division = all.truncates_only = true;
+#endif
+#if XSIMD_WITH_NEON64 && defined(__ARM_FEATURE_DOTPROD)
+    all.dot_quads = true;
+#endif
+#if defined(__GNUC__)
+    all.hide = all.float_mode = true;
+#endif
+    return all;
+  }();
 
 #if XSIMD_WITH_NEON64
   static constexpr std::size_t tile_rows = 5, tile_vectors = 4;
@@ -52,10 +67,6 @@ struct Instructions<16> {
 #else
   static constexpr std::size_t tile_rows = 4, tile_vectors = 2;
 
-  // ARMv7's vector unit only estimates quotients and roots, so the scalar unit does those.
-  static constexpr bool scalar_division = true;
-  // ARMv7's vector conversion from float to integer can only round towards zero.
-  static constexpr bool truncates_only = true;
 #endif
 
 #if defined(__GNUC__)
@@ -139,7 +150,7 @@ struct Instructions<16> {
   }
 
   // NEON's widening multiply-add takes four 16-bit values from each operand, so an operand is only half a register.
-  static constexpr bool fused_lane_products = true;
+
   LANEWISE_INLINE static int16x4_t narrow_operand(int32x4_t v) { return vmovn_s32(v); }
   LANEWISE_INLINE static int16x4_t load_operand(const std::int16_t* p) { return vld1_s16(p); }
   LANEWISE_INLINE static int16x4_t load_operand(const std::int8_t* p) {
@@ -153,7 +164,7 @@ struct Instructions<16> {
   }
 
   // `w` holds four first weights and then four second weights, rather than four pairs.
-  static constexpr bool planar_pairs = true;
+
   LANEWISE_INLINE static int32x4_t dot_pairs(int32x4_t sum, int32x4_t x, int32x4_t w) {
     const int16x4_t pair = vget_low_s16(vreinterpretq_s16_s32(x));
     const int16x8_t weights = vreinterpretq_s16_s32(w);

@@ -13,8 +13,7 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // from a single lane (NEON), the word is loaded into lane 0 only.
 template <class Word, class Arch>
 LANEWISE_INLINE xsimd::batch<Word, Arch> load_inputs(const void* word) {
-  if constexpr (std::integral<Word> && requires { Native<Arch>::load_first_lane(word); })
-    return Native<Arch>::load_first_lane(word);
+  if constexpr (std::integral<Word> && Native<Arch>::has.load_first_lane) return Native<Arch>::load_first_lane(word);
   else return xsimd::batch<Word, Arch>(load_word<Word>(word));
 }
 
@@ -48,12 +47,12 @@ struct PairProducts {
   // The index, within one vector of weights, of term `term` of output channel `lane`. With four lanes, term 1 of
   // channel 2 is at index 5 if each channel's pair is adjacent, and at index 6 with `planar_pairs`.
   static constexpr std::size_t position(std::size_t lane, std::size_t term) {
-    if constexpr (requires { Native<Arch>::planar_pairs; }) return term * lane_count<Arch> + lane;
+    if constexpr (Native<Arch>::has.planar_pairs) return term * lane_count<Arch> + lane;
     else return lane * step + term;
   }
 
   LANEWISE_INLINE static Ints<Arch> add(Ints<Arch> sum, Ints<Arch> x, Ints<Arch> w) {
-    if constexpr (requires { Native<Arch>::dot_pairs(sum, x, w); }) {
+    if constexpr (Native<Arch>::has.dot_pairs) {
       // Without `opaque`, compilers reorder the integer additions and then run out of registers.
       return opaque(Ints<Arch>(Native<Arch>::dot_pairs(sum, x, w)));
     } else {
@@ -67,8 +66,8 @@ struct PairProducts {
 // way is the instruction for pairs of products, with the second weight of each pair set to 0.
 template <class Arch>
 struct LaneProducts {
-  static constexpr bool narrow = requires(Ints<Arch> v) { Native<Arch>::narrow_operand(v); };
-  static constexpr bool as_pairs = !narrow && requires(Ints<Arch> v) { Native<Arch>::dot_pairs(v, v, v); };
+  static constexpr bool narrow = Native<Arch>::has.narrow_operands;
+  static constexpr bool as_pairs = !narrow && Native<Arch>::has.dot_pairs;
 
   static constexpr std::int32_t weight(float tap) { return static_cast<std::int32_t>(tap) & (as_pairs ? 0xffff : -1); }
 
@@ -92,7 +91,7 @@ struct LaneProducts {
 };
 
 template <class Arch>
-concept HasQuadProducts = requires { typename Native<Arch>::QuadInput; };
+concept HasQuadProducts = Native<Arch>::has.dot_quads;
 
 // Four 8-bit products: VNNI, whose inputs are unsigned, or Arm's dot product, whose inputs are signed.
 template <class A>
@@ -120,9 +119,8 @@ struct QuadProducts {
 
 // Whether Native::add_lane<Lane> can replace Products::add, taking the word of inputs from lane `Lane` of `x`. One
 // vector load then supplies several words of inputs.
-template <class Products, class Vector = xsimd::batch<typename Products::Word, typename Products::Arch>>
-concept AddsByLane =
-    Products::step != 2 && requires(Vector v) { Native<typename Products::Arch>::template add_lane<0>(v, v, v); };
+template <class Products>
+concept AddsByLane = Products::step != 2 && Native<typename Products::Arch>::has.add_lane;
 
 template <class Storage, class Arch>
 constexpr auto choose_products() {

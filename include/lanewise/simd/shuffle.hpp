@@ -16,7 +16,7 @@ LANEWISE_INLINE void transpose(xsimd::batch<T, Arch> (&rows)[lane_count<Arch>]) 
   Floats<Arch> square[width];
   LANEWISE_UNROLL
   for (std::size_t i = 0; i < width; ++i) square[i] = xsimd::bitwise_cast<float>(rows[i]);
-  if constexpr (!requires { Native<Arch>::zip_low(square[0], square[0]); }) {
+  if constexpr (!Native<Arch>::has.zip) {
     xsimd::transpose(square, square + width);
   } else {
     // xsimd's transpose goes through scalars at this width. Instead, each round interleaves row i with row
@@ -42,7 +42,7 @@ template <class Arch, class T>
 LANEWISE_INLINE xsimd::batch<T, Arch> load_strided(const T* source, std::size_t stride) {
   constexpr std::size_t width = lane_count<Arch>;
   if (stride == 1) return load<Arch>(source);
-  if constexpr (requires(Floats<Arch> v) { Native<Arch>::even_lanes(v, v); }) {
+  if constexpr (Native<Arch>::has.even_lanes) {
     if (stride == 2) {
       const auto bits = [](const T* p) LANEWISE_INLINE_LAMBDA { return xsimd::bitwise_cast<float>(load<Arch>(p)); };
       return xsimd::bitwise_cast<T>(Floats<Arch>(Native<Arch>::even_lanes(bits(source), bits(source + width))));
@@ -71,8 +71,7 @@ class ByteTable {
   // row and from every earlier row. Each row is stored XORed with the previous row, so the earlier rows cancel: index
   // 37 gives v[5] ^ (v[21] ^ v[5]) ^ (v[37] ^ v[21]) = v[37]. Entries 128 to 255 are a second such table, looked up
   // with the top bit of the index flipped.
-  static constexpr bool by_rows =
-      requires(const std::uint8_t* row, Bytes index) { Native<Arch>::pick_bytes(row, index); };
+  static constexpr bool by_rows = Native<Arch>::has.pick_bytes;
 
  public:
   ByteTable() = default;
@@ -97,7 +96,7 @@ class ByteTable {
         upper = xsimd::ssub(upper, Signed(16));
       }
       return found;
-    } else if constexpr (requires { Native<Arch>::look_up(entries_.data(), index); }) {
+    } else if constexpr (Native<Arch>::has.look_up) {
       return Native<Arch>::look_up(entries_.data(), index);
     } else {
       std::uint8_t bytes[Bytes::size];

@@ -13,7 +13,7 @@ inline constexpr float largest_vector_angle = 25000;
 
 // Returns `results`, with each lane whose |angle| is above largest_vector_angle recomputed by the C library.
 template <class Arch>
-LANEWISE_COLD Floats<Arch> with_large_angles(Floats<Arch> results, Floats<Arch> angles, bool cosine) {
+Floats<Arch> with_large_angles(Floats<Arch> results, Floats<Arch> angles, bool cosine) {
   return lane_by_lane(results, angles, [cosine](float result, float angle) {
     if (std::abs(angle) <= largest_vector_angle) return result;
     return static_cast<float>(cosine ? std::cos(static_cast<double>(angle)) : std::sin(static_cast<double>(angle)));

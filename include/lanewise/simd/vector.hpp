@@ -124,11 +124,24 @@ LANEWISE_INLINE void write_lanes(T* target, [[maybe_unused]] Count count, Write 
   }
 }
 
+// Whether a tail of T is loaded and stored with a mask, in one instruction.
+template <class Arch, class T, class Count>
+inline constexpr bool masks_tail =
+    !is_full<Count> && Native<Arch>::has.masked_tails && (std::integral<T> || std::same_as<T, float>);
+
+// Whether one instruction converts between T and 32-bit lanes.
+template <class Arch, class T>
+inline constexpr bool widens =
+    Native<Arch>::has.widening &&
+    (std::same_as<T, std::int8_t> || std::same_as<T, std::uint8_t> || std::same_as<T, std::int16_t>);
+
 // Loads a vector of T with no conversion. Lanes from `count` on are 0.
 template <class Arch, class T, class Count = Full>
 LANEWISE_INLINE xsimd::batch<T, Arch> load(const T* source, Count count = {}) {
   using Vector = xsimd::batch<T, Arch>;
-  if constexpr (requires { Native<Arch>::load_first(source, count); }) return Native<Arch>::load_first(source, count);
+  if constexpr (masks_tail<Arch, T, Count> ||
+                (!is_full<Count> && std::same_as<T, float> && Native<Arch>::has.load_first))
+    return Native<Arch>::load_first(source, count);
   else
     return read_lanes<Vector::size>(source, count,
                                     [](const T* p) LANEWISE_INLINE_LAMBDA { return Vector::load_unaligned(p); });
@@ -136,7 +149,7 @@ LANEWISE_INLINE xsimd::batch<T, Arch> load(const T* source, Count count = {}) {
 
 template <class T, class Arch, class Count = Full>
 LANEWISE_INLINE void store(T* target, xsimd::batch<T, Arch> values, Count count = {}) {
-  if constexpr (requires { Native<Arch>::store_first(target, values, count); }) {
+  if constexpr (masks_tail<Arch, T, Count>) {
     Native<Arch>::store_first(target, values, count);
   } else {
     write_lanes<decltype(values)::size>(target, count, [&](T* p) LANEWISE_INLINE_LAMBDA { values.store_unaligned(p); });
@@ -146,11 +159,11 @@ LANEWISE_INLINE void store(T* target, xsimd::batch<T, Arch> values, Count count 
 // Narrow integers, widened to 32-bit lanes.
 template <class Arch, std::integral T, class Count = Full>
 LANEWISE_INLINE Ints<Arch> load_ints(const T* source, Count count = {}) {
-  if constexpr (requires { Native<Arch>::load_first_ints(source, count); }) {
+  if constexpr (masks_tail<Arch, T, Count> && !std::same_as<T, std::uint16_t>) {
     return Native<Arch>::load_first_ints(source, count);
   } else {
     return read_lanes<lane_count<Arch>>(source, count, [](const T* p) LANEWISE_INLINE_LAMBDA -> Ints<Arch> {
-      if constexpr (requires { Native<Arch>::load_ints(p); }) return Native<Arch>::load_ints(p);
+      if constexpr (widens<Arch, T>) return Native<Arch>::load_ints(p);
       else return Ints<Arch>::load_unaligned(p);
     });
   }
@@ -161,7 +174,7 @@ template <class Arch, std::integral T, class Count = Full>
 LANEWISE_INLINE xsimd::batch<std::int16_t, Arch> load_shorts(const T* source, Count count = {}) {
   using Shorts = xsimd::batch<std::int16_t, Arch>;
   return read_lanes<Shorts::size>(source, count, [](const T* p) LANEWISE_INLINE_LAMBDA -> Shorts {
-    if constexpr (requires { Native<Arch>::load_shorts(p); }) return Native<Arch>::load_shorts(p);
+    if constexpr (widens<Arch, T> && sizeof(T) == 1) return Native<Arch>::load_shorts(p);
     else return Shorts::load_unaligned(p);
   });
 }
@@ -169,11 +182,11 @@ LANEWISE_INLINE xsimd::batch<std::int16_t, Arch> load_shorts(const T* source, Co
 // 32-bit lanes, narrowed to T. Each must already be in T's range.
 template <std::integral T, class Arch, class Count = Full>
 LANEWISE_INLINE void store_ints(T* target, Ints<Arch> values, Count count = {}) {
-  if constexpr (requires { Native<Arch>::store_first_ints(target, values, count); }) {
+  if constexpr (masks_tail<Arch, T, Count>) {
     Native<Arch>::store_first_ints(target, values, count);
   } else {
     write_lanes<lane_count<Arch>>(target, count, [&](T* p) LANEWISE_INLINE_LAMBDA {
-      if constexpr (requires { Native<Arch>::store_ints(p, values); }) Native<Arch>::store_ints(p, values);
+      if constexpr (widens<Arch, T>) Native<Arch>::store_ints(p, values);
       else values.store_unaligned(p);
     });
   }
@@ -183,13 +196,14 @@ LANEWISE_INLINE void store_ints(T* target, Ints<Arch> values, Count count = {}) 
 template <std::integral T, class Arch, std::size_t Vectors, class Count>
 LANEWISE_INLINE void store_ints(T* target, const Ints<Arch> (&values)[Vectors], Count count) {
   constexpr std::size_t width = lane_count<Arch>;
-  if constexpr (is_full<Count> && Vectors % 4 == 0 &&
-                requires(Ints<Arch> v) { Native<Arch>::store_ints(target, v, v, v, v); }) {
+  constexpr Has has = Native<Arch>::has;
+  constexpr bool in_pairs =
+      sizeof(T) == 1 ? has.stores_byte_pairs : std::same_as<T, std::int16_t> && has.stores_short_pairs;
+  if constexpr (is_full<Count> && Vectors % 4 == 0 && sizeof(T) == 1 && has.stores_byte_quads) {
     LANEWISE_UNROLL
     for (std::size_t v = 0; v < Vectors; v += 4)
       Native<Arch>::store_ints(target + v * width, values[v], values[v + 1], values[v + 2], values[v + 3]);
-  } else if constexpr (is_full<Count> && Vectors % 2 == 0 &&
-                       requires(Ints<Arch> v) { Native<Arch>::store_ints(target, v, v); }) {
+  } else if constexpr (is_full<Count> && Vectors % 2 == 0 && in_pairs) {
     LANEWISE_UNROLL
     for (std::size_t v = 0; v < Vectors; v += 2) Native<Arch>::store_ints(target + v * width, values[v], values[v + 1]);
   } else {
@@ -235,7 +249,7 @@ LANEWISE_INLINE void keep_order() {
 // Makes the compiler forget how a value was computed, so that it cannot reorder arithmetic across this point.
 template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> opaque(xsimd::batch<T, Arch> values) {
-  if constexpr (requires { Native<Arch>::hide(values.data); }) {
+  if constexpr (Native<Arch>::has.hide) {
     Native<Arch>::hide(values.data);
   } else if constexpr (std::floating_point<T>) {
     const auto* volatile unknown = &values;

@@ -109,6 +109,10 @@ struct ActivationSpec {
 
   static std::optional<Clamp> as_clamp(const Options& options) { return detail::clamp_of(options); }
 
+  static void narrow(const Description& input, const Options& options, auto& form) {
+    if (input.is<F32>() || input.kind() == DtypeKind::affine) form.only(options.kind);
+  }
+
   static void fields(auto& options, auto visit) {
     visit("kind", options.kind);
     visit("clamp", options.clamp);

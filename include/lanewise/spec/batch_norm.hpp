@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "lanewise/core/clamp.hpp"
-#include "lanewise/core/weights.hpp"
+#include "lanewise/core/weights_view.hpp"
 #include "lanewise/spec/spec.hpp"
 
 namespace lanewise {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "lanewise/core/weights.hpp"
+#include "lanewise/core/weights_view.hpp"
 
 namespace lanewise {
 
@@ -27,7 +27,7 @@ inline bool check_byte_depth(Checker& check, std::size_t depth) {
                     {"each sum has ", depth, " terms, and could overflow; expected at most ", deepest});
 }
 
-inline bool check_byte_weights(Checker& check, const WeightsInfo& weights, std::size_t depth) {
+inline bool check_byte_weights(Checker& check, const WeightsView& weights, std::size_t depth) {
   check.that(weights.type == ElementType::int8 || weights.type == ElementType::uint8,
              {"weights are not 8-bit; expected int8 or uint8"});
   return check_byte_depth(check, depth);

@@ -1,6 +1,7 @@
 // What a chain is: functions of each element, one after another, in a single pass over memory.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -125,6 +126,17 @@ inline void check_steps(Checker& check, Descriptions inputs, std::span<const Cha
   }
 }
 
+// Narrows to the kinds of these steps. Tables need no kernel of their own, but an empty list would mean every kind.
+void narrow_to_steps(std::span<const ChainStep> steps, auto& form) {
+  for (const ChainStep& step : steps) {
+    if (step.kind == StepKind::activation) form.with_kind(step.activation.kind);
+    if (step.kind == StepKind::unary) form.with_kind(step.unary.kind);
+    if (step.kind == StepKind::elementwise) form.with_kind(step.elementwise.kind);
+  }
+  if (std::ranges::count(steps, StepKind::table, &ChainStep::kind) == std::ssize(steps))
+    form.with_kind(StepKind::table);
+}
+
 }  // namespace detail
 
 /// The first input goes through the steps. The other inputs are operands for the `elementwise` steps.
@@ -142,6 +154,10 @@ struct ChainSpec {
                {"the first step's scale and zero_point are ", read.scale, " and ", read.zero_point,
                 "; expected the input's ", given.scale, " and ", given.zero_point});
     outputs.add(x, OutputParams::stated);
+  }
+
+  static void narrow(const Description& /*input*/, const Options& options, auto& form) {
+    detail::narrow_to_steps(options.steps, form);
   }
 
   static void fields(auto& options, auto visit) { visit("steps", options.steps); }

@@ -29,7 +29,7 @@ struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
   static constexpr const char* name = "conv2d";
   static constexpr Traits traits{.clamps = true, .axes = AxisRule::image};
 
-  static detail::ConvLayer place(Checker& check, const Description& input, const Arguments& arguments) {
+  LANEWISE_COLD static detail::ConvLayer place(Checker& check, const Description& input, const Arguments& arguments) {
     const auto& [weights, bias, options] = arguments;
     check.image("input", input);
     const detail::Filter filter = detail::filter_of(check, weights, 4);

@@ -17,7 +17,7 @@ struct ConvLayer {
 // Checks that the number of groups divides the input and output channels, and that the filter has the input channels of
 // one group.
 inline bool check_groups(Checker& check, int count, std::size_t channels, const Filter& filter,
-                         const WeightsInfo& weights) {
+                         const WeightsView& weights) {
   if (!check.at_least("groups", count, 1)) return false;
   const std::size_t groups = to_size(count);
   check.that(channels % groups == 0 && filter.outputs.extent % groups == 0,

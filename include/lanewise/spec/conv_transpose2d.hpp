@@ -27,12 +27,14 @@ namespace detail {
 struct TransposedAxis {
   std::size_t input = 1, output = 1, taps = 1, stride = 1, dilation = 1;
   std::ptrdiff_t before = 0;
+  friend bool operator==(const TransposedAxis&, const TransposedAxis&) = default;
 };
 
 struct TransposedLayer {
   Filter filter;
   std::size_t images = 0, inputs = 0, groups = 1;
   TransposedAxis rows, columns;
+  friend bool operator==(const TransposedLayer&, const TransposedLayer&) = default;
 };
 
 // Sets `axis.output` and `axis.before`. The padding is `before` and `after`, or is worked out here if it is automatic.

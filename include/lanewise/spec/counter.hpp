@@ -20,9 +20,9 @@ inline float common_unit(float a, float b) {
 
 // Whether the non-zero weights of one output channel are all whole numbers, or are all small multiples of one number,
 // as in [1, 2, 1] / 16. With learned weights, the loop returns false after the first two or three.
-inline bool is_counter(const Weights& weights, const Filter& filter, std::size_t output) {
+inline bool is_counter(const WeightsView& weights, const Filter& filter, std::size_t output) {
   constexpr float most_units = 16;
-  const float scale = weights.channel_scales.empty() ? weights.affine.scale : weights.channel_scales[output];
+
   float unit = 0, largest = 0;
   std::size_t terms = 0;
   for (std::size_t tap = 0; tap < filter.depth(); ++tap) {
@@ -30,8 +30,7 @@ inline bool is_counter(const Weights& weights, const Filter& filter, std::size_t
     const std::size_t at = filter.start_of(output) + pixel / filter.width.extent * filter.height.stride +
                            pixel % filter.width.extent * filter.width.stride +
                            tap % filter.inputs.extent * filter.inputs.stride;
-    const float stored = with_elements(weights, [&](const auto* data) { return static_cast<float>(data[at]); });
-    const float size = std::abs((stored - static_cast<float>(weights.affine.zero_point)) * scale);
+    const float size = std::abs(static_cast<float>(weights.real(at, output)));
     if (!is_finite(size)) return false;
     if (size == 0) continue;
     ++terms;
@@ -44,7 +43,7 @@ inline bool is_counter(const Weights& weights, const Filter& filter, std::size_t
 }
 
 // Whether any output of a layer is a counter. The weights must have been validated.
-LANEWISE_COLD inline bool has_counter(const Weights& weights) {
+inline bool has_counter(const WeightsView& weights) {
   Checker check("counter");
   const Filter filter = filter_of(check, weights, weights.shape.rank());
   for (std::size_t output = 0; output < filter.outputs.extent; ++output) {

@@ -14,11 +14,26 @@ struct DepthwiseConv2dOptions {
   Clamp clamp{};
 };
 
+namespace detail {
+
+// The windows for which depthwise layers have kernels of their own.
+constexpr bool has_square_kernel(std::size_t taps, std::size_t stride) {
+  return (taps == 3 || taps == 5 || taps == 7) && (stride == 1 || stride == 2);
+}
+
+constexpr bool has_square_kernel(const Window& window) {
+  const auto& [rows, columns] = window;
+  return has_square_kernel(rows.taps, rows.stride) && columns.taps == rows.taps && columns.stride == rows.stride &&
+         rows.dilation == 1 && columns.dilation == 1;
+}
+
+}  // namespace detail
+
 struct DepthwiseConv2dSpec : detail::LayerSpec<DepthwiseConv2dOptions> {
   static constexpr const char* name = "depthwise_conv2d";
   static constexpr Traits traits{.clamps = true, .axes = AxisRule::image};
 
-  static detail::ConvLayer place(Checker& check, const Description& input, const Arguments& arguments) {
+  LANEWISE_COLD static detail::ConvLayer place(Checker& check, const Description& input, const Arguments& arguments) {
     const auto& [weights, bias, options] = arguments;
     constexpr std::size_t most_taps = 32767;
     check.image("input", input);
@@ -38,6 +53,14 @@ struct DepthwiseConv2dSpec : detail::LayerSpec<DepthwiseConv2dOptions> {
   static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
     const detail::ConvLayer layer = place(check, inputs[0], arguments);
     add_output(check, inputs[0], inputs[0].with_shape(layer.output), layer.filter, arguments, outputs);
+  }
+
+  // The kernels of one square window neither transpose nor repeat channels.
+  static void narrow(const Description& input, const Arguments& arguments, auto& form) {
+    Checker check(name);
+    const auto [filter, window, output] = place(check, input, arguments);
+    if (detail::has_square_kernel(window) && input.layout == NHWC::name && filter.outputs.extent == input.shape[3])
+      form.only(window.rows.taps, window.rows.stride);
   }
 
   static void fields(auto& options, auto visit) {

@@ -46,6 +46,10 @@ struct ElementwiseSpec {
                 OutputParams::stated);
   }
 
+  static void narrow(const Description& input, const Options& options, auto& form) {
+    if (input.is<F32>() || input.kind() == DtypeKind::affine) form.only(options.kind);
+  }
+
   static void fields(auto& options, auto visit) {
     visit("kind", options.kind);
     visit("clamp", options.clamp);

@@ -13,9 +13,9 @@
 #include <string_view>
 #include <variant>
 
-#include "lanewise/core/buffer.hpp"
 #include "lanewise/core/clamp.hpp"
-#include "lanewise/core/weights.hpp"
+#include "lanewise/core/memory/buffer.hpp"
+#include "lanewise/core/weights_view.hpp"
 
 namespace lanewise::detail {
 
@@ -23,6 +23,7 @@ namespace lanewise::detail {
 struct Filter {
   struct Axis {
     std::size_t extent = 1, stride = 0;
+    friend bool operator==(const Axis&, const Axis&) = default;
   };
   Axis outputs, height, width, inputs;
   // For weights that stack their groups along the input-channel axis, as a transposed convolution's may: `extent` is
@@ -37,12 +38,14 @@ struct Filter {
 
   // The number of terms in one output's sum.
   constexpr std::size_t depth() const { return height.extent * width.extent * inputs.extent; }
+
+  friend bool operator==(const Filter&, const Filter&) = default;
 };
 
-LANEWISE_COLD inline Filter filter_of(Checker& check, const WeightsInfo& weights, std::size_t rank) {
+LANEWISE_COLD inline Filter filter_of(Checker& check, const WeightsView& weights, std::size_t rank) {
   if (!check.choice("weight order", weights.order, WeightOrder::hwoi)) return {};
   const std::string_view letters = name_of(weights.order);
-  check.that(weights.type != ElementType::none, {"weights are missing"});
+  check.that(weights.present(), {"weights are missing"});
   check.that(letters.size() == rank,
              {"weight order is ", name_of(weights.order), "; expected one with ", rank, " axes"});
   check.rank("weights", weights.shape, rank);
@@ -60,15 +63,18 @@ LANEWISE_COLD inline Filter filter_of(Checker& check, const WeightsInfo& weights
 // What a layer's arithmetic depends on besides its weights.
 struct LayerTypes {
   ElementType data = ElementType::float32;
+  DtypeKind kind = DtypeKind::real;
   bool fixed_point = false;
   Affine input{}, output{};
   Clamp clamp{};
 
   static LayerTypes of(const Description& in, const Description& out, const Clamp& limits) {
-    return {in.element, std::holds_alternative<FixedPoint>(in.params), in.affine(), out.affine(), limits};
+    return {in.element, in.kind(), std::holds_alternative<FixedPoint>(in.params), in.affine(), out.affine(), limits};
   }
 
-  bool quantised() const { return data != ElementType::float32; }
+  friend bool operator==(const LayerTypes&, const LayerTypes&) = default;
+
+  bool quantised() const { return kind == DtypeKind::affine; }
   bool wide() const { return data == ElementType::int16; }
 
   // The largest magnitude that a sum of integer products may reach: the limit of an int32 for 8-bit data, and for
@@ -79,15 +85,14 @@ struct LayerTypes {
   int highest_weight() const { return wide() ? 32767 : 127; }
 
   // The greatest magnitude of one integer product.
-  double largest_product(const WeightsInfo& weights) const {
-    const int weight = weights.type == ElementType::float32
-                           ? highest_weight()
-                           : range_of(weights.type).farthest_from(weights.affine.zero_point);
+  double largest_product(const WeightsView& weights) const {
+    const int weight =
+        weights.is_real() ? highest_weight() : range_of(weights.type).farthest_from(weights.affine.zero_point);
     return static_cast<double>(range_of(data).farthest_from(input.zero_point)) * weight;
   }
 
   // The greatest magnitude of a bias that can be added to `depth` products.
-  double bias_room(const WeightsInfo& weights, std::size_t depth) const {
+  double bias_room(const WeightsView& weights, std::size_t depth) const {
     return sum_limit() - static_cast<double>(depth) * largest_product(weights);
   }
 
@@ -104,14 +109,14 @@ struct LayerTypes {
 
 // Checks that the descriptions of the weights and the bias suit a layer of these types.
 LANEWISE_COLD inline bool check_layer(Checker& check, const LayerTypes& types, const Filter& filter,
-                                      const WeightsInfo& weights, const BiasInfo& bias) {
+                                      const WeightsView& weights, const WeightsView& bias) {
   check_clamp(check, types.clamp);
   check.that(weights.type != ElementType::int16 || types.wide() || !types.quantised(),
              {"weights are int16; expected int8, uint8 or float32 with 8-bit data"});
   if (!check.choice("bias type", bias.type, ElementType::int64)) return false;
-  if (bias.type != ElementType::none) check.shape("bias", bias.shape, {filter.outputs.extent});
-  if (bias.type != ElementType::none && bias.type != ElementType::float32) {
-    check.that(types.quantised() && weights.type != ElementType::float32,
+  if (bias.present()) check.shape("bias", bias.shape, {filter.outputs.extent});
+  if (bias.present() && !bias.is_real()) {
+    check.that(types.quantised() && weights.is_quantised(),
                {"bias is ", name_of(bias.type), "; expected float32 unless both data and weights are quantised"});
     check.that(bias.type == ElementType::int32 || (bias.type == ElementType::int64 && types.wide()),
                {"bias is ", name_of(bias.type), "; expected float32 or ", types.wide() ? "int64" : "int32"});
@@ -126,12 +131,12 @@ LANEWISE_COLD inline bool check_layer(Checker& check, const LayerTypes& types, c
 
 // Checks the buffers of weights and a bias whose descriptions are valid: their sizes must match, and floats that are to
 // be quantised must be finite.
-LANEWISE_NOINLINE inline void check_layer_data(Checker& check, const LayerTypes& types, const Weights& weights,
-                                               const Bias& bias) {
+LANEWISE_NOINLINE inline void check_layer_data(Checker& check, const LayerTypes& types, const WeightsView& weights,
+                                               const WeightsView& bias) {
   check_data(check, "weights", weights);
   if (!check_data(check, "bias", bias) || !types.quantised()) return;
-  const auto check_finite = [&](const char* name, const auto& constant) {
-    for (std::size_t i = 0; constant.type == ElementType::float32 && i < constant.size; ++i) {
+  const auto check_finite = [&](const char* name, const WeightsView& constant) {
+    for (std::size_t i = 0; constant.is_real() && i < constant.size; ++i) {
       const float& value = static_cast<const float*>(constant.data)[i];
       if (!is_finite(value)) check.finite(name, value);
     }
@@ -152,18 +157,16 @@ struct Channel {
   double scale = 1;
 };
 
+// The weights and the bias must have passed check_layer_data.
 class FilterReader {
  public:
-  LANEWISE_COLD FilterReader(const char* name, const LayerTypes& types, const Filter& filter, const Weights& weights,
-                             const Bias& bias, std::pmr::memory_resource* memory)
+  LANEWISE_COLD FilterReader(const LayerTypes& types, const Filter& filter, const WeightsView& weights,
+                             const WeightsView& bias, std::pmr::memory_resource* memory)
       : types_(types),
         filter_(filter),
         weights_(weights),
         bias_(bias),
         taps_(filter.outputs.extent == 0 ? 0 : filter.depth(), memory) {
-    Checker check(name);
-    check_layer_data(check, types, weights, bias);
-    raise_unless(check.status());
     if (quantises() && types.fixed_point) {
       const double least =
           largest_magnitude({static_cast<const float*>(weights.data), weights.size}) / types_.highest_weight();
@@ -175,10 +178,10 @@ class FilterReader {
 
   const LayerTypes& types() const { return types_; }
   const Filter& filter() const { return filter_; }
-  const Weights& weights() const { return weights_; }
+  const WeightsView& weights() const { return weights_; }
 
   // Whether the reader quantises float weights to integers.
-  bool quantises() const { return types_.quantised() && weights_.type == ElementType::float32; }
+  bool quantises() const { return types_.quantised() && weights_.is_real(); }
 
   // Where an output's first tap is among the stored weights.
   std::size_t start_of(std::size_t output) const { return offset_ + filter_.start_of(output); }
@@ -205,16 +208,16 @@ class FilterReader {
   }
 
   // An output's Channel with every member filled in except the taps.
-  Channel constants(std::size_t output) {
+  LANEWISE_COLD Channel constants(std::size_t output) {
     const std::size_t own = output < channels_ ? output : output % channels_;
-    double scale = weights_.channel_scales.empty() ? weights_.affine.scale : weights_.channel_scales[own];
+    double scale = weights_.scale(own);
     if (!types_.quantised()) return {.bias = bias_of(own, 1), .scale = scale};
     if (quantises() && scales_.size() == 0) gather(output);
     if (quantises()) scale = scales_.size() > 0 ? scales_[own] : own_scale();
     const double unit = scale * static_cast<double>(types_.input.scale);
     const double bias = bias_of(own, unit);
     // Any part of the bias that does not fit in the integer sum goes into `offset`, which is added after scaling.
-    double whole = bias_.type == ElementType::float32 ? std::round(bias) : bias;
+    double whole = bias_.is_real() ? std::round(bias) : bias;
     if (std::abs(whole) > room_) whole = part_that_fits(whole, output, scale);
     const double multiplier = unit / static_cast<double>(types_.output.scale);
     return {.bias = whole,
@@ -239,7 +242,7 @@ class FilterReader {
  private:
   void gather(std::size_t output) {
     if (taps_.size() == 0) return;
-    with_elements(weights_, [&]<class T>(const T* data) {
+    weights_.with_elements([&]<class T>(const T* data) {
       const auto zero_point = static_cast<float>(weights_.affine.zero_point);
       const auto [inputs, stride] = filter_.inputs;
       const std::size_t first = start_of(output);
@@ -285,17 +288,13 @@ class FilterReader {
 
   // An output's bias as a multiple of `unit`. An integer bias is already in that unit, so only a float bias is divided.
   double bias_of(std::size_t output, double unit) const {
-    if (bias_.type == ElementType::none) return 0;
-    if (bias_.type == ElementType::int32) return static_cast<const std::int32_t*>(bias_.data)[output];
-    if (bias_.type == ElementType::int64)
-      return static_cast<double>(static_cast<const std::int64_t*>(bias_.data)[output]);
-    return static_cast<double>(static_cast<const float*>(bias_.data)[output]) / unit;
+    if (!bias_.present()) return 0;
+    return bias_.is_real() ? bias_.stored(output) / unit : bias_.stored(output);
   }
 
   LayerTypes types_;
   Filter filter_;
-  const Weights& weights_;
-  const Bias& bias_;
+  WeightsView weights_, bias_;
   Buffer<float> taps_;
   double shared_scale_ = 1, room_ = types_.bias_room(weights_, taps_.size());
   std::size_t channels_ = filter_.outputs.extent, offset_ = 0;

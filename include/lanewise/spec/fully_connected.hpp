@@ -28,8 +28,8 @@ struct FullyConnectedOptions {
 namespace detail {
 
 // Checks the weights against the input, and describes them as a Filter whose taps come in the input's memory order.
-inline Filter place_dense(Checker& check, const Description& data, const WeightsInfo& weights,
-                          const FullyConnectedOptions& options) {
+LANEWISE_COLD inline Filter place_dense(Checker& check, const Description& data, const WeightsView& weights,
+                                        const FullyConnectedOptions& options) {
   const Shape& input = data.shape;
   const FlattenedFrom layout = data.layout == NCHW::name ? FlattenedFrom::nchw : FlattenedFrom::nhwc;
   const std::size_t least = options.last_axis ? 1 : 2;
@@ -88,7 +88,7 @@ struct DynamicFullyConnectedSpec : FullyConnectedSpec {
   static constexpr const char* name = "dynamic_fully_connected";
 
   static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
-    const WeightsInfo& weights = arguments.weights;
+    const Weights& weights = arguments.weights;
     check.that(inputs[0].is<F32>(), {"input is ", inputs[0].dtype, "; expected F32"});
     detail::check_byte_weights(check, weights, detail::filter_of(check, weights, 2).depth());
     FullyConnectedSpec::infer(check, inputs, arguments, outputs);

@@ -65,14 +65,27 @@ struct FusedSpec {
 
 struct FusedConv2dSpec : detail::FusedSpec<Conv2dSpec> {
   static constexpr const char* name = "fused_conv2d";
+
+  static void narrow(const Description& /*input*/, const Arguments& fused, auto& form) {
+    detail::narrow_to_steps(fused.options.steps, form);
+  }
 };
 
 struct FusedDepthwiseConv2dSpec : detail::FusedSpec<DepthwiseConv2dSpec> {
   static constexpr const char* name = "fused_depthwise_conv2d";
+
+  static void narrow(const Description& input, const Arguments& fused, auto& form) {
+    Layer::narrow(input, layer(fused), form);
+    if (!form.empty()) detail::narrow_to_steps(fused.options.steps, form);
+  }
 };
 
 struct FusedFullyConnectedSpec : detail::FusedSpec<FullyConnectedSpec> {
   static constexpr const char* name = "fused_fully_connected";
+
+  static void narrow(const Description& /*input*/, const Arguments& fused, auto& form) {
+    detail::narrow_to_steps(fused.options.steps, form);
+  }
 };
 
 }  // namespace lanewise

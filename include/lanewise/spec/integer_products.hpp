@@ -65,7 +65,7 @@ struct IntegerLayerSpec {
   }
 
   // Checks the dtypes of the input and weights, the length of the sums and the zero points, but not the layer's shape.
-  static void check_operands(Checker& check, const Traits& traits, Descriptions inputs, const WeightsInfo& weights,
+  static void check_operands(Checker& check, const Traits& traits, Descriptions inputs, const WeightsView& weights,
                              const MatMulShape& product) {
     check_bytes(check, "input", inputs[0]);
     if (!check_byte_weights(check, weights, product.depth)) return;

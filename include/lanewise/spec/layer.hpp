@@ -35,10 +35,6 @@ struct LayerSpec {
     return LayerTypes::of(tensors.inputs[0], tensors.outputs[0], layer.options.clamp);
   }
 
-  static FilterReader reader(const char* name, const Signature& tensors, const Arguments& layer, const Filter& filter) {
-    return {name, types(tensors, layer), filter, layer.weights, layer.bias, tensors.memory};
-  }
-
   // The last step of `infer`: adds the output, and checks that the weights and the bias suit the input and output.
   static void add_output(Checker& check, const Description& input, const Description& usual, const Filter& filter,
                          const Arguments& layer, OutputList& outputs) {

@@ -27,6 +27,8 @@ struct LstmOptions {
   bool layer_norm = false;    ///< Each gate's sums are normalised over the cells, before the bias is added.
   float cell_clip = 0;        ///< Bounds the magnitude of the cell state, if above 0.
   float projection_clip = 0;  ///< Bounds the magnitude of the projection, if above 0.
+
+  friend bool operator==(const LstmOptions&, const LstmOptions&) = default;
 };
 
 /// The weights of one gate. Matrices are in order `oi`, as shown, or `io`. Each tensor may have any built-in dtype.
@@ -70,6 +72,7 @@ namespace detail {
 
 struct LstmSizes {
   std::size_t batch = 0, steps = 0, inputs = 0, cells = 0, outputs = 0;
+  friend bool operator==(const LstmSizes&, const LstmSizes&) = default;
 };
 
 // The input gate is last, so that CIFG just has one gate fewer.
@@ -90,20 +93,20 @@ inline std::size_t steps_of(const Shape& sequence, bool time_major) {
 
 // Checks that a tensor is present if it is `wanted`, and absent if not. Returns true only if the tensor is present and
 // every check has passed.
-inline bool check_presence(Checker& check, const char* name, ElementType type, bool wanted) {
-  const bool present = type != ElementType::none;
+inline bool check_presence(Checker& check, const char* name, const WeightsView& weights, bool wanted) {
+  const bool present = weights.present();
   return check.that(present == wanted, {name, present ? " is given; these options have no use for it"
                                                       : " is missing; these options need it"}) &&
          present;
 }
 
-inline std::size_t outputs_of(const WeightsInfo& matrix) {
+inline std::size_t outputs_of(const WeightsView& matrix) {
   return matrix.shape[matrix.order == WeightOrder::io ? 1 : 0];
 }
 
-inline void check_matrix(Checker& check, const char* name, const WeightsInfo& matrix, bool wanted, std::size_t outputs,
+inline void check_matrix(Checker& check, const char* name, const WeightsView& matrix, bool wanted, std::size_t outputs,
                          std::size_t inputs) {
-  if (!check_presence(check, name, matrix.type, wanted)) return;
+  if (!check_presence(check, name, matrix, wanted)) return;
   check.that(matrix.order <= WeightOrder::io,
              {name, " order is ", static_cast<int>(matrix.order), "; expected oi or io"});
   check.shape(name, matrix.shape, matrix.order == WeightOrder::io ? Shape{inputs, outputs} : Shape{outputs, inputs});
@@ -111,7 +114,7 @@ inline void check_matrix(Checker& check, const char* name, const WeightsInfo& ma
 }
 
 inline void check_vector(Checker& check, const char* name, const ChannelValues& values, bool wanted, std::size_t size) {
-  if (!check_presence(check, name, values.stored.type, wanted)) return;
+  if (!check_presence(check, name, values, wanted)) return;
   check.shape(name, values.stored.shape, {size});
   check_weights(check, name, values.stored, size);
 }
@@ -149,11 +152,11 @@ inline LstmSizes check_lstm(Checker& check, const Description& data, const LstmA
     check_matrix(check, names.recurrent, gate.recurrent, used, cells, sizes.outputs);
     check_vector(check, names.peephole, gate.peephole, used && options.peephole && k != candidate_gate, cells);
     check_vector(check, names.norm, gate.norm, used && options.layer_norm, cells);
-    if (!check_presence(check, names.bias, gate.bias.type, used)) continue;
+    if (!check_presence(check, names.bias, gate.bias, used)) continue;
     check.shape(names.bias, gate.bias.shape, {cells});
-    const bool has_scale = quantised && gate.input.type != ElementType::float32 && !options.layer_norm;
-    check.that(gate.bias.type == ElementType::float32 ||
-                   (has_scale && (gate.bias.type == ElementType::int32 || gate.bias.type == ElementType::int64)),
+    const bool has_scale = quantised && WeightsView(gate.input).is_quantised() && !options.layer_norm;
+    const WeightsView bias = gate.bias;
+    check.that(bias.is_real() || (has_scale && bias.format == WeightFormat::sums),
                {names.bias, " is not float32; int32 and int64 need quantised data and weights, and no layer norm"});
   }
   check.addressable("gates", {4, sizes.batch, cells});
@@ -197,11 +200,11 @@ inline void check_state(const char* name, const LstmState& state, const LstmSize
 }
 
 // Writes a validated matrix to `target` as real values in floats, in the order [outputs, inputs].
-inline void widen_matrix(const char* name, const Weights& matrix, float* target, std::pmr::memory_resource* memory) {
+inline void widen_matrix(const char* name, const WeightsView& matrix, float* target,
+                         std::pmr::memory_resource* memory) {
   Checker check(name);
   const Filter filter = filter_of(check, matrix, 2);
-  const Bias none;
-  FilterReader reader(name, {}, filter, matrix, none, memory);
+  FilterReader reader({}, filter, matrix, {}, memory);
   for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
     const std::span<const float> taps = reader.read(output).taps;
     target = std::copy(taps.begin(), taps.end(), target);
@@ -209,12 +212,9 @@ inline void widen_matrix(const char* name, const Weights& matrix, float* target,
 }
 
 inline double real_bias(const LstmGate& gate, std::size_t cell, double input_scale) {
-  if (gate.bias.type == ElementType::float32) return static_cast<const float*>(gate.bias.data)[cell];
-  const double stored = gate.bias.type == ElementType::int32
-                            ? static_cast<const std::int32_t*>(gate.bias.data)[cell]
-                            : static_cast<double>(static_cast<const std::int64_t*>(gate.bias.data)[cell]);
-  const float scale = gate.input.channel_scales.empty() ? gate.input.affine.scale : gate.input.channel_scales[cell];
-  return stored * static_cast<double>(scale) * input_scale;
+  const WeightsView bias = gate.bias;
+  if (bias.is_real()) return bias.stored(cell);
+  return bias.stored(cell) * static_cast<double>(WeightsView(gate.input).scale(cell)) * input_scale;
 }
 
 }  // namespace detail

@@ -1,7 +1,7 @@
 // The parts of a spec that are shared by the norms that compute their statistics from the input.
 #pragma once
 
-#include "lanewise/core/weights.hpp"
+#include "lanewise/core/weights_view.hpp"
 #include "lanewise/spec/spec.hpp"
 
 namespace lanewise {

@@ -49,7 +49,7 @@ constexpr bool has_empty_window(const WindowAxis& axis) {
   return false;
 }
 
-inline Window place_pool(Checker& check, const Description& input, const Pool2dOptions& options) {
+LANEWISE_COLD inline Window place_pool(Checker& check, const Description& input, const Pool2dOptions& options) {
   constexpr std::size_t most_terms = 65535;  // A 32-bit lane can sum this many quantised values without overflow.
   const ImageExtents image = image_extents(input.shape, input.axes());
   const bool integer_sums = input.kind() == DtypeKind::affine;
@@ -89,6 +89,12 @@ struct Pool2dSpec {
     if (!check.image("input", x)) return;
     const detail::Window window = detail::place_pool(check, x, options);
     outputs.add(x.with_shape(detail::windowed_shape(x.shape, x.axes(), window, x.shape[x.axes().channels])));
+  }
+
+  static void narrow(const Description& input, const Options& options, auto& form) {
+    Checker check(name);
+    if (!detail::is_global(detail::place_pool(check, input, options))) form.only(options.kind);
+    else if (input.shape[input.axes().channels] != 1) form.only(options.kind, true);
   }
 
   static void fields(auto& options, auto visit) {

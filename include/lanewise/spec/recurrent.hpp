@@ -34,6 +34,8 @@ struct RnnOptions {
   bool time_major = false;  ///< Sequences are [steps, batch, features], rather than [batch, steps, features].
   RecurrentActivation activation = RecurrentActivation::tanh;
   float clip = 0;  ///< Bounds the magnitude of the activation's argument, if above 0.
+
+  friend bool operator==(const RnnOptions&, const RnnOptions&) = default;
 };
 
 /// The defaults are PyTorch's.
@@ -47,6 +49,8 @@ struct GruOptions {
   /// If set, the reset gate scales the candidate's recurrent product and bias, rather than the hidden state that goes
   /// into the product. This is Keras's `reset_after`. ONNX's default is false.
   bool linear_before_reset = true;
+
+  friend bool operator==(const GruOptions&, const GruOptions&) = default;
 };
 
 struct SequenceLstmOptions {
@@ -59,6 +63,8 @@ struct SequenceLstmOptions {
   /// The activation that is applied to the new cell state when the hidden state is computed from it.
   RecurrentActivation cell_activation = RecurrentActivation::tanh;
   float cell_clip = 0;  ///< Bounds the magnitude of the cell state, if above 0.
+
+  friend bool operator==(const SequenceLstmOptions&, const SequenceLstmOptions&) = default;
 };
 
 /// The two matrices are in order `oi`, as shown, or `io`, which swaps their last two axes. With one direction, their
@@ -87,9 +93,10 @@ struct RecurrentSizes {
   std::size_t batch = 0, steps = 0, inputs = 0, hidden = 0, directions = 1, gates = 1;
 
   Shape state() const { return {directions, batch, hidden}; }
+  friend bool operator==(const RecurrentSizes&, const RecurrentSizes&) = default;
 };
 
-inline void check_stacked(Checker& check, const char* name, const WeightsInfo& matrix, const RecurrentSizes& sizes,
+inline void check_stacked(Checker& check, const char* name, const WeightsView& matrix, const RecurrentSizes& sizes,
                           std::size_t depth) {
   const std::size_t rows = sizes.gates * sizes.hidden;
   Shape expected = matrix.shape.rank() == 2 && sizes.directions == 1 ? Shape{} : Shape{sizes.directions};

@@ -126,6 +126,10 @@ struct ResizeSpec {
     outputs.add(x.with_shape(shape));
   }
 
+  static void narrow(const Description& /*input*/, const Options& options, auto& form) {
+    if (!detail::needs_filter(options)) form.only(options.kind);
+  }
+
   static void fields(auto& options, auto visit) {
     visit("kind", options.kind);
     visit("size", options.size);

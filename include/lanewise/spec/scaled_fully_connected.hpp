@@ -26,8 +26,8 @@ struct ScaledProductSpec {
     check.that(scale.is<F32>(), {"scale is ", scale.dtype, "; expected F32"});
     check.that(scale.shape.elements() == 1 || scale.shape == Shape{product.columns},
                {"scale shape is ", scale.shape, "; expected one value or ", Shape{product.columns}});
-    if (layer.bias.type != ElementType::none) {
-      check.that(layer.bias.type == ElementType::float32, {"bias is not float32; expected that or none"});
+    if (const WeightsView bias = layer.bias; bias.present()) {
+      check.that(bias.is_real(), {"bias is not float32; expected that or none"});
       check.shape("bias", layer.bias.shape, {product.columns});
     }
     outputs.add(TensorInfo<F32>(product.output));

@@ -10,7 +10,7 @@
 #include <cstddef>
 #include <memory_resource>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/spec/filter.hpp"
 
 namespace lanewise::detail {
@@ -25,11 +25,11 @@ LANEWISE_INLINE float largest_of(const TapSizes& sizes) {
 
 // Calls visit(channel, sizes) for each input channel of one output's 3x3 filter, until it returns false.
 template <class Visit>
-void for_each_channel(const Weights& weights, const Filter& filter, std::size_t output, Visit visit) {
-  const float scale = weights.channel_scales.empty() ? weights.affine.scale : weights.channel_scales[output];
+void for_each_channel(const WeightsView& weights, const Filter& filter, std::size_t output, Visit visit) {
+  const float scale = weights.scale(output);
   const auto zero = static_cast<float>(weights.affine.zero_point);
   const std::size_t first = filter.start_of(output);
-  with_elements(weights, [&](const auto* data) {
+  weights.with_elements([&](const auto* data) {
     for (std::size_t c = 0; c < filter.inputs.extent; ++c) {
       TapSizes sizes;
       LANEWISE_UNROLL
@@ -49,7 +49,7 @@ struct WeightSurvey {
     bool has_zero_channel = false;
   };
 
-  WeightSurvey(const Weights& weights, const Filter& filter, std::pmr::memory_resource* memory)
+  WeightSurvey(const WeightsView& weights, const Filter& filter, std::pmr::memory_resource* memory)
       : filters(filter.outputs.extent, memory), on_channel(filter.inputs.extent, memory) {
     for (std::size_t output = 0; output < filters.size(); ++output) {
       OfFilter found;
@@ -87,7 +87,8 @@ struct WeightSurvey {
 //
 // Training leaves some channels with tiny weights in every filter, and rounding to 8 bits can scatter zeros over half
 // of a filter. Neither makes it selective.
-inline bool is_selective(const Weights& weights, const Filter& filter, std::size_t output, const WeightSurvey& survey) {
+inline bool is_selective(const WeightsView& weights, const Filter& filter, std::size_t output,
+                         const WeightSurvey& survey) {
   const WeightSurvey::OfFilter own = survey.filters[output];
   if (own.largest == 0) return false;
   const float negligible = 0x1p-12F * own.largest;
@@ -112,8 +113,7 @@ inline bool is_selective(const Weights& weights, const Filter& filter, std::size
 }
 
 // Whether any filter of a 3x3 layer is selective. The weights must have been validated.
-LANEWISE_NOINLINE inline bool has_selective_filter(const Weights& weights, const Filter& filter,
-                                                   std::pmr::memory_resource* memory) {
+inline bool has_selective_filter(const WeightsView& weights, const Filter& filter, std::pmr::memory_resource* memory) {
   const WeightSurvey survey(weights, filter, memory);
   for (std::size_t output = 0; output < filter.outputs.extent; ++output) {
     if (is_selective(weights, filter, output, survey)) return true;

@@ -1,6 +1,9 @@
 // The options, checks and output shapes of softmax.
 #pragma once
 
+#include <cstddef>
+
+#include "lanewise/spec/softmax_shape.hpp"
 #include "lanewise/spec/spec.hpp"
 
 namespace lanewise {
@@ -20,6 +23,13 @@ struct SoftmaxSpec {
     check.finite("beta", options.beta);
     check.axis(options.axis, inputs[0].shape);
     outputs.add(options.log ? detail::covering(inputs[0], -16, 0) : detail::covering(inputs[0], 0, 1));
+  }
+
+  static void narrow(const Description& input, const Options& options, auto& form) {
+    constexpr std::size_t fewest_lanes = 4;
+    const detail::AxisSplit rows = detail::split_at(input.shape, options.axis);
+    if (detail::is_brief_softmax(rows, options.log) && !detail::transposes_rows(rows, fewest_lanes))
+      form.named("OnlyRows");
   }
 
   static void fields(auto& options, auto visit) {

@@ -6,9 +6,12 @@
 //   fields(options, visit)                  calls visit(name, field) or visit(name, field, role) for each option, in
 //                                           the order of the struct
 //   as_clamp(options)                       optional: the limits, if these options make the operator a plain clamp
+//   narrow(input, options, form)            optional: says which narrowed form, such as Only<PoolKind::max>, has all
+//                                           the kernels that a node could use on any processor. `form` is a
+//                                           NarrowedForm, from export/narrowed_form.hpp.
 //
-// A spec that has weights adds the members below. Its `infer` takes the Arguments in place of the Options, and reads
-// only the weights' descriptions:
+// A spec that has weights adds the members below. Its `infer` and `narrow` take the Arguments in place of the Options,
+// and read only the weights' descriptions:
 //
 //   Arguments                                a struct of Weights, Bias or ChannelValues, and then `options`
 //   weights(arguments, visit)                calls visit(name, member) for each of the weights
@@ -184,6 +187,22 @@ LANEWISE_NOINLINE inline Status validate_tensors(const char* name, const Traits&
   if (check_inputs(check, traits, inputs)) infer(check, inputs, list);
   check.that(list.size() == outputs.size(), {"there are ", outputs.size(), " outputs; expected ", list.size()});
   return check.status();
+}
+
+template <OperatorSpec S>
+auto inference(const ArgumentsOf<S>& arguments) {
+  return [&](Checker& check, Descriptions inputs, OutputList& outputs) { S::infer(check, inputs, arguments, outputs); };
+}
+
+// Raises an error unless the operator accepts these tensors, options and weights. A plan can then be made for them.
+template <OperatorSpec S>
+LANEWISE_COLD void require_valid(const Signature& tensors, const ArgumentsOf<S>& arguments) {
+  raise_unless(validate_tensors(S::name, S::traits, tensors.inputs, tensors.outputs, inference<S>(arguments)));
+  if constexpr (requires(Checker& values) { S::check_values(values, tensors, arguments); }) {
+    Checker values(S::name);
+    S::check_values(values, tensors, arguments);
+    raise_unless(values.status());
+  }
 }
 
 // Calls found(k, output, params) for each output. Raises an error only if a check fails before the first output has

@@ -49,6 +49,10 @@ struct UnarySpec {
     else outputs.add(inputs[0], OutputParams::stated);
   }
 
+  static void narrow(const Description& input, const Options& options, auto& form) {
+    if (input.is<F32>() || input.kind() == DtypeKind::affine) form.only(options.kind);
+  }
+
   static void fields(auto& options, auto visit) { visit("kind", options.kind); }
 };
 

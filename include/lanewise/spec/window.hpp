@@ -140,7 +140,7 @@ inline bool check_window_options(Checker& check, Size2d stride, Size2d dilation,
   return check.that(padding.automatic || !padding.lower, {"padding is lower but not automatic; see same_lower()"});
 }
 
-inline Window place_window(Checker& check, const ImageExtents& image, const WindowRequest& request) {
+LANEWISE_COLD inline Window place_window(Checker& check, const ImageExtents& image, const WindowRequest& request) {
   const Padding& padding = request.padding;
   check_window_options(check, request.stride, request.dilation, padding);
   check.at_least("padding top", padding.top, 0);

@@ -15,5 +15,5 @@ endforeach()
 file(COPY "${SOURCE_PATH}/include/lanewise" DESTINATION "${CURRENT_PACKAGES_DIR}/include")
 file(COPY "${packaging}/lanewise-models.cmake" "${packaging}/lanewise-tflite.cmake" "${CMAKE_CURRENT_LIST_DIR}/usage"
      DESTINATION "${share}/${PORT}")
-file(COPY "${SOURCE_PATH}/examples/models/" DESTINATION "${share}/${PORT}/exporter")
+file(COPY "${SOURCE_PATH}/tools/" DESTINATION "${share}/${PORT}/exporter")
 vcpkg_install_copyright(FILE_LIST "${SOURCE_PATH}/LICENSE")

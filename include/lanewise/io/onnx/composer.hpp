@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "lanewise/net/shaping.hpp"
+#include "lanewise/graph/shaping.hpp"
 #include "lanewise/spec/activation.hpp"
 #include "lanewise/spec/cast.hpp"
 #include "lanewise/spec/compare.hpp"

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <string>
 
+#include "lanewise/io/lowering.hpp"
 #include "lanewise/io/onnx/context.hpp"
-#include "lanewise/net/lowering.hpp"
 
 namespace lanewise::detail::onnx {
 

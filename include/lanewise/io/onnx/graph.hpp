@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/io/model_port.hpp"
 #include "lanewise/io/onnx/tensors.hpp"
-#include "lanewise/net/model_port.hpp"
 
 namespace lanewise::detail::onnx {
 

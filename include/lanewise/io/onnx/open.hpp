@@ -10,9 +10,9 @@
 #include <string_view>
 #include <utility>
 
+#include "lanewise/io/model_build.hpp"
 #include "lanewise/io/onnx/importer.hpp"
 #include "lanewise/io/onnx/parser.hpp"
-#include "lanewise/net/model.hpp"
 
 namespace lanewise::detail::onnx {
 

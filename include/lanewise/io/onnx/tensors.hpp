@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/graph/constant.hpp"
 #include "lanewise/io/onnx/external.hpp"
-#include "lanewise/net/constant.hpp"
 
 namespace lanewise::detail::onnx {
 
@@ -96,6 +96,7 @@ class TensorReader {
     } else {
       tensor->constant = {*info, raw};
     }
+    tensor->constant = tensor->constant.of_file(file_.number());
     return tensor;
   }
 
@@ -135,7 +136,7 @@ class TensorReader {
       const auto offset = static_cast<std::size_t>(raw.data() - file_.bytes().data());
       const Pages aligned = file_.own().part(offset - misalignment(raw, info), raw.size());
       std::memmove(aligned.data(), raw.data(), raw.size());
-      tensor->constant = {info, aligned};
+      tensor->constant = Constant(info, aligned).of_file(file_.number());
     }
   }
 

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/io/lowering.hpp"
 #include "lanewise/io/tflite/subgraph.hpp"
-#include "lanewise/net/lowering.hpp"
 
 namespace lanewise::detail::tflite {
 

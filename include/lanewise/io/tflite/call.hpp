@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/graph/shaping.hpp"
 #include "lanewise/io/tflite/frame.hpp"
 #include "lanewise/io/tflite/schema.hpp"
-#include "lanewise/net/shaping.hpp"
 #include "lanewise/spec/activation.hpp"
 #include "lanewise/spec/cast.hpp"
 #include "lanewise/spec/elementwise.hpp"
@@ -51,13 +51,13 @@ class Call {
   const Operator* writer(std::size_t k) const { return has(k) ? frame.writer(index(k)) : nullptr; }
   const Tensor& output(std::size_t k = 0) const { return frame.graph.tensors[to_size(op.outputs[k])]; }
 
-  LANEWISE_NOINLINE const Tensor& input(std::size_t k) const {
+  const Tensor& input(std::size_t k) const {
     static const Tensor absent;
     require(has(k), {"input ", k, " is missing"});
     return has(k) ? frame.graph.tensors[index(k)] : absent;
   }
 
-  LANEWISE_NOINLINE Value in(std::size_t k) {
+  Value in(std::size_t k) {
     const Tensor& tensor = input(k);
     Value x = ok() ? frame.value(index(k)) : Value();
     if (scales_ == Scales::needed || scales_ == Scales::passed || !is_affine(tensor.type) ||
@@ -107,7 +107,7 @@ class Call {
     return reals(k, role, input(k).type == Type::uint8 && output().type == Type::float32);
   }
 
-  LANEWISE_NOINLINE Integers integers(std::size_t k, const char* role) {
+  Integers integers(std::size_t k, const char* role) {
     const Constant elements = stored(k, role);
     Integers values =
         builder.spend(elements.bytes().size()) ? integers_of(builder, builder.constant(elements), role) : Integers();
@@ -116,7 +116,7 @@ class Call {
   }
 
   // Returns exactly `count` integers, which are zeros if the operator has failed.
-  LANEWISE_NOINLINE Integers integers(std::size_t k, const char* role, std::size_t count) {
+  Integers integers(std::size_t k, const char* role, std::size_t count) {
     Integers values = integers(k, role);
     if (!require(values.size() == count, {"it has ", values.size(), " ", role, "; expected ", count}))
       values.assign(count, 0);
@@ -127,21 +127,21 @@ class Call {
 
   // Adds an intermediate node of the lowering. Every tensor of rank 4 is marked as NHWC.
   template <OperatorSpec S>
-  LANEWISE_NOINLINE Value add(const Values& inputs, const ArgumentsOf<S>& arguments = {}) {
+  Value add(const Values& inputs, const ArgumentsOf<S>& arguments = {}) {
     return add(Operation::of<S>(arguments), inputs)[0];
   }
 
-  LANEWISE_NOINLINE Values add(Operation operation, const Values& inputs, std::vector<AnyParams> params = {}) {
+  Values add(Operation operation, const Values& inputs, std::vector<AnyParams> params = {}) {
     return builder.add(std::move(operation), inputs, {.params = std::move(params), .layout = NHWC::name});
   }
 
   // Adds a node whose result has the scale and zero point of the operator's output.
   template <OperatorSpec S>
-  LANEWISE_NOINLINE Value last(const Values& inputs, const ArgumentsOf<S>& arguments = {}) {
+  Value last(const Values& inputs, const ArgumentsOf<S>& arguments = {}) {
     return last(Operation::of<S>(arguments), inputs);
   }
 
-  LANEWISE_NOINLINE Value last(Operation operation, const Values& inputs) {
+  Value last(Operation operation, const Values& inputs) {
     frame.suits(to_size(op.outputs[0]), inputs[0]);
     return add(std::move(operation), inputs, {moved_params_.value_or(output().info().params)})[0];
   }
@@ -151,13 +151,9 @@ class Call {
     return output().type == Type::int16 ? add(std::move(operation), {x})[0] : last(std::move(operation), {x});
   }
 
-  LANEWISE_NOINLINE Value combine(ElementwiseKind kind, const Value& a, const Value& b) {
-    return add<ElementwiseSpec>({a, b}, {kind});
-  }
+  Value combine(ElementwiseKind kind, const Value& a, const Value& b) { return add<ElementwiseSpec>({a, b}, {kind}); }
 
-  LANEWISE_NOINLINE Value reshape(const Value& x, const Integers& extents) {
-    return lanewise::reshape(builder, x, extents, NHWC::name);
-  }
+  Value reshape(const Value& x, const Integers& extents) { return lanewise::reshape(builder, x, extents, NHWC::name); }
   Value with_axis(const Value& x, std::int64_t at) { return lanewise::with_axis(builder, x, at, NHWC::name); }
   Value transpose(const Value& x, const Axes& order) { return add<TransposeSpec>({x}, {order}); }
 
@@ -170,14 +166,14 @@ class Call {
   Value built_in(const Value& x) { return x.info().is<QSYMM16>() ? to_real(x) : x; }
 
   // Casts the stored values of x to the dtype of `wanted`, ignoring scales.
-  LANEWISE_NOINLINE Value cast(const Value& x, const Description& wanted) {
+  Value cast(const Value& x, const Description& wanted) {
     if (x.info().dtype == wanted.dtype) return x;
     if (wanted.is<QSYMM16>()) return builder.convert(cast(x, TensorInfo<F32>()), wanted.with_params(Affine{}));
     return builder.add<CastSpec>({x}, {}, {.to = wanted.type});
   }
 
   // Gives x another scale and zero point, and keeps its stored values.
-  LANEWISE_NOINLINE Value reinterpret(const Value& x, const AnyParams& params) {
+  Value reinterpret(const Value& x, const AnyParams& params) {
     if (!ok() || x.info().params == params) return x;
     const Description wanted = x.info().with_params(params);
     if (x.is_constant()) return builder.constant(builder.constant_of(x, "data").described_as(wanted));
@@ -189,13 +185,13 @@ class Call {
 
   void out(const Value& result, std::size_t k = 0) { frame.write(to_size(op.outputs[k]), result); }
 
-  LANEWISE_NOINLINE void out(const Values& results) {
+  void out(const Values& results) {
     require(results.size() == op.outputs.size(), {"it has ", op.outputs.size(), " outputs; expected ", results.size()});
     for (std::size_t k = 0; ok() && k < results.size(); ++k) out(results[k], k);
   }
 
   // Sets the operator's output, first converting an F32 or quantised result to the output's dtype and parameters.
-  LANEWISE_NOINLINE void convert_out(const Value& result) {
+  void convert_out(const Value& result) {
     const auto is_number = [](const Description& info) { return info.is<F32>() || info.kind() == DtypeKind::affine; };
     const Description wanted = output().info().with_params(moved_params_.value_or(output().info().params));
     out(is_number(result.info()) && is_number(wanted) ? builder.convert(result, wanted) : result);

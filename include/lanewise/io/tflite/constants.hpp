@@ -7,9 +7,9 @@
 #include <optional>
 #include <utility>
 
+#include "lanewise/graph/builder.hpp"
 #include "lanewise/io/file.hpp"
 #include "lanewise/io/tflite/sparse.hpp"
-#include "lanewise/net/builder.hpp"
 
 namespace lanewise::detail::tflite {
 
@@ -25,7 +25,7 @@ inline float widen_half(std::uint16_t half) {
 inline Constant unpack(Builder& builder, const FileBytes& file, const Tensor& tensor, const Description& info) {
   const bool as_stored = bits_of(tensor.type) == 8 * info.element_size && tensor.type != Type::boolean;
   if (as_stored && reinterpret_cast<std::uintptr_t>(tensor.data.data()) % info.element_size == 0)
-    return {info, tensor.data.first(info.bytes()), file.keep(tensor.data)};
+    return Constant(info, tensor.data.first(info.bytes()), file.keep(tensor.data)).of_file(file.number());
   if (!builder.spend(info.bytes())) return {};
   if (as_stored) return {info, tensor.data.first(info.bytes())};
   const Pages memory = Pages::for_overwrite(info.bytes());

@@ -36,7 +36,7 @@ class Frame {
 
   // The stored elements of a constant, whose scale and zero point should not be relied on. `role` names the constant in
   // error messages.
-  LANEWISE_NOINLINE Constant stored(std::size_t index, const char* role) {
+  Constant stored(std::size_t index, const char* role) {
     if (!is_stored(index)) return builder.constant_of(peek(index).known() ? peek(index) : value(index), role);
     const Tensor& tensor = graph.tensors[index];
     if (!supports_type(tensor)) return {};
@@ -46,7 +46,7 @@ class Frame {
   }
 
   // The real values of a constant. With `as_signed`, bytes are read as int8 with zero point 0, whatever the file says.
-  LANEWISE_NOINLINE Value reals(std::size_t index, const char* role, bool as_signed) {
+  Value reals(std::size_t index, const char* role, bool as_signed) {
     const Tensor& tensor = graph.tensors[index];
     if (peek(index).is_constant() && is_real(tensor.type)) return peek(index);
     Value made;
@@ -66,7 +66,7 @@ class Frame {
   }
 
   // The tensor as an operator's data input, with its scale and zero point.
-  LANEWISE_NOINLINE Value value(std::size_t index) {
+  Value value(std::size_t index) {
     const Tensor& tensor = graph.tensors[index];
     const std::optional<Value>& slot = slots_[index].value;
     if ((slot && !builder.knows(*slot)) || !supports_data(tensor)) return {};
@@ -108,7 +108,7 @@ class Frame {
 
   // Sets a tensor to an operator's result. As in LiteRT, the shape that the file gives the tensor is ignored. The
   // result is converted to the tensor's scale, or keeps its bytes if the tensor has no scale.
-  LANEWISE_NOINLINE void write(std::size_t index, const Value& result) {
+  void write(std::size_t index, const Value& result) {
     if (!suits(index, result)) return;
     const Tensor& tensor = graph.tensors[index];
     const Value y = tensor.scales.empty() ? result : builder.convert(result, tensor.info());

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/core/result.hpp"
+#include "lanewise/graph/limits.hpp"
 #include "lanewise/io/tflite/subgraph.hpp"
-#include "lanewise/net/limits.hpp"
-#include "lanewise/net/result.hpp"
 
 namespace lanewise::detail::tflite {
 

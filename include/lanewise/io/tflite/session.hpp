@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "lanewise/io/model_build.hpp"
 #include "lanewise/io/tflite/constants.hpp"
 #include "lanewise/io/tflite/parser.hpp"
-#include "lanewise/net/model.hpp"
 
 namespace lanewise::detail::tflite {
 

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include "lanewise/graph/constant.hpp"
+#include "lanewise/graph/limits.hpp"
 #include "lanewise/io/tflite/subgraph.hpp"
-#include "lanewise/net/constant.hpp"
-#include "lanewise/net/limits.hpp"
 
 namespace lanewise::detail::tflite {
 

@@ -33,8 +33,9 @@ class BlockGuard {
   // Call this after `multiply`, with the same rows and target. channels.first must be the first lane of a column.
   // Integers need no guard, so for them this does nothing.
   template <class Storage, class Input>
-  void mend([[maybe_unused]] const PackedMatrix<Storage, Arch>& matrix, [[maybe_unused]] const InputRows<Input>& rows,
-            [[maybe_unused]] Interval channels, [[maybe_unused]] OutputRows<Storage> target) const {
+  void mend([[maybe_unused]] const SegmentedMatrix<Storage, Arch>& matrix,
+            [[maybe_unused]] const InputRows<Input>& rows, [[maybe_unused]] Interval channels,
+            [[maybe_unused]] OutputRows<Storage> target) const {
     if constexpr (std::same_as<Storage, float>) {
       if (rows_.pixels * columns_.pixels > 1 && inputs_ > 0) mend_floats(matrix, rows, channels, target);
     }
@@ -53,7 +54,7 @@ class BlockGuard {
     std::size_t pixels = 1, stride = 1, taps = 1, own_taps = 1;
   };
 
-  LANEWISE_NOINLINE void mend_floats(const PackedMatrix<float, Arch>& matrix, const InputRows<float>& rows,
+  LANEWISE_NOINLINE void mend_floats(const SegmentedMatrix<float, Arch>& matrix, const InputRows<float>& rows,
                                      Interval channels, OutputRows<float> target) const {
     for_each_vector<width>(channels.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
       for (std::size_t r = 0; r < rows.count; ++r) {
@@ -66,7 +67,7 @@ class BlockGuard {
 
   // Computes the vector of outputs that starts at `channel`, for the block whose inputs start at `window`. Each lane
   // skips the inputs outside its own pixel's window.
-  LANEWISE_NOINLINE F own_sums(const PackedMatrix<float, Arch>& matrix, const float* window,
+  LANEWISE_NOINLINE F own_sums(const SegmentedMatrix<float, Arch>& matrix, const float* window,
                                std::size_t channel) const {
     std::int32_t tops[width], lefts[width];
     for (std::size_t lane = 0; lane < width; ++lane) {
@@ -78,8 +79,8 @@ class BlockGuard {
       const I place = I(static_cast<std::int32_t>(tap)) - load<Arch>(firsts);
       return xsimd::batch_bool_cast<float>((place >= I(0)) & (place < I(static_cast<std::int32_t>(axis.own_taps))));
     };
-    const float* weights = matrix.column(channel / width);
-    F sums = load<Arch>(&matrix.initial[channel]);
+    const float* weights = matrix.packed->column(channel / width);
+    F sums = load<Arch>(&matrix.packed->initial[channel]);
     LongSum<F> parts;
     std::size_t term = 0;  // Terms are numbered by row of the window, then column, then input channel.
     for (const Segment& segment : matrix.segments) {
@@ -93,7 +94,7 @@ class BlockGuard {
       }
     }
     parts.add(sums);
-    return clamp(parts.total(), F(matrix.scaling.clamp.min), F(matrix.scaling.clamp.max));
+    return clamp(parts.total(), F(matrix.packed->scaling.clamp.min), F(matrix.packed->scaling.clamp.max));
   }
 
   Axis rows_, columns_;

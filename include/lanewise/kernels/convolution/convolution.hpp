@@ -22,25 +22,28 @@ class Convolution {
   static constexpr std::size_t weight_size = Matrix::parts * sizeof(typename Matrix::Weight);
 
  public:
+  static MatrixMethod method(const ConvShape& shape, const LayerTypes& types, const Filter& filter) {
+    return Matrix::method(types, filter, shape.groups, parts_of(shape).segment_size());
+  }
+
   Convolution() = default;
 
-  LANEWISE_COLD Convolution(const ConvShape& shape, FilterReader reader, PlanMemory memory, Size2d block = {})
+  LANEWISE_COLD Convolution(const ConvShape& shape, const Matrix& packed, PlanMemory memory, Size2d block = {})
       : parts_(parts_of(shape)),
-        input_shift_(Matrix::input_shift(reader.types().input.zero_point)),
         staged_(parts_.patches || needs_staging(shape)),
         offsets_(parts_.offsets(memory)),
-        matrix_(reader, parts_.segments(memory), shape.groups, shape.outputs, memory),
+        matrix_(packed, parts_.segments(memory), memory),
         guard_(shape.window, block, shape.inputs, shape.outputs) {
     const std::size_t pixels = offsets_.size();
-    blocks_ = {matrix_.group_outputs, std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
+    blocks_ = {packed.group_outputs, std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
     terms_at_ = staged_ ? round_up((parts_.elements() + Matrix::step) * sizeof(Input), cache_line) : 0;
-    block_at_ = terms_at_ + (matrix_.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
+    block_at_ = terms_at_ + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
     work_ = {shape.images * parts_.count() * shape.groups * blocks_.count(),
-             pixels * blocks_.chunk * (1 + matrix_.column_size / (Matrix::width * Matrix::step) / 8),
+             pixels * blocks_.chunk * (1 + packed.column_size / (Matrix::width * Matrix::step) / 8),
              block_at_ + (shape.planar_output ? pixels * blocks_.chunk * sizeof(Storage) : 0)};
   }
 
-  // An upper bound on the bytes that the constructor and its FilterReader allocate.
+  // An upper bound on the bytes that packing and the constructor allocate.
   static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
     return layer_bytes(filter, shape, weight_size) + parts_of(shape).pixels() * sizeof(std::size_t);
   }
@@ -89,8 +92,8 @@ class Convolution {
         return image + parts_.rows()[part].first * shape.window.rows.stride * shape.window.columns.input * shape.inputs;
     }
     auto* const staged = reinterpret_cast<Input*>(scratch);
-    const Shift<Storage, Input, Arch> recoder{input_shift_};
-    const auto zero = static_cast<Input>(matrix_.input_zero);
+    const Shift<Storage, Input, Arch> recoder{matrix_.packed->shift};
+    const auto zero = static_cast<Input>(matrix_.packed->input_zero);
     if (parts_.patches) stage_patch<Planar>(recoder, image, staged, zero, *parts_.patches, part, shape);
     else stage_band<Planar>(recoder, image, staged, zero, parts_.rows()[part], shape);
     return staged;
@@ -100,16 +103,18 @@ class Convolution {
   void run_group(const Input* inputs, Storage* image, Interval pixels, std::size_t group, Interval channels,
                  [[maybe_unused]] std::byte* scratch, Finish finish) const {
     const ConvShape& shape = parts_.shape;
-    const std::size_t first_output = group * matrix_.group_outputs;
+    const std::size_t first_output = group * matrix_.packed->group_outputs;
     InputRows<Input> rows{inputs + group * (shape.inputs / shape.groups), offsets_.data(), pixels.size(), nullptr};
     if constexpr (Matrix::step == 4) {
-      if (matrix_.weight_zero != 0) {
+      if (matrix_.packed->weight_zero != 0) {
         auto* const terms = reinterpret_cast<std::int32_t*>(scratch + terms_at_);
         sum_zero_point_terms(matrix_, rows, terms);
         rows.zero_point_terms = terms;
       }
     }
-    const auto column = [&](std::size_t channel) { return group * matrix_.group_columns + channel / Matrix::width; };
+    const auto column = [&](std::size_t channel) {
+      return group * matrix_.packed->group_columns + channel / Matrix::width;
+    };
     if constexpr (Planar) {
       if (shape.planar_output) {
         auto* const block = reinterpret_cast<Storage*>(scratch + block_at_);
@@ -132,10 +137,10 @@ class Convolution {
   }
 
   ConvParts parts_;
-  int input_shift_ = 0;
+
   bool staged_ = false;
   Buffer<std::size_t> offsets_;  // Where each output pixel's window starts in a part's inputs.
-  Matrix matrix_;
+  SegmentedMatrix<Storage, Arch> matrix_;
   BlockGuard<Arch> guard_;
   Chunks blocks_;
   // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.

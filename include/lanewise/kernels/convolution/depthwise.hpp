@@ -98,7 +98,7 @@ class DepthwiseRows {
                                       std::conditional_t<sizeof(Storage) == 2, WideTapSum<Arch>, IntegerTapSum<Arch>>>;
   static constexpr std::size_t width = lane_count<Arch>, pixels = depthwise_pixels;
   // Only VNNI and NEON multiply and add integer lanes as fast as floats.
-  static constexpr bool bytes_as_floats = sizeof(Storage) == 1 && !requires { Native<Arch>::fused_lane_products; };
+  static constexpr bool bytes_as_floats = sizeof(Storage) == 1 && !Native<Arch>::has.fused_lane_products;
 
  public:
   using Kernel = void (*)(const void*, const Scaling&, const DepthwiseBlocks<Storage>&);
@@ -118,34 +118,45 @@ class DepthwiseRows {
     return nullptr;
   }
 
+  // The taps of some channels, and the kernel that they were packed for.
+  struct Packed {
+    Packed() = default;
+
+    // If `sliding` is null, the kernel for windows of any shape is used.
+    LANEWISE_COLD Packed(FilterReader& reader, Interval channels, Kernel sliding, std::pmr::memory_resource* memory)
+        : depth(channels.size()),
+          scaling(reader.types(), round_up(depth, width), memory),
+          zeros(depth + width, memory),
+          slides(sliding != nullptr) {
+      std::fill(zeros.begin(), zeros.end(), static_cast<Storage>(reader.types().input.zero_point));
+      const std::size_t taps = reader.filter().depth();
+      if constexpr (std::floating_point<Storage>) {
+        if (taps > most_plain_terms) kernel = convolve_blocks<LongTapSum<Arch>, 1, 1, Storage>;
+        slides = slides && taps <= most_plain_terms;
+      } else if constexpr (bytes_as_floats) {
+        slides = slides && sums_fit_in_floats(reader, channels);
+        if (slides) floats = pack_taps<FloatSum, Arch>(reader, channels, taps, scaling, memory);
+      }
+      if (slides) kernel = sliding;
+      if (floats.size() == 0) exact = pack_taps<ExactSum, Arch>(reader, channels, taps, scaling, memory);
+    }
+
+    std::size_t depth = 0;
+    Scaling scaling;
+    Buffer<Storage> zeros;  // One pixel of padding, and a spare vector.
+    Buffer<float> floats;
+    Buffer<typename ExactSum::Word> exact;
+    Kernel kernel = convolve_blocks<ExactSum, 1, 1, Storage>;
+    bool slides = false;
+  };
+
   DepthwiseRows() = default;
 
-  DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, std::pmr::memory_resource* memory)
-      : DepthwiseRows(window, channels, reader, sliding_kernel(window.columns), memory) {}
-
-  // If `sliding` is null, the kernel for windows of any shape is used.
-  LANEWISE_COLD DepthwiseRows(const Window& window, Interval channels, FilterReader& reader, Kernel sliding,
-                              std::pmr::memory_resource* memory)
-      : window_(window),
-        depth_(channels.size()),
-        scaling_(reader.types(), round_up(depth_, width), memory),
-        zeros_(depth_ + width, memory) {
-    std::fill(zeros_.begin(), zeros_.end(), static_cast<Storage>(reader.types().input.zero_point));
-    const std::size_t taps = window_.rows.taps * window_.columns.taps;
-    slides_ = sliding != nullptr;
-    if constexpr (std::floating_point<Storage>) {
-      if (taps > most_plain_terms) kernel_ = convolve_blocks<LongTapSum<Arch>, 1, 1, Storage>;
-      slides_ = slides_ && taps <= most_plain_terms;
-    } else if constexpr (bytes_as_floats) {
-      slides_ = slides_ && sums_fit_in_floats(reader, channels);
-      if (slides_) floats_ = pack_taps<FloatSum, Arch>(reader, channels, taps, scaling_, memory);
-    }
-    if (slides_) kernel_ = sliding;
-    if (floats_.size() == 0) exact_ = pack_taps<ExactSum, Arch>(reader, channels, taps, scaling_, memory);
-  }
+  DepthwiseRows(const Window& window, const Packed& packed)
+      : window_(window), packed_(&packed), depth_(packed.depth), slides_(packed.slides) {}
 
   // Real 0, as an input stores it.
-  Storage zero() const { return zeros_[0]; }
+  Storage zero() const { return packed_->zeros[0]; }
 
   // Scratch holds the table of pointers, a block of outputs, and a row of zeros as long as an input row.
   std::size_t scratch_bytes() const { return zeros_at() + round_up(row_length() * sizeof(Storage), cache_line); }
@@ -163,7 +174,9 @@ class DepthwiseRows {
     columns.output = std::min(columns.output, most_outputs);
     auto* const table = reinterpret_cast<const Storage**>(scratch);
     auto* const spare = reinterpret_cast<Storage*>(scratch + spare_at());
-    const void* const packed = floats_.size() != 0 ? static_cast<const void*>(floats_.data()) : exact_.data();
+    const Packed& packed = *packed_;
+    const void* const taps =
+        packed.floats.size() != 0 ? static_cast<const void*>(packed.floats.data()) : packed.exact.data();
     const std::size_t excess_pixels = depth_ % width == 0 ? 0 : divide_up(width, depth_);
     const std::size_t writable = saturating_sub(columns.output, excess_pixels);
     const std::size_t inner_end = std::min(
@@ -175,8 +188,9 @@ class DepthwiseRows {
           x * columns.stride >= columns.before ? std::max<std::size_t>(saturating_sub(inner_end, x) / pixels, 1) : 1;
       const bool direct = x + pixels <= writable;
       tabulate(table, source, height, top, x, reinterpret_cast<const Storage*>(scratch + zeros_at()));
-      kernel_(packed, scaling_,
-              {table, passes(), depth_, count, pixels * columns.stride * depth_, direct ? target + x * depth_ : spare});
+      packed.kernel(
+          taps, packed.scaling,
+          {table, passes(), depth_, count, pixels * columns.stride * depth_, direct ? target + x * depth_ : spare});
       if (!direct)
         std::memcpy(target + x * depth_, spare, std::min(pixels, columns.output - x) * depth_ * sizeof(Storage));
       x += count * pixels;
@@ -197,7 +211,7 @@ class DepthwiseRows {
     const WindowAxis rows = window_.rows, columns = window_.columns;
     const std::size_t depth = depth_, count = loads(), spacing = slides_ ? 1 : columns.stride,
                       starts = slides_ ? 1 : columns.taps;
-    const Storage* const padding = zeros_.data();
+    const Storage* const padding = packed_->zeros.data();
     for (std::size_t ky = 0; ky < rows.taps; ++ky, y += rows.dilation) {
       const Storage* const row = y < height ? source + y * columns.input * depth : zero_row;
       for (std::size_t kx = 0; kx < starts; ++kx) {
@@ -209,12 +223,8 @@ class DepthwiseRows {
   }
 
   Window window_;
+  const Packed* packed_ = nullptr;
   std::size_t depth_ = 0;
-  Scaling scaling_;
-  Buffer<Storage> zeros_;  // One pixel of padding, and a spare vector.
-  Buffer<float> floats_;
-  Buffer<typename ExactSum::Word> exact_;
-  Kernel kernel_ = convolve_blocks<ExactSum, 1, 1, Storage>;
   bool slides_ = false;
 };
 

@@ -19,9 +19,45 @@ class DepthwiseBands {
   using Square = DepthwiseSquare<Storage, Arch>;
 
  public:
-  DepthwiseBands() = default;
+  struct Method {
+    LayerTypes types;
+    Filter filter;
+    std::size_t group_outputs = 1;      // The output channels that are computed together.
+    typename Square::Kernels square{};  // Null if the square kernel is not to be tried.
+    typename Rows::Kernel sliding = nullptr;
+    friend bool operator==(const Method&, const Method&) = default;
+  };
 
-  LANEWISE_COLD DepthwiseBands(const ConvShape& shape, FilterReader reader,
+  // The weights of one group of channels. `rows` is empty unless `square` is.
+  struct PackedGroup {
+    typename Square::Packed square;
+    typename Rows::Packed rows;
+  };
+
+  static Method method(const ConvShape& shape, const LayerTypes& types, const Filter& filter,
+                       const DepthwiseKernels<Storage, Arch>& available) {
+    if (shape.outputs == 0) return {types, filter};
+    const Layout layout = lay_out(shape);
+    Method chosen{types, filter, layout.groups.chunk * (shape.outputs / shape.inputs)};
+    if (!layout.patches && Square::repays(shape.window)) chosen.square = available.square;
+    chosen.sliding = available.sliding(layout.window.columns);
+    return chosen;
+  }
+
+  LANEWISE_COLD static Buffer<PackedGroup> pack(const Method& method, const WeightsView& weights,
+                                                const WeightsView& bias, std::pmr::memory_resource* memory) {
+    FilterReader reader(method.types, method.filter, weights, bias, memory);
+    const Chunks channels{method.filter.outputs.extent, method.group_outputs};
+    Buffer<PackedGroup> groups(channels.count(), memory);
+    for (std::size_t g = 0; g < groups.size(); ++g) {
+      auto& [square, rows] = groups[g];
+      if (method.square.usual[0] != nullptr) square = {reader, channels[g], method.square, memory};
+      if (!square) rows = {reader, channels[g], method.sliding, memory};
+    }
+    return groups;
+  }
+
+  LANEWISE_COLD DepthwiseBands(const ConvShape& shape, const Buffer<PackedGroup>& packed,
                                const DepthwiseKernels<Storage, Arch>& available, std::pmr::memory_resource* memory)
       : shape_(shape), available_(available), multiplier_(shape.inputs == 0 ? 1 : shape.outputs / shape.inputs) {
     if (shape.outputs == 0) return;
@@ -32,10 +68,8 @@ class DepthwiseBands {
     kernels_ = Buffer<Kernel>(groups_.count(), memory);
     for (std::size_t g = 0; g < kernels_.size(); ++g) {
       auto& [square, rows] = kernels_[g];
-      const Interval channels{groups_[g].first * multiplier_, groups_[g].last * multiplier_};
-      if (!patches_ && Square::suits(shape.window))
-        square = Square(shape.window, channels, reader, available.square, memory);
-      if (!square) rows = Rows(layout.window, channels, reader, available.sliding(layout.window.columns), memory);
+      if (packed[g].square) square = {shape.window, packed[g].square};
+      else rows = {layout.window, packed[g].rows};
       staged_at_ = std::max(staged_at_, square ? square.scratch_bytes() : rows.scratch_bytes());
     }
     // A small image has too few rows to share out evenly, so its channels are shared out instead.
@@ -56,14 +90,15 @@ class DepthwiseBands {
              results_at_ + (patches_ || shape.planar_output ? results * sizeof(Storage) : 0)};
   }
 
-  // An upper bound on the bytes that the constructor and its FilterReader allocate. Each channel takes a word for each
+  // An upper bound on the bytes that packing and the constructor allocate. Each channel takes a word for each
   // tap and eight more words, plus four more rows of the window if the square kernel suits it.
   static std::size_t bytes(const ConvShape& shape) {
     if (shape.outputs == 0) return 0;
     const std::size_t groups = lay_out(shape).groups.count(), taps = shape.window.rows.taps * shape.window.columns.taps;
     const std::size_t more = 8 + (Square::suits(shape.window) ? 4 * shape.window.columns.taps : 0);
     const std::size_t words = saturating_product(shape.outputs + (overrun + 1) * groups, taps + more);
-    return std::min(saturating_product(words, sizeof(float)), max_elements) + groups * (sizeof(Kernel) + cache_line);
+    return std::min(saturating_product(words, sizeof(float)), max_elements) +
+           groups * (sizeof(Kernel) + sizeof(PackedGroup) + cache_line);
   }
 
   // A unit is one band of one group or slice of channels, or one patch.

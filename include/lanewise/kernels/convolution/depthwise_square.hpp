@@ -9,7 +9,7 @@
 #include <type_traits>
 
 #include "lanewise/kernels/convolution/depthwise_sweep.hpp"
-#include "lanewise/kernels/convolution/shape.hpp"
+#include "lanewise/spec/depthwise_conv2d.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
@@ -27,7 +27,7 @@ class DepthwiseSquare {
   //             of integer weights costs an extra narrowing instruction, and sharing the load between two rows does
   //             not make up for it.
   static constexpr bool bytes = sizeof(Storage) == 1, stacked = bytes && StacksBytes<Arch>;
-  static constexpr bool integers = bytes && requires { Native<Arch>::fused_lane_products; };
+  static constexpr bool integers = bytes && Native<Arch>::has.fused_lane_products;
   static constexpr bool sweeps = sizeof(Storage) != 2 && (stacked || !integers || !LaneProducts<Arch>::narrow);
   using UsualSum = std::conditional_t<stacked, QuadTapSum<Arch>,
                                       std::conditional_t<integers, IntegerTapSum<Arch>, FloatTapSum<Arch>>>;
@@ -38,6 +38,7 @@ class DepthwiseSquare {
  public:
   struct Kernels {
     RowKernels usual{}, unstacked{};
+    friend bool operator==(const Kernels&, const Kernels&) = default;
   };
 
   template <std::size_t Taps, std::size_t Stride>
@@ -54,42 +55,105 @@ class DepthwiseSquare {
 
   static bool suits(const Window& window) { return sweeps && has_square_kernel(window); }
 
-  DepthwiseSquare() = default;
-
-  // The object is left empty, and converts to false, if there is no fast and exact kernel for these weights.
-  LANEWISE_COLD DepthwiseSquare(const Window& window, Interval channels, FilterReader& reader, const Kernels& available,
-                                std::pmr::memory_resource* memory)
-      : window_(window),
-        depth_(channels.size()),
-        zero_(static_cast<Storage>(reader.types().input.zero_point)),
-        scaling_(reader.types(), std::max(depth_, lanes), memory) {
-    if constexpr (stacked) {
-      if (reader.signed_zero_point() == 0) plan<UsualSum>(available.usual, reader, channels, memory);
-      else if constexpr (unstacks) plan<IntegerTapSum<Arch>>(available.unstacked, reader, channels, memory);
-    } else if constexpr (bytes && !integers) {
-      // On short rows, the kernel in depthwise.hpp is faster for 3x3 and 5x5 windows, where it too shares its loads.
-      const bool repays = window.columns.output > 8 || window.columns.taps == 7;
-      if (repays && sums_fit_in_floats(reader, channels)) plan<UsualSum>(available.usual, reader, channels, memory);
-    } else if constexpr (sweeps) {
-      plan<UsualSum>(available.usual, reader, channels, memory);
-    }
+  // Whether the kernel is worth using. On short rows of bytes that are summed as floats, the kernel in depthwise.hpp is
+  // faster for 3x3 and 5x5 windows, where it too shares its loads.
+  static bool repays(const Window& window) {
+    return suits(window) && (!bytes || integers || stacked || window.columns.output > 8 || window.columns.taps == 7);
   }
 
-  explicit operator bool() const { return kernels_[0] != nullptr; }
+  // The taps of some channels, and the kernels that they were packed for. Those are null if there is no fast and exact
+  // kernel for these weights.
+  struct Packed {
+    Packed() = default;
+
+    LANEWISE_COLD Packed(FilterReader& reader, Interval channels, const Kernels& available,
+                         std::pmr::memory_resource* memory)
+        : depth(channels.size()),
+          zero(static_cast<Storage>(reader.types().input.zero_point)),
+          scaling(reader.types(), std::max(depth, lanes), memory) {
+      if constexpr (stacked) {
+        if (reader.signed_zero_point() == 0) pack<UsualSum>(available.usual, reader, channels, memory);
+        else if constexpr (unstacks) pack<IntegerTapSum<Arch>>(available.unstacked, reader, channels, memory);
+      } else if constexpr (bytes && !integers) {
+        if (sums_fit_in_floats(reader, channels)) pack<UsualSum>(available.usual, reader, channels, memory);
+      } else if constexpr (sweeps) {
+        pack<UsualSum>(available.usual, reader, channels, memory);
+      }
+    }
+
+    explicit operator bool() const { return kernels[0] != nullptr; }
+
+    std::size_t depth = 0, slot_bytes = 0;
+    Storage zero{};
+    Scaling scaling;
+    Buffer<std::byte> weights;
+    RowKernels kernels{};
+
+   private:
+    template <class Sum>
+    void pack(const RowKernels& chosen, FilterReader& reader, Interval channels, std::pmr::memory_resource* memory) {
+      const std::size_t taps = reader.filter().height.extent, words = sweep_words(taps, Sum::stack);
+      kernels = chosen;
+      const std::size_t together = sweep_vectors<Arch>(taps) * width, slots = round_up(depth, together);
+      const std::size_t overlap = depth < together ? 0 : slots - depth;
+      slot_bytes = words * sizeof(typename Sum::Word);
+      weights = Buffer<std::byte>(saturating_product(slots, slot_bytes), memory);
+      auto* const first = reinterpret_cast<typename Sum::Word*>(weights.data());
+      for (std::size_t slot = 0; slot < depth + overlap; ++slot) {
+        const std::size_t c = slot + together < slots ? slot : slot - overlap;
+        const Channel channel = reader.read(channels.first + c);
+        pack_channel<Sum>(channel, taps, first + slot / width * width * words + slot % width);
+        scaling.set(c, channel);
+      }
+    }
+
+    // Packs one channel into its lane of the vectors that are described at sweep_words. For integers, the products of
+    // the input's zero point are subtracted from the bias, so a column of padding has to add its share of them back.
+    template <class Sum>
+    void pack_channel(Channel channel, std::size_t taps, typename Sum::Word* lane) const {
+      using Word = typename Sum::Word;
+      for (std::size_t x = 0; x < taps; ++x) {
+        if constexpr (std::integral<Storage>) {
+          double padding = 0;
+          for (std::size_t y = 0; y < taps; ++y) padding += static_cast<double>(channel.taps[y * taps + x]);
+          padding *= zero + (Sum::stack > 1 && std::signed_integral<Storage> ? 128 : 0);
+          lane[(1 + x) * width] = static_cast<Word>(padding);
+          channel.bias -= padding;
+        }
+        Word word{};
+        for (std::size_t y = 0; y < taps + Sum::stack - 1; ++y) {
+          const float tap = y < taps ? channel.taps[y * taps + x] : 0;
+          if constexpr (Sum::stack > 1) word = Sum::push(word, tap);
+          else word = Sum::weight(tap);
+          lane[(1 + taps + y * taps + x) * width] = word;
+        }
+      }
+      Sum::pack(channel.bias, lane);
+    }
+  };
+
+  DepthwiseSquare() = default;
+  DepthwiseSquare(const Window& window, const Packed& packed)
+      : window_(window), packed_(&packed), depth_(packed.depth) {}
+
+  explicit operator bool() const { return packed_ != nullptr; }
 
   // Scratch holds a row of zeros as long as an input row and, if there are few channels, rows of outputs.
   std::size_t scratch_bytes() const {
     return (zeros_length() + (depth_ < lanes ? most_sweep_rows * spare_length() : 0)) * sizeof(Storage);
   }
 
-  void prepare(std::byte* scratch) const { std::fill_n(reinterpret_cast<Storage*>(scratch), zeros_length(), zero_); }
+  void prepare(std::byte* scratch) const {
+    std::fill_n(reinterpret_cast<Storage*>(scratch), zeros_length(), packed_->zero);
+  }
 
   // Computes `count` rows of outputs, at most `most_sweep_rows`. `source` has `height` rows, and the windows start at
   // row `top`, which wraps round to a huge number above the image. `channels` must start at a multiple of `lanes`, and
   // must either be all the channels or hold at least `lanes` of them.
   void run(const Storage* source, std::size_t height, std::size_t top, std::size_t count, Interval channels,
            Storage* target, std::byte* scratch) const {
-    if (count > 1 && kernels_[1] == nullptr) {
+    const Packed& packed = *packed_;
+    if (count > 1 && packed.kernels[1] == nullptr) {
       run(source, height, top, 1, channels, target, scratch);
       return run(source, height, top + window_.rows.stride, 1, channels, target + output_length(), scratch);
     }
@@ -105,7 +169,7 @@ class DepthwiseSquare {
     const std::size_t together = sweep_vectors<Arch>(window_.rows.taps) * width,
                       last = saturating_sub(depth_, together);
     for (std::size_t slot = channels.first; slot < channels.last; slot += together)
-      kernels_[count - 1](&packed_[slot * slot_bytes_], scaling_, sweep, std::min(slot, last));
+      packed.kernels[count - 1](&packed.weights[slot * packed.slot_bytes], packed.scaling, sweep, std::min(slot, last));
     for (std::size_t y = 0; depth_ < lanes && y < count; ++y)
       std::copy_n(sweep.outputs[y], output_length(), target + y * output_length());
   }
@@ -119,48 +183,6 @@ class DepthwiseSquare {
     else return {sweep_rows<Sum, Taps, Stride, 1>, sweep_rows<Sum, Taps, Stride, most_sweep_rows>};
   }
 
-  template <class Sum>
-  void plan(const RowKernels& chosen, FilterReader& reader, Interval channels, std::pmr::memory_resource* memory) {
-    const std::size_t taps = window_.rows.taps, words = sweep_words(taps, Sum::stack);
-    kernels_ = chosen;
-    const std::size_t together = sweep_vectors<Arch>(taps) * width, slots = round_up(depth_, together);
-    const std::size_t overlap = depth_ < together ? 0 : slots - depth_;
-    slot_bytes_ = words * sizeof(typename Sum::Word);
-    packed_ = Buffer<std::byte>(saturating_product(slots, slot_bytes_), memory);
-    auto* const packed = reinterpret_cast<typename Sum::Word*>(packed_.data());
-    for (std::size_t slot = 0; slot < depth_ + overlap; ++slot) {
-      const std::size_t c = slot + together < slots ? slot : slot - overlap;
-      const Channel channel = reader.read(channels.first + c);
-      pack<Sum>(channel, packed + slot / width * width * words + slot % width);
-      scaling_.set(c, channel);
-    }
-  }
-
-  // Packs one channel into its lane of the vectors that are described at sweep_words. For integers, the products of the
-  // input's zero point are subtracted from the bias, so a column of padding has to add its share of them back.
-  template <class Sum>
-  void pack(Channel channel, typename Sum::Word* lane) const {
-    using Word = typename Sum::Word;
-    const std::size_t taps = window_.rows.taps;
-    for (std::size_t x = 0; x < taps; ++x) {
-      if constexpr (std::integral<Storage>) {
-        double padding = 0;
-        for (std::size_t y = 0; y < taps; ++y) padding += static_cast<double>(channel.taps[y * taps + x]);
-        padding *= zero_ + (Sum::stack > 1 && std::signed_integral<Storage> ? 128 : 0);
-        lane[(1 + x) * width] = static_cast<Word>(padding);
-        channel.bias -= padding;
-      }
-      Word word{};
-      for (std::size_t y = 0; y < taps + Sum::stack - 1; ++y) {
-        const float tap = y < taps ? channel.taps[y * taps + x] : 0;
-        if constexpr (Sum::stack > 1) word = Sum::push(word, tap);
-        else word = Sum::weight(tap);
-        lane[(1 + taps + y * taps + x) * width] = word;
-      }
-    }
-    Sum::pack(channel.bias, lane);
-  }
-
   std::size_t output_length() const { return window_.columns.output * depth_; }
   std::size_t spare_length() const { return round_up(output_length() + lanes, cache_line); }
   std::size_t zeros_length() const {
@@ -168,11 +190,8 @@ class DepthwiseSquare {
   }
 
   Window window_;
-  std::size_t depth_ = 0, slot_bytes_ = 0;
-  Storage zero_{};
-  Scaling scaling_;
-  Buffer<std::byte> packed_;
-  RowKernels kernels_{};
+  const Packed* packed_ = nullptr;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -21,20 +21,20 @@ constexpr Chunks channel_slices(std::size_t outputs, std::size_t groups, std::si
 // Computes the output channels `slice` for every row. `rows` point at the first group's inputs, and `target` at the
 // slice's first channel. `terms` is scratch memory for one int32 for each row, rounded up to whole vectors.
 template <class Storage, class Arch, class Input>
-void multiply_slice(const PackedMatrix<Storage, Arch>& matrix, InputRows<Input> rows, std::size_t group_inputs,
+void multiply_slice(const SegmentedMatrix<Storage, Arch>& matrix, InputRows<Input> rows, std::size_t group_inputs,
                     Interval slice, OutputRows<Storage> target, [[maybe_unused]] std::int32_t* terms) {
-  const std::size_t size = matrix.group_outputs;
+  const std::size_t size = matrix.packed->group_outputs;
   std::size_t group = slice.first < size ? 0 : slice.first / size;
   rows.input += group * group_inputs;
   for (std::size_t channel = slice.first; channel < slice.last; ++group, rows.input += group_inputs) {
     if constexpr (PackedMatrix<Storage, Arch>::step == 4) {
-      if (matrix.weight_zero != 0) {
+      if (matrix.packed->weight_zero != 0) {
         sum_zero_point_terms(matrix, rows, terms);
         rows.zero_point_terms = terms;
       }
     }
     const std::size_t count = std::min(slice.last, (group + 1) * size) - channel;
-    multiply(matrix, rows, group * matrix.group_columns + (channel - group * size) / lane_count<Arch>, count,
+    multiply(matrix, rows, group * matrix.packed->group_columns + (channel - group * size) / lane_count<Arch>, count,
              {target.output + (channel - slice.first), target.stride});
     channel += count;
   }

@@ -17,11 +17,16 @@ class IntegerConvolution {
   using Staged = typename Sums::Staged;
 
  public:
-  IntegerConvolution(const char* name, const ConvShape& shape, ElementType input, const Filter& filter,
-                     const Weights& weights, PlanMemory memory)
+  static MatrixMethod method(const Filter& filter, const ConvShape& shape) {
+    return ByteWeights<Arch>::method(filter, shape.groups, parts_of(filter, shape).segment_size());
+  }
+
+  IntegerConvolution(const ConvShape& shape, ElementType input, const Filter& filter, const WeightsInfo& weights,
+                     const ByteWeights<Arch>& packed, PlanMemory memory)
       : parts_(parts_of(filter, shape)),
         offsets_(parts_.offsets(memory)),
-        weights_(name, weights, filter, parts_.segments(memory), shape.groups, memory),
+        weights_(&packed),
+        matrix_(packed.matrix, parts_.segments(memory), memory),
         blocks_{shape.outputs / shape.groups, ProductGrid::most_columns},
         sums_(scratch_, input, weights.type, std::min(offsets_.size(), ProductGrid::most_rows), filter.depth()),
         staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::step)),
@@ -51,8 +56,8 @@ class IntegerConvolution {
       for (std::size_t done = 0; done < pixels.size(); done += ProductGrid::most_rows) {
         sums_.multiply(staged + group * (shape.inputs / shape.groups),
                        {offsets_.data() + done, std::min(pixels.size() - done, ProductGrid::most_rows)}, input_zero,
-                       weights_.columns(channels, group), weight_zeros.from(channel * weight_zeros.stride), scratch,
-                       [&](const SumBlock& block) {
+                       weights_->columns(channels, group, matrix_.segments),
+                       weight_zeros.from(channel * weight_zeros.stride), scratch, [&](const SumBlock& block) {
                          write(block, output + image * shape.output_pixels() * shape.outputs, pixels.first + done,
                                channel + block.columns.first);
                        });
@@ -95,7 +100,8 @@ class IntegerConvolution {
 
   ConvParts parts_;
   Buffer<std::size_t> offsets_;  // Where each output pixel's window starts in a part's inputs.
-  ByteWeights<Arch> weights_;
+  const ByteWeights<Arch>* weights_;
+  SegmentedMatrix<std::int8_t, Arch> matrix_;
   Chunks blocks_;
   ScratchLayout scratch_;
   Sums sums_;

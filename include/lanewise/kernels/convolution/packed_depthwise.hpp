@@ -84,7 +84,7 @@ struct IntegerTapSum : LaneProducts<A> {
 };
 
 template <class Arch>
-concept StacksBytes = requires(Ints<Arch> words, const void* bytes) { Native<Arch>::insert_bytes(words, 0, bytes); };
+concept StacksBytes = Native<Arch>::has.insert_bytes;
 
 // Four products at once. Each input lane holds one channel's bytes from four rows, made unsigned, and each weight lane
 // holds the four weights for those rows.

@@ -6,7 +6,7 @@
 #include <memory_resource>
 #include <optional>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/kernels/convolution/patches.hpp"
 
 namespace lanewise::detail {

@@ -12,7 +12,7 @@
 #include <numeric>
 #include <utility>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/spec/conv_transpose2d.hpp"
 
 namespace lanewise::detail {

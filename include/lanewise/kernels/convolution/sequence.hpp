@@ -24,6 +24,7 @@ template <class Storage, class Arch>
 class SequenceConvolution {
   using Matrix = PackedMatrix<Storage, Arch>;
   using Input = typename Matrix::Input;
+  using Depthwise = DepthwiseRows<Storage, Arch>;
   using Keep = Shift<Storage, Storage, Arch>;
   static constexpr std::size_t width = lane_count<Arch>;
 
@@ -35,37 +36,61 @@ class SequenceConvolution {
     std::size_t steps, output_steps;
   };
 
-  LANEWISE_COLD SequenceConvolution(const Conv1dLayer& layer, std::size_t groups, bool channels_first, int block,
-                                    FilterReader reader, PlanMemory memory)
+  struct Method {
+    MatrixMethod matrix;
+    typename Depthwise::Kernel sliding;
+    friend bool operator==(const Method&, const Method&) = default;
+  };
+
+  struct Packed {
+    std::optional<typename Depthwise::Packed> depthwise{};
+    Matrix matrix{};  // Empty if the layer is depthwise.
+  };
+
+  static Method method(const Conv1dLayer& layer, const LayerTypes& types, std::size_t groups) {
+    const WindowAxis staged = staged_axis(layer);
+    return {Matrix::method(types, layer.filter, groups, segment_taps(staged, groups) * layer.filter.inputs.extent),
+            suits_depthwise(layer.filter, groups) ? Depthwise::sliding_kernel(staged) : nullptr};
+  }
+
+  static Packed pack(const Method& method, const WeightsView& weights, const WeightsView& bias, PlanMemory memory) {
+    const auto& [types, filter, groups, segment] = method.matrix;
+    if (!suits_depthwise(filter, groups)) return {.matrix = {method.matrix, weights, bias, memory}};
+    FilterReader reader(types, filter, weights, bias, memory);
+    return {typename Depthwise::Packed(reader, {0, filter.outputs.extent}, method.sliding, memory)};
+  }
+
+  SequenceConvolution(const Conv1dLayer& layer, const Conv1dOptions& options, int zero_point, const Packed& packed,
+                      PlanMemory memory)
       : axis_(layer.steps),
+        staged_(staged_axis(layer)),
         batch_(layer.batch),
         inputs_(layer.channels),
         group_inputs_(layer.filter.inputs.extent),
-        channels_first_(channels_first),
-        zero_point_(reader.types().input.zero_point),
-        band_(choose_band(layer)),
-        pitch_(std::min(axis_.dilation, starts(band_))),
-        guard_({{}, axis_}, {1, block}, inputs_, layer.filter.outputs.extent) {
-    const std::size_t outputs = layer.filter.outputs.extent;
-    if (suits_depthwise(layer.filter, groups)) {
-      const WindowAxis staged{staged_steps(), band_, axis_.taps, axis_.stride, pitch_};
-      depthwise_.emplace(Window{{}, staged}, Interval{0, outputs}, reader, memory);
+        channels_first_(options.channels_first),
+        zero_point_(zero_point),
+        band_(staged_.output),
+        pitch_(staged_.dilation),
+        guard_({{}, axis_}, {1, options.block}, inputs_, layer.filter.outputs.extent) {
+    const std::size_t outputs = layer.filter.outputs.extent, groups = to_size(options.groups);
+    if (packed.depthwise) {
+      depthwise_.emplace(Window{{}, staged_}, *packed.depthwise);
       slices_ = {outputs, outputs};
     } else {
-      const bool adjacent = groups == 1 && pitch_ == 1;
-      Buffer<Segment> segments(inputs_ == 0 ? 0 : adjacent ? 1 : axis_.taps, memory);
+      const std::size_t taps = segment_taps(staged_, groups);
+      Buffer<Segment> segments(inputs_ == 0 ? 0 : axis_.taps / taps, memory);
       for (std::size_t k = 0; k < segments.size(); ++k)
-        segments[k] = {k * pitch_ * inputs_, k * pitch_ * inputs_ + group_inputs_ * (adjacent ? axis_.taps : 1)};
-      matrix_ = Matrix(reader, {segments.data(), segments.size()}, groups, outputs, memory);
+        segments[k] = {k * pitch_ * inputs_, k * pitch_ * inputs_ + group_inputs_ * taps};
+      matrix_ = {packed.matrix, segments, memory};
       offsets_ = Buffer<std::size_t>(band_, memory);
       for (std::size_t i = 0; i < band_; ++i) offsets_[i] = i * axis_.stride * inputs_;
       slices_ = channel_slices(outputs, groups, 128);
     }
     const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + width) * size, cache_line); };
     staged_at_ = depthwise_ ? depthwise_->scratch_bytes() : bytes(band_, sizeof(std::int32_t));
-    repeated_at_ = staged_at_ + bytes(staged_steps() * inputs_, sizeof(Input));
-    results_at_ = repeated_at_ + (repeats() ? bytes(staged_steps() * outputs, sizeof(Storage)) : 0);
-    scratch_bytes_ = results_at_ + (channels_first ? band_ * slices_.chunk * sizeof(Storage) : 0);
+    repeated_at_ = staged_at_ + bytes(staged_.input * inputs_, sizeof(Input));
+    results_at_ = repeated_at_ + (repeats() ? bytes(staged_.input * outputs, sizeof(Storage)) : 0);
+    scratch_bytes_ = results_at_ + (channels_first_ ? band_ * slices_.chunk * sizeof(Storage) : 0);
     step_cost_ = saturating_product(slices_.chunk, 1 + layer.filter.depth() / (depthwise_ ? 4 : 8));
   }
 
@@ -132,9 +157,22 @@ class SequenceConvolution {
     return divide_up(steps, divide_up(steps, std::clamp<std::size_t>(fitting, 42, longest_band)));
   }
 
+  // The window as it slides over the staged inputs of one band. Its dilation is the pitch.
+  static WindowAxis staged_axis(const Conv1dLayer& layer) {
+    const WindowAxis& axis = layer.steps;
+    const std::size_t band = choose_band(layer), starts = (band - 1) * axis.stride + 1;
+    const std::size_t pitch = std::min(axis.dilation, starts);
+    return {(axis.taps - 1) * pitch + starts, band, axis.taps, axis.stride, pitch};
+  }
+
+  // The taps in one segment: all of them if their inputs are adjacent, and otherwise one.
+  static std::size_t segment_taps(const WindowAxis& staged, std::size_t groups) {
+    return groups == 1 && staged.dilation == 1 ? staged.taps : 1;
+  }
+
   // The number of input steps from the start of the first of `outputs` windows to the start of the last, inclusive.
   std::size_t starts(std::size_t outputs) const { return (outputs - 1) * axis_.stride + 1; }
-  std::size_t staged_steps() const { return (axis_.taps - 1) * pitch_ + starts(band_); }
+
   // Whether each channel of a depthwise layer has several outputs.
   bool repeats() const { return depthwise_ && slices_.length != inputs_; }
 
@@ -171,8 +209,8 @@ class SequenceConvolution {
     if constexpr (std::same_as<To, Storage>) {
       if (!channels_first_ && pitch_ == axis_.dilation && start >= axis_.before) {
         const std::size_t at = start - axis_.before, first = (sequence * block.steps + at) * inputs_;
-        if (at + staged_steps() <= block.steps &&
-            first + staged_steps() * inputs_ + width <= batch_ * block.steps * inputs_)
+        if (at + staged_.input <= block.steps &&
+            first + staged_.input * inputs_ + width <= batch_ * block.steps * inputs_)
           return block.input + first;
       }
     }
@@ -196,15 +234,15 @@ class SequenceConvolution {
     return repeated;
   }
 
-  WindowAxis axis_;
+  WindowAxis axis_, staged_;
   std::size_t batch_, inputs_, group_inputs_;
   bool channels_first_;
   int zero_point_;
   std::size_t band_, pitch_;
   BlockGuard<Arch> guard_;
   Chunks slices_;
-  std::optional<DepthwiseRows<Storage, Arch>> depthwise_;
-  Matrix matrix_;
+  std::optional<Depthwise> depthwise_;
+  SegmentedMatrix<Storage, Arch> matrix_;
   Buffer<std::size_t> offsets_;  // Where each output step's window starts in a band's inputs.
   // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged inputs, the repeated inputs
   // and the results.

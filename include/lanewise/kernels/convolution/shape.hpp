@@ -80,22 +80,4 @@ inline std::size_t layer_bytes(const Filter& filter, const ConvShape& shape, std
   return std::min(saturating_product(channels, channel), max_elements) + std::min(tables, max_elements);
 }
 
-// The windows for which depthwise layers have kernels of their own.
-constexpr bool has_square_kernel(std::size_t taps, std::size_t stride) {
-  return (taps == 3 || taps == 5 || taps == 7) && (stride == 1 || stride == 2);
-}
-
-constexpr bool has_square_kernel(const Window& window) {
-  const auto& [rows, columns] = window;
-  return has_square_kernel(rows.taps, rows.stride) && columns.taps == rows.taps && columns.stride == rows.stride &&
-         rows.dilation == 1 && columns.dilation == 1;
-}
-
-// Whether a depthwise layer has such a square window, needs no transposing, and has one output for each channel.
-// DepthwiseKernels::of_square then has all the kernels that the layer needs.
-constexpr bool is_plain_square(const ConvShape& shape) {
-  return has_square_kernel(shape.window) && !shape.planar_input && !shape.planar_output &&
-         shape.outputs == shape.inputs;
-}
-
 }  // namespace lanewise::detail

@@ -15,26 +15,86 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Storage, class Arch>
 class TransposedConvolution {
   using Matrix = PackedMatrix<Storage, Arch>;
+  using Segmented = SegmentedMatrix<Storage, Arch>;
   using Input = typename Matrix::Input;
   using Depthwise = DepthwiseRows<Storage, Arch>;
   using Keep = Shift<Storage, Storage, Arch>;
   static constexpr std::size_t width = lane_count<Arch>;
 
  public:
-  LANEWISE_COLD TransposedConvolution(const TransposedLayer& layer, bool planar, FilterReader reader, PlanMemory memory)
+  struct Method {
+    LayerTypes types;
+    Filter stored;          // The filter before the layer was simplified.
+    TransposedLayer layer;  // The smallest layer that has the same phases.
+    friend bool operator==(const Method&, const Method&) = default;
+  };
+
+  // The weights of each phase are in `depthwise` if the layer is depthwise, and otherwise in `matrices`.
+  struct Packed {
+    Buffer<Matrix> matrices;
+    Buffer<typename Depthwise::Packed> depthwise;
+    Matrix bias;  // A matrix with biases and no weights, for the pixels that no tap reaches.
+  };
+
+  static Method method(const TransposedLayer& given, bool planar, const LayerTypes& types) {
+    TransposedLayer layer = simplified(given, planar);
+    layer.images = 1;
+    for (TransposedAxis* const axis : {&layer.rows, &layer.columns}) {
+      axis->input = 1;
+      axis->output = std::min(axis->output, axis->stride);
+    }
+    return {types, given.filter, layer};
+  }
+
+  static Packed pack(const Method& method, const WeightsView& weights, const WeightsView& bias, PlanMemory memory) {
+    const TransposedLayer& layer = method.layer;
+    const Filter& filter = layer.filter;
+    Packed packed;
+    if (filter.outputs.extent == 0) return packed;
+    const AxisPhases rows(layer.rows, memory), columns(layer.columns, memory);
+    const bool depthwise = suits_depthwise(filter, layer.groups) && filter.outputs.extent == layer.inputs;
+    if (depthwise) packed.depthwise = Buffer<typename Depthwise::Packed>(rows.size() * columns.size(), memory);
+    else packed.matrices = Buffer<Matrix>(rows.size() * columns.size(), memory);
+    FilterReader reader(method.types, method.stored, weights, bias, memory);
+    Filter part = filter;
+    std::size_t index = 0;
+    for (const Phase& y : rows) {
+      for (const Phase& x : columns) {
+        part.height = rows.part(y, filter.height);
+        part.width = columns.part(x, filter.width);
+        reader.select(part, y.last_tap * filter.height.stride + x.last_tap * filter.width.stride, memory);
+        if (depthwise) {
+          const auto sliding = Depthwise::sliding_kernel({.taps = x.taps, .dilation = columns.spacing});
+          packed.depthwise[index++] = {reader, {0, filter.outputs.extent}, sliding, memory};
+        } else {
+          const std::size_t segment = segment_pixels(layer.groups, columns, x) * filter.inputs.extent;
+          packed.matrices[index++] = {reader, layer.groups, segment, memory};
+        }
+      }
+    }
+    if (!rows.has_gaps() && !columns.has_gaps()) return packed;
+    part.height.extent = 0;
+    reader.select(part, 0, memory);
+    packed.bias = {reader, 1, 0, memory};
+    return packed;
+  }
+
+  TransposedConvolution(const TransposedLayer& layer, bool planar, int zero_point, const Packed& packed,
+                        PlanMemory memory)
       : rows_(layer.rows, memory),
         columns_(layer.columns, memory),
         shape_{layer.images, layer.inputs, layer.filter.outputs.extent, layer.groups, {rows_.window, columns_.window}},
-        zero_point_(reader.types().input.zero_point) {
+        zero_point_(zero_point),
+        matrices_(packed.matrices.size(), memory),
+        depthwise_(packed.depthwise.size(), memory),
+        bias_(packed.bias, {}, memory) {
     const Filter& filter = layer.filter;
     const std::size_t outputs = shape_.outputs, phases = rows_.size() * columns_.size();
     if (outputs == 0) return;
     shape_.planar_input = planar && shape_.inputs > 1 && shape_.input_pixels() > 1;
     shape_.planar_output = planar && outputs > 1;
-    const bool depthwise = suits_depthwise(filter, layer.groups) && outputs == layer.inputs;
-    if (depthwise) depthwise_ = Buffer<Depthwise>(phases, memory);
-    else matrices_ = Buffer<Matrix>(phases, memory);
-    pack(filter, reader, memory);
+    const bool depthwise = depthwise_.size() > 0;
+    shape_phases(packed, memory);
     slices_ = depthwise ? Chunks{outputs, outputs} : channel_slices(outputs, layer.groups, 64);
 
     // A band's inputs and outputs should stay in cache, but a band should have enough pixels to be worth the cost of
@@ -65,11 +125,12 @@ class TransposedConvolution {
   static std::size_t bytes(const TransposedLayer& layer) {
     const TransposedAxis &rows = layer.rows, &columns = layer.columns;
     const std::size_t phases = std::min(rows.taps, rows.stride) * std::min(columns.taps, columns.stride);
+    constexpr std::size_t phase_bytes =
+        sizeof(Matrix) + sizeof(Segmented) + sizeof(typename Depthwise::Packed) + sizeof(Depthwise) + 2 * sizeof(Phase);
     const std::size_t windows =
         most_windows + columns.output + 16 * std::min(rows.output, rows.taps * rows.dilation + rows.input);
     return packed_bytes(layer.filter, layer.groups, phases + 2) +
-           std::min(saturating_product(phases + 1, sizeof(Matrix) + sizeof(Depthwise) + 2 * sizeof(Phase)),
-                    max_elements) +
+           std::min(saturating_product(phases + 1, phase_bytes), max_elements) +
            std::min(saturating_product(windows, sizeof(std::size_t)), max_elements);
   }
 
@@ -115,35 +176,31 @@ class TransposedConvolution {
   // straight into the output.
   bool by_rows() const { return columns_.window.output >= 14; }
 
-  void pack(const Filter& filter, FilterReader& reader, PlanMemory memory) {
+  // The pixels in one segment: a phase's whole row of taps if their inputs are adjacent, and otherwise one.
+  static std::size_t segment_pixels(std::size_t groups, const AxisPhases& columns, const Phase& x) {
+    return groups == 1 && columns.spacing == 1 ? x.taps : 1;
+  }
+
+  // Works out where the window of each phase lies in a staged band.
+  void shape_phases(const Packed& packed, PlanMemory memory) {
     const std::size_t breadth = shape_.staged_width();
-    Filter part = filter;
-    std::size_t index = 0;
-    for (const Phase& y : rows_) {
-      for (const Phase& x : columns_) {
-        part.height = rows_.part(y, filter.height);
-        part.width = columns_.part(x, filter.width);
-        reader.select(part, y.last_tap * filter.height.stride + x.last_tap * filter.width.stride, memory);
-        if (depthwise_.size() > 0) {
-          const WindowAxis down{.input = rows_.window.taps, .taps = y.taps, .dilation = rows_.spacing};
-          const WindowAxis across{.input = breadth, .output = x.outputs, .taps = x.taps, .dilation = columns_.spacing};
-          depthwise_[index++] = Depthwise({down, across}, {0, shape_.outputs}, reader, memory);
-          continue;
-        }
-        const std::size_t pixels = shape_.groups == 1 && columns_.spacing == 1 ? x.taps : 1, in_row = x.taps / pixels;
-        Buffer<Segment> segments(y.taps * in_row, memory);
-        for (std::size_t i = 0; i < segments.size(); ++i) {
-          const std::size_t first =
-              (i / in_row * rows_.spacing * breadth + i % in_row * columns_.spacing) * shape_.inputs;
-          segments[i] = {first, first + pixels * filter.inputs.extent};
-        }
-        matrices_[index++] = Matrix(reader, {segments.data(), segments.size()}, shape_.groups, shape_.outputs, memory);
+    for (std::size_t index = 0; index < rows_.size() * columns_.size(); ++index) {
+      const Phase &y = rows_.begin()[index / columns_.size()], &x = columns_.begin()[index % columns_.size()];
+      if (depthwise_.size() > 0) {
+        const WindowAxis down{.input = rows_.window.taps, .taps = y.taps, .dilation = rows_.spacing};
+        const WindowAxis across{.input = breadth, .output = x.outputs, .taps = x.taps, .dilation = columns_.spacing};
+        depthwise_[index] = {{down, across}, packed.depthwise[index]};
+        continue;
       }
+      const std::size_t pixels = segment_pixels(shape_.groups, columns_, x), in_row = x.taps / pixels;
+      Buffer<Segment> segments(y.taps * in_row, memory);
+      for (std::size_t i = 0; i < segments.size(); ++i) {
+        const std::size_t first =
+            (i / in_row * rows_.spacing * breadth + i % in_row * columns_.spacing) * shape_.inputs;
+        segments[i] = {first, first + pixels * (shape_.inputs / shape_.groups)};
+      }
+      matrices_[index] = {packed.matrices[index], segments, memory};
     }
-    if (!rows_.has_gaps() && !columns_.has_gaps()) return;
-    part.height.extent = 0;
-    reader.select(part, 0, memory);
-    bias_ = Matrix(reader, {}, 1, shape_.outputs, memory);
   }
 
   // Computes every phase of a band, which has `pixels` output pixels. `target` points at the first of them.
@@ -206,9 +263,9 @@ class TransposedConvolution {
   AxisPhases rows_, columns_;
   ConvShape shape_;  // The shape of an ordinary convolution that reads the inputs of all the phases.
   int zero_point_;
-  Buffer<Matrix> matrices_;      // The weights of each phase, unless the layer is depthwise.
-  Buffer<Depthwise> depthwise_;  // The kernel of each phase, if the layer is depthwise.
-  Matrix bias_;                  // A matrix with biases and no weights, for the pixels that no tap reaches.
+  Buffer<Segmented> matrices_;
+  Buffer<Depthwise> depthwise_;
+  Segmented bias_;
   Chunks bands_, slices_;
   Buffer<std::size_t> offsets_;  // Where each window starts: for one row if by_rows(), and otherwise for a whole band.
   // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged band, a block of one phase's

@@ -18,6 +18,33 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+// A layer's filters, transformed for tiles of `side` by `side` outputs.
+template <class Arch>
+struct WinogradFilters {
+  static constexpr std::size_t width = lane_count<Arch>, line = cache_line / sizeof(float);
+
+  // `direct` holds the filters as they are given.
+  WinogradFilters(const PackedMatrix<float, Arch>& direct, std::size_t tile_side, PlanMemory memory)
+      : side(tile_side),
+        column_size(direct.column_size / 9),
+        matrix_size(direct.group_columns * column_size + line),
+        weights(Buffer<float>::for_overwrite(saturating_product(positions(), matrix_size), memory.weights)),
+        weighting(direct.column(0), direct.group_columns, column_size / width, memory) {
+    const auto transform = side == 2 ? WinogradTile<2, Arch>::filters : WinogradTile<4, Arch>::filters;
+    for (std::size_t column = 0; column < direct.group_columns; ++column)
+      transform(direct.column(column), column_size / width, &weights[column * column_size], matrix_size);
+  }
+
+  std::size_t positions() const { return (side + 2) * (side + 2); }
+
+  std::size_t side, column_size;
+  // The number of floats in one position's weights. A spare cache line keeps different positions out of the same cache
+  // sets while they are written.
+  std::size_t matrix_size;
+  Buffer<float> weights;  // For each position, columns in the order of a PackedMatrix.
+  typename WinogradGuard<Arch>::Weighting weighting;
+};
+
 template <class Arch>
 class Winograd {
   using Small = WinogradTile<2, Arch>;
@@ -25,15 +52,20 @@ class Winograd {
   static constexpr std::size_t width = lane_count<Arch>, line = cache_line / sizeof(float);
 
  public:
-  LANEWISE_COLD Winograd(const ConvShape& shape, std::size_t side, FilterReader reader, PlanMemory memory)
+  Winograd(const ConvShape& shape, const PackedMatrix<float, Arch>& direct, const WinogradFilters<Arch>& filters,
+           PlanMemory memory)
       : shape_(shape),
         tiled_(shape),
-        side_(side),
-        block_(choose_block(shape, side)),
+        side_(filters.side),
+        block_(choose_block(shape, side_)),
+        filters_(&filters),
         windows_(shape.window.columns.output, memory) {
+    const std::size_t side = side_;
     for (WindowAxis* axis : {&tiled_.window.rows, &tiled_.window.columns}) axis->output = round_up(axis->output, side);
-    pack(reader, memory);
-    guard_ = {tiled_, side, direct_.column(0), columns(), memory};
+    const std::size_t pitch = tiled_.staged_width() * shape.inputs, length = 3 * shape.inputs;
+    const Segment rows[] = {{0, length}, {pitch, pitch + length}, {2 * pitch, 2 * pitch + length}};
+    direct_ = {direct, rows, memory};
+    guard_ = {tiled_, side, filters.weighting};
     for (std::size_t x = 0; x < windows_.size(); ++x) windows_[x] = x * shape.inputs;
 
     // Tiles are transformed in groups. A group should stay in cache, but have enough tiles to be worth the cost of
@@ -57,7 +89,7 @@ class Winograd {
              (results_at_ + (shape.planar_output ? side * side * tiles * shape.outputs : 0)) * sizeof(float)};
   }
 
-  // An upper bound on the bytes that the constructor and its FilterReader allocate: the filters, both as given and
+  // An upper bound on the bytes that packing and the constructor allocate: the filters, both as given and
   // transformed, and the guard's gains.
   static std::size_t bytes(const ConvShape& shape, std::size_t side) {
     const std::size_t floats = round_up(shape.outputs, width) * ((side + 2) * (side + 2) + 9) + 10;
@@ -109,27 +141,8 @@ class Winograd {
   }
 
   Chunks blocks() const { return {shape_.outputs, block_}; }
-  std::size_t positions() const { return (side_ + 2) * (side_ + 2); }
+  std::size_t positions() const { return filters_->positions(); }
   std::size_t across() const { return tiled_.window.columns.output / side_; }
-  std::size_t columns() const { return divide_up(shape_.outputs, width); }
-  std::size_t column_size() const { return shape_.inputs * width; }
-  // The number of floats in one position's weights. A spare cache line keeps different positions out of the same cache
-  // sets while they are written.
-  std::size_t matrix_size() const { return columns() * column_size() + line; }
-
-  LANEWISE_NOINLINE void pack(FilterReader& reader, PlanMemory memory) {
-    const std::size_t pitch = tiled_.staged_width() * shape_.inputs, length = 3 * shape_.inputs;
-    const Segment rows[] = {{0, length}, {pitch, pitch + length}, {2 * pitch, 2 * pitch + length}};
-    direct_ = {reader, rows, 1, shape_.outputs, memory};
-    weights_ = PackedBuffer<float>(saturating_product(positions(), matrix_size()), memory);
-    for (std::size_t end = 1; end <= positions(); ++end)
-      std::fill_n(weights_.writable() + end * matrix_size() - line, line, 0.0F);
-    for (std::size_t column = 0; column < columns(); ++column) {
-      (side_ == 2 ? Small::filters : Large::filters)(direct_.column(column), shape_.inputs,
-                                                     weights_.writable() + column * column_size(), matrix_size());
-    }
-    weights_.share(memory);
-  }
 
   void run_band(float* scratch, float* target, std::size_t height, Interval channels) const {
     float* const tiles = scratch + tiles_at_;
@@ -150,7 +163,7 @@ class Winograd {
           (side_ == 2 ? Small::outputs : Large::outputs)(
               {sums + run.first * block_, block_, sums_pitch_},
               {target + (top * breadth + left) * outputs + channel, run.size(), breadth * outputs, outputs},
-              {height - top, breadth - left, count, &direct_.initial[channel], direct_.scaling.clamp});
+              {height - top, breadth - left, count, &direct_.packed->initial[channel], direct_.packed->scaling.clamp});
         });
       }
     }
@@ -184,11 +197,11 @@ class Winograd {
                           float* sums) const {
     const Segment terms{0, shape_.inputs};
     const Scaling none;
-    const float* weights = weights_.data() + channel / width * column_size();
+    const std::size_t column_size = filters_->column_size, matrix_size = filters_->matrix_size;
+    const float* weights = filters_->weights.data() + channel / width * column_size;
     for (std::size_t position = 0; position < positions(); ++position) {
       multiply(
-          Panels<float, Arch>{
-              weights + position * matrix_size(), column_size(), {&terms, 1}, no_bias<float>.data(), &none},
+          Panels<float, Arch>{weights + position * matrix_size, column_size, {&terms, 1}, no_bias<float>.data(), &none},
           InputRows<float>{tiles + position * tiles_pitch_, offsets_.data(), rows, nullptr}, 0, round_up(count, width),
           {sums + position * sums_pitch_, block_});
     }
@@ -196,10 +209,11 @@ class Winograd {
 
   ConvShape shape_, tiled_;   // `tiled_` is `shape_` with its output rounded up to whole tiles.
   std::size_t side_, block_;  // The side of a tile of outputs, and how many output channels are summed together.
-  PackedMatrix<float, Arch> direct_;  // The filters as they are given, with the biases and the clamp.
-  Buffer<std::size_t> windows_;       // Where each window of a row starts, for the direct method.
+  const WinogradFilters<Arch>* filters_;
+  SegmentedMatrix<float, Arch> direct_;  // The filters as they are given, with the biases and the clamp.
+  Buffer<std::size_t> windows_;          // Where each window of a row starts, for the direct method.
   WinogradGuard<Arch> guard_;
-  PackedBuffer<float> weights_;  // For each position, columns in the order of a PackedMatrix.
+
   Chunks bands_;
   Buffer<std::size_t> offsets_;  // Where each tile of a group starts, within one position's transformed inputs.
   // Pitches and offsets in scratch memory, counted in floats. Scratch holds the staged band, the transformed tiles and

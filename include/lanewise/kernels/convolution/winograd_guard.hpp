@@ -17,8 +17,8 @@
 #include <limits>
 #include <memory_resource>
 
-#include "lanewise/core/buffer.hpp"
 #include "lanewise/core/executor.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/kernels/convolution/shape.hpp"
 #include "lanewise/simd/fold_each.hpp"
 #include "lanewise/simd/math.hpp"
@@ -33,29 +33,44 @@ class WinogradGuard {
   static constexpr std::size_t width = lane_count<Arch>;
 
  public:
+  // What the guard needs to know of a layer's weights.
+  struct Weighting {
+    // The weights are in the order [columns, 9, inputs, lanes].
+    Weighting(const float* weights, std::size_t columns, std::size_t inputs, std::pmr::memory_resource* memory)
+        : gains(inputs, memory) {
+      std::int32_t largest = 0;
+      for (std::size_t c = 0; c < inputs; ++c) {
+        Sizes sizes(0);
+        for (std::size_t tap = 0; tap < 9 * columns; ++tap)
+          sizes = xsimd::max(sizes, bits_of_abs(load<Arch>(weights + (tap * inputs + c) * width)));
+        const std::int32_t size = fold_all<Larger>(sizes).get(0);
+        gains[c] = std::bit_cast<float>(size);
+        largest = std::max(largest, size);
+      }
+      // The three transforms together magnify a sum by less than 4096. If a weight is not finite, or so large that the
+      // transforms could overflow, limit stays at -1 and no tile is safe.
+      if (largest > std::bit_cast<std::int32_t>(0x1p100F)) return;
+      const double heaviest = std::max(std::bit_cast<float>(largest), std::numeric_limits<float>::min());
+      for (float& each : gains) each = static_cast<float>(std::max(double{each} / heaviest * 0x1p64, 1.0));
+      const double gain = 4096 * static_cast<double>(inputs) * std::max(heaviest, 1.0);
+      limit = std::bit_cast<std::int32_t>(static_cast<float>(double{std::numeric_limits<float>::max()} / gain));
+    }
+
+    std::int32_t limit = -1;  // The largest size at which nothing can overflow.
+    // Each channel's gain, from 1 to 2^64 in proportion to the channel's largest weight. No gain is below 1, so a value
+    // that could overflow has a size above `limit` whichever channel it is in.
+    Buffer<float> gains;
+  };
+
   WinogradGuard() = default;
 
-  // The shape's output is whole tiles of `side` by `side`. The weights are in the order [columns, 9, inputs, lanes].
-  LANEWISE_COLD WinogradGuard(const ConvShape& shape, std::size_t side, const float* weights, std::size_t columns,
-                              std::pmr::memory_resource* memory)
-      : shape_(shape), side_(side), widest_ratio_(side == 2 ? 256 : 32), gains_(shape.inputs, memory) {
-    std::int32_t largest = 0;
-    for (std::size_t c = 0; c < shape.inputs; ++c) {
-      Sizes sizes(0);
-      for (std::size_t tap = 0; tap < 9 * columns; ++tap)
-        sizes = xsimd::max(sizes, bits_of_abs(load<Arch>(weights + (tap * shape.inputs + c) * width)));
-      const std::int32_t size = fold_all<Larger>(sizes).get(0);
-      gains_[c] = std::bit_cast<float>(size);
-      largest = std::max(largest, size);
-    }
-    // The three transforms together magnify a sum by less than 4096. If a weight is not finite, or so large that the
-    // transforms could overflow, limit_ stays at -1 and no tile is safe.
-    if (largest > std::bit_cast<std::int32_t>(0x1p100F)) return;
-    const double heaviest = std::max(std::bit_cast<float>(largest), std::numeric_limits<float>::min());
-    for (float& each : gains_) each = static_cast<float>(std::max(double{each} / heaviest * 0x1p64, 1.0));
-    const double gain = 4096 * static_cast<double>(shape.inputs) * std::max(heaviest, 1.0);
-    limit_ = std::bit_cast<std::int32_t>(static_cast<float>(double{std::numeric_limits<float>::max()} / gain));
-  }
+  // The shape's output is whole tiles of `side` by `side`.
+  WinogradGuard(const ConvShape& shape, std::size_t side, const Weighting& weighting)
+      : shape_(shape),
+        side_(side),
+        widest_ratio_(side == 2 ? 256 : 32),
+        limit_(weighting.limit),
+        gains_(weighting.gains.data()) {}
 
   // The words of scratch memory for a band of `height` rows of outputs.
   std::size_t scratch_size(std::size_t height) const { return 2 * row_room() + (height + 2) * breadth() + width; }
@@ -91,7 +106,7 @@ class WinogradGuard {
   // back to overlap the one before it.
   void measure(const float* staged, std::size_t pixels, std::int32_t* sizes) const {
     const std::size_t channels = shape_.inputs;
-    const float* const gains = gains_.data();
+    const float* const gains = gains_;
     for (std::size_t first = 0; first < pixels; first += width, staged += width * channels) {
       Sizes each[width];
       const auto sizes_at = [&](std::size_t pixel, std::size_t channel) LANEWISE_INLINE_LAMBDA {
@@ -136,10 +151,8 @@ class WinogradGuard {
   // The greatest ratio of largest to smallest pixel size in a safe tile. It is lower for large tiles, whose rounding
   // errors are greater.
   float widest_ratio_ = 0;
-  std::int32_t limit_ = -1;  // The largest size at which nothing can overflow.
-  // Each channel's gain, from 1 to 2^64 in proportion to the channel's largest weight. No gain is below 1, so a value
-  // that could overflow has a size above limit_ whichever channel it is in.
-  Buffer<float> gains_;
+  std::int32_t limit_ = -1;
+  const float* gains_ = nullptr;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -177,7 +177,7 @@ void copy_rows(Recoder recoder, const typename Recoder::From* source, typename R
   using From = typename Recoder::From;
   using Arch = typename Recoder::Arch;
   if constexpr (std::same_as<Recoder, Shift<From, From, Arch>>) {
-    if constexpr (requires(Floats<Arch> v, Ints<Arch> index) { Native<Arch>::store_picked(target, v, index); }) {
+    if constexpr (std::same_as<From, float> && Native<Arch>::has.store_picked) {
       const std::size_t pitch = std::max({area.columns, area.source_stride, area.target_stride});
       if (area.columns > 0 && pitch <= lane_count<Arch> / 4) return copy_close_rows<Arch>(source, target, area);
     }

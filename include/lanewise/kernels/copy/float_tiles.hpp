@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/kernels/copy/staging.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/core/strided_view.hpp"
 #include "lanewise/kernels/copy/strided_copy.hpp"
 

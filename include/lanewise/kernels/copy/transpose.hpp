@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
 #include "lanewise/simd/pick.hpp"
 #include "lanewise/simd/shuffle.hpp"

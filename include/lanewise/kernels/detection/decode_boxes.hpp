@@ -24,7 +24,7 @@ LANEWISE_NOINLINE void read_boxes(const AnyView& table, Interval rows, float* ta
   const Shape& shape = table.stored.shape;
   const std::size_t columns = shape[shape.rank() - 1];
   const Rectangle area = columns == 4 ? Rectangle{1, 4 * rows.size(), 0, 0} : Rectangle{rows.size(), 4, columns, 4};
-  with_elements(table.stored, [&]<class T>(const T* data) {
+  WeightsView(table.stored).with_elements([&]<class T>(const T* data) {
     data += rows.first * columns;
     if constexpr (std::integral<T>) copy_rows(to_reals(AffineLanes<T, Arch>(table.stored.affine)), data, target, area);
     else copy_rows(to_reals(FloatLanes<Arch>{}), data, target, area);

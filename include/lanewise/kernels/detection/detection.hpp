@@ -44,7 +44,7 @@ class Detector {
   }
 
   RankedClass next(const AnyView& scores, std::size_t anchor, RankedClass previous, const std::int32_t* room) const {
-    return with_elements(scores.stored, [&](const auto* data) {
+    return WeightsView(scores.stored).with_elements([&](const auto* data) {
       return next_class<Arch>(data + suppression_.columns().start(anchor), classes(), previous, room);
     });
   }

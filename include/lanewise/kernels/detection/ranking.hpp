@@ -11,7 +11,7 @@
 #include <limits>
 
 #include "lanewise/core/any_view.hpp"
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/simd/fold_each.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -20,7 +20,7 @@ inline constexpr std::int32_t no_rank = std::numeric_limits<std::int32_t>::min()
 
 // The lowest rank whose score is at least `threshold`. It may be one above the highest stored value.
 inline std::int32_t threshold_rank(const AnyInfo& scores, const float& threshold) {
-  if (scores.stored.type == ElementType::float32) {
+  if (WeightsView(scores.stored).is_real()) {
     const auto magnitude = static_cast<std::int32_t>(magnitude_bits(threshold));
     return std::bit_cast<std::int32_t>(threshold) < 0 ? -magnitude : magnitude;
   }

@@ -93,7 +93,7 @@ class Suppression {
     Search search{{memory, anchors_}, {memory + kept_at_, iou_threshold_}, memory + spare_at_};
     share_out(name, {anchors_, 16 + columns_.classes / 2}, context,
               [&](std::size_t first, std::size_t last, std::byte*) {
-                with_elements(scores.stored, [&](const auto* data) {
+                WeightsView(scores.stored).with_elements([&](const auto* data) {
                   rank_rows<Arch>(data, columns_, {first, last}, threshold_, search.queue.leaves());
                 });
               });

@@ -112,7 +112,7 @@ struct ActivationFormula {
     else return clamp(polynomial(x, k.b, k.a), F(0.0F), F(1.0F));
   }
 
-  LANEWISE_COLD static Coefficients coefficients(const ActivationOptions& options) {
+  static Coefficients coefficients(const ActivationOptions& options) {
     const float alpha = alpha_of(options), beta = beta_of(options);
     if (const std::optional<Clamp> limits = clamp_of(options)) return {limits->min, limits->max};
     if (options.kind == Kind::leaky_relu) return {options.slope};

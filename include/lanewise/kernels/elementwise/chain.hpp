@@ -114,9 +114,8 @@ class ChainKernel {
     std::optional<Arithmetic> arithmetic;
   };
 
-  LANEWISE_COLD ChainKernel(const Signature& tensors, std::span<const ChainStep> steps,
-                            Function (&function_for)(const ChainStep&),
-                            typename Combiner::Kernel (&kernel_for)(ElementwiseKind))
+  ChainKernel(const Signature& tensors, std::span<const ChainStep> steps, Function (&function_for)(const ChainStep&),
+              typename Combiner::Kernel (&kernel_for)(ElementwiseKind))
       : stages_(steps.size(), tensors.memory) {
     const Description output = tensors.outputs[0];
     const auto read_by = [&](std::size_t i) { return i < steps.size() ? output.with_params(steps[i].params) : output; };

@@ -123,8 +123,8 @@ class RowCombiner {
     return Held::template choose<Kernels, ElementwiseKind::pow>(kind);
   }
 
-  LANEWISE_COLD RowCombiner(Kernel kernel, const ElementwiseOptions& options, const Description& a,
-                            const Description& b, const Description& output)
+  RowCombiner(Kernel kernel, const ElementwiseOptions& options, const Description& a, const Description& b,
+              const Description& output)
       : lanes_{lanes_of<Lanes>(a), lanes_of<Lanes>(b),
                lanes_of<Lanes>(output).within(options.clamp, options.kind == ElementwiseKind::pow)},
         kernel_(kernel) {

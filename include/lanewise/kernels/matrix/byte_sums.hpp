@@ -11,6 +11,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -218,37 +219,39 @@ class ByteWeights {
   using Matrix = typename Sums::Matrix;
 
  public:
-  ByteWeights(const char* name, Weights weights, const Filter& filter, std::span<const Segment> terms,
-              std::size_t groups, PlanMemory memory) {
-    weights.affine = {1, weights.type == ElementType::uint8 ? 128 : 0};
-    weights.channel_scales = {};
-    const Bias none;
-    FilterReader reader(name, {.data = ElementType::int8}, filter, weights, none, memory);
-    matrix_ = Matrix(reader, terms, groups, filter.outputs.extent, memory);
-    sums_ = Buffer<std::int32_t>(matrix_.initial.size(), memory);
-    Sums::sum_columns(matrix_.weights.data(), matrix_.column_size, sums_.size() / Sums::width, sums_.data());
+  // The default segment is that of a plain matrix product, in which all the terms of an input row are adjacent.
+  static MatrixMethod method(const Filter& filter, std::size_t groups = 1, std::optional<std::size_t> segment = {}) {
+    return Matrix::method({ElementType::int8, DtypeKind::affine}, filter, groups, segment.value_or(filter.depth()));
   }
 
-  // For a plain matrix product, in which all the terms of an input row are adjacent.
-  ByteWeights(const char* name, const Weights& weights, const Filter& filter, PlanMemory memory)
-      : ByteWeights(name, weights, filter, std::array{Segment{0, filter.depth()}}, 1, memory) {}
+  ByteWeights(const MatrixMethod& method, const WeightsView& weights, PlanMemory memory)
+      : matrix(method, as_signed(weights), {}, memory), sums_(matrix.initial.size(), memory) {
+    Sums::sum_columns(matrix.weights.data(), matrix.column_size, sums_.size() / Sums::width, sums_.data());
+  }
 
   static std::size_t bytes(const Filter& filter, const ConvShape& shape = {}) {
     return layer_bytes(filter, shape, sizeof(typename Sums::Weight));
   }
 
   // The packed columns for output channels `channels` of one group. channels.first must be a multiple of the lanes.
-  typename Sums::Columns columns(Interval channels, std::size_t group = 0) const {
-    const std::size_t column = group * matrix_.group_columns + channels.first / Sums::width;
-    return {matrix_.column(column),
-            matrix_.column_size,
-            {matrix_.segments.data(), matrix_.segments.size()},
-            sums_.data() + column * Sums::width,
-            channels.size()};
+  typename Sums::Columns columns(Interval channels, std::size_t group, std::span<const Segment> segments) const {
+    const std::size_t column = group * matrix.group_columns + channels.first / Sums::width;
+    return {matrix.column(column), matrix.column_size, segments, sums_.data() + column * Sums::width, channels.size()};
   }
 
+  // The same for a plain matrix product.
+  typename Sums::Columns columns(Interval channels) const { return columns(channels, 0, matrix.adjacent_segments()); }
+
+  Matrix matrix;
+
  private:
-  Matrix matrix_;
+  // The stored values, moved to int8's range.
+  static WeightsView as_signed(WeightsView weights) {
+    weights.affine = {1, weights.type == ElementType::uint8 ? 128 : 0};
+    weights.channel_scales = {};
+    return weights;
+  }
+
   Buffer<std::int32_t> sums_;
 };
 

@@ -119,7 +119,7 @@ class ColumnReader {
   // Loads rows[i] with the vector of adjacent stored values that starts at base + offsets[i], as floats.
   LANEWISE_NOINLINE void load_rows(std::size_t base, std::span<const std::size_t> offsets, std::size_t bytes_ahead,
                                    F* rows) const {
-    with_elements(reader_.weights(), [&]<class T>(const T* data) {
+    reader_.weights().with_elements([&]<class T>(const T* data) {
       for (const std::size_t offset : offsets) {
         const T* const row = data + (base + offset);
         prefetch(row, bytes_ahead);
@@ -132,7 +132,7 @@ class ColumnReader {
   // The stored value of one tap of each output.
   F gather(std::size_t offset) const {
     float stored[width] = {};
-    with_elements(reader_.weights(), [&](const auto* data) {
+    reader_.weights().with_elements([&](const auto* data) {
       for (std::size_t lane = 0; lane < count_; ++lane) stored[lane] = static_cast<float>(data[starts_[lane] + offset]);
     });
     return load<Arch>(stored);

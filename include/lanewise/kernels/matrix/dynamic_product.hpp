@@ -50,22 +50,27 @@ class DynamicProduct {
   static constexpr std::size_t width = Sums::width, most_rows = ProductGrid::most_rows;
 
  public:
-  DynamicProduct(const char* name, std::size_t rows, const Filter& filter, const Weights& weights, const Bias& bias,
-                 Clamp clamp, PlanMemory memory)
+  struct Packed {
+    Packed(const MatrixMethod& method, const WeightsView& given, const WeightsView& given_bias, PlanMemory memory)
+        : weights(method, given, memory), scales(round_up(method.filter.outputs.extent, width), memory), bias(scales) {
+      std::fill(scales.begin(), scales.end(), given.affine.scale);
+      std::copy(given.channel_scales.begin(), given.channel_scales.end(), scales.begin());
+      std::copy_n(static_cast<const float*>(given_bias.data), given_bias.size, bias.begin());
+    }
+
+    ByteWeights<Arch> weights;
+    Buffer<float> scales, bias;  // Padded to whole vectors.
+  };
+
+  DynamicProduct(std::size_t rows, const Filter& filter, const WeightsInfo& weights, Clamp clamp, const Packed& packed)
       : grid_(shape_of(rows, filter), ProductGrid::Second::constant, sizeof(typename Sums::Weight),
               Native<Arch>::tile_rows),
         sums_(scratch_, ElementType::uint8, weights.type, grid_.rows(), grid_.depth),
-        weights_(name, weights, filter, memory),
+        packed_(&packed),
         weight_zero_(static_cast<std::uint8_t>(weights.affine.zero_point)),
-        scales_(round_up(filter.outputs.extent, width), memory),
-        bias_(scales_),
         clamp_(clamp),
         offsets_(row_offsets<most_rows>(round_up(grid_.depth, Sums::step))),
-        band_(scratch_.add<typename Sums::Staged>(grid_.rows(), offsets_[1])) {
-    std::fill(scales_.begin(), scales_.end(), weights.affine.scale);
-    std::copy(weights.channel_scales.begin(), weights.channel_scales.end(), scales_.begin());
-    std::copy_n(static_cast<const float*>(bias.data), bias.size, bias_.begin());
-  }
+        band_(scratch_.add<typename Sums::Staged>(grid_.rows(), offsets_[1])) {}
 
   static std::size_t bytes(const Filter& filter) {
     return ByteWeights<Arch>::bytes(filter) + 2 * round_up(filter.outputs.extent, width) * sizeof(float);
@@ -84,7 +89,7 @@ class DynamicProduct {
         scales[r] = row.scale;
         zeros[r] = static_cast<std::uint8_t>(row.zero_point);
       }
-      sums_.multiply(band, {offsets_.data(), piece.rows}, {zeros, 1}, weights_.columns(piece.columns),
+      sums_.multiply(band, {offsets_.data(), piece.rows}, {zeros, 1}, packed_->weights.columns(piece.columns),
                      {&weight_zero_, 0}, scratch, [&](const SumBlock& block) {
                        finish(block, piece.columns.first + block.columns.first, scales,
                               output + piece.y + block.columns.first);
@@ -101,7 +106,7 @@ class DynamicProduct {
   // y = clamp(sum * the weights' scale * the row's scale + bias)
   void finish(const SumBlock block, std::size_t channel, const float* row_scales, float* target) const {
     const Floats<Arch> low(clamp_.min), high(clamp_.max);
-    const float *const scales = scales_.data() + channel, *const bias = bias_.data() + channel;
+    const float *const scales = packed_->scales.data() + channel, *const bias = packed_->bias.data() + channel;
     const std::size_t stride = grid_.y.row;
     for (std::size_t r = 0; r < block.rows; ++r) {
       const Floats<Arch> scale(row_scales[r]);
@@ -115,9 +120,9 @@ class DynamicProduct {
   ProductGrid grid_;
   ScratchLayout scratch_;
   Sums sums_;
-  ByteWeights<Arch> weights_;
+  const Packed* packed_;
   std::uint8_t weight_zero_;
-  Buffer<float> scales_, bias_;
+
   Clamp clamp_;
   std::array<std::size_t, most_rows> offsets_;
   ScratchLayout::Array<typename Sums::Staged> band_;

@@ -38,12 +38,8 @@ template <class Storage, class Arch>
 struct Panels {
   using Matrix = PackedMatrix<Storage, Arch>;
 
-  static Panels of(const Matrix& matrix) {
-    return {matrix.weights.data(),
-            matrix.column_size,
-            {matrix.segments.data(), matrix.segments.size()},
-            matrix.initial.data(),
-            &matrix.scaling};
+  static Panels of(const Matrix& matrix, std::span<const Segment> terms) {
+    return {matrix.weights.data(), matrix.column_size, terms, matrix.initial.data(), &matrix.scaling};
   }
 
   const typename Matrix::Weight* column(std::size_t index) const {
@@ -324,11 +320,12 @@ void multiply(const Panels<Storage, Arch>& matrix, const InputRows<Input>& rows,
 // Sets terms[r] to the sum of row r's inputs times the weights' zero point. A weight minus its zero point may not fit
 // in a byte, so the weights keep their zero point and terms[r] is subtracted from row r's sums instead.
 template <class Storage, class Arch, class Input>
-LANEWISE_NOINLINE void sum_zero_point_terms(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
+LANEWISE_NOINLINE void sum_zero_point_terms(const SegmentedMatrix<Storage, Arch>& matrix, const InputRows<Input> rows,
                                             std::int32_t* terms) {
   using Bytes = xsimd::batch<std::int8_t, Arch>;
   constexpr std::size_t width = lane_count<Arch>;
-  const auto zero_points = xsimd::bitwise_cast<std::int32_t>(Bytes(static_cast<std::int8_t>(matrix.weight_zero)));
+  const auto zero_points =
+      xsimd::bitwise_cast<std::int32_t>(Bytes(static_cast<std::int8_t>(matrix.packed->weight_zero)));
   for (std::size_t first = 0; first < rows.count; first += width) {
     Ints<Arch> sums[width];
     LANEWISE_UNROLL
@@ -348,9 +345,9 @@ LANEWISE_NOINLINE void sum_zero_point_terms(const PackedMatrix<Storage, Arch>& m
 }
 
 template <class Storage, class Arch, class Input>
-void multiply(const PackedMatrix<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
+void multiply(const SegmentedMatrix<Storage, Arch>& matrix, const InputRows<Input>& rows, std::size_t column,
               std::size_t outputs, OutputRows<Storage> target) {
-  multiply(Panels<Storage, Arch>::of(matrix), rows, column, outputs, target);
+  multiply(Panels<Storage, Arch>::of(*matrix.packed, matrix.segments), rows, column, outputs, target);
 }
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

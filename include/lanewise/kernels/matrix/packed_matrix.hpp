@@ -11,9 +11,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory_resource>
 #include <span>
 
-#include "lanewise/core/plan_memory.hpp"
+#include "lanewise/core/plan.hpp"
 #include "lanewise/kernels/matrix/column_reader.hpp"
 #include "lanewise/kernels/matrix/requantise.hpp"
 #include "lanewise/simd/long_sum.hpp"
@@ -26,6 +27,19 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // it may read past the end of a segment.
 using Segment = Interval;
 
+// All that a PackedMatrix depends on besides its weights and bias.
+struct MatrixMethod {
+  LayerTypes types;
+  Filter filter;
+  std::size_t groups = 1;
+  // The terms in each segment, if segments must be padded to whole words. Otherwise it is 0, since the packed weights
+  // are then the same however the terms are cut into segments.
+  std::size_t padded_segment = 0;
+
+  friend bool operator==(const MatrixMethod&, const MatrixMethod&) = default;
+};
+
+// It holds no extent of the input, so layers of any shape can share it.
 template <class Storage, class Arch>
 struct PackedMatrix {
   using Products = ProductsFor<Storage, Arch>;
@@ -47,60 +61,60 @@ struct PackedMatrix {
     else return std::numeric_limits<Input>::min() - std::numeric_limits<Storage>::min();
   }
 
+  // The method for input rows whose segments each have `segment` terms.
+  static MatrixMethod method(const LayerTypes& types, const Filter& filter, std::size_t groups, std::size_t segment) {
+    return {types, filter, groups, segment % step == 0 ? 0 : segment};
+  }
+
   PackedMatrix() = default;
 
-  // `terms` lists the segments of an input row that an output's taps multiply, in the order of the taps. All the
-  // segments must have the same size.
-  LANEWISE_COLD PackedMatrix(FilterReader& reader, std::span<const Segment> terms, std::size_t groups,
-                             std::size_t outputs, PlanMemory memory)
-      : group_outputs(outputs / groups),
+  LANEWISE_COLD PackedMatrix(const MatrixMethod& method, const WeightsView& given, const WeightsView& bias,
+                             PlanMemory memory) {
+    FilterReader reader(method.types, method.filter, given, bias, memory);
+    *this = PackedMatrix(reader, method.groups, method.padded_segment, memory);
+  }
+
+  // Packs the taps that `reader` has selected, for input rows whose segments each have `segment` terms.
+  LANEWISE_COLD PackedMatrix(FilterReader& reader, std::size_t groups, std::size_t segment, PlanMemory memory)
+      : group_outputs(reader.filter().outputs.extent / groups),
         group_columns(divide_up(group_outputs, width)),
+        all_terms{0, reader.filter().depth()},
         scaling(reader.types(), groups * group_columns * width, memory) {
     const int zero_point = reader.types().input.zero_point;
-    input_zero = zero_point + input_shift(zero_point);
+    shift = input_shift(zero_point);
+    input_zero = zero_point + shift;
     weight_zero = step == 4 ? reader.signed_zero_point() : 0;
-    split(terms, memory);
+    column_size = (segment == 0 ? all_terms.size() : all_terms.size() / segment * round_up(segment, step)) * width;
     const std::size_t columns = groups * group_columns;
-    weights = PackedBuffer<Weight>(saturating_product(columns * parts, column_size), memory);
+    weights = Buffer<Weight>::for_overwrite(saturating_product(columns * parts, column_size), memory.weights);
     initial = Buffer<Word>(columns * parts * width, memory);
     for (std::size_t index = 0; index < columns; ++index) {
       const std::size_t done = index % group_columns * width, count = std::min(group_outputs - done, width);
       const std::size_t first = index / group_columns * group_outputs + done;
-      pack({reader, {first, first + count}}, index, count, terms.empty() ? 0 : terms[0].size());
+      pack({reader, {first, first + count}}, index, count, segment);
     }
-    weights.share(memory);
   }
 
   const Weight* column(std::size_t index) const { return weights.data() + index * parts * column_size; }
 
+  // The segments of a plain product, in which all the terms of an input row are adjacent. It is not for 16-bit data,
+  // whose long segments must be cut.
+  std::span<const Segment> adjacent_segments() const { return {&all_terms, all_terms.size() == 0 ? 0U : 1U}; }
+
   std::size_t group_outputs = 0, group_columns = 0;
   std::size_t column_size = 0;          // The length of one column, counted in Weights.
   int input_zero = 0, weight_zero = 0;  // Real 0, as an Input and as a Weight.
-  Buffer<Segment> segments;
-  PackedBuffer<Weight> weights;
+  int shift = 0;                        // The input_shift for this layer's zero point.
+  Segment all_terms;
+  Buffer<Weight> weights;
   Buffer<Word> initial;  // What each sum starts from.
   Scaling scaling;
 
  private:
-  // Cuts segments that are too long for a 32-bit sum, and works out the size of a column.
-  void split(std::span<const Segment> terms, PlanMemory memory) {
-    constexpr std::size_t longest = most_words * step;
-    std::size_t count = 0;
-    for (const Segment& whole : terms) count += divide_up(whole.size(), longest);
-    segments = Buffer<Segment>(count, memory);
-    Segment* segment = segments.data();
-    for (const Segment& whole : terms) {
-      for (std::size_t first = whole.first; first < whole.last; first += longest) {
-        *segment = {first, std::min(first + longest, whole.last)};
-        column_size += round_up(segment++->size(), step) * width;
-      }
-    }
-  }
-
   // Packs column `index`, whose first `count` lanes are outputs.
   LANEWISE_NOINLINE void pack(const ColumnReader<Arch>& reader, std::size_t index, std::size_t count,
                               [[maybe_unused]] std::size_t segment_size) {
-    Weight* const target = weights.writable() + index * parts * column_size;
+    Weight* const target = weights.data() + index * parts * column_size;
     Word* const starts = &initial[index * parts * width];
     if constexpr (std::floating_point<Storage>) {
       reader.for_each_tap([&](std::size_t tap, Floats<Arch> values)
@@ -151,14 +165,30 @@ struct PackedMatrix {
   }
 };
 
-// Packs the float weights `values`, which are [outputs, depth], for input rows of `depth` adjacent floats.
-template <class Arch>
-PackedMatrix<float, Arch> pack_floats(std::span<const float> values, std::size_t groups, std::size_t outputs,
-                                      std::size_t depth, const Bias& bias, Clamp clamp, PlanMemory memory) {
-  const Weights weights(ConstView<F32>(TensorInfo<F32>({outputs, depth}), values), WeightOrder::oi);
-  FilterReader reader("pack", {.clamp = clamp}, {{outputs, depth}, {}, {}, {depth, 1}}, weights, bias, memory);
-  const Segment whole{0, depth};
-  return {reader, {&whole, 1}, groups, outputs, memory};
-}
+// A PackedMatrix, and where the terms that it multiplies lie in the input rows of one shape.
+template <class Storage, class Arch>
+struct SegmentedMatrix {
+  using Packed = PackedMatrix<Storage, Arch>;
+
+  SegmentedMatrix() = default;
+
+  // `terms` lists the segments of an input row in the order of the taps, each of the size that `matrix` was packed for.
+  // Segments that are too long for a 32-bit sum are cut.
+  SegmentedMatrix(const Packed& matrix, std::span<const Segment> terms, std::pmr::memory_resource* memory)
+      : packed(&matrix) {
+    constexpr std::size_t longest = Packed::most_words * Packed::step;
+    std::size_t count = 0;
+    for (const Segment& whole : terms) count += divide_up(whole.size(), longest);
+    segments = Buffer<Segment>(count, memory);
+    Segment* segment = segments.data();
+    for (const Segment& whole : terms) {
+      for (std::size_t first = whole.first; first < whole.last; first += longest)
+        *segment++ = {first, std::min(first + longest, whole.last)};
+    }
+  }
+
+  const Packed* packed = nullptr;
+  Buffer<Segment> segments;
+};
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -6,7 +6,7 @@
 #include <memory_resource>
 #include <type_traits>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/simd/math.hpp"
 #include "lanewise/spec/filter.hpp"
 

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <memory_resource>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/simd/fold_each.hpp"
 #include "lanewise/simd/long_sum.hpp"
 

@@ -15,42 +15,51 @@ class NormPlan {
   using Arch = typename Lanes::Arch;
 
  public:
+  // The method is the padding of the weights as doubles, which only quantised data can need.
+  template <class Options>
+  static std::size_t method(const Signature& /*tensors*/, const NormArguments<Options>& /*arguments*/) {
+    return QuantisedLanes<Lanes> ? Lanes::width : 0;
+  }
+
+  template <class Options>
+  static NormWeights pack(std::size_t padding, const NormArguments<Options>& arguments, PlanMemory memory) {
+    return {arguments.scale, arguments.bias, padding, memory};
+  }
+
   template <class Options>
   static std::size_t bytes(const Signature& /*tensors*/, const NormArguments<Options>& arguments) {
-    const std::size_t count = norm_weight_count(arguments.scale, arguments.bias);
-    return QuantisedLanes<Lanes> ? (count + Lanes::width) * sizeof(double) : count * sizeof(float);
+    const std::size_t count = 2 * NormWeights::count(arguments.scale, arguments.bias);
+    return count * sizeof(float) + (QuantisedLanes<Lanes> ? (count + Lanes::width) * sizeof(double) : 0);
   }
 
   std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work_).workspace_size(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     if (precise_.taken()) return precise_.run(name_, buffers, context);
-    NormProblem problem = problem_;
-    if (weights_.size() != 0) {
-      problem.scale = weights_.data();
-      problem.bias = weights_.data() + weights_.size() / 2;
-    }
     share_out(name_, work_, context, [&](std::size_t first, std::size_t last, [[maybe_unused]] std::byte* scratch) {
       FloatTiles tiles(lanes_, buffers);
       if constexpr (Columns) {
-        if (!planar_) return ColumnNorm<Arch>(problem, tiles, scratch).run({first, last});
+        if (!planar_) return ColumnNorm<Arch>(problem_, tiles, scratch).run({first, last});
       }
-      RowNorm<Arch>::run(problem, tiles, {first, last});
+      RowNorm<Arch>::run(problem_, tiles, {first, last});
     });
   }
 
  protected:
   NormPlan(const char* name, const Signature& tensors, const NormProblem& problem, bool planar,
-           const ChannelValues& scale = {}, const ChannelValues& bias = {})
+           const NormWeights& weights = {})
       : name_(name),
         lanes_(tensors),
         problem_(problem),
         planar_(planar || problem.positions == 1 || problem.groups * problem.channels == 1) {
     problem_.statistic = problem.statistic.in_steps(lanes_.input.step());
     if (tensors.inputs[0].shape.elements() == 0) return;
-    precise_ = PrecisePath<Lanes, PreciseNorm<Arch>>(tensors, problem_, planar_, scale, bias);
+    precise_ = PrecisePath<Lanes, PreciseNorm<Arch>>(tensors, problem_, planar_, weights);
     if (precise_.taken()) return;
-    weights_ = norm_weights<float>(scale, bias, 0, tensors.memory);
+    if (weights.floats.size() != 0) {
+      problem_.scale = weights.floats.data();
+      problem_.bias = weights.floats.data() + weights.floats.size() / 2;
+    }
     const std::size_t cost = 3 * problem.channels * problem.positions;
     const NormStrips strips(problem);
     if (planar_) work_ = {problem.outer * problem.groups, cost};
@@ -64,7 +73,7 @@ class NormPlan {
   PlanLanes<Lanes> lanes_;
   NormProblem problem_;
   bool planar_;
-  Buffer<float> weights_;
+
   Work work_;
   PrecisePath<Lanes, PreciseNorm<Arch>> precise_;
 };

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
+#include <cmath>
 #include <cstddef>
 #include <memory_resource>
 
-#include "lanewise/core/buffer.hpp"
-#include "lanewise/core/weights.hpp"
+#include "lanewise/core/memory/buffer.hpp"
+#include "lanewise/core/weights_view.hpp"
 #include "lanewise/kernels/normalisation/moments.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -20,23 +20,36 @@ struct NormProblem {
   const float *scale = nullptr, *bias = nullptr;
 };
 
-// The number of weights that a plan keeps: a scale and a bias for each channel, if either is given.
-inline std::size_t norm_weight_count(const ChannelValues& scale, const ChannelValues& bias) {
-  const auto count = [](const ChannelValues& values) { return values.present() ? values.stored.shape.elements() : 0; };
-  return 2 * std::max(count(scale), count(bias));
-}
+// A norm's packed weights. Each buffer has all the scales and then all the biases, and is empty if neither is given.
+struct NormWeights {
+  NormWeights() = default;
 
-// All the scales, then all the biases, and then `padding` zeros. It is empty if neither is given.
-template <std::floating_point T>
-LANEWISE_NOINLINE Buffer<T> norm_weights(const ChannelValues& scale, const ChannelValues& bias, std::size_t padding,
-                                         std::pmr::memory_resource* memory) {
-  const std::size_t channels = norm_weight_count(scale, bias) / 2;
-  Buffer<T> weights(channels == 0 ? 0 : 2 * channels + padding, memory);
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    weights[channel] = static_cast<T>(value_or(scale, channel, 1));
-    weights[channels + channel] = static_cast<T>(value_or(bias, channel, 0));
+  // If `padding` is not 0, the weights are kept as doubles too, and that many zeros follow them.
+  NormWeights(const WeightsView& scale, const WeightsView& bias, std::size_t padding, std::pmr::memory_resource* memory)
+      : floats(2 * count(scale, bias), memory),
+        doubles(padding == 0 || floats.size() == 0 ? 0 : floats.size() + padding, memory) {
+    const std::size_t channels = floats.size() / 2;
+    if (channels != 0) largest_sum = 0;
+    for (std::size_t c = 0; c < channels; ++c) {
+      const double gain = value_or(scale, c, 1), offset = value_or(bias, c, 0);
+      floats[c] = static_cast<float>(gain);
+      floats[channels + c] = static_cast<float>(offset);
+      largest_bias = std::max(largest_bias, std::abs(offset));
+      largest_sum = std::max(largest_sum, std::abs(gain) + std::abs(offset));
+      if (doubles.size() == 0) continue;
+      doubles[c] = gain;
+      doubles[channels + c] = offset;
+    }
   }
-  return weights;
-}
+
+  // The number of channels, or 0 if there is neither a scale nor a bias.
+  static std::size_t count(const WeightsView& scale, const WeightsView& bias) {
+    return std::max(scale.present() ? scale.shape.elements() : 0, bias.present() ? bias.shape.elements() : 0);
+  }
+
+  Buffer<float> floats;
+  Buffer<double> doubles;                    // For the precise path.
+  double largest_bias = 0, largest_sum = 1;  // The most of |bias|, and of |scale| + |bias|, over the channels.
+};
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

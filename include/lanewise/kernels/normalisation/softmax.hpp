@@ -10,11 +10,11 @@
 #include "lanewise/core/shape.hpp"
 #include "lanewise/kernels/copy/staging.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
-#include "lanewise/kernels/normalisation/softmax_shape.hpp"
 #include "lanewise/simd/elementary.hpp"
 #include "lanewise/simd/fold_each.hpp"
 #include "lanewise/simd/lanes.hpp"
 #include "lanewise/simd/long_sum.hpp"
+#include "lanewise/spec/softmax_shape.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 

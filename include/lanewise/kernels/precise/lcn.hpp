@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstddef>
 
-#include "lanewise/core/buffer.hpp"
 #include "lanewise/core/layout.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/kernels/precise/path.hpp"
 #include "lanewise/spec/lcn.hpp"
 

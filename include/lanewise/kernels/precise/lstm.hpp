@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <memory_resource>
 #include <numeric>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/kernels/precise/functions.hpp"
 #include "lanewise/spec/lstm.hpp"
 
@@ -17,8 +18,7 @@ class PreciseLstm {
   // The terms of a gate's sum may cancel. The result is an estimate rather than a bound, since the state has no known
   // range. It assumes inputs of the greatest magnitude that they can have, a state of magnitude 1, and rounding errors
   // that do not all have the same sign.
-  static double float_error(const Signature& tensors, const LstmSizes& sizes, const LstmArguments& arguments) {
-    const Coding input(tensors.inputs[0]);
+  static double float_error(const Coding& input, const LstmSizes& sizes, const LstmArguments& arguments) {
     const auto& [weights, options] = arguments;
     double terms = 0, projected = 1;
     for (std::size_t k = 0; k < gate_count(options); ++k) {
@@ -38,16 +38,18 @@ class PreciseLstm {
     return (32 + terms / 2) * projected * float_rounding;
   }
 
-  PreciseLstm(const Signature& tensors, const LstmSizes& sizes, const LstmArguments& arguments)
+  // The batch and the steps of `sizes` are not used.
+  PreciseLstm(const Coding& input, const LstmSizes& sizes, const LstmArguments& arguments,
+              std::pmr::memory_resource* memory)
       : sizes_(sizes),
         options_(arguments.options),
-        gates_(saturating_product(gate_count(options_) * sizes.cells, row_size()), tensors.memory),
-        projection_(options_.projection ? sizes.outputs * (sizes.cells + 1) : 0, tensors.memory) {
+        gates_(saturating_product(gate_count(options_) * sizes.cells, row_size()), memory),
+        projection_(options_.projection ? sizes.outputs * (sizes.cells + 1) : 0, memory) {
     double* next = gates_.data();
     for (std::size_t k = 0; k < gate_count(options_); ++k) {
       const LstmGate& gate = *gates_of(arguments.weights)[k];
       for (std::size_t cell = 0; cell < sizes.cells; ++cell) {
-        *next++ = real_bias(gate, cell, tensors.inputs[0].affine().scale);
+        *next++ = real_bias(gate, cell, input.scale());
         *next++ = value_or(gate.norm, cell, 1);
         *next++ = value_or(gate.peephole, cell, 0);
         for (std::size_t i = 0; i < sizes.inputs; ++i) *next++ = weight(gate.input, cell, i);
@@ -62,16 +64,16 @@ class PreciseLstm {
   }
 
   // A unit is a sequence. Scratch holds the input and the hidden state, then the cell state and each gate's sums.
-  Work work() const {
-    return {sizes_.batch, saturating_product(sizes_.steps, gates_.size()),
+  Work work(std::size_t batch, std::size_t steps) const {
+    return {batch, saturating_product(steps, gates_.size()),
             (sizes_.inputs + sizes_.outputs + 5 * sizes_.cells) * sizeof(double)};
   }
 
-  void run(const PreciseTensors& tensors, Interval sequences, double* scratch, std::size_t steps,
+  void run(const PreciseTensors& tensors, Interval sequences, double* scratch, std::size_t batch, std::size_t steps,
            const LstmState& state) const {
     for (std::size_t sequence = sequences.first; sequence < sequences.last; ++sequence) {
       for (std::size_t t = 0; t < steps; ++t) {
-        step(tensors, options_.time_major ? t * sizes_.batch + sequence : sequence * steps + t,
+        step(tensors, options_.time_major ? t * batch + sequence : sequence * steps + t,
              state.hidden.data() + sequence * sizes_.outputs, state.cell.data() + sequence * sizes_.cells, scratch);
       }
     }
@@ -110,12 +112,10 @@ class PreciseLstm {
   static std::size_t gate_count(const LstmOptions& options) { return options.cifg ? 3 : 4; }
   std::size_t row_size() const { return products + sizes_.inputs + sizes_.outputs; }
 
-  static double weight(const Weights& matrix, std::size_t output, std::size_t input) {
+  static double weight(const WeightsView& matrix, std::size_t output, std::size_t input) {
     const std::size_t at =
         matrix.order == WeightOrder::io ? input * matrix.shape[1] + output : output * matrix.shape[1] + input;
-    const double stored = with_elements(matrix, [at](const auto* data) { return static_cast<double>(data[at]); });
-    const double scale = matrix.channel_scales.empty() ? matrix.affine.scale : matrix.channel_scales[output];
-    return (stored - matrix.affine.zero_point) * scale;
+    return matrix.real(at, output);
   }
 
   static double clip(double x, double limit) { return limit > 0 ? std::clamp(x, -limit, limit) : x; }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
+#include <span>
 
 #include "lanewise/kernels/normalisation/norm_problem.hpp"
 #include "lanewise/kernels/precise/path.hpp"
@@ -21,21 +22,16 @@ class PreciseNorm {
   // normalised. The float statistics are sums of up to `most_plain_terms` terms, and the variance may lose two more
   // bits.
   static double float_error(const Signature& /*tensors*/, const NormProblem& problem, bool /*planar*/,
-                            const ChannelValues& scale, const ChannelValues& bias) {
-    const double mean = problem.statistic.kind() == NormKind::standard ? 1 : 0;
-    const std::size_t channels = std::max<std::size_t>(norm_weight_count(scale, bias) / 2, 1);
-    double terms = 0;
-    for (std::size_t c = 0; c < channels; ++c)
-      terms = std::max(terms, mean * std::abs(value_or(scale, c, 1)) + std::abs(value_or(bias, c, 0)));
+                            const NormWeights& weights) {
+    const double terms = problem.statistic.kind() == NormKind::standard ? weights.largest_sum : weights.largest_bias;
     return 256 * float_rounding * terms;
   }
 
-  PreciseNorm(const Signature& tensors, const NormProblem& problem, bool planar, const ChannelValues& scale,
-              const ChannelValues& bias)
+  PreciseNorm(const Signature& /*tensors*/, const NormProblem& problem, bool planar, const NormWeights& weights)
       : problem_(problem),
         planar_(planar),
         strips_{problem.groups, planar ? 1 : divide_up(4 * D::size, problem.channels)},
-        weights_(norm_weights<double>(scale, bias, D::size, tensors.memory)) {}
+        weights_(weights.doubles) {}
 
   // A unit is one set if sets are contiguous, and otherwise a strip of groups. Scratch holds a sum and a factor for
   // each column of the strip.
@@ -75,7 +71,7 @@ class PreciseNorm {
 
   // Applies the scale and the bias of one channel, or with `adjacent`, of a channel in each lane.
   D weighted(const D& y, std::size_t channel, bool adjacent) const {
-    if (weights_.size() == 0) return y;
+    if (weights_.empty()) return y;
     const double *const scale = &weights_[channel], *const bias = scale + problem_.groups * problem_.channels;
     return adjacent ? y * D::load(scale) + D::load(bias) : y * *scale + D(*bias);
   }
@@ -137,7 +133,7 @@ class PreciseNorm {
   NormProblem problem_;
   bool planar_;
   Chunks strips_;
-  Buffer<double> weights_;
+  std::span<const double> weights_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "lanewise/core/plan.hpp"
 #include "lanewise/simd/double_lanes.hpp"
@@ -35,6 +36,8 @@ class Coding {
         zero_point_(info.affine().zero_point),
         lowest_(info.type->lowest),
         highest_(info.type->highest) {}
+
+  friend bool operator==(const Coding&, const Coding&) = default;
 
   double scale() const { return scale_; }
 
@@ -147,6 +150,10 @@ class PrecisePath {
         kernel_.emplace(tensors, arguments...);
     }
   }
+
+  // For a plan whose pack stage has already chosen the path.
+  PrecisePath(const Signature& tensors, Kernel kernel)
+      : input_(tensors.inputs[0]), output_(tensors.outputs[0]), kernel_(std::move(kernel)) {}
 
   bool taken() const { return QuantisedLanes<Lanes> && kernel_.has_value(); }
 

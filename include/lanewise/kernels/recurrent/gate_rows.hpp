@@ -58,15 +58,14 @@ inline GateRows gate_rows(const RecurrentWeights& weights, const RecurrentSizes&
     for (std::size_t i = 0; i < stacked; ++i)
       visit(i / cells * rows.pitch + i % cells, places[i / cells] * cells + i % cells);
   };
-  const auto widen = [&](const Weights& matrix, std::size_t depth, float* target) {
+  const auto widen = [&](const WeightsView& matrix, std::size_t depth, float* target) {
     const bool io = matrix.order == WeightOrder::io;
     const Filter filter{.outputs = {sizes.directions * stacked, io ? 1 : depth},
                         .height = {},
                         .width = {},
                         .inputs = {depth, io ? stacked : 1},
                         .group = {stacked, stacked * depth}};
-    const Bias none;
-    FilterReader reader("recurrent", {}, filter, matrix, none, memory);
+    FilterReader reader({}, filter, matrix, {}, memory);
     for_each_row([&](std::size_t row, std::size_t place) {
       std::copy_n(reader.read(direction * stacked + place).taps.data(), depth, target + row * depth);
     });

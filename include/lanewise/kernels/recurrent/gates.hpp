@@ -53,8 +53,8 @@ class RowProduct {
   // `values` is [outputs, depth], and `bias` is [outputs] or null.
   RowProduct(const float* values, std::size_t outputs, std::size_t depth, const float* bias, Clamp clamp,
              PlanMemory memory)
-      : matrix_(pack_floats<Arch>(std::span(values, outputs * depth), 1, outputs, depth,
-                                  bias != nullptr ? Bias(std::span(bias, outputs)) : Bias(), clamp, memory)),
+      : matrix_({{.clamp = clamp}, {{outputs, depth}, {}, {}, {depth, 1}}}, floats(values, outputs * depth),
+                floats(bias, outputs), memory),
         offsets_(most_recurrent_rows, memory) {
     for (std::size_t row = 0; row < offsets_.size(); ++row) offsets_[row] = row * depth;
   }
@@ -63,17 +63,22 @@ class RowProduct {
   // starts with the weights that the previous call left in cache.
   void operator()(const float* input, std::size_t rows, float* output, bool backwards = false) const {
     const InputRows<float> inputs{input, offsets_.data(), rows, nullptr};
+    const auto panels = Panels<float, Arch>::of(matrix_, matrix_.adjacent_segments());
     const Chunks blocks{matrix_.group_outputs, 8 * lane_count<Arch>};
     if (blocks.length * matrix_.column_size <= cached_floats * lane_count<Arch>)
-      return multiply(matrix_, inputs, 0, blocks.length, {output, blocks.length});
+      return multiply(panels, inputs, 0, blocks.length, {output, blocks.length});
     for (std::size_t i = 0; i < blocks.count(); ++i) {
       const Interval block = blocks[backwards ? blocks.count() - 1 - i : i];
-      multiply(matrix_, inputs, block.first / lane_count<Arch>, block.size(), {output + block.first, blocks.length});
+      multiply(panels, inputs, block.first / lane_count<Arch>, block.size(), {output + block.first, blocks.length});
     }
   }
 
  private:
   static constexpr std::size_t cached_floats = 6144;  // A matrix of up to this many weights stays in the nearest cache.
+
+  static WeightsView floats(const float* values, std::size_t size) {
+    return values == nullptr ? WeightsView() : WeightsView(BiasInfo{ElementType::float32, {size}}, values, size);
+  }
 
   PackedMatrix<float, Arch> matrix_;
   Buffer<std::size_t> offsets_;

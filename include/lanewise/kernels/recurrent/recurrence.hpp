@@ -14,25 +14,38 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // A callback (step, sequences, rows) that copies one step of some sequences between a tensor and dense rows of floats.
 using StepTransfer = Callback<std::size_t, Interval, float*>;
 
-// A Cell has `step(const CellStep&)` and `scratch_size()`, and says whether it `adds_bias` itself.
+// One direction's packed weights. A Cell has `step(const CellStep&)` and `scratch_size()`, and says whether it
+// `adds_bias` itself.
+template <class Cell>
+struct PackedCell {
+  template <class Options>
+  PackedCell(const GateRows& rows, const Options& options)
+      : row_size(rows.rows()),
+        from_input(rows.input.data(), row_size, rows.sizes.inputs, Cell::adds_bias ? nullptr : rows.bias.data(), {},
+                   rows.memory),
+        cell(rows, options) {}
+
+  std::size_t row_size;
+  RowProduct<typename Cell::Arch> from_input;
+  Cell cell;
+};
+
 template <class Cell>
 class Recurrence {
   using Arch = typename Cell::Arch;
 
  public:
-  template <class Options>
-  Recurrence(const GateRows& rows, const Options& options)
-      : sizes_(rows.sizes),
-        row_size_(rows.rows()),
-        group_(std::min(sizes_.batch, most_recurrent_rows)),
-        rows_(std::min(sizes_.batch * sizes_.steps, most_recurrent_rows)),
-        from_input_(rows.input.data(), row_size_, sizes_.inputs, Cell::adds_bias ? nullptr : rows.bias.data(), {},
-                    rows.memory),
-        cell_(rows, options) {}
+  Recurrence(const LstmSizes& sizes, const PackedCell<Cell>& packed)
+      : sizes_(sizes),
+        row_size_(packed.row_size),
+        group_(std::min(sizes.batch, most_recurrent_rows)),
+        rows_(std::min(sizes.batch * sizes.steps, most_recurrent_rows)),
+        packed_(&packed) {}
 
   // A unit is one sequence. The scratch memory serves any number of steps.
   Work work(std::size_t steps) const {
-    const std::size_t floats = saturating_product(rows_, row_size_ + sizes_.inputs) + group_ * cell_.scratch_size();
+    const std::size_t floats =
+        saturating_product(rows_, row_size_ + sizes_.inputs) + group_ * packed_->cell.scratch_size();
     const std::size_t step_cost = saturating_product(row_size_, 2 + (sizes_.inputs + sizes_.outputs) / 8);
     return {rows_ == 0 ? 0 : sizes_.batch, saturating_product(steps, step_cost), floats * sizeof(float)};
   }
@@ -53,16 +66,16 @@ class Recurrence {
     const std::size_t count = group.size();
     float* const sums = scratch;
     float* const spare = sums + rows_ * row_size_;
-    float* const inputs = spare + group_ * cell_.scratch_size();
+    float* const inputs = spare + group_ * packed_->cell.scratch_size();
     float* const hidden = state.hidden.data() + group.first * sizes_.outputs;
     float* const cell = state.cell.empty() ? nullptr : state.cell.data() + group.first * sizes_.cells;
     const Chunks blocks{steps, rows_ / count};
     for (std::size_t b = 0; b < blocks.count(); ++b) {
       const Interval block = blocks[b];
       for (std::size_t t = 0; t < block.size(); ++t) read(block.first + t, group, inputs + t * count * sizes_.inputs);
-      from_input_(inputs, block.size() * count, sums);
+      packed_->from_input(inputs, block.size() * count, sums);
       for (std::size_t t = 0; t < block.size(); ++t) {
-        cell_.step({count, sums + t * count * row_size_, hidden, cell, spare, t % 2 == 1});
+        packed_->cell.step({count, sums + t * count * row_size_, hidden, cell, spare, t % 2 == 1});
         write(block.first + t, group, hidden);
       }
     }
@@ -71,8 +84,7 @@ class Recurrence {
   LstmSizes sizes_;
   std::size_t row_size_;
   std::size_t group_, rows_;  // The most sequences that advance together, and the most rows in a block of steps.
-  RowProduct<Arch> from_input_;
-  Cell cell_;
+  const PackedCell<Cell>* packed_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

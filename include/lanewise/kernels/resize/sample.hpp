@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <memory_resource>
 
-#include "lanewise/core/buffer.hpp"
+#include "lanewise/core/memory/buffer.hpp"
 #include "lanewise/core/quantisation.hpp"
 #include "lanewise/spec/resize.hpp"
 

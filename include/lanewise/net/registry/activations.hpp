@@ -1,17 +1,6 @@
-// Functions of one or two elements, whose kernels the steps of fused layers share.
+// Compiles one part of the registry. Include it in one source file.
 #pragma once
 
-#include "lanewise/net/registry/part.hpp"
-#include "lanewise/ops/activation.hpp"
-#include "lanewise/ops/elementwise.hpp"
-#include "lanewise/ops/unary.hpp"
+#include "lanewise/catalogue/parts.hpp"
 
-namespace lanewise::inline LANEWISE_ISA {
-
-LANEWISE_REGISTRY_PART void register_activations(Registry& registry) {
-  const auto add = [&]<class... D>(D...) { (registry.add<Activation<D>, Unary<D>>(), ...); };
-  add(F32{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{});
-  registry.add<Elementwise<F32>, Elementwise<QASYMM8>, Elementwise<QASYMM8_SIGNED>, Elementwise<QS8>>();
-}
-
-}  // namespace lanewise::inline LANEWISE_ISA
+template void lanewise::detail::register_part<lanewise::detail::Part::activations>(lanewise::Registry&);

@@ -1,15 +1,6 @@
-// The operators on bounding boxes.
+// Compiles one part of the registry. Include it in one source file.
 #pragma once
 
-#include "lanewise/net/registry/part.hpp"
-#include "lanewise/ops/decode_boxes.hpp"
-#include "lanewise/ops/detection.hpp"
-#include "lanewise/ops/nms.hpp"
+#include "lanewise/catalogue/parts.hpp"
 
-namespace lanewise::inline LANEWISE_ISA {
-
-LANEWISE_REGISTRY_PART void register_detection(Registry& registry) {
-  registry.add<DecodeBoxes<>, DetectionPostProcess<>, Nms<>>();
-}
-
-}  // namespace lanewise::inline LANEWISE_ISA
+template void lanewise::detail::register_part<lanewise::detail::Part::detection>(lanewise::Registry&);

@@ -1,11 +1,6 @@
-// The passes that make nodes of other kinds.
+// Compiles the passes that need a registry. Include it in one source file.
 #pragma once
 
-#include "lanewise/net/registry/part.hpp"
-#include "lanewise/net/restructure.hpp"
+#include "lanewise/catalogue/reader_registry.hpp"
 
-namespace lanewise::inline LANEWISE_ISA {
-
-LANEWISE_REGISTRY_PART void register_passes(Registry& registry) { registry.restructure = detail::restructure; }
-
-}  // namespace lanewise::inline LANEWISE_ISA
+template void lanewise::detail::register_passes<>(lanewise::Registry&);

@@ -1,4 +1,4 @@
-// The AVX2 instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
+// The AVX2 instructions that xsimd lacks. instructions.hpp says what each member means.
 #pragma once
 
 #include "lanewise/simd/x86/common.hpp"
@@ -14,7 +14,17 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <>
 struct Instructions<32> : X86 {
   static constexpr std::size_t tile_rows = 6, tile_vectors = 2;
-  static constexpr bool masks_are_vectors = true;
+  static constexpr Has has = [] {
+    Has all = X86::has;
+    all.masks_are_vectors = all.load_first = all.stores_byte_pairs = all.stores_short_pairs = all.pick_bytes = true;
+#if XSIMD_WITH_FMA3_AVX2
+    all.multiply_add = true;
+#endif
+#if XSIMD_WITH_AVXVNNI
+    all.dot_quads = all.fused_lane_products = true;
+#endif
+    return all;
+  }();
 
   // xsimd's avxvnni arch has no FMA.
 #if XSIMD_WITH_FMA3_AVX2
@@ -66,7 +76,7 @@ struct Instructions<32> : X86 {
 
 #if XSIMD_WITH_AVXVNNI
   using QuadInput = std::uint8_t;
-  static constexpr bool fused_lane_products = true;
+
   LANEWISE_INLINE static __m256i dot_quads(__m256i sum, __m256i x, __m256i w) {
     return _mm256_dpbusd_avx_epi32(sum, x, w);
   }

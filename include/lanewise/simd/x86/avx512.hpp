@@ -1,4 +1,4 @@
-// The AVX-512 instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
+// The AVX-512 instructions that xsimd lacks. instructions.hpp says what each member means.
 #pragma once
 
 #include "lanewise/simd/x86/common.hpp"
@@ -14,6 +14,15 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <>
 struct Instructions<64> : X86 {
   static constexpr std::size_t tile_rows = 6, tile_vectors = 4;
+  static constexpr Has has = [] {
+    Has all = X86::has;
+    all.extremes = all.scale = all.zip = all.pick_bytes = all.pick_of_32 = true;
+    all.load_first = all.masked_tails = all.stores_byte_pairs = all.store_picked = true;
+#if defined(__AVX512VNNI__)
+    all.dot_quads = all.fused_lane_products = all.insert_bytes = true;
+#endif
+    return all;
+  }();
 
   LANEWISE_INLINE static __mmask16 first(std::size_t count) { return static_cast<__mmask16>((1U << count) - 1); }
   LANEWISE_INLINE static __m512 load_first(const float* p, std::size_t count) {
@@ -80,7 +89,7 @@ struct Instructions<64> : X86 {
 
 #if defined(__AVX512VNNI__)
   using QuadInput = std::uint8_t;
-  static constexpr bool fused_lane_products = true;
+
   LANEWISE_INLINE static __m512i dot_quads(__m512i sum, __m512i x, __m512i w) { return _mm512_dpbusd_epi32(sum, x, w); }
   LANEWISE_INLINE static __m512i dot_pairs(__m512i sum, __m512i x, __m512i w) { return _mm512_dpwssd_epi32(sum, x, w); }
 
@@ -108,7 +117,6 @@ struct Instructions<64> : X86 {
     return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
   }
 
-  // v * 2^whole, rounded once.
   LANEWISE_INLINE static __m512 scale(__m512 v, __m512 whole) { return _mm512_scalef_ps(v, whole); }
 
   // table[index % 32]
@@ -116,7 +124,6 @@ struct Instructions<64> : X86 {
     return _mm512_permutex2var_ps(_mm512_loadu_ps(table), index, _mm512_loadu_ps(table + 16));
   }
 
-  // p[lane] = v[index[lane]] wherever the index is not negative.
   LANEWISE_INLINE static void store_picked(float* p, __m512 v, __m512i index) {
     const __mmask16 picked = _mm512_cmpge_epi32_mask(index, _mm512_setzero_si512());
     _mm512_mask_storeu_ps(p, picked, _mm512_maskz_permutexvar_ps(picked, index, v));

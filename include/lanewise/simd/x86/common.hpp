@@ -1,7 +1,7 @@
 // What every x86 vector width shares.
 #pragma once
 
-#include "lanewise/simd/isa.hpp"
+#include "lanewise/simd/instructions.hpp"
 
 #if XSIMD_WITH_SSE2
 
@@ -17,11 +17,15 @@ template <class T>
 concept Byte = std::integral<T> && sizeof(T) == 1;
 
 struct X86 {
-  // Converting any float to an integer is defined behaviour: even NaN gives some value.
-  static constexpr bool converts_any_float = true;
-
-  // The store_ints that narrows four vectors to bytes saturates, so its values need no clamp to the range of a byte.
-  static constexpr bool saturates_four_vectors = true;
+  static constexpr Has has = [] {
+    Has all;
+    all.converts_any_float = all.saturates_four_vectors = all.float_mode = true;
+    all.widening = all.stores_byte_quads = all.dot_pairs = all.even_lanes = true;
+#if defined(__GNUC__)
+    all.divide = all.hide = true;
+#endif
+    return all;
+  }();
 
   // Under -ffast-math, compilers turn the division intrinsic into an estimate.
 #if defined(__GNUC__)

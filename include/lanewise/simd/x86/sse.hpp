@@ -1,4 +1,4 @@
-// The SSE instructions that xsimd lacks. For the meaning of a member, see the portable fallback where it is used.
+// The SSE instructions that xsimd lacks. instructions.hpp says what each member means.
 #pragma once
 
 #include "lanewise/simd/x86/common.hpp"
@@ -14,7 +14,14 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <>
 struct Instructions<16> : X86 {
   static constexpr std::size_t tile_rows = 5, tile_vectors = 2;
-  static constexpr bool masks_are_vectors = true;
+  static constexpr Has has = [] {
+    Has all = X86::has;
+    all.masks_are_vectors = true;
+#if XSIMD_WITH_SSSE3
+    all.pick_bytes = true;
+#endif
+    return all;
+  }();
 
 #if XSIMD_WITH_SSE4_1
   LANEWISE_INLINE static __m128i load_shorts(const std::int8_t* p) { return _mm_cvtepi8_epi16(load64(p)); }

@@ -18,9 +18,7 @@
 
 namespace lanewise::detail::tflite {
 
-LANEWISE_NOINLINE inline void activate(Call& m, const ActivationOptions& options) {
-  m.out(m.last<ActivationSpec>({m.in(0)}, options));
-}
+inline void activate(Call& m, const ActivationOptions& options) { m.out(m.last<ActivationSpec>({m.in(0)}, options)); }
 
 template <ActivationKind Kind>
 void lower_activation(Call& m) {
@@ -51,7 +49,7 @@ inline Value integer_function(Call& m, UnaryKind kind, const Value& x) {
   return kind == UnaryKind::neg ? negated : m.combine(maximum, x, negated);
 }
 
-LANEWISE_NOINLINE inline void apply_function(Call& m, UnaryKind kind) {
+inline void apply_function(Call& m, UnaryKind kind) {
   const Value x = m.in(0);
   m.out(x.info().kind() == DtypeKind::integer ? integer_function(m, kind, x) : m.last<UnarySpec>({x}, {kind}));
 }
@@ -109,7 +107,7 @@ void lower_resize(Call& m) {
 
 // ADD, SUB, MUL and DIV have their fused activation in the same field. The other element-wise operators have no
 // options, so their activation reads as NONE.
-LANEWISE_NOINLINE inline void combine_inputs(Call& m, ElementwiseKind kind) {
+inline void combine_inputs(Call& m, ElementwiseKind kind) {
   const Clamp clamp = fused_activation(m, schema::Add::activation);
   m.out(m.last<ElementwiseSpec>({m.in(0), m.in(1)}, {kind, clamp}));
 }
@@ -140,7 +138,7 @@ inline ReduceOptions reduce_options(Call& m, ReduceKind kind, const Value& x) {
   return {kind, axes, m.options.flag(schema::Reducer::keep_dims)};
 }
 
-LANEWISE_NOINLINE inline void reduce_input(Call& m, ReduceKind kind) {
+inline void reduce_input(Call& m, ReduceKind kind) {
   const Value x = m.in(0);
   const ReduceOptions options = reduce_options(m, kind, x);
   m.out(options.axes.empty() ? x : m.last<ReduceSpec>({x}, options));

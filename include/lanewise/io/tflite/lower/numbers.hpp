@@ -40,7 +40,7 @@ inline Value positions(Call& m, std::size_t count, std::size_t rank) {
   return constant_from<I32>(m, shape, values);
 }
 
-LANEWISE_NOINLINE inline Value compare(Call& m, CompareKind kind, const Value& a, const Value& b) {
+inline Value compare(Call& m, CompareKind kind, const Value& a, const Value& b) {
   return m.add<CompareSpec>({m.built_in(a), m.built_in(b)}, {kind});
 }
 

@@ -10,7 +10,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "lanewise/net/runner.hpp"
+#include "lanewise/net/net.hpp"
 #include "picture.hpp"
 #include "reader.hpp"
 

@@ -6,8 +6,7 @@
 #include <filesystem>
 #include <span>
 
-#include "lanewise/net/limits.hpp"
-#include "lanewise/net/network.hpp"
+#include "lanewise/net/net.hpp"
 
 lanewise::Result<lanewise::Network> read_model(const std::filesystem::path& path);
 lanewise::Result<lanewise::Network> read_model(std::span<const std::byte> bytes,

@@ -11,7 +11,7 @@
 #include <CLI/CLI.hpp>
 
 #include "lanewise/core/openmp.hpp"
-#include "lanewise/net/runner.hpp"
+#include "lanewise/net/net.hpp"
 #include "reader.hpp"
 
 namespace lw = lanewise;

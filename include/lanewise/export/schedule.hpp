@@ -1,0 +1,177 @@
+// Writes a graph and its memory plan as source that builds a Schedule: a constant for each tensor, and a call for each
+// node.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "lanewise/export/operators.hpp"
+#include "lanewise/export/weights.hpp"
+#include "lanewise/graph/memory_plan.hpp"
+
+namespace lanewise::detail {
+
+// Such as "{1, 10}" or "{1, 10}, {0.5F, -128}".
+inline std::string shape_and_params(const Description& info) {
+  std::string list = literal(info.shape);
+  if (const auto* fixed = std::get_if<FixedPoint>(&info.params))
+    append_item(list, text({"{", fixed->fraction_bits, "}"}));
+  if (const auto* affine = std::get_if<Affine>(&info.params)) append_item(list, literal(*affine));
+  return list;
+}
+
+// Checks that exported source can name the node's operator and dtypes, and that its extents fit 32 bits.
+inline Failure check_exportable(const Vertex& vertex) {
+  const Node& node = vertex.node;
+  if (vertex.is_operation() && !typed_operator(vertex))
+    return node_error(node, {"its operator, ", node.type(), ", is not one of lanewise's, so it cannot be exported"});
+  for (const Description& info : node.outputs) {
+    const auto is_any_of = [&]<class... D>(D...) { return ((info.type == &dtype_info<D>) || ...); };
+    if (!is_any_of(F32{}, F64{}, QASYMM8{}, QASYMM8_SIGNED{}, QS8{}, QS16{}, QSYMM16{}, I32{}, I64{}, Bool{}))
+      return node_error(node, {"its dtype, ", info.dtype, ", is not one of lanewise's, so it cannot be exported"});
+    constexpr std::size_t most = std::numeric_limits<std::int32_t>::max();
+    if (std::ranges::any_of(info.shape, [](std::size_t extent) { return extent >= most; }))
+      return node_error(node, {"its shape is ", info.shape, "; an exported extent must be below ", most});
+  }
+  return {};
+}
+
+class ScheduleWriter {
+ public:
+  // The graph's nodes must be exportable.
+  ScheduleWriter(const Graph& graph, const MemoryPlan& memory) : memory_(memory) {
+    for (const Constant* const constant : memory.constants) constant_offsets_.push_back(bytes_.add(constant->bytes()));
+    constant_bytes_ = bytes_.all().size();
+    for (Vertex* const vertex : graph.order()) write_node(*vertex);
+  }
+
+  std::span<const std::byte> weights() const { return bytes_.all(); }
+
+  std::string includes() const {
+    std::string lines;
+    for (const std::string_view header : headers_) lines += text({"#include <lanewise/ops/", header, ".hpp>\n"});
+    return lines;
+  }
+
+  // Defines `sizes` and `add_nodes`. The statements are split among short functions, since a compiler's time to
+  // optimise a function grows faster than its length.
+  std::string definitions() const {
+    constexpr std::size_t most_statements = 24;
+
+    std::string source = text({"constexpr ScheduleSizes sizes{.arena = ", memory_.arena_bytes,
+                               ", .state = ", memory_.state_bytes, ", .constants = ", constant_bytes_, "};\n\n",
+                               tensor_lines_, "\n", weight_lines_, weight_lines_.empty() ? "" : "\n"});
+    const std::size_t parts = divide_up(statements_.size(), most_statements);
+    std::string calls;
+    for (std::size_t part = 0; part < parts; ++part) {
+      const std::string name = parts == 1 ? "add_nodes" : text({"add_part_", part + 1});
+      source += text({"[[gnu::cold, gnu::noinline]] void ", name, "(Schedule& schedule) {\n"});
+      for (std::size_t k = part * most_statements; k < std::min((part + 1) * most_statements, statements_.size()); ++k)
+        source += statements_[k];
+      source += "}\n\n";
+      calls += text({"  ", name, "(schedule);\n"});
+    }
+    return parts == 1 ? source : source + "void add_nodes(Schedule& schedule) {\n" + calls + "}\n\n";
+  }
+
+ private:
+  void write(const std::string& comment, const std::string& call) {
+    statements_.push_back((comment.empty() ? "" : "  // " + comment + "\n") +
+                          (call.empty() ? "" : wrapped(2, "schedule." + call + ";")));
+  }
+
+  void write_node(Vertex& vertex) {
+    const Node& node = vertex.node;
+    const std::string name = brief_name(node.name);
+    if (node.kind == NodeKind::constant) return;
+    if (vertex.is_operation() && memory_.works(vertex)) return write(name, call_for(vertex));
+    if (vertex.is_operation()) return write(text({name, ", a ", node.type(), ", moves nothing."}), "");
+    const std::string own = tensor(vertex.output());
+    if (node.kind == NodeKind::state) {
+      // The names are strings, so the statement must not be wrapped.
+      statements_.push_back(text({"  schedule.add_state(", own, ", ", string_literal(node.name), "sv",
+                                  node.alias.empty() ? "" : ", " + string_literal(node.alias) + "sv", ");\n"}));
+    } else if (node.kind == NodeKind::feedback) {
+      write(name, text({"add_feedback(", own, ", ", tensor(vertex.inputs[1]), ")"}));
+    } else {
+      write(name, text({"add_", node.type(), "(", own, ")"}));
+    }
+    if (is_sink(node.kind) && memory_.copies(vertex))
+      write("", text({"add_copy(", tensor(vertex.inputs[0]), ", ", own, ")"}));
+  }
+
+  std::string call_for(Vertex& vertex) {
+    const TypedOperator typed = typed_operator(vertex).value_or(TypedOperator());
+    const std::vector<Constant>& constants = vertex.operation().constants;
+    headers_.insert(typed.header);
+    std::string inputs, outputs, weights;
+    for (const Edge& input : vertex.inputs) append_item(inputs, tensor(input));
+    for (std::size_t k = 0; k < vertex.node.outputs.size(); ++k) append_item(outputs, tensor(vertex.output(k)));
+    std::size_t count = constants.size();
+    while (count > 0 && !constants[count - 1].view().present()) --count;
+    for (std::size_t k = 0; k < count; ++k) append_item(weights, weights_of(vertex, k));
+    return text({"add<", typed.type, ">({", inputs, "}, {", outputs, "}",
+                 count == 0 && typed.options == "{}" ? "" : ", " + typed.options,
+                 count == 0 ? "" : ", {" + weights + "}", ")"});
+  }
+
+  // The name of the constant for a tensor, whose definition is written on first use. Names are made from the node's
+  // type and position, never from text in the model.
+  std::string tensor(Edge edge) {
+    const Node& node = edge.from->node;
+    const std::string name =
+        text({node.type(), "_", edge.from->position, node.outputs.size() == 1 ? "" : text({"_", edge.output})});
+    if (!defined_.insert(name).second) return name;
+    tensor_lines_ += wrapped(0, text({"constexpr auto ", name, " = placed<", edge.info().dtype, ">(",
+                                      place_text(memory_.place_of(edge)), ", ", shape_and_params(edge.info()), ");"}));
+    return name;
+  }
+
+  std::string place_text(const Place& place) const {
+    const auto [space, offset, buffer] = place;
+    switch (space) {
+      case MemorySpace::arena: return text({"Place::arena(", offset, ")"});
+      case MemorySpace::state: return text({"Place::state(", memory_.state_offsets[buffer], ")"});
+      case MemorySpace::constant: return text({"Place::constant(", constant_offsets_[buffer] + offset, ")"});
+      default:
+        return text({space == MemorySpace::input ? "Place::input(" : "Place::output(", buffer,
+                     offset == 0 ? "" : text({", ", offset}), ")"});
+    }
+  }
+
+  std::string weights_of(const Vertex& vertex, std::size_t k) {
+    const Constant& constant = vertex.operation().constants[k];
+    const WeightsView weights = constant.view();
+    if (!weights.present()) return "no_weights";
+    std::string list =
+        text({bytes_.add(constant.bytes()), ", ElementType::", name_of(weights.type), ", ", literal(weights.shape)});
+    const bool scaled = weights.affine != Affine{} || !weights.channel_scales.empty();
+    if (scaled || weights.shape.rank() > 1) append_item(list, text({"WeightOrder::", name_of(weights.order)}));
+    if (scaled) append_item(list, literal(weights.affine));
+    if (!weights.channel_scales.empty())
+      append_item(list, text({bytes_.add(std::as_bytes(weights.channel_scales)), ", ", weights.channel_scales.size()}));
+    const std::string name = text({"weights_", vertex.position, "_", k});
+    weight_lines_ += wrapped(0, "constexpr PlacedWeights " + name + "{" + list + "};");
+    return name;
+  }
+
+  const MemoryPlan& memory_;
+  WeightBytes bytes_;
+  std::vector<std::size_t> constant_offsets_;  // For each of the memory plan's constants.
+  std::size_t constant_bytes_ = 0;
+  std::set<std::string_view> headers_;
+  std::set<std::string> defined_;
+  std::string tensor_lines_, weight_lines_;
+  std::vector<std::string> statements_;
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,239 @@
+// Writes a graph for a reader, and collects what is wrong with the model or unsupported in it. Shapes are inferred at
+// once, and an operation whose inputs are all constant is run at once, so the network that results is static.
+//
+// Nothing here raises an error. After a problem, calls do nothing and return unknown values until the next `begin`.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/graph/graph.hpp"
+#include "lanewise/spec/convert.hpp"
+
+namespace lanewise {
+
+class Builder {
+ public:
+  /// The registry must outlive the network.
+  explicit Builder(const Registry& registry, const SizeLimits& limits = {},
+                   std::shared_ptr<detail::WeightCache> cache = {})
+      : graph_(limits) {
+    graph_.registry = &registry;
+    graph_.cache = std::move(cache);
+  }
+
+  const SizeLimits& limits() const { return graph_.limits(); }
+
+  /// Starts a part of the model, such as one operator. Error messages about the part start with `subject`, the list of
+  /// unsupported features calls it `kind`, and its nodes are named after `name`.
+  void begin(std::string subject, std::string kind, std::string name) {
+    subject_ = std::move(subject);
+    kind_ = std::move(kind);
+    name_ = std::move(name);
+    failed_ = false;
+  }
+
+  /// Whether there has been no problem since `begin`.
+  bool ok() const { return !failed_; }
+
+  /// Whether there has been no problem in any part so far.
+  bool sound() const { return !fault_ && unsupported_.empty(); }
+
+  /// Records that the model is invalid, with the message `otherwise`, unless `condition` is true. Returns `ok()`.
+  bool require(bool condition, detail::Words otherwise) {
+    if (!condition && ok() && !fault_) fault_ = detail::error({subject_, ": ", detail::text(otherwise)});
+    failed_ = failed_ || !condition;
+    return ok();
+  }
+
+  /// Records that the model needs something that lanewise lacks, unless `condition` is true. `feature` names what is
+  /// lacking; if empty, it means the whole operator. Only a part's first problem is listed, since the rest may follow
+  /// from it.
+  bool supports(bool condition, detail::Words feature = {}) { return ok() && supports_stated(condition, feature); }
+
+  /// Like `supports`, for a feature that the file states outright, such as an attribute. Such a feature cannot be the
+  /// result of an earlier problem, so it is listed even after one.
+  bool supports_stated(bool condition, detail::Words feature = {}) {
+    if (!condition)
+      unsupported_.insert(feature.size() == 0 ? kind_ : detail::text({kind_, " with ", detail::text(feature)}));
+    failed_ = failed_ || !condition;
+    return ok();
+  }
+
+  /// Adds a sentence after the list of what is unsupported, such as where the model could be cut.
+  void advise(detail::Words sentence) { advice_ += detail::text({". ", detail::text(sentence)}); }
+
+  /// Fails this part if the value is unknown, and returns `ok()`. An earlier problem explains an unknown value, so a
+  /// message is recorded only if there has been none.
+  bool knows(const Value& value) {
+    if (!value.known() && sound()) require(false, {"it reads a tensor that has no value"});
+    failed_ = failed_ || !value.known();
+    return ok();
+  }
+
+  /// Whether the memory limit and the system leave room for this many more bytes. Ask before allocating them.
+  bool affords(std::size_t bytes) { return ok() && succeeds(graph_.afford(bytes)); }
+
+  /// Like `affords`, but also counts the bytes against the limit from then on. Use it for constants.
+  bool spend(std::size_t bytes) { return ok() && succeeds(graph_.spend(bytes)); }
+
+  /// Reserves and returns a unique name: `wanted`, or if that is taken, `wanted` with a number, such as "x#2". Inputs,
+  /// states and outputs take their names from here.
+  std::string claim_name(const std::string& wanted) { return graph_.names().claim(wanted.empty() ? "tensor" : wanted); }
+
+  Value input(std::string claimed, const Description& info, std::string alias = {}) {
+    return source({.name = std::move(claimed), .kind = NodeKind::input, .outputs = {info}, .alias = std::move(alias)});
+  }
+  Value state(std::string claimed, const Description& info, std::string alias = {}) {
+    return source({.name = std::move(claimed), .kind = NodeKind::state, .outputs = {info}, .alias = std::move(alias)});
+  }
+
+  /// A constant value, which becomes a node only if another node reads it.
+  Value constant(const Constant& constant) {
+    const Status status = detail::check_source(detail::constant_node({}, constant));
+    return require(status.ok(), {status.message()}) ? Value(constant) : Value();
+  }
+
+  void output(std::string claimed, const Value& value, std::string alias = {}) {
+    insert({.name = std::move(claimed), .kind = NodeKind::output, .outputs = {value.info()}, .alias = std::move(alias)},
+           {value});
+  }
+
+  /// Makes `value` the value of `state` in the next run. It is requantised if their parameters differ.
+  void feed_back(std::string claimed, const Value& value, const Value& state) {
+    const Description &given = value.info(), &wanted = state.info();
+    if (!knows(value) || !knows(state)) return;
+    require(
+        given.dtype == wanted.dtype && given.shape == wanted.shape,
+        {"it is ", given.dtype, " ", given.shape, "; the state that it feeds is ", wanted.dtype, " ", wanted.shape});
+    insert({.name = std::move(claimed), .kind = NodeKind::feedback, .recipe = {.any_layout = true}},
+           {convert(value, wanted), state});
+  }
+
+  /// The elements of a constant value, widened to F32 if they were kept quantised. If the value is computed at run
+  /// time, returns an absent constant and marks the model unsupported. `role` names the value in that message.
+  const Constant& constant_of(const Value& value, const char* role) {
+    static const Constant absent;
+    if (!knows(value) || !supports(value.is_constant(), {role, " computed at run time"})) return absent;
+    return succeeds(graph_.widen(value)) ? detail::Graph::elements_of(value) : absent;
+  }
+
+  /// Adds an operation and returns its outputs, or one unknown value after a problem. An operation that has no plan for
+  /// its quantised dtype runs in F32, between conversions.
+  Values add(Operation operation, const Values& inputs, const NodeTypes& types = {},
+             const detail::Implementation* own_plan = nullptr) {
+    for (const Value& input : inputs) knows(input);
+    if (!ok()) return Values(1);
+    Node node =
+        detail::operation_node(name_.empty() && types.suffix.empty() ? "tensor" : name_, std::move(operation), types);
+    node.recipe.implementation = own_plan;
+    const Status status = graph_.prepare(node, inputs);
+    if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return Values(1);
+    if (node.recipe.implementation == nullptr) return add_in_floats(node, inputs, types, own_plan);
+    Result<Values> outputs = graph_.add_prepared(std::move(node), inputs);
+    return require(outputs.ok(), {outputs.message()}) && has_room() ? std::move(outputs).value() : Values(1);
+  }
+
+  /// Adds an operation and returns its first output. Any weights among the arguments are copied.
+  template <OperatorSpec S>
+  Value add(const Values& inputs, const ArgumentsOf<S>& arguments = {}, const NodeTypes& types = {}) {
+    return add(Operation::of<S>(arguments), inputs, types)[0];
+  }
+
+  /// Adds an operator of your own, given as a spec and a plan, and returns its outputs.
+  template <OperatorSpec S, PlanFor<ArgumentsOf<S>> P>
+  Values add(const Values& inputs, const ArgumentsOf<S>& arguments = {}, const NodeTypes& types = {}) {
+    return add(Operation::of<S>(arguments), inputs, types, &detail::implementation_for<S, P>);
+  }
+
+  /// The same real values with the dtype and parameters of `wanted`.
+  Value convert(const Value& x, const Description& wanted) {
+    if (x.info().dtype == wanted.dtype && x.info().params == wanted.params) return x;
+    return add<ConvertSpec>({x}, {}, {.params = {wanted.params}, .to = wanted.type});
+  }
+
+  /// The network, or an error. Unsupported features are reported in preference to an invalid model, since they may be
+  /// what made a later part look invalid.
+  Result<Network> finish() && {
+    if (unsupported_.empty() && fault_) return *fault_;
+    if (unsupported_.empty()) return std::move(graph_).network();
+    if (graph_.left_unfolded)
+      advise({"Some constants are left to run time, since folding them is beyond the limit of ", limits().folding,
+              " operations (SizeLimits::folding)"});
+    std::string list;
+    for (const std::string& feature : unsupported_) list.append(list.empty() ? "" : "; ").append(feature);
+    return detail::error({"the model uses what lanewise does not support: ", list, advice_});
+  }
+
+ private:
+  bool succeeds(const detail::Failure& failure) { return failure ? require(false, {failure->message}) : ok(); }
+
+  bool fits(const std::vector<Description>& tensors) {
+    for (const Description& info : tensors) {
+      require(
+          detail::Budget(limits().memory).covers(detail::charged_bytes(info.shape, info.element_size)),
+          {"shape ", info.shape, " is beyond the memory limit of ", limits().memory, " bytes (SizeLimits::memory)"});
+    }
+    return ok();
+  }
+
+  // The reader has already checked the file's own tensors against the limit. This check bounds the tensors that
+  // lowering makes from them, at a level far above any ordinary model.
+  bool has_room() {
+    constexpr std::size_t most_for_each = 16;
+    for (; counted_ < graph_.order().size(); ++counted_) tensors_ += graph_.order()[counted_]->node.outputs.size();
+    return require(detail::saturating_sub(tensors_, limits().unrolling) / most_for_each <= limits().tensors,
+                   {"it makes too many nodes for the limit of ", limits().tensors, " tensors (SizeLimits::tensors)"});
+  }
+
+  // Adds a node that is no operation, unless there has been a problem.
+  detail::Vertex* insert(Node node, const Values& inputs) {
+    std::vector<detail::Edge> edges;
+    for (const Value& input : inputs) {
+      if (knows(input) && succeeds(graph_.widen(input))) edges.push_back(graph_.edge_of(input, name_, "/constant"));
+    }
+    return has_room() ? &graph_.insert(std::move(node), std::move(edges)) : nullptr;
+  }
+
+  Value source(Node node) {
+    const Status status = detail::check_source(node);
+    if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return {};
+    detail::Vertex* const vertex = insert(std::move(node), {});
+    return vertex != nullptr ? Value(vertex->output()) : Value();
+  }
+
+  Values add_in_floats(const Node& node, const Values& inputs, NodeTypes types,
+                       const detail::Implementation* own_plan) {
+    const Description floats = TensorInfo<F32>();
+    const auto quantised = [](const Description& info) { return info.kind() == DtypeKind::affine; };
+    const Description& data = inputs[std::min(node.recipe.operation.traits().first_data(), inputs.size() - 1)].info();
+    const bool converts = node.recipe.operation.is<ConvertSpec>();
+    if (!supports(quantised(data) && !(converts && node.outputs[0].is<F32>()), {data.dtype, " tensors"}))
+      return Values(1);
+    Values reals = inputs;
+    for (std::size_t k = 0; k < reals.size(); ++k) {
+      if (node.recipe.operation.traits().is_data(k)) reals[k] = convert(reals[k], floats);
+    }
+    if (!converts) types.params.clear();
+    Values results = add(node.recipe.operation, reals, types, own_plan);
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (quantised(node.outputs[k])) results[k] = convert(results[k], node.outputs[k]);
+    }
+    return results;
+  }
+
+  detail::Graph graph_;
+  std::size_t counted_ = 0, tensors_ = 0;  // How many nodes have been counted, and their outputs.
+  std::string subject_ = "network", kind_, name_, advice_;
+  bool failed_ = false;
+  detail::Failure fault_;
+  std::set<std::string> unsupported_;
+};
+
+}  // namespace lanewise

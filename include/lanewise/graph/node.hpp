@@ -1,0 +1,131 @@
+// A network's node: a name, its connections, and what it holds or computes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/core/result.hpp"
+#include "lanewise/graph/registry.hpp"
+
+namespace lanewise {
+
+/// One output of the node with this name. A name alone means the node's first output.
+struct Port {
+  Port() = default;
+  Port(const char* name, std::size_t index = 0) : node(name), output(index) {}
+  Port(std::string name, std::size_t index = 0) : node(std::move(name)), output(index) {}
+
+  friend bool operator==(const Port&, const Port&) = default;
+
+  std::string node;
+  std::size_t output = 0;
+};
+
+enum class NodeKind : std::uint8_t {
+  input,      ///< A buffer that the caller fills.
+  constant,   ///< A tensor that the network owns.
+  state,      ///< A tensor that lasts from one run to the next.
+  operation,  ///< An operator.
+  output,     ///< A buffer that the caller reads.
+  feedback,   ///< Its first input becomes the value of its second, a state, in the next run.
+};
+
+namespace detail {
+
+constexpr const char* name_of(NodeKind kind) {
+  constexpr const char* names[] = {"input", "constant", "state", "operation", "output", "feedback"};
+  return kind <= NodeKind::feedback ? names[static_cast<std::size_t>(kind)] : "unknown";
+}
+
+// Whether a node of this kind takes a tensor out of the run, and feeds no other node.
+constexpr bool is_sink(NodeKind kind) { return kind == NodeKind::output || kind == NodeKind::feedback; }
+
+// A dtype and a layout that are asked for. Null and empty leave them to follow from the data.
+struct TensorType {
+  const DtypeInfo* dtype = nullptr;
+  std::string_view layout{};
+};
+
+// The part of a node that only the library looks at.
+struct Recipe {
+  Operation operation{};
+  Constant constant{};          // A constant node's elements.
+  TensorType data{}, result{};  // The types asked for the data inputs, and for the first output.
+  // Whether the data inputs are read in `data.layout` even if they are marked with another layout.
+  bool any_layout = false;
+  const Implementation* implementation = nullptr;
+  const Registry* registry = nullptr;    // Where to look if `implementation` does not serve.
+  std::shared_ptr<WeightCache> cache{};  // If not null, where the plan looks for weights that are packed already.
+  bool weights_spent = false;            // Whether compiling has packed the weights and released the originals.
+};
+
+}  // namespace detail
+
+/// The dtypes, layouts and parameters of a node that its spec leaves for the caller to choose.
+struct NodeTypes {
+  /// The parameters of quantised outputs: one for all, or one for each. If empty, the operator's defaults apply.
+  std::vector<AnyParams> params{};
+  /// The layout in which to read the data inputs. The default is the layout that they are marked with.
+  std::string_view layout{};
+  const DtypeInfo* to = nullptr;  ///< The dtype of a conversion's output.
+  std::string_view to_layout{};   ///< The layout of the output of a conversion, a reshape or a transpose.
+  std::string_view suffix{};      ///< Appended to the node's name, for a node that only prepares another's input.
+};
+
+/// An input, a constant, a state, an operator or an output.
+struct Node {
+  /// The operator's name, such as "conv2d", or else the name of the kind.
+  std::string_view type() const { return recipe.operation ? recipe.operation.name() : detail::name_of(kind); }
+
+  bool is_called(std::string_view wanted) const { return wanted == name || (!alias.empty() && wanted == alias); }
+
+  /// The operator's options, or null if they are not of this type.
+  template <class Options>
+  const Options* options() const {
+    return recipe.operation.options<Options>();
+  }
+
+  /// States the parameters of a quantised output: one for all outputs, or one for each.
+  template <class... Params>
+  Node& with_params(const Params&... each) {
+    params = {AnyParams(each)...};
+    return *this;
+  }
+
+  std::string name;
+  NodeKind kind = NodeKind::operation;
+  std::vector<Port> inputs{};
+  /// Inferred by `optimise` and `compile`. For an output node, this describes the tensor that it receives.
+  std::vector<PortInfo> outputs{};
+  std::vector<AnyParams> params{};  ///< As stated by `with_params`.
+  bool aliases_input = false;       ///< A reshape that costs nothing: it shares its input's memory.
+  detail::Recipe recipe{};
+  std::string alias{};  ///< Another name of an input, an output or a state, such as that in a TFLite signature.
+};
+
+namespace detail {
+
+inline Node operation_node(const std::string& name, Operation operation, const NodeTypes& types) {
+  return {
+      .name = name + std::string(types.suffix),
+      .params = types.params,
+      .recipe = {
+          .operation = std::move(operation), .data = {.layout = types.layout}, .result = {types.to, types.to_layout}}};
+}
+
+inline Node constant_node(std::string name, const Constant& constant) {
+  return {.name = std::move(name),
+          .kind = NodeKind::constant,
+          .outputs = {constant.info()},
+          .recipe = {.constant = constant}};
+}
+
+inline Error node_error(const Node& node, Words words) { return error({"node '", node.name, "': ", text(words)}); }
+
+}  // namespace detail
+}  // namespace lanewise

@@ -1,0 +1,104 @@
+// Helpers that lowerings often need with a Builder: reading lists of integers, and rearranging tensors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "lanewise/graph/builder.hpp"
+#include "lanewise/spec/reshape.hpp"
+#include "lanewise/spec/transpose.hpp"
+
+namespace lanewise {
+
+/// Extents, axes and sizes, as files have them.
+using Integers = std::vector<std::int64_t>;
+
+inline Integers integers_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+/// The elements of a constant of I32 or I64. `role` says what they are for.
+inline Integers integers_of(Builder& builder, const Value& value, const char* role) {
+  const Constant& constant = builder.constant_of(value, role);
+  if (!builder.require(constant.info().kind() == DtypeKind::integer,
+                       {role, " are ", constant.info().dtype, "; expected I32 or I64"}))
+    return {};
+  if (!builder.affords(detail::saturating_product(constant.shape().elements(), sizeof(std::int64_t)))) return {};
+  const auto copy = [](auto values) { return Integers(values.begin(), values.end()); };
+  return constant.info().is<I32>() ? copy(constant.values<std::int32_t>()) : copy(constant.values<std::int64_t>());
+}
+
+/// A constant that copies stored values.
+template <DataType D>
+Value constant_from(Builder& builder, const Shape& shape, std::span<const typename D::Storage> values) {
+  return builder.spend(values.size_bytes()) ? builder.constant({TensorInfo<D>(shape), std::as_bytes(values)}) : Value();
+}
+
+/// Whether there is room for a table of `count` values of T, and for the constant that copies it. Ask before filling
+/// one.
+template <class T>
+  requires std::is_arithmetic_v<T>
+bool affords_table(Builder& builder, std::size_t count) {
+  return builder.affords(detail::saturating_product(count, 2 * sizeof(T)));
+}
+
+inline Value scalar(Builder& builder, float value) { return constant_from<F32>(builder, {}, {&value, 1}); }
+
+/// A Shape, Axes or Extents from integers that are at least `least`. It is empty after a problem.
+template <class List>
+List list_of(Builder& builder, const Integers& values, std::int64_t least) {
+  builder.supports(values.size() <= max_rank, {"a tensor of rank above ", max_rank});
+  List list;
+  for (const std::int64_t value : values) {
+    if (!builder.require(value >= least && std::in_range<std::int32_t>(value),
+                         {"an extent, offset or axis is ", value}))
+      return {};
+    list.push_back(value);
+  }
+  return list;
+}
+
+inline Shape shape_of(Builder& builder, const Integers& extents) { return list_of<Shape>(builder, extents, 0); }
+inline Axes axes_of(Builder& builder, const Integers& axes) {
+  return list_of<Axes>(builder, axes, -std::int64_t{max_rank});
+}
+
+/// An axis counted from the start, or 0 after a problem.
+inline std::size_t axis_of(Builder& builder, std::int64_t axis, std::size_t rank) {
+  const auto count = static_cast<std::int64_t>(rank);
+  if (!builder.require(axis >= -count && axis < count, {"axis is ", axis, " for a tensor of rank ", rank})) return 0;
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
+/// One extent may be -1. `layout` marks a result of rank 4; the default is the input's.
+inline Value reshape(Builder& builder, const Value& x, const Integers& extents, std::string_view layout = {}) {
+  if (extents == integers_of(x.shape())) return x;
+  return builder.add<ReshapeSpec>({x}, {list_of<Extents>(builder, extents, -1)}, {.to_layout = layout});
+}
+
+/// Inserts an axis of extent 1, which is axis `axis` of the result.
+inline Value with_axis(Builder& builder, const Value& x, std::int64_t axis, std::string_view layout = {}) {
+  Integers extents = integers_of(x.shape());
+  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(axis_of(builder, axis, x.rank() + 1)), 1);
+  return reshape(builder, x, extents, layout);
+}
+
+inline Value transpose(Builder& builder, const Value& x, const Axes& order, std::string_view layout = {}) {
+  return builder.add<TransposeSpec>({x}, {order}, {.to_layout = layout});
+}
+
+/// An image operator on data that the file has as NCHW. It runs in NHWC, between transposes that the layout pass
+/// cancels. Only the first input and the first output are transposed.
+inline Value add_planar(Builder& builder, Operation operation, Values inputs, NodeTypes types = {}) {
+  if (!builder.knows(inputs[0]) ||
+      !builder.require(inputs[0].rank() == 4, {"its input has shape ", inputs[0].shape(), "; expected rank 4"}))
+    return {};
+  inputs[0] = builder.add<TransposeSpec>({inputs[0]}, {{0, 2, 3, 1}}, {.to_layout = NHWC::name, .suffix = "/nhwc"});
+  types.layout = NHWC::name;
+  return transpose(builder, builder.add(std::move(operation), inputs, types)[0], {0, 3, 1, 2}, Plain::name);
+}
+
+}  // namespace lanewise

@@ -1,0 +1,113 @@
+// What a new node reads: a tensor of the graph, or a constant that no node holds yet.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "lanewise/graph/vertex.hpp"
+
+namespace lanewise {
+
+/// Real numbers that a file stores as integers: (stored - zero point) * scale, with one of each for the whole tensor,
+/// or for each position along `axis`.
+struct QuantisedConstant {
+  /// Whether the stored values are integers, and the numbers of scales and zero points fit the shape.
+  bool is_sound() const {
+    const std::size_t count = std::max(scales.size(), zero_points.size());
+    const auto fits = [count](std::size_t size) { return size == 1 || size == count; };
+    const ElementType element = stored.info().element;
+    return element >= ElementType::int8 && element <= ElementType::int64 && count > 0 && fits(scales.size()) &&
+           fits(zero_points.size()) && (count == 1 || (axis < stored.shape().rank() && stored.shape()[axis] == count));
+  }
+
+  /// The real values, as F32. `is_sound()` must be true.
+  Constant widened() const {
+    const Description info = stored.info().as<F32>();
+    const detail::Pages memory = detail::Pages::for_overwrite(info.bytes());
+    auto* const reals = reinterpret_cast<float*>(memory.data());
+    switch (stored.info().element) {
+      case ElementType::int8: widen(stored.values<std::int8_t>(), reals); break;
+      case ElementType::uint8: widen(stored.values<std::uint8_t>(), reals); break;
+      case ElementType::int16: widen(stored.values<std::int16_t>(), reals); break;
+      case ElementType::int32: widen(stored.values<std::int32_t>(), reals); break;
+      default: widen(stored.values<std::int64_t>(), reals);
+    }
+    return {info, memory};
+  }
+
+  Constant stored;  ///< Of any integer element type. Its own parameters are ignored.
+  std::vector<float> scales{1};
+  std::vector<std::int64_t> zero_points{0};
+  std::size_t axis = 0;
+
+ private:
+  template <class T>
+  void widen(std::span<const T> values, float* reals) const {
+    const bool per_axis = scales.size() > 1 || zero_points.size() > 1;
+    const std::size_t inner = per_axis ? detail::split_at(stored.shape(), axis).inner : values.size();
+    for (std::size_t start = 0, row = 0; start < values.size(); start += inner, ++row) {
+      const auto zero_point = static_cast<double>(zero_points[row % zero_points.size()]);
+      const auto scale = static_cast<double>(scales[row % scales.size()]);
+      for (std::size_t i = start; i < start + inner; ++i)
+        reals[i] = detail::to_finite_float((static_cast<double>(values[i]) - zero_point) * scale);
+    }
+  }
+};
+
+/// A node's output, a constant, or unknown. Copies are cheap, and refer to the same tensor.
+class Value {
+ public:
+  /// Unknown: the result of something that the builder has refused.
+  Value() = default;
+
+  /// An F32 constant that stays quantised for the layers that accept quantised weights. Any other reader gets it
+  /// widened.
+  explicit Value(QuantisedConstant quantised) : Value(quantised.stored.info().as<F32>()) {
+    source_->quantised = std::move(quantised);
+  }
+
+  explicit Value(const Constant& constant) : Value(constant.info()) { source_->constant = constant; }
+
+  explicit Value(detail::Edge edge) : Value(edge.info()) {
+    source_->edge = edge;
+    if (const Constant* const constant = edge.constant()) source_->constant = *constant;
+  }
+
+  bool known() const { return source_ != nullptr; }
+  bool is_constant() const { return known() && (source_->constant.present() || source_->quantised); }
+
+  /// Null unless the value was made from a QuantisedConstant.
+  const QuantisedConstant* quantised() const { return known() && source_->quantised ? &*source_->quantised : nullptr; }
+
+  /// An unknown value is described as an F32 scalar.
+  const Description& info() const {
+    static const Description unknown;
+    return known() ? source_->info : unknown;
+  }
+  const Shape& shape() const { return info().shape; }
+  std::size_t rank() const { return info().rank(); }
+
+ private:
+  friend class detail::Graph;
+
+  struct Source {
+    Description info;
+    detail::Edge edge{};  // A constant has none until a node reads it.
+    Constant constant{};
+    std::optional<QuantisedConstant> quantised{};
+  };
+
+  explicit Value(const Description& info) : source_(std::make_shared<Source>(Source{info})) {}
+
+  std::shared_ptr<Source> source_;
+};
+
+using Values = std::vector<Value>;
+
+}  // namespace lanewise

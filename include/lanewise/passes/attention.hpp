@@ -1,0 +1,187 @@
+// Recovers attention from softmax(q k' * scale + mask) v or softmax(where(mask, q k' * scale, constant)) v. Also lets
+// products and attention absorb the transposes around them, so that nothing is copied.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lanewise/passes/match.hpp"
+#include "lanewise/passes/moving.hpp"
+#include "lanewise/spec/attention.hpp"
+#include "lanewise/spec/compare.hpp"
+#include "lanewise/spec/logic.hpp"
+#include "lanewise/spec/softmax.hpp"
+
+namespace lanewise::detail {
+
+// The node that makes a tensor, if it is an F32 product of matrices with no clamp and at most the second transposed.
+inline const Vertex* plain_product(Edge edge) {
+  const Vertex* const product = producer<MatMulSpec>(edge);
+  if (product == nullptr || !edge.info().is<F32>()) return nullptr;
+  const MatMulOptions& options = *product->node.options<MatMulOptions>();
+  const bool ordered = !options.a_order.empty() || !options.b_order.empty() || !options.output_order.empty();
+  const bool matrices = product->inputs[0].shape().rank() >= 2 && product->inputs[1].shape().rank() >= 2;
+  return matrices && !ordered && !options.transpose_a && is_open(options.clamp) ? product : nullptr;
+}
+
+// The softmax along the last axis that makes a tensor, if nothing else reads its result. PyTorch follows the softmax
+// with where(isnan(p), 0, p) for rows that are wholly masked, and that form is matched too.
+inline const Vertex* attention_weights(Edge edge) {
+  std::size_t readers = 1;
+  if (const Vertex* const where = producer<WhereSpec>(edge); where != nullptr && edge.readers() == 1) {
+    const Vertex* const test = producer<ClassifySpec>(where->inputs[0]);
+    if (test == nullptr || test->node.options<ClassifyOptions>()->kind != ClassifyKind::nan ||
+        test->inputs[0] != where->inputs[2] || scalar_of(where->inputs[1]) != 0)
+      return nullptr;
+    edge = where->inputs[2];
+    readers = 2;
+  }
+  const Vertex* const softmax = producer<SoftmaxSpec>(edge);
+  if (softmax == nullptr || edge.readers() != readers) return nullptr;
+  const SoftmaxOptions& options = *softmax->node.options<SoftmaxOptions>();
+  const std::size_t rank = edge.shape().rank();
+  return !options.log && options.beta == 1 && resolve_axis(options.axis, rank) == rank - 1 ? softmax : nullptr;
+}
+
+// scale * product + mask or, with a fill, where(mask, scale * product, fill).
+struct Scores {
+  const Vertex* product = nullptr;
+  double scale = 1;
+  Edge mask{};
+  std::optional<float> fill{};
+};
+
+inline Edge negated(Graph& graph, const std::string& name, Edge condition) {
+  if (const Vertex* const negation = producer<LogicalNotSpec>(condition)) return negation->inputs[0];
+  return graph.add(name + "/not", Operation::of<LogicalNotSpec>(), {condition});
+}
+
+inline Scores unmasked_scores(Edge edge) {
+  const Linear scaled = linear(edge);
+  if (!scaled.x || scaled.offset != 0 || scaled.x.readers() != 1) return {};
+  return {plain_product(scaled.x), scaled.scale};
+}
+
+inline Scores masked_scores(Graph& graph, const std::string& name, Edge edge) {
+  if (edge.readers() != 1) return {};
+  const Operands sum = operands(edge, ElementwiseKind::add);
+  for (const Operands both : {sum, sum.swapped()}) {
+    if (const Scores scores = unmasked_scores(both.a); scores.product != nullptr)
+      return {scores.product, scores.scale, both.b};
+  }
+  const Vertex* const where = producer<WhereSpec>(edge);
+  for (std::size_t kept = 1; where != nullptr && kept < 3; ++kept) {
+    Scores scores = unmasked_scores(where->inputs[kept]);
+    const std::optional<double> fill = scalar_of(where->inputs[3 - kept]);
+    if (scores.product == nullptr || !fill) continue;
+    scores.mask = kept == 1 ? where->inputs[0] : negated(graph, name, where->inputs[0]);
+    scores.fill = static_cast<float>(*fill);
+    return scores.mask ? scores : Scores();
+  }
+  return unmasked_scores(edge);
+}
+
+inline Axes swapping_last_two(std::size_t rank) {
+  Axes order;
+  for (std::size_t axis = 0; axis < rank; ++axis) order.push_back(axis);
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+inline void recover_attention(Graph& graph, Vertex& vertex) {
+  if (plain_product(vertex.output()) == nullptr || vertex.output().shape().rank() > 4) return;
+  const MatMulOptions& second = *vertex.node.options<MatMulOptions>();
+  const Vertex* const softmax = attention_weights(vertex.inputs[0]);
+  if (softmax == nullptr || second.scale != 1) return;
+  const std::string name = vertex.node.name + "/attention";
+  const Scores scores = masked_scores(graph, name, softmax->inputs[0]);
+  if (scores.product == nullptr) return;
+  const MatMulOptions& first = *scores.product->node.options<MatMulOptions>();
+  double scale = scores.scale * static_cast<double>(first.scale);
+  const auto unscaled = [&](Edge edge) {
+    const Linear scaled = linear(edge);
+    if (scaled.offset != 0) return edge;
+    scale *= scaled.scale;
+    return scaled.x;
+  };
+  // Makes an operand [batch, heads, tokens, depth]. The layout pass cancels the transpose that this adds to the keys
+  // against the exporter's own.
+  const auto heads = [&](Edge x, bool swapped) {
+    const Shape shape = x.shape();
+    if (swapped) x = transposed(graph, name, x, swapping_last_two(shape.rank()));
+    return x ? reshaped(graph, name, x, with_rank(x.shape(), 4)) : x;
+  };
+  std::vector<Edge> inputs{heads(unscaled(scores.product->inputs[0]), false),
+                           heads(unscaled(scores.product->inputs[1]), !first.transpose_b),
+                           heads(vertex.inputs[1], second.transpose_b)};
+  if (scores.mask) inputs.push_back(scores.mask);
+  const bool guarded = vertex.inputs[0].from != softmax;
+  const AttentionOptions options{.scale = static_cast<float>(scale),
+                                 .rule = guarded ? AttentionRule::nan_to_zero : AttentionRule::literal,
+                                 .fill = scores.fill};
+  const Edge y = options.scale != 0 ? graph.add(name, Operation::of<AttentionSpec>(options), inputs) : Edge();
+  const Shape shape = vertex.output().shape();
+  if (y && y.shape() == with_rank(shape, 4)) substitute(graph, vertex, reshaped(graph, name, y, shape));
+}
+
+// The transpose that reads a vertex's output, if it is the only reader.
+inline std::optional<Transposed> transposed_after(Vertex& vertex) {
+  return vertex.readers == 1 ? as_transposed(vertex.uses[0][0].reader->output()) : std::nullopt;
+}
+
+// Switches attention from [B, H, T, D] to [B, T, H, D], if at least three of its queries, keys, values and output pass
+// through a transpose of heads and tokens. Those transposes are then not needed.
+inline void absorb_head_transposes(Graph& graph, Vertex& vertex) {
+  static constexpr Axes swap{0, 2, 1, 3};
+  const auto swaps = [](const std::optional<Transposed>& each) { return each && each->order == swap; };
+  const bool followed = swaps(transposed_after(vertex));
+  int saved = followed ? 1 : 0;
+  for (std::size_t k = 0; k < 3; ++k) saved += swaps(as_transposed(vertex.inputs[k])) ? 1 : 0;
+  if (saved < 3 || vertex.node.options<AttentionOptions>()->layout != AttentionLayout::bhtd) return;
+  Node node = vertex.node;
+  node.recipe.operation.options<AttentionOptions>()->layout = AttentionLayout::bthd;
+  std::vector<Edge> inputs = vertex.inputs;
+  for (std::size_t k = 0; k < 3; ++k) {
+    const std::optional<Transposed> given = as_transposed(inputs[k]);
+    inputs[k] = swaps(given) ? given->source : transposed(graph, node.name, inputs[k], swap);
+  }
+  const Edge y = graph.add(node, inputs);
+  if (!y) return;
+  Graph::swap_names(vertex, *y.from);
+  if (followed) graph.replace(vertex.uses[0][0].reader->output(), y);
+  else graph.replace(vertex.output(), transposed(graph, node.name, y, swap));
+}
+
+// Moves transposes around a product into its options `a_order`, `b_order` and `output_order`. Elements must stay
+// adjacent: an input's last axis in memory must be one of its two matrix axes, and the output's last axis must stay
+// last.
+inline void absorb_matrix_transposes(Graph& graph, Vertex& vertex) {
+  MatMulOptions& options = *vertex.operation().options<MatMulOptions>();
+  for (std::size_t k = 0; k < 2; ++k) {
+    Axes& order = k == 0 ? options.a_order : options.b_order;
+    const std::optional<Transposed> given = as_transposed(vertex.inputs[k]);
+    if (!given || !order.empty() || given->order.size() < 2) continue;
+    if (to_size(inverse(given->order)[given->order.size() - 1]) + 2 < given->order.size()) continue;
+    order = given->order;
+    graph.reconnect(vertex, k, given->source);
+  }
+  const std::optional<Transposed> after = transposed_after(vertex);
+  if (!after || !options.output_order.empty() || after->order.size() < 2 ||
+      to_size(after->order[after->order.size() - 1]) + 1 != after->order.size())
+    return;
+  Node node = vertex.node;
+  node.recipe.operation.options<MatMulOptions>()->output_order = after->order;
+  const Edge y = graph.add(std::move(node), vertex.inputs);
+  if (y) Graph::swap_names(vertex, *y.from);
+  graph.replace(vertex.uses[0][0].reader->output(), y);
+}
+
+inline void absorb_transposes(Graph& graph, Vertex& vertex) {
+  if (producer<AttentionSpec>(vertex.output()) != nullptr) absorb_head_transposes(graph, vertex);
+  else if (producer<MatMulSpec>(vertex.output()) != nullptr) absorb_matrix_transposes(graph, vertex);
+}
+
+}  // namespace lanewise::detail

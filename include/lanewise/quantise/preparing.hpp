@@ -1,0 +1,43 @@
+// Optimises a float network into the form that is quantised.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "lanewise/passes/scales.hpp"
+#include "lanewise/quantise/options.hpp"
+#include "lanewise/quantise/tensors.hpp"
+
+namespace lanewise::detail {
+
+// The passes that leave each function a node of its own, and each layer in the form that its 8-bit kernel takes.
+inline Passes passes_before_quantising(Passes passes, const Registry& registry) {
+  passes.registry = &registry;
+  passes.large_tiles = passes.block_narrow_layers = passes.fuse_into_layers = passes.fuse_chains = false;
+  passes.fold_scales = passes.separate_large_biases = false;
+  return passes;
+}
+
+// Folds scales into the layer before them, but only if another layer comes later. Scales at the model's inputs and
+// outputs stay: a model standardises its inputs, or restores its outputs' units, because their channels differ too much
+// to share one range.
+inline void fold_inner_scales(Graph& graph) {
+  const std::vector<bool> precedes_layer = nodes_before_layers(graph);
+  ScaleFolder folder;
+  graph.rewrite([&](Graph& in, Vertex& vertex) {
+    if (vertex.operation().is<ElementwiseSpec>() && precedes_layer[vertex.position]) folder(in, vertex);
+  });
+}
+
+inline Result<Network> prepared_for_quantising(const Network& network, const Passes& wanted, const Registry& registry) {
+  const Passes passes = passes_before_quantising(wanted, registry);
+  Result<Graph> optimised = optimised_graph(resolve(network), passes);
+  if (!optimised) return Error{optimised.message()};
+  Graph graph = std::move(optimised).value();
+  if (wanted.fold_scales) fold_inner_scales(graph);
+  return optimise(std::move(graph).network(), passes);
+}
+
+}  // namespace lanewise::detail

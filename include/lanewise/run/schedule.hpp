@@ -1,0 +1,237 @@
+// A network whose order of running and memory layout were fixed when it was exported. It has no graph, names or passes,
+// so a program holds little more than its kernels. Exported sources are written against this class, and
+// every later release must compile them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "lanewise/run/execution.hpp"
+#include "lanewise/run/exported.hpp"
+
+namespace lanewise {
+
+/// Made by `placed`.
+struct PlacedTensor {
+  std::size_t bytes() const { return shape.elements() * dtype->size; }
+  Description info(std::string_view layout = Plain::name) const { return {*dtype, shape, params, layout}; }
+
+  Place place;
+  const DtypeInfo* dtype;
+  Shape shape;
+  AnyParams params;
+};
+
+template <DataType D>
+constexpr PlacedTensor placed(Place place, const Shape& shape, const typename D::Params& params = {}) {
+  return {place, &dtype_info<D>, shape, params};
+}
+
+/// Weights, a bias, or a value for each channel. Offsets are in bytes, from the start of all the weights.
+struct PlacedWeights {
+  std::size_t offset = 0;
+  ElementType type = ElementType::none;
+  Shape shape{};
+  WeightOrder order = WeightOrder::oi;
+  Affine affine{};
+  /// The offset and the number of the float scales, one for each output channel, if there are any.
+  std::size_t scales_offset = 0, scales = 0;
+};
+
+inline constexpr PlacedWeights no_weights{};
+
+/// The size in bytes of each memory space of a schedule. The constants lie at the start of the weights.
+struct ScheduleSizes {
+  std::size_t arena = 0, state = 0, constants = 0;
+};
+
+/// Fills a program from exported source, and runs it. A copy shares the packed weights, and has its own arena and
+/// state.
+class Schedule {
+  template <class T>
+  struct Reference {
+    Reference(const T& referred) : to(&referred) {}
+    const T* to;
+  };
+
+ public:
+  using TensorList = std::initializer_list<Reference<PlacedTensor>>;
+  using WeightsList = std::initializer_list<Reference<PlacedWeights>>;
+
+  /// Calls add_nodes(*this), which alone may call the `add` functions. `weights` must be aligned to 8 bytes. After
+  /// construction, only the constants at the start of `weights` are read. `owner` keeps those alive if they are not
+  /// static.
+  Schedule(const ScheduleSizes& sizes, void (&add_nodes)(Schedule&), const ExportedOptions& options,
+           std::span<const std::byte> weights, std::shared_ptr<const void> owner = {})
+      : execution_(fill(sizes, add_nodes, options.threads, weights, std::move(owner)), options.own_arena) {}
+
+  Schedule(const Schedule& other) : execution_(other.execution_.fork()) {}
+  Schedule& operator=(const Schedule&) = delete;
+  ~Schedule() = default;
+
+  /// `run` takes the inputs and the outputs in the order of these calls.
+  void add_input(const PlacedTensor& tensor) { add_port(draft_->program.inputs, "input", tensor); }
+  void add_output(const PlacedTensor& tensor) { add_port(draft_->program.outputs, "output", tensor); }
+
+  /// A tensor that `reset_state` sets to the real value 0, and that `state` finds by either name. The names must
+  /// outlive the schedule.
+  void add_state(const PlacedTensor& tensor, std::string_view name = {}, std::string_view alias = {}) {
+    draft_->program.states.push_back({name, alias, tensor.info(), place_of(tensor).buffer});
+  }
+
+  /// After each run, the memory of `next` and that of a state that has been added change places.
+  void add_feedback(const PlacedTensor& next, const PlacedTensor& state) {
+    const std::size_t buffer = place_of(state).buffer;
+    for (detail::ProgramState& each : draft_->program.states) {
+      // An empty state has no memory, and so may have the same offset as another.
+      if (each.buffer == buffer && each.info.bytes() != 0 && state.bytes() != 0)
+        each.next_buffer = place_of(next).buffer;
+    }
+  }
+
+  /// Validates and plans the next operator. `weights` are in the order in which its spec visits them.
+  template <NodeOperator Op>
+  LANEWISE_COLD void add(TensorList inputs, TensorList outputs, const typename Op::Options& options = {},
+                         WeightsList weights = {}) {
+    using Spec = typename Op::Spec;
+    const ArgumentsOf<Spec>& arguments = arguments_of<Spec>(options, weights);
+    const auto plan = [&](const Signature& tensors, const detail::WeightSharing& sharing, detail::Step& step) {
+      detail::require_valid<Spec>(tensors, arguments);
+      step.plan.reset(new detail::ErasedPlan<typename Op::Plan>(
+          tensors, arguments, detail::pack_once<typename Op::Plan>(tensors, arguments, &sharing)));
+    };
+    add_planned(inputs, outputs, weights, {Spec::traits, data_layout<Op>(), Op::Output::Layout::name, plan});
+  }
+
+  /// Copies the bytes of one tensor to another.
+  void add_copy(const PlacedTensor& from, const PlacedTensor& to) {
+    draft_->program.steps.push_back(detail::copy_step(place_of(from), place_of(to), from.bytes()));
+  }
+
+  /// The bytes for tensors and for the operators' workspaces, at any alignment.
+  std::size_t arena_size() const { return execution_.program().arena_size; }
+
+  void reset_state() { execution_.reset_state(); }
+  TensorMemory state(std::string_view name) { return execution_.state(name); }
+  SavedState save_state() const { return execution_.save_state(); }
+  void restore_state(const SavedState& saved) { execution_.restore_state(saved); }
+
+  /// Allocates nothing, and checks every buffer before it writes any. If `arena` is empty, the schedule uses its own.
+  /// Returns whether every index that an operator was given was in range.
+  bool run(ListOf<std::span<const std::byte>> inputs, ListOf<std::span<std::byte>> outputs,
+           const Executor& executor = {}, std::span<std::byte> arena = {}) {
+    return execution_.run(inputs, outputs, executor, arena) == nullptr;
+  }
+
+ private:
+  // What is needed while nodes are being added.
+  struct Draft {
+    detail::Program& program;
+    std::size_t tensor_bytes;  // Every step's workspace starts this far into the arena.
+    detail::WeightCache cache{};
+    std::shared_ptr<detail::WeightMemory> memory = std::make_shared<detail::WeightMemory>();
+  };
+
+  // A typed operator with its types erased and its arguments bound.
+  struct Erased {
+    const Traits& traits;
+    const char *input_layout, *output_layout;
+    detail::Callback<const Signature&, const detail::WeightSharing&, detail::Step&> plan;
+  };
+
+  LANEWISE_COLD std::shared_ptr<const detail::Program> fill(const ScheduleSizes& sizes, void (&add_nodes)(Schedule&),
+                                                            std::size_t threads, std::span<const std::byte> weights,
+                                                            std::shared_ptr<const void> owner) {
+    auto program = std::make_shared<detail::Program>();
+    Draft draft{*program, detail::round_up(sizes.arena, detail::cache_line)};
+    program->subject = "model";
+    program->constants = std::vector{weights.data()};
+    program->state_size = sizes.state;
+    program->arena_size = draft.tensor_bytes + detail::cache_line - 1;
+    program->threads = std::max<std::size_t>(threads, 1);
+    program->owner = std::move(owner);
+    draft_ = &draft;
+    add_nodes(*this);
+    draft_ = nullptr;
+    return program;
+  }
+
+  template <class Op>
+  static constexpr const char* data_layout() {
+    if constexpr (Op::Spec::traits.data != 0) return Op::Input::Layout::name;
+    else return Plain::name;
+  }
+
+  static void add_port(std::vector<detail::ProgramPort>& ports, const char* kind, const PlacedTensor& tensor) {
+    ports.push_back({kind, ports.size(), {}, tensor.info(), ports.size()});
+  }
+
+  // Exported source gives a state's offset within all the states. The executor swaps buffers of state, and so knows
+  // each by a number.
+  Place place_of(const PlacedTensor& tensor) {
+    if (tensor.place.space != MemorySpace::state) return tensor.place;
+    std::vector<std::size_t>& offsets = draft_->program.state_offsets;
+    const auto buffer = static_cast<std::size_t>(std::ranges::find(offsets, tensor.place.offset) - offsets.begin());
+    if (buffer == offsets.size()) offsets.push_back(tensor.place.offset);
+    return {MemorySpace::state, 0, buffer};
+  }
+
+  detail::WeightsView view_of(const PlacedWeights& stored) const {
+    const std::byte* const start = draft_->program.constants[0];
+    WeightsInfo info;
+    info.shape = stored.shape;
+    info.order = stored.order;
+    info.type = stored.type;
+    info.affine = stored.affine;
+    info.channel_scales = {reinterpret_cast<const float*>(start + stored.scales_offset), stored.scales};
+    return {info, start + stored.offset, stored.type == ElementType::none ? 0 : stored.shape.elements()};
+  }
+
+  template <class Spec>
+  decltype(auto) arguments_of(const typename Spec::Options& options, [[maybe_unused]] WeightsList weights) const {
+    if constexpr (detail::has_weights<Spec>)
+      return detail::with_weights<Spec>(options, weights.size(),
+                                        [&](std::size_t k) { return view_of(*weights.begin()[k].to); });
+    else return options;
+  }
+
+  LANEWISE_COLD void add_planned(TensorList inputs, TensorList outputs, WeightsList weights, const Erased& op) {
+    detail::Program& program = draft_->program;
+    detail::Step step{.inputs = inputs.size(), .workspace_offset = draft_->tensor_bytes};
+    detail::Buffer<Description> infos(inputs.size() + outputs.size());
+    step.tensors = detail::Buffer<Place>(infos.size());
+    for (std::size_t k = 0; k < infos.size(); ++k) {
+      const bool is_input = k < inputs.size();
+      const PlacedTensor& tensor = *(is_input ? inputs.begin()[k] : outputs.begin()[k - inputs.size()]).to;
+      infos[k] = tensor.info(!is_input ? op.output_layout : op.traits.is_data(k) ? op.input_layout : Plain::name);
+      step.tensors[k] = place_of(tensor);
+    }
+    // An export stores equal weights once, so their offset identifies them.
+    detail::WeightSharing sharing(draft_->cache, draft_->memory);
+    for (const auto each : weights) sharing.add(view_of(*each.to), {each.to->offset});
+    const std::span<const Description> all(infos);
+    op.plan({all.first(inputs.size()), all.subspan(inputs.size())}, sharing, step);
+    step.workspace_size = step.plan->workspace_size(program.threads);
+    program.arena_size =
+        std::max(program.arena_size, draft_->tensor_bytes + step.workspace_size + detail::cache_line - 1);
+    program.steps.push_back(std::move(step));
+  }
+
+  Draft* draft_ = nullptr;  // Set only while nodes are being added.
+  detail::Execution execution_;
+};
+
+/// The schedule that an exported object holds. It raises an error if the object has been moved from.
+inline Schedule& held(const std::unique_ptr<Schedule>& schedule) {
+  detail::check_not_moved("model", schedule != nullptr);
+  return *schedule;
+}
+
+}  // namespace lanewise

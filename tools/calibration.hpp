@@ -1,0 +1,21 @@
+// From a folder of .npy samples to a quantised network.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command_line.hpp"
+#include "lanewise/quantise/options.hpp"
+#include "samples.hpp"
+
+struct CalibrationFlags {
+  std::string folder;
+  lanewise::QuantiseOptions options;
+  std::string last_option;  // Any other flag that was given, which needs the folder.
+};
+
+std::vector<Argument> calibration_arguments(CalibrationFlags& flags);
+
+// It prints the report, and draws a progress bar if standard error is a terminal.
+lanewise::Network calibrate(const lanewise::Network& network, const SampleFolder& folder,
+                            const lanewise::QuantiseOptions& options);

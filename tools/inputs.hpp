@@ -1,0 +1,25 @@
+// From run_model's flags to the options that its model is built with, and to the files that feed it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lanewise/io/model_build.hpp"
+#include "samples.hpp"
+#include "tensor_file.hpp"
+
+// The values of the flags, as they were typed.
+struct InputFlags {
+  std::vector<std::string> inputs, fixed, shapes, cuts, states;
+  bool keep_int8_weights = false;
+};
+
+struct Inputs {
+  lanewise::BuildOptions options;
+  std::vector<TensorFile> files;  // One for each input of the network, or none at all.
+};
+
+// `has_stored_shapes` says whether the model's format stores a value for each open extent. Without --input,
+// the first of any `samples` gives the shapes.
+Inputs choose_inputs(const lanewise::Model& model, const InputFlags& flags, bool has_stored_shapes,
+                     const SampleFolder* samples);

@@ -1,0 +1,17 @@
+#include "lanewise/quantise/quantiser.hpp"
+
+#include "lanewise/net/registry/full.hpp"
+#include "readers.hpp"
+
+namespace lw = lanewise;
+
+lw::Result<lw::QuantisedNetwork> quantise_network(const lw::Network& network, const lw::Samples& samples,
+                                                  const lw::QuantiseOptions& options) {
+  // The rare plans would lengthen the build for little.
+  static const lw::Registry registry = [] {
+    lw::Registry plans = lw::reader_registry();
+    lw::detail::register_part<lw::detail::Part::wide>(plans);
+    return plans;
+  }();
+  return lw::quantise(registry, network, samples, options);
+}
