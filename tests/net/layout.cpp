@@ -188,13 +188,10 @@ TEST_CASE("passes: each keeps the results of random graphs, alone and with the o
     INFO("seed " << seed);
     const RandomGraph graph(seed);
     graph.check_against_no_passes();
-    for (bool P::* const pass :
-         {&P::drop_dead_nodes,   &P::fold_pads,         &P::fold_batch_norm,      &P::fuse_activations,
-          &P::free_reshapes,     &P::split_reductions,  &P::channels_last,        &P::recover_activations,
-          &P::recover_norms,     &P::recover_attention, &P::fold_biases,          &P::fuse_quantisation,
-          &P::absorb_transposes, &P::fold_scales,       &P::fuse_scaled_products, &P::tabulate_bytes,
-          &P::fuse_into_layers,  &P::fuse_chains,       &P::share_pieces,         &P::slice_indices,
-          &P::look_up_one_hot,   &P::stack_shuffles,    &P::block_narrow_layers,  &P::separate_large_biases}) {
+    for (const auto& [name, pass] : lw::pass_switches) {
+      // This one is allowed a wider error, and has a test of its own above.
+      if (pass == &P::large_tiles) continue;
+      INFO(name);
       P alone = P::none(), others;
       alone.*pass = true;
       others.*pass = !(others.*pass);

@@ -12,12 +12,6 @@
 
 namespace lanewise::detail {
 
-// The largest number of which both `a` and `b` are whole multiples. Euclid's algorithm finds it exactly on floats.
-inline float common_unit(float a, float b) {
-  while (b != 0) a = std::exchange(b, std::fmod(a, b));
-  return a;
-}
-
 // Whether the non-zero weights of one output channel are all whole numbers, or are all small multiples of one number,
 // as in [1, 2, 1] / 16. With learned weights, the loop returns false after the first two or three.
 inline bool is_counter(const WeightsView& weights, const Filter& filter, std::size_t output) {
@@ -34,9 +28,13 @@ inline bool is_counter(const WeightsView& weights, const Filter& filter, std::si
     if (!is_finite(size)) return false;
     if (size == 0) continue;
     ++terms;
-    unit = common_unit(size, unit);
     largest = std::max(largest, size);
-    if (unit != std::floor(unit) && largest > most_units * unit) return false;
+    // Euclid's algorithm, which is exact on floats, finds the largest number that divides every weight so far. That
+    // number divides each remainder too, so the first remainder that is too fine settles the answer.
+    for (float remainder = size; remainder != 0;) {
+      unit = std::exchange(remainder, std::fmod(unit, remainder));
+      if (unit != std::floor(unit) && largest > most_units * unit) return false;
+    }
   }
   // Any single weight is a multiple of itself, so it counts only if it is whole.
   return terms > 1 || (terms == 1 && unit == std::floor(unit));
