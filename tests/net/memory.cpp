@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory_resource>
 #include <string>
@@ -76,6 +77,23 @@ TEST_CASE("weight memory: its blocks are aligned and apart") {
   for (; !blocks.empty(); blocks.pop_back()) {
     CHECK(blocks.back().front() == static_cast<std::byte>(blocks.size()));
     CHECK(blocks.back().back() == static_cast<std::byte>(blocks.size()));
+    memory.deallocate(blocks.back().data(), blocks.back().size());
+  }
+}
+
+// Another shape of a model may keep one layer's packed weights, which must not keep those of all the others.
+TEST_CASE("weight memory: a block that is freed gives up its pages, and its neighbours keep theirs") {
+  constexpr std::size_t size = lw::detail::huge_page + 100;
+  lw::detail::WeightMemory memory;
+  std::array<std::byte*, 3> blocks{};
+  for (std::byte*& block : blocks)
+    std::fill_n(block = static_cast<std::byte*>(memory.allocate(size)), size, std::byte{7});
+  memory.deallocate(blocks[1], size);
+  // Linux gives zeros for pages that it has taken back.
+  CHECK(std::count(blocks[1], blocks[1] + size, std::byte{0}) >= std::ptrdiff_t{size - 2 * granule});
+  for (std::byte* const block : {blocks[0], blocks[2]}) {
+    CHECK(std::count(block, block + size, std::byte{7}) == std::ptrdiff_t{size});
+    memory.deallocate(block, size);
   }
 }
 

@@ -101,6 +101,25 @@ TEST_CASE("streaming: states are saved and restored by name") {
   check_throws([&] { other.restore_state({{"total", {}}}); }, "no state 'total'");
 }
 
+TEST_CASE("streaming: a state is restored by its name, even if that is another's alias") {
+  lw::Network network;
+  for (const std::string name : {"a", "b"}) {
+    network.add_state(name, lw::TensorInfo<lw::F32>({1}));
+    network.add_output(name + " out", name);
+  }
+  std::vector<lw::Node> nodes(network.nodes().begin(), network.nodes().end());
+  nodes[0].alias = "b";
+  nodes[2].alias = "c";
+  lw::Runner runner(lw::compile(lw::Network(nodes)).value());
+  runner.state("a").values()[0] = 1;
+  runner.state("c").values()[0] = 2;
+  const lw::SavedState saved = runner.save_state();
+  runner.reset_state();
+  runner.restore_state(saved);
+  CHECK(values_of(runner.state("a")) == Floats{1});
+  CHECK(values_of(runner.state("c")) == Floats{2});
+}
+
 TEST_CASE("streaming: a GRU's final state is fed back") {
   Random random(2);
   const auto input = random_floats({3 * 7, channels}, random), recurrent = random_floats({3 * 7, 7}, random);

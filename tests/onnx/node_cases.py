@@ -53,8 +53,10 @@ DECIDING = {
     "SequenceInsert": [2],
     "Slice": [1, 2, 3, 4],
 }
-# The cases that are refused, in either run. One that starts to pass must be taken off the list.
-REFUSED = set(Path(__file__).with_name("refused_cases.txt").read_text().split())
+# The names of the two runs: with the shapes fixed, and with the weights fixed too.
+RUNS = ("shapes", "weights")
+# Each line holds a case and a run in which it is refused. One that starts to pass must be taken off the list.
+REFUSED = {tuple(line.split()) for line in Path(__file__).with_name("refused_cases.txt").read_text().splitlines()}
 # ONNX's own absolute tolerance is 1e-7, less than one rounding of a sum whose terms are near 1.
 ABSOLUTE_TOLERANCE = 1e-6
 
@@ -152,18 +154,18 @@ def main():
     counts, refused = (Counter(), Counter()), set()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for case, verdicts in zip(cases, pool.map(lambda case: check(arguments.runner, case), cases), strict=True):
-            for count, (verdict, _) in zip(counts, verdicts, strict=True):
+            for count, fixed, (verdict, _) in zip(counts, RUNS, verdicts, strict=True):
                 count[verdict] += 1
-            for verdict, message in dict.fromkeys(verdicts):
                 if verdict == "refused":
-                    refused.add(case["name"])
+                    refused.add((case["name"], fixed))
+            for verdict, message in dict.fromkeys(verdicts):
                 if verdict != "passed":
                     print(f"{verdict}: {case['name']}: {message}", flush=True)
     for title, count in zip(("shapes fixed", "weights fixed too"), counts, strict=True):
         print(f"{title}: {count['passed']} of {len(cases)} passed, {count['refused']} refused, {count['wrong']} wrong")
-    changed = refused ^ REFUSED.intersection(case["name"] for case in cases)
-    for name in sorted(changed):
-        print(f"{name} {'is newly refused' if name in refused else 'now passes'}; see refused_cases.txt")
+    changed = refused ^ REFUSED.intersection((case["name"], fixed) for case in cases for fixed in RUNS)
+    for entry in sorted(changed):
+        print(f"{'add to' if entry in refused else 'remove from'} refused_cases.txt:", *entry)
     return 0 if cases and not changed and all(count["wrong"] == 0 for count in counts) else 1
 
 

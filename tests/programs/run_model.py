@@ -291,7 +291,7 @@ def test_passes_can_be_turned_off():
     assert nodes() == nodes("fuse_chains") == ["activation"]
     assert nodes("recover_activations") == ["chain"]
     assert nodes("recover_activations", "fuse_chains") == nodes("all") == ["activation", "elementwise"]
-    refuses("got fold; expected one of all, drop_dead_nodes, fold_pads", silu, "--no-pass", "fold")
+    refuses("got fold; expected one of all, drop_dead_nodes, recover_activations", silu, "--no-pass", "fold")
 
 
 def test_limits():

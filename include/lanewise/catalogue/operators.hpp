@@ -63,10 +63,11 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-template <class D>
+// `plans` passes a pack of further arguments, so these must accept one, though it is empty.
+template <class D, class...>
 using ConvertWithin = Convert<D, D>;
 
-template <class D>
+template <class D, class...>
 using ConvertFromFloats = Convert<F32, D>;
 
 // Calls visit(entry, plans...) for each operator. Where several plans serve a node, the first in a registry wins.

@@ -192,8 +192,10 @@ void @name::restore_state(const lanewise::SavedState& saved_state) {
     return source.append(form);
   }
 
+  // A state's names are written whole, since a program has to spell them.
   static std::string names_of(const Node& node) {
-    return brief_name(node.name) + (node.alias.empty() ? "" : ", or " + brief_name(node.alias));
+    const auto literal = node.kind == NodeKind::state ? string_literal : brief_name;
+    return literal(node.name) + (node.alias.empty() ? "" : ", or " + literal(node.alias));
   }
 
   void add_state(const Node& node) {

@@ -78,10 +78,13 @@ class Execution {
     for (const ProgramState& state : program().states) clear_state(memory_of(state));
   }
 
-  // The memory is the state's until the next run.
+  // The memory is the state's until the next run. One state's name wins over another's alias.
   TensorMemory state(std::string_view name) {
     for (const ProgramState& state : program().states) {
-      if (name == state.name || (!name.empty() && name == state.alias)) return memory_of(state);
+      if (name == state.name) return memory_of(state);
+    }
+    for (const ProgramState& state : program_->states) {
+      if (!name.empty() && name == state.alias) return memory_of(state);
     }
     refuse({"it has no state '", name, "'"});
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <forward_list>
+#include <functional>
 #include <memory>
 #include <memory_resource>
 #include <span>
@@ -24,11 +25,23 @@ class LargeBuffer {
 
   std::span<std::byte> bytes() const { return bytes_; }
 
+  bool holds(const std::byte* byte) const {
+    return !std::less()(byte, bytes_.data()) && std::less()(byte, bytes_.data() + bytes_.size());
+  }
+
   // A hint that all of `part`, which lies within `bytes()`, is about to be written.
   void prefault(std::span<std::byte> part) const {
     if (!mapped_) return;
     const std::size_t before = static_cast<std::size_t>(part.data() - mapped_.get()) % granule;
     prefault_pages(part.data() - before, before + part.size());
+  }
+
+  // Lets the system take back the whole granules of `part`, which lies within `bytes()` and will not be read again.
+  void discard(std::span<std::byte> part) const {
+    if (!mapped_) return;
+    const auto offset = static_cast<std::size_t>(part.data() - mapped_.get());
+    const std::size_t first = round_up(offset, granule), last = (offset + part.size()) / granule * granule;
+    if (first < last) discard_pages(mapped_.get() + first, last - first);
   }
 
   // Gives mapped memory beyond the first `size` bytes back to the system.
@@ -49,27 +62,34 @@ class LargeBuffer {
   std::span<std::byte> bytes_;
 };
 
-// Cuts the packed weights of many layers from a few mappings, so that they share huge pages. Nothing is freed before
-// the resource itself is.
+// Cuts the packed weights of many layers from a few mappings, so that they share huge pages. The pages of an array that
+// is freed go back to the system, but its addresses are not used again. Once the allocating is over, any threads may
+// free at once.
 class WeightMemory final : public std::pmr::memory_resource {
   void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
     constexpr std::size_t mapping = 16 * huge_page;
     const std::size_t size = round_up(bytes, cache_line);
     taken_ = std::min(taken_ + std::min(size, huge_page), huge_page);
-    if (size > rest_.size()) {
-      // Each request gets a block of its own until they add up to a huge page, which a small model would not fill.
-      const bool cuts = taken_ == huge_page && suits_mapping(mapping);
-      rest_ = blocks_.emplace_front(cuts ? std::max(size, mapping) : size).bytes();
-    }
+    // Requests go to the heap until they add up to a huge page, which a small model would not fill.
+    if (taken_ < huge_page || !suits_mapping(mapping)) return heap_->allocate(bytes, cache_line);
+    if (size > rest_.size()) rest_ = blocks_.emplace_front(std::max(size, mapping)).bytes();
     const std::span<std::byte> part = rest_.first(size);
     rest_ = rest_.subspan(size);
     blocks_.front().prefault(part);
     return part.data();
   }
 
-  void do_deallocate(void* /*data*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
+  void do_deallocate(void* data, std::size_t bytes, std::size_t /*alignment*/) override {
+    const std::span part(static_cast<std::byte*>(data), bytes);
+    for (const LargeBuffer& block : blocks_) {
+      if (block.holds(part.data())) return block.discard(part);
+    }
+    heap_->deallocate(data, bytes, cache_line);
+  }
+
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
+  std::pmr::memory_resource* heap_ = std::pmr::get_default_resource();
   std::forward_list<LargeBuffer> blocks_;
   std::span<std::byte> rest_;  // The unused end of the newest block.
   std::size_t taken_ = 0;      // The bytes requested so far, capped at the size of a huge page.

@@ -59,11 +59,15 @@ inline void prefault_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] s
 #endif
 }
 
+// Frees the memory of whole granules, and keeps their addresses mapped.
+inline void discard_pages(std::byte* start, std::size_t size) { madvise(start, size, MADV_DONTNEED); }
+
 #else
 
 inline void unmap_pages(std::byte* /*start*/, std::size_t /*size*/) {}
 inline std::byte* map_pages(std::size_t /*size*/) { return nullptr; }
 inline void prefault_pages(std::byte* /*start*/, std::size_t /*size*/) {}
+inline void discard_pages(std::byte* /*start*/, std::size_t /*size*/) {}
 
 #endif
 
