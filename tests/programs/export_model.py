@@ -87,13 +87,14 @@ def test_names_stay_text():
 def test_state_by_name():
     name = 'sum "so far"\n??/'
     summing = onnx.load(
-        model("""(float[2] x, float[2] s, float[0] e, float[2] last) => (float[2] y, float[2] t, float[0] f, float[2] u) {
+        model("""(float[2] x, float[2] s, float[0] e, float[2] last)
+          => (float[2] y, float[2] t, float[0] f, float[2] u) {
           t = Add(s, x) f = Neg(e) y = Sub(t, last) u = Identity(x) }""")
     )
     summing.graph.input[1].name = summing.graph.node[0].input[0] = name
     onnx.save(summing, FOLDER / "summing.onnx")
     states = [flag for pair in (f"t={name}", "f=e", "u=last") for flag in ("--state", pair)]
-    result = export(FOLDER / "summing.onnx", "Summing", *states)
+    result = export(FOLDER / "summing.onnx", "Summing", "--shape", "e=0", *states)
     assert result.returncode == 0, result
     assert (FOLDER / "made" / "Summing.cpp").read_text().count("add_copy") == 1  # Of x, which is the caller's.
     main = r"""#include <cstdio>

@@ -66,7 +66,7 @@ class Buffer {
 
   ~Buffer() {
     std::destroy_n(data_, size_);
-    free_aligned(data_, size_ * sizeof(T), memory_);
+    free_aligned(static_cast<void*>(data_), size_ * sizeof(T), memory_);
   }
 
   std::size_t size() const noexcept { return size_; }
