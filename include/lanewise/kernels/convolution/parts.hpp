@@ -38,8 +38,8 @@ struct ConvParts {
 
   // `input_size` is the size in bytes of a staged element. If `staged` is false, bands are read straight from the
   // input.
-  LANEWISE_NOINLINE ConvParts(const ConvShape& layer, bool staged, std::size_t input_size, std::size_t weight_bytes,
-                              std::size_t tile_rows)
+  ConvParts(const ConvShape& layer, bool staged, std::size_t input_size, std::size_t weight_bytes,
+            std::size_t tile_rows)
       : shape(layer), window(layer.window) {
     window.rows.output = choose_band_height(shape, input_size, weight_bytes, tile_rows);
     window.rows.input = window.rows.reach(window.rows.output);
@@ -75,7 +75,7 @@ struct ConvParts {
   std::size_t segment_count() const { return window.rows.taps * window.columns.taps / segment_pixels(); }
 
   // Where each segment lies, from the start of its window.
-  LANEWISE_NOINLINE Buffer<Interval> segments(std::pmr::memory_resource* memory) const {
+  Buffer<Interval> segments(std::pmr::memory_resource* memory) const {
     Buffer<Interval> table(segment_count(), memory);
     for (std::size_t i = 0; i < table.size(); ++i) {
       const std::size_t y = i * segment_pixels() / window.columns.taps, x = i * segment_pixels() % window.columns.taps;
@@ -86,7 +86,7 @@ struct ConvParts {
   }
 
   // Where each window starts in a part.
-  LANEWISE_NOINLINE Buffer<std::size_t> offsets(std::pmr::memory_resource* memory) const {
+  Buffer<std::size_t> offsets(std::pmr::memory_resource* memory) const {
     Buffer<std::size_t> table(pixels(), memory);
     const std::size_t width = window.columns.output;
     for (std::size_t i = 0; i < table.size(); ++i)

@@ -38,7 +38,7 @@ class Patches {
 
   // `pixel_bytes` is the size of a staged pixel. Patches are sized for the worst case, in which each tap of each output
   // needs a pixel of its own.
-  LANEWISE_NOINLINE Patches(const Window& image, std::size_t pixel_bytes) : image_(image) {
+  Patches(const Window& image, std::size_t pixel_bytes) : image_(image) {
     constexpr std::size_t budget = 1 << 20, fewest = 28, most = 1024;
     const std::size_t window_bytes = saturating_product(image.rows.taps * image.columns.taps, pixel_bytes);
     const std::size_t pixels = std::clamp(budget / std::max<std::size_t>(window_bytes, 1), fewest, most);

@@ -26,7 +26,7 @@ class StridedCopy {
  public:
   StridedCopy() = default;
 
-  LANEWISE_NOINLINE StridedCopy(const Shape& shape, const Strides& source, const Strides& target) {
+  StridedCopy(const Shape& shape, const Strides& source, const Strides& target) {
     for (std::size_t axis = 0; axis < shape.rank(); ++axis) outer_.push({shape[axis], {source[axis], target[axis]}});
     columns_ = outer_.take([](const Nest::Axis& axis) { return axis.strides[from] == 1; });
     if (columns_.strides[to] != 1) rows_ = outer_.take([](const Nest::Axis& axis) { return axis.strides[to] == 1; });

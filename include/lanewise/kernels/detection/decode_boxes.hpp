@@ -20,7 +20,7 @@ inline constexpr std::size_t box_block = 128;
 
 // Reads the first four columns of `rows` of the table into `target`, as real values.
 template <class Arch>
-LANEWISE_NOINLINE void read_boxes(const AnyView& table, Interval rows, float* target) {
+void read_boxes(const AnyView& table, Interval rows, float* target) {
   const Shape& shape = table.stored.shape;
   const std::size_t columns = shape[shape.rank() - 1];
   const Rectangle area = columns == 4 ? Rectangle{1, 4 * rows.size(), 0, 0} : Rectangle{rows.size(), 4, columns, 4};
@@ -48,8 +48,7 @@ class BoxDecoder {
   }
 
   // Decodes `rows`, of which there are at most box_block, into four corner coordinates each.
-  LANEWISE_NOINLINE void operator()(const AnyView& encodings, const AnyView& anchors, Interval rows,
-                                    float* corners) const {
+  void operator()(const AnyView& encodings, const AnyView& anchors, Interval rows, float* corners) const {
     float offsets[4 * box_block], priors[4 * box_block];
     read_boxes<Arch>(encodings, rows, offsets);
     read_boxes<Arch>(anchors, rows, priors);

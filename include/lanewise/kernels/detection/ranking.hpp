@@ -76,8 +76,7 @@ struct ScoreColumns {
 
 // Sets best[row] to candidate(the row's highest rank, row), or to 0 if that rank is below the threshold.
 template <class Arch, class T>
-LANEWISE_NOINLINE void rank_rows(const T* scores, ScoreColumns columns, Interval rows, std::int32_t threshold,
-                                 Candidate* best) {
+void rank_rows(const T* scores, ScoreColumns columns, Interval rows, std::int32_t threshold, Candidate* best) {
   using Vector = decltype(load_ranks<Arch>(scores, Full{}));
   using Rank = typename Vector::value_type;
   constexpr std::size_t width = Vector::size;
@@ -103,8 +102,7 @@ struct RankedClass {
 // The class after `previous` in one row, by falling rank and then rising index, or no_rank if there is none.
 // `room`, if given, is padded to whole vectors, and classes whose entry is 0 are passed over.
 template <class Arch, class T>
-LANEWISE_NOINLINE RankedClass next_class(const T* row, std::size_t classes, RankedClass previous,
-                                         const std::int32_t* room) {
+RankedClass next_class(const T* row, std::size_t classes, RankedClass previous, const std::int32_t* room) {
   using I = Ints<Arch>;
   const I last_rank(previous.rank), last_index(previous.index);
   I best(no_rank), where(0);

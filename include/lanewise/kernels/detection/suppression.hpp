@@ -31,7 +31,7 @@ class KeptBoxes {
 
   // Keeps `box` and returns true, unless its IoU with a kept box of the same `label` is above the threshold. Labels are
   // stored among the floats, but compared as integers.
-  LANEWISE_NOINLINE bool keep(const float (&box)[4], std::int32_t label) {
+  bool keep(const float (&box)[4], std::int32_t label) {
     const F top(box[ymin]), left(box[xmin]), bottom(box[ymax]), right(box[xmax]), zero(0.0F);
     const F own_area = opaque((bottom - top) * (right - left));
     for (std::size_t i = 0; i < size_; i += F::size) {

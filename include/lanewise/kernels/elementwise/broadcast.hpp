@@ -34,7 +34,7 @@ struct BroadcastGeometry {
   typename Nest::Axis rows, columns;
   Chunks row_chunks, column_chunks;
 
-  LANEWISE_NOINLINE BroadcastGeometry(const Shape (&inputs)[Inputs], const Shape& output) {
+  BroadcastGeometry(const Shape (&inputs)[Inputs], const Shape& output) {
     for (std::size_t axis = 0; axis < output.rank(); ++axis) {
       const auto stride = [&](const Shape& operand) -> std::size_t {
         const std::size_t missing = output.rank() - operand.rank();

@@ -56,7 +56,7 @@ class ColumnReader {
 
  public:
   // Reads the adjacent output channels `outputs`, of which there are at most as many as a vector has lanes.
-  LANEWISE_NOINLINE ColumnReader(FilterReader& reader, Interval outputs) : reader_(reader), count_(outputs.size()) {
+  ColumnReader(FilterReader& reader, Interval outputs) : reader_(reader), count_(outputs.size()) {
     for (std::size_t lane = 0; lane < width; ++lane) {
       starts_[lane] = lane < count_ ? reader.start_of(outputs.first + lane) : starts_[0];
       if (lane >= count_) continue;

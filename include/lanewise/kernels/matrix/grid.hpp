@@ -72,9 +72,8 @@ class ProductGrid {
   };
 
   // `element_size` is the size in bytes of a packed element of b.
-  LANEWISE_NOINLINE ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size,
-                                std::size_t tile_rows, const MatrixStrides& a_zeros = {},
-                                const MatrixStrides& b_zeros = {})
+  ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size, std::size_t tile_rows,
+              const MatrixStrides& a_zeros = {}, const MatrixStrides& b_zeros = {})
       : depth(shape.depth), second_(second) {
     const MatrixStrides first = depth == 0 ? MatrixStrides{} : shape.a, other = depth == 0 ? MatrixStrides{} : shape.b;
     for (std::size_t i = 0; i < shape.batch.rank(); ++i) {

@@ -107,9 +107,6 @@ struct MinFold : ExactTerms {
 template <class Fold>
 concept Summing = std::derived_from<Fold, MeanFold>;
 
-// The most integer terms that a 32-bit lane can sum.
-inline constexpr std::size_t most_integer_terms = 65535;
-
 template <class Fold, class Lanes>
 using TermsOf = decltype(Fold::load(std::declval<Source<Lanes>>(), 0, Full{}));
 

@@ -30,7 +30,7 @@ struct ReduceGeometry {
   ReduceGeometry() = default;
 
   // Bit `axis` of `axes` says whether that axis is folded.
-  LANEWISE_NOINLINE ReduceGeometry(const Shape& shape, unsigned axes) {
+  ReduceGeometry(const Shape& shape, unsigned axes) {
     const Strides strides = dense_strides(shape);
     for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
       const bool folds = (axes >> axis & 1U) != 0;
@@ -47,7 +47,7 @@ struct ReduceGeometry {
   bool has_short_rows() const { return folds_rows && row_length <= 512 && folded.iterations() == 1; }
 
   // A unit is a strip of columns if rows are kept, 16 outputs if rows are short, and otherwise one output.
-  LANEWISE_NOINLINE Work work() const {
+  Work work() const {
     if (folds_rows) return output_units().work(terms());
     return {kept.iterations() * strips().count(), terms() * std::min(row_length, strips().chunk)};
   }

@@ -28,8 +28,8 @@ struct FilterGeometry {
   Buffer<std::int32_t> positions;
   Buffer<float> weights;
 
-  LANEWISE_NOINLINE FilterGeometry(Planes planes, const ResizeAxis& down, const ResizeAxis& across,
-                                   std::size_t vector_lanes, std::pmr::memory_resource* memory)
+  FilterGeometry(Planes planes, const ResizeAxis& down, const ResizeAxis& across, std::size_t vector_lanes,
+                 std::pmr::memory_resource* memory)
       : input(planes),
         rows(down, memory),
         columns(across, memory),

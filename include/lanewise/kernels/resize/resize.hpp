@@ -31,8 +31,8 @@ struct ResizeGeometry {
   bool nearby = true;  // Whether every position is below `lanes`.
   ElementTaps taps[2];
 
-  LANEWISE_NOINLINE ResizeGeometry(Planes planes, const ResizeAxis& down, const ResizeAxis& across,
-                                   std::size_t vector_lanes, std::pmr::memory_resource* memory)
+  ResizeGeometry(Planes planes, const ResizeAxis& down, const ResizeAxis& across, std::size_t vector_lanes,
+                 std::pmr::memory_resource* memory)
       : input(planes),
         rows(sample_axis(down, memory)),
         columns(sample_axis(across, memory)),

@@ -32,7 +32,7 @@ struct ResizeAxis {
     return static_cast<std::size_t>(std::clamp<std::int64_t>(pixel, 0, static_cast<std::int64_t>(input) - 1));
   }
 
-  LANEWISE_NOINLINE Position position(std::size_t o) const {
+  Position position(std::size_t o) const {
     using Mode = ResizeCoordinates;
     Mode mode = options.coordinates;
     if (mode == Mode::from_flags) mode = options.half_pixel_centers ? Mode::half_pixel : Mode::asymmetric;
@@ -98,7 +98,7 @@ inline AxisSample sample_at(const ResizeAxis& axis, std::size_t o) {
   return {{left, right}, {static_cast<float>(1 - at.fraction), static_cast<float>(at.fraction)}};
 }
 
-LANEWISE_NOINLINE inline Buffer<AxisSample> sample_axis(const ResizeAxis& axis, std::pmr::memory_resource* memory) {
+inline Buffer<AxisSample> sample_axis(const ResizeAxis& axis, std::pmr::memory_resource* memory) {
   Buffer<AxisSample> samples(axis.output, memory);
   for (std::size_t o = 0; o < samples.size(); ++o) samples[o] = sample_at(axis, o);
   return samples;
