@@ -27,7 +27,7 @@ struct Entry {
 };
 
 // The plans are in parts, which a program may compile in a file each: see net/registry/. Plans that have kernels in
-// common belong in one part. The readers have every part but the last two.
+// common belong in one part. The registry that reads model files has every part but `rare` and `wide`.
 enum class Part : std::uint8_t {
   activations,   // Functions of one or two elements, whose kernels the steps of fused layers share.
   byte_layers,   // The layers that have weights, in 8 bits, and the steps that may follow them.

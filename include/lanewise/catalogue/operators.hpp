@@ -63,7 +63,7 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `plans` passes a pack of further arguments, so these must accept one, though it is empty.
+// `plans` passes a pack of further arguments, so the aliases below must accept a pack, though it is empty.
 template <class D, class...>
 using ConvertWithin = Convert<D, D>;
 

@@ -99,7 +99,8 @@ class Checker {
     return rank(name, info.shape, 4) && that(info.is_image(), {name, " is Plain; expected NCHW or NHWC"});
   }
 
-  // A subnormal scale is refused because its reciprocal is infinite.
+  // Checks a quantisation scale, and that the zero point is in [lowest, highest]. A subnormal scale is refused because
+  // its reciprocal may be infinite.
   LANEWISE_NOINLINE bool affine(const char* name, const Affine& value, int lowest, int highest) noexcept {
     that(detail::is_finite(value.scale) && value.scale >= std::numeric_limits<float>::min(),
          {name, " scale is ", value.scale, "; expected a positive, finite number that is not subnormal"});

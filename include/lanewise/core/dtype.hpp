@@ -131,7 +131,8 @@ template <class D>
 concept BuiltInDataType = std::same_as<D, F32> || std::same_as<D, QS8> || std::same_as<D, QS16> ||
                           std::same_as<D, QASYMM8> || std::same_as<D, QASYMM8_SIGNED>;
 
-/// A dtype's `kind` member. A dtype without that member is affine if it is Quantised, and otherwise real.
+/// A dtype's `kind` member. A dtype without that member is `affine` if it is Quantised, and otherwise `real` (floating
+/// point).
 template <DataType D>
 inline constexpr DtypeKind kind_of = [] {
   if constexpr (requires { DtypeKind{D::kind}; }) return D::kind;

@@ -156,7 +156,8 @@ inline std::byte* align_to_cache_line(std::byte* memory) {
   return memory + (0 - reinterpret_cast<std::uintptr_t>(memory)) % cache_line;
 }
 
-// Calls body(first, last, scratch) on consecutive ranges of units, one for each thread that is worth waking.
+// Calls body(first, last, scratch) on consecutive ranges of units, one range for each thread that is worth waking.
+// `scratch` is that range's own `work.scratch_bytes` of the workspace. `name` is the operator's, for messages.
 LANEWISE_NOINLINE inline void share_out(const char* name, const Work& work, const Context& context,
                                         Callback<std::size_t, std::size_t, std::byte*> body) {
   const Executor& executor = context.executor;

@@ -26,8 +26,9 @@ T quantise_affine(float real, Affine affine) {
   return static_cast<T>(std::clamp<double>(stored, std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
 }
 
-// Chooses a scale and a zero point as the Compute Library does. The arithmetic is in float32 on purpose: for uint8, the
-// range [-1, 1] gets zero point 127, not 128.
+// Chooses a scale and a zero point that map the real range [min, max] to the stored range [lowest, highest], as the
+// Compute Library does. The arithmetic is in float32 on purpose: for uint8, the range [-1, 1] gets zero point 127, not
+// 128.
 inline Affine affine_for_range(float min, float max, int lowest, int highest) {
   if (min == max) return {1, lowest};
   const auto steps = static_cast<float>(highest - lowest);

@@ -87,7 +87,7 @@ struct WeightsView : WeightsInfo {
     return (stored(i) - affine.zero_point) * static_cast<double>(scale(channel));
   }
 
-  // Makes a public type view the same weights, as an operator's arguments need.
+  // Points `weights` at the same elements as this view. An operator's arguments need the public types.
   void assign_to(Weights& weights) const {
     static_cast<WeightsInfo&>(weights) = *this;
     weights.data = data;
@@ -131,7 +131,7 @@ inline Description describe(const WeightsInfo& weights) {
   return info.with_params(fixed ? AnyParams(FixedPoint{weights.fraction_bits}) : weights.affine);
 }
 
-// Converts a Description to a WeightsInfo. Bool, and real dtypes other than F32, get ElementType::none.
+// Converts a Description to a WeightsInfo. Bool, and floating-point dtypes other than F32, get ElementType::none.
 inline WeightsInfo weights_info(const Description& info, WeightOrder order) {
   WeightsInfo weights;
   weights.shape = info.shape;
@@ -143,7 +143,8 @@ inline WeightsInfo weights_info(const Description& info, WeightOrder order) {
   return weights;
 }
 
-// The checks on weights that apply to every operator: format, size and quantisation parameters.
+// The checks on weights that apply to every operator: format, size and quantisation parameters. `outputs` is the number
+// of output channels.
 LANEWISE_COLD inline bool check_weights(Checker& check, const char* name, const WeightsView& weights,
                                         std::size_t outputs) {
   check.that(weights.is_real() || weights.is_quantised(),

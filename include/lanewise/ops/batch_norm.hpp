@@ -24,8 +24,9 @@ struct BatchNormChannel {
   double mean = 0, gain = 1, beta = 0;
 };
 
-// The three terms of y = (x - pivot) * gain + offset for each channel. x and the pivot are measured in steps of the
-// input, and y in steps of the output, so that an extreme scale cannot take a term out of the range of floats.
+// The three terms of y = (x - pivot) * gain + offset for each channel. x and the pivot are real values divided by the
+// input's quantisation scale, and y is a real value divided by the output's, so that an extreme scale cannot take a
+// term out of the range of floats.
 class BatchNormTable {
  public:
   BatchNormTable(const Description& input, float output_step, std::size_t width, std::pmr::memory_resource* memory)
@@ -97,7 +98,7 @@ class BatchNormTable {
 template <class Lanes>
 class BatchNormPlan {
  public:
-  // The method is the epsilon.
+  // Packing depends on nothing but the weights and epsilon, so epsilon serves as the Method (see PacksWeights).
   static float method(const Signature& /*tensors*/, const BatchNormArguments& arguments) {
     return arguments.options.epsilon;
   }
@@ -203,7 +204,7 @@ class BatchNorm
   void set_parameters(const BatchNormParameters& parameters) { this->plan().set_parameters(parameters); }
 };
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> batch_norm(const T& input, const BatchNormParameters& parameters, const BatchNormOptions& options = {},
                        const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {

@@ -25,8 +25,8 @@ struct AnyCastPlan : MapPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// As static_cast, except that a real number cast to an integer saturates, and NaN gives 0. It may run in place if the
-/// input and output elements have the same size.
+/// As static_cast, except that a floating-point value cast to an integer saturates, and NaN gives 0. It may run in
+/// place if the input and output elements have the same size.
 template <StandardDataType From, StandardDataType To, Layout L = Plain, Architecture Arch = DefaultArch>
 class Cast : public Operator<CastSpec, detail::CastPlan<typename From::Storage, detail::CastType<To>, Arch>,
                              TensorInfo<From, L>, TensorInfo<To, L>> {
@@ -34,7 +34,7 @@ class Cast : public Operator<CastSpec, detail::CastPlan<typename From::Storage, 
   using Cast::Operator::Operator;
 };
 
-/// `params` describe the output, and do not affect its stored values.
+/// `params` become the output's quantisation parameters, and do not affect its stored values.
 template <StandardDataType To, TensorLike T>
 Tensor<To, typename T::Layout> cast(const T& input, const typename To::Params& params = {},
                                     const CastOptions& options = {}) {

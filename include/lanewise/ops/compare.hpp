@@ -38,7 +38,7 @@ class ComparePlan {
   }
 
  private:
-  // Narrow integers are compared as the real values that they stand for.
+  // One operand. Values of 8 or 16 bits are compared as floats: (stored - zero_point) * scale.
   struct Side {
     template <class Count>
     LANEWISE_INLINE auto values(std::size_t i, std::size_t offset, Count count) const {

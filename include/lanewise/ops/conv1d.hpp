@@ -166,7 +166,7 @@ class Conv1d
   Info input_, output_;
 };
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <TensorLike T>
   requires std::same_as<typename T::Layout, Plain>
 TensorOf<T> conv1d(const T& input, const Weights& weights, const Bias& bias = {}, const Conv1dOptions& options = {},

@@ -30,7 +30,7 @@ class Conv2dPlan {
  public:
   struct Method {
     MatrixMethod matrix;
-    std::size_t tile_side;  // 0 if the shape does not suit Winograd's method.
+    std::size_t tile_side;  // The side of a Winograd tile in output pixels, or 0 if the shape does not suit the method.
     friend bool operator==(const Method&, const Method&) = default;
   };
 
@@ -137,7 +137,7 @@ template <BuiltInDataType D, ImageLayout L>
 Conv2d(TensorInfo<D, L>, TensorInfo<D, L>, Weights, Bias = {}, Conv2dOptions = {}, std::pmr::memory_resource* = nullptr)
     -> Conv2d<D, L>;
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> conv2d(const T& input, const Weights& weights, const Bias& bias = {}, const Conv2dOptions& options = {},
                    const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {

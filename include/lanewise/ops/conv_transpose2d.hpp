@@ -72,7 +72,7 @@ class ConvTranspose2d
   using ConvTranspose2d::Layer::Layer;
 };
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> conv_transpose2d(const T& input, const Weights& weights, const Bias& bias = {},
                              const ConvTranspose2dOptions& options = {},

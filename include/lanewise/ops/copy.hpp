@@ -18,7 +18,7 @@ class Copy : public detail::StridedOperator<CopySpec, detail::MoverFor<Arch, D>,
 template <DataType D, Layout L>
 Copy(TensorInfo<D, L>, TensorInfo<D, L>, CopyOptions = {}) -> Copy<D, L>;
 
-/// A dense copy. Unless `params` is given, it keeps the input's.
+/// A dense copy. Unless `params` is given, it keeps the input's quantisation parameters.
 template <StridedLike T>
 Tensor<typename T::Dtype, typename T::Layout> copy(const T& input,
                                                    const std::optional<detail::ParamsOf<T>>& params = {}) {

@@ -22,8 +22,8 @@ struct PlainSum {
   V sum = V(0);
 };
 
-// A line is the run of elements along the axis that is summed. A unit is up to one vector's width of lines that are
-// adjacent in memory, summed one to a lane. If fewer than 4 lines are adjacent, a unit is a single line.
+// A line is the run of elements along the axis that is summed. A unit of work is up to one vector's width of lines that
+// are adjacent in memory, summed one to a lane. If fewer than 4 lines are adjacent, a unit is a single line.
 template <class T, class Arch>
 class CumulativeSumPlan {
   using Vector = xsimd::batch<T, Arch>;

@@ -49,8 +49,8 @@ class BlockPlan {
 
 namespace lanewise::inline LANEWISE_ISA {
 
-/// Each input pixel becomes a square block of output pixels, and its channels are divided among them. It cannot run in
-/// place.
+/// Each input pixel becomes a square block of output pixels, and the input pixel's channels are divided among the
+/// block's pixels. It cannot run in place.
 template <DataType D, ImageLayout L, Architecture Arch = DefaultArch>
 class DepthToSpace
     : public Operator<DepthToSpaceSpec, detail::BlockPlan<sizeof(typename D::Storage), Arch>, TensorInfo<D, L>> {

@@ -94,7 +94,7 @@ template <BuiltInDataType D, ImageLayout L>
 DepthwiseConv2d(TensorInfo<D, L>, TensorInfo<D, L>, Weights, Bias = {}, DepthwiseConv2dOptions = {},
                 std::pmr::memory_resource* = nullptr) -> DepthwiseConv2d<D, L>;
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> depthwise_conv2d(const T& input, const Weights& weights, const Bias& bias = {},
                              const DepthwiseConv2dOptions& options = {},

@@ -73,7 +73,7 @@ template <BuiltInDataType D, Layout L>
 FullyConnected(TensorInfo<D, L>, TensorInfo<D>, Weights, Bias = {}, FullyConnectedOptions = {},
                std::pmr::memory_resource* = nullptr) -> FullyConnected<D, L>;
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <TensorLike T>
 Tensor<typename T::Dtype> fully_connected(
     const T& input, const Weights& weights, const Bias& bias = {}, const FullyConnectedOptions& options = {},

@@ -16,7 +16,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The threshold in steps of the input, clamped so that both the result and its reciprocal are finite floats.
+// The threshold divided by `step`, the input's quantisation scale, and clamped so that both the result and its
+// reciprocal are finite floats.
 inline float threshold_in_steps(float threshold, float step) {
   return std::max(to_finite_float(static_cast<double>(threshold) / static_cast<double>(step)),
                   std::numeric_limits<float>::min());
@@ -39,7 +40,7 @@ class LcnPlan {
                    threshold_in_steps(options.threshold, lanes_.input.step()), tensors.memory),
         precise_(tensors, image_, options) {}
 
-  // Each axis has a table with a row of weights for each tap.
+  // The height and the width each have a table of Gaussian weights, with a row for each tap of the window.
   static std::size_t bytes(const Signature& tensors, const LcnOptions& options) {
     const ImageExtents image = image_of(tensors.inputs[0]);
     const std::size_t longest = std::max(image.height, image.width) + 32;
@@ -61,7 +62,7 @@ class LcnPlan {
     return x.shape.elements() == 0 ? ImageExtents{0, 1, 1, 1} : image_extents(x.shape, x.axes());
   }
 
-  // A unit is a block of one image's channels.
+  // A unit of work is a block of one image's channels.
   Work work() const {
     return {image_.batch * blocks_.count(),
             saturating_product(normalise_.pixels(), 4 * blocks_.chunk + normalise_.taps()),
@@ -105,7 +106,7 @@ class Lcn : public Operator<LcnSpec, detail::LcnPlan<detail::LanesFor<Arch, D>>,
 template <DataType D, ImageLayout L>
 Lcn(TensorInfo<D, L>, TensorInfo<D, L>, LcnOptions = {}, std::pmr::memory_resource* = nullptr) -> Lcn<D, L>;
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> lcn(const T& input, const LcnOptions& options = {},
                 const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {

@@ -70,7 +70,7 @@ class Lrn : public Operator<LrnSpec, detail::LrnPlan<detail::LanesFor<Arch, D>>,
 template <DataType D, ImageLayout L>
 Lrn(TensorInfo<D, L>, TensorInfo<D, L>, LrnOptions = {}) -> Lrn<D, L>;
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <ImageLike T>
 TensorOf<T> lrn(const T& input, const LrnOptions& options = {},
                 const detail::ParamsOf<T>& params = detail::unstated_params<typename T::Dtype>()) {

@@ -24,14 +24,14 @@ class LstmPlan {
 
  public:
   struct Method {
-    LstmSizes sizes;  // With no batch and no steps.
+    LstmSizes sizes;  // `batch` and `steps` are cleared, since packing does not depend on them.
     LstmOptions options;
     float input_step;
     Coding input{}, output{};  // For quantised data only.
     friend bool operator==(const Method&, const Method&) = default;
   };
 
-  // One of the two is empty.
+  // The weights are packed for either the float kernel or the precise one, and the other member is empty.
   struct Packed {
     std::optional<PackedCell<Cell>> floats;
     std::optional<PreciseLstm> precise;

@@ -81,7 +81,7 @@ class MatMul : public Operator<MatMulSpec, detail::MatMulPlan<D, Arch>, Tensors<
   using MatMul::Operator::Operator;
 };
 
-/// The one-call form. `params` are a quantised output's.
+/// The one-call form. `params` are the parameters of a quantised output.
 template <TensorLike A, TensorLike B>
   requires std::same_as<typename A::Dtype, typename B::Dtype>
 TensorOf<A> matmul(const A& a, const B& b, const MatMulOptions& options = {},

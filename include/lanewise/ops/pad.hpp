@@ -63,7 +63,7 @@ class Pad : public Operator<PadSpec, detail::PadPlan<detail::MoverFor<Arch, D>>,
 template <DataType D, Layout L>
 Pad(TensorInfo<D, L>, TensorInfo<D, L>, PadOptions = {}) -> Pad<D, L>;
 
-/// Unless `params` is given, the output keeps the input's.
+/// Unless `params` is given, the output keeps the input's quantisation parameters.
 template <TensorLike T>
 TensorOf<T> pad(const T& input, const PadOptions& options, const std::optional<detail::ParamsOf<T>>& params = {}) {
   return detail::call<Pad<typename T::Dtype, typename T::Layout>>(options, params, input);

@@ -106,7 +106,7 @@ class Pool2d : public Operator<Pool2dSpec, detail::Pool2dPlan<detail::LanesFor<A
 template <DataType D, ImageLayout L>
 Pool2d(TensorInfo<D, L>, TensorInfo<D, L>, Pool2dOptions = {}) -> Pool2d<D, L>;
 
-/// Unless `params` is given, the output keeps the input's.
+/// Unless `params` is given, the output keeps the input's quantisation parameters.
 template <ImageLike T>
 TensorOf<T> pool2d(const T& input, const Pool2dOptions& options,
                    const std::optional<detail::ParamsOf<T>>& params = {}) {

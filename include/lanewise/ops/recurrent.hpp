@@ -33,7 +33,7 @@ class RecurrentPlan {
 
  public:
   struct Method {
-    RecurrentSizes sizes;  // With no batch and no steps.
+    RecurrentSizes sizes;  // `batch` and `steps` are cleared, since packing does not depend on them.
     typename Spec::Options options;
     friend bool operator==(const Method&, const Method&) = default;
   };
@@ -108,7 +108,7 @@ class RecurrentPlan {
     return Spec::measure(check, tensors.inputs[0], arguments);
   }
 
-  // A unit is one sequence in one direction.
+  // A unit of work is one sequence in one direction.
   Work work(std::size_t steps) const {
     Work work = first_.work(steps);
     work.units *= sizes.hidden == 0 ? 0 : sizes.directions;

@@ -129,7 +129,7 @@ class Resize : public Operator<ResizeSpec, detail::ResizePlan<detail::LanesFor<A
 template <DataType D, ImageLayout L>
 Resize(TensorInfo<D, L>, TensorInfo<D, L>, ResizeOptions = {}, std::pmr::memory_resource* = nullptr) -> Resize<D, L>;
 
-/// Unless `params` is given, the output keeps the input's.
+/// Unless `params` is given, the output keeps the input's quantisation parameters.
 template <ImageLike T>
 TensorOf<T> resize(const T& input, const ResizeOptions& options,
                    const std::optional<detail::ParamsOf<T>>& params = {}) {

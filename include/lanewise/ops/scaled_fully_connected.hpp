@@ -61,8 +61,9 @@ class ScaledProductPlan {
     return shape[shape.rank() - 1];
   }
 
-  // target = sum * scale + bias. `opaque` prevents a fused multiply-add, so the product is rounded before the bias is
-  // added, exactly as when the multiplication and the addition are separate nodes of a network.
+  // target = sum * scale + bias, for a block of sums whose first column is output channel `column`. `opaque` prevents a
+  // fused multiply-add, so the product is rounded before the bias is added, exactly as when the multiplication and the
+  // addition are separate nodes of a network.
   void scale(const SumBlock block, const float* scales, std::size_t column, float* target) const {
     const std::size_t pitch = product_.output_pitch();
     for_each_vector<width>(block.columns.size(), [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {

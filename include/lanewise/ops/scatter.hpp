@@ -61,7 +61,7 @@ class ScatterPlan {
     check_workspace(ScatterNdSpec::name, workspace_size(1), context);
     const std::size_t size = selection_.slice_bytes();
     bool in_range = true;
-    // An empty input has one unit, which finds that every index is out of range.
+    // An empty input has one unit of work, which finds that every index is out of range.
     const Work work{bytes_ == 0 ? 1 : bytes_ / size, divide_up(size, 4)};
     share_out(ScatterNdSpec::name, work, context, [&](std::size_t first, std::size_t last, std::byte*) {
       const bool found = run_part(buffers, {first * size, std::min(last * size, bytes_)}, context.workspace.data());

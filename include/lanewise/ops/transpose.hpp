@@ -31,7 +31,7 @@ class Transpose : public Operator<TransposeSpec, detail::TransposePlan<detail::M
 template <DataType D, Layout L>
 Transpose(TensorInfo<D, L>, TensorInfo<D, L>, TransposeOptions = {}) -> Transpose<D, L>;
 
-/// Unless `params` is given, the output keeps the input's.
+/// Unless `params` is given, the output keeps the input's quantisation parameters.
 template <TensorLike T>
 TensorOf<T> transpose(const T& input, const TransposeOptions& options = {},
                       const std::optional<detail::ParamsOf<T>>& params = {}) {

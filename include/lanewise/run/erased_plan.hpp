@@ -48,7 +48,7 @@ class ErasedPlan final : public Plan {
   P plan_;
 };
 
-// Only its address matters, which stands for the type. It is not const, so that no linker merges two of them.
+// The address of type_tag<T> identifies the type T. The tag is not const, so that no linker merges two tags.
 template <class T>
 inline char type_tag = 0;
 

@@ -78,7 +78,8 @@ class Execution {
     for (const ProgramState& state : program().states) clear_state(memory_of(state));
   }
 
-  // The memory is the state's until the next run. One state's name wins over another's alias.
+  // The memory that holds the named state until the next run, which may move the state to another buffer. If `name` is
+  // one state's name and another's alias, the former is chosen.
   TensorMemory state(std::string_view name) {
     for (const ProgramState& state : program().states) {
       if (name == state.name) return memory_of(state);

@@ -24,8 +24,8 @@ namespace lanewise::detail {
 // Stands for a run of bytes: runs with equal identities hold the same bytes.
 using Identity = std::array<std::uint64_t, 4>;
 
-// An identity that comes from the bytes themselves. Each of its words is a 64-bit hash of every fourth word of them.
-// The standard hash will not do, since it has only 32 bits on some processors.
+// An identity that comes from the bytes themselves. The bytes are read as 64-bit words, and word k of the identity is a
+// hash of words k, k + 4, k + 8 and so on. The standard hash will not do, since it has only 32 bits on some processors.
 inline Identity digest_of(std::span<const std::byte> bytes) {
   Identity lanes{bytes.size(), 1, 2, 3};
   const auto absorb = [&](std::span<const std::byte> block) {
@@ -59,7 +59,7 @@ class WeightSharing {
   // Large arrays of newly packed weights come from `memory`, and keep it alive.
   WeightSharing(WeightCache& cache, std::shared_ptr<WeightMemory> memory) : cache_(cache), memory_(std::move(memory)) {}
 
-  // Call this for each of the operator's weights, in order.
+  // Call this for each of the operator's weights, in order. `elements` identifies the bytes of their elements.
   LANEWISE_COLD void add(const WeightsView& weights, const Identity& elements) {
     const Identity form{static_cast<std::uint64_t>(weights.type), static_cast<std::uint64_t>(weights.order),
                         std::bit_cast<std::uint32_t>(weights.affine.scale),
@@ -69,7 +69,8 @@ class WeightSharing {
     key_ = digest_of(std::as_bytes(std::span(all)));
   }
 
-  // These weights as the plans of one packer have packed them, by any method.
+  // Every packed copy of this operator's weights that one packer has made, by any method. `packer` is the address of
+  // the `type_tag` of the plan type that packs them.
   LANEWISE_COLD std::vector<PackedWeights> find(const void* packer) const {
     const std::lock_guard lock(cache_.mutex_);
     std::vector<PackedWeights> found;

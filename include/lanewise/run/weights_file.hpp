@@ -122,7 +122,7 @@ class WeightsFile {
   }
 
   std::shared_ptr<Memory> owner_;
-  std::shared_ptr<Memory> memory_;  // The same memory, which its last copy shrinks to what is kept.
+  std::shared_ptr<Memory> memory_;  // As `owner_`, but its last copy shrinks the memory to the `kept` bytes.
 };
 
 }  // namespace lanewise

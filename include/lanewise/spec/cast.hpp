@@ -7,7 +7,7 @@
 
 namespace lanewise {
 
-/// Which real numbers an F32 output may hold.
+/// The floating-point format to whose values an F32 output is rounded. The output is still stored as float32.
 enum class Precision : std::uint8_t {
   full,
   float16,   ///< The values of IEEE half precision: 11 significant bits, up to 65504.

@@ -126,7 +126,8 @@ inline void check_steps(Checker& check, Descriptions inputs, std::span<const Cha
   }
 }
 
-// Narrows to the kinds of these steps. Tables need no kernel of their own, but an empty list would mean every kind.
+// Lists in `form`, a NarrowedForm, the kinds whose kernels these steps need. A table step needs no kernel of its own,
+// but an empty list would mean every kind, so StepKind::table is listed if all the steps are tables.
 void narrow_to_steps(std::span<const ChainStep> steps, auto& form) {
   for (const ChainStep& step : steps) {
     if (step.kind == StepKind::activation) form.with_kind(step.activation.kind);

@@ -14,8 +14,8 @@ struct ConvLayer {
   Shape output;
 };
 
-// Checks that the number of groups divides the input and output channels, and that the filter has the input channels of
-// one group.
+// Checks that `count`, the number of groups, divides the input and output channels, and that the filter has the input
+// channels of one group.
 inline bool check_groups(Checker& check, int count, std::size_t channels, const Filter& filter,
                          const WeightsView& weights) {
   if (!check.at_least("groups", count, 1)) return false;

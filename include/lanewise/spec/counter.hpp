@@ -30,7 +30,8 @@ inline bool is_counter(const WeightsView& weights, const Filter& filter, std::si
     ++terms;
     largest = std::max(largest, size);
     // Euclid's algorithm, which is exact on floats, finds the largest number that divides every weight so far. That
-    // number divides each remainder too, so the first remainder that is too fine settles the answer.
+    // number divides each remainder too, so the answer is no as soon as a remainder is neither whole nor at least
+    // largest / most_units.
     for (float remainder = size; remainder != 0;) {
       unit = std::exchange(remainder, std::fmod(unit, remainder));
       if (unit != std::floor(unit) && largest > most_units * unit) return false;

@@ -55,7 +55,7 @@ struct DepthwiseConv2dSpec : detail::LayerSpec<DepthwiseConv2dOptions> {
     add_output(check, inputs[0], inputs[0].with_shape(layer.output), layer.filter, arguments, outputs);
   }
 
-  // The kernels of one square window neither transpose nor repeat channels.
+  // The kernels for one square window need an NHWC input, and one output channel for each input channel.
   static void narrow(const Description& input, const Arguments& arguments, auto& form) {
     Checker check(name);
     const auto [filter, window, output] = place(check, input, arguments);

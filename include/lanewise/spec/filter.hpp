@@ -96,7 +96,7 @@ struct LayerTypes {
     return sum_limit() - static_cast<double>(depth) * largest_product(weights);
   }
 
-  // The clamp as stored values.
+  // The clamp's bounds as stored values of the output.
   Clamp stored_clamp() const {
     if (!quantised()) return clamp;
     const auto stored = [&](float real) {
@@ -280,7 +280,7 @@ class FilterReader {
   }
 
   // The scale for quantising float weights, with a zero point of 0. With fixed-point data it is one power of two for
-  // the whole tensor. Otherwise it is the scale of the channel whose weights are in `taps_`.
+  // all the weights. Otherwise it is the scale of the channel whose weights are in `taps_`.
   double own_scale() const {
     return types_.fixed_point ? shared_scale_
                               : largest_magnitude({taps_.data(), taps_.size()}) / types_.highest_weight();

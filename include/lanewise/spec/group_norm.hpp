@@ -17,7 +17,7 @@ struct InstanceNormOptions {
 };
 
 /// y = (x - mean) / sqrt(variance + epsilon) * scale + bias, with statistics over each group of adjacent channels of
-/// each image. The weights have a value for each channel.
+/// each image. `scale` and `bias` have a value for each channel.
 struct GroupNormSpec : detail::NormSpec<GroupNormOptions> {
   static constexpr const char* name = "group_norm";
   static constexpr Traits traits{.in_place = true, .axes = AxisRule::image};

@@ -36,6 +36,7 @@ struct LayerSpec {
   }
 
   // The last step of `infer`: adds the output, and checks that the weights and the bias suit the input and output.
+  // `usual` describes the output, apart from the quantisation parameters that the caller must state.
   static void add_output(Checker& check, const Description& input, const Description& usual, const Filter& filter,
                          const Arguments& layer, OutputList& outputs) {
     check.that(input.is<F32>() || input.kind() == DtypeKind::affine,

@@ -36,12 +36,13 @@ struct TrailingNormSpec : NormSpec<LayerNormOptions> {
 
 }  // namespace detail
 
-/// y = (x - mean) / sqrt(variance + epsilon) * scale + bias. The weights have the shape of the axes from `axis` on.
+/// y = (x - mean) / sqrt(variance + epsilon) * scale + bias. `scale` and `bias` have the shape of the axes from `axis`
+/// on.
 struct LayerNormSpec : detail::TrailingNormSpec {
   static constexpr const char* name = "layer_norm";
 };
 
-/// y = x / sqrt(mean of x^2 + epsilon) * scale + bias. The axes and the weights are as for LayerNormSpec.
+/// y = x / sqrt(mean of x^2 + epsilon) * scale + bias. The axes, `scale` and `bias` are as for LayerNormSpec.
 struct RmsNormSpec : detail::TrailingNormSpec {
   static constexpr const char* name = "rms_norm";
 };

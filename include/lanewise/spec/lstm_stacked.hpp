@@ -22,8 +22,8 @@ constexpr EnumNames names_of(GateOrder) { return {"GateOrder", "ifgo iofg"}; }
 
 /// Matrices are in order `oi` from PyTorch and ONNX, and `io` from Keras.
 struct StackedGates {
-  Weights input{};                 ///< 4 * cells outputs.
-  Weights recurrent{};             ///< 4 * cells outputs.
+  Weights input{};                 ///< [4 * cells, inputs] in order `oi`.
+  Weights recurrent{};             ///< [4 * cells, outputs] in order `oi`.
   ChannelValues bias{};            ///< [4 * cells]; 0 if absent.
   ChannelValues recurrent_bias{};  ///< The second bias of PyTorch and ONNX, which is added to the first.
   GateOrder order = GateOrder::ifgo;

@@ -25,7 +25,7 @@ struct Pool2dOptions {
   Padding padding{};
   bool ceil = false;           ///< Keep a last window that overhangs the padded input.
   bool count_padding = false;  ///< Padding counts towards the divisor of an average or L2.
-  bool global = false;         ///< One window over the whole image. Leave window, stride and padding alone.
+  bool global = false;         ///< One window over the whole image. Set no window, stride, padding or dilation.
   Size2d dilation{};           ///< The distance between a window's elements.
 };
 

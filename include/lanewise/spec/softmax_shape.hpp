@@ -7,10 +7,10 @@
 
 namespace lanewise::detail {
 
-// The most elements of a line whose exponentials are sure to be kept on the stack.
+// Up to this many elements along the softmax axis, the exponentials are sure to be kept on the stack.
 inline constexpr std::size_t cached_exponentials = 4096;
 
-// A strip is this many vectors of columns.
+// A strip is the adjacent columns that the kernel takes at once, one to a lane. It is this many vectors wide.
 inline constexpr std::size_t vectors_in_strip = 4;
 
 // For rows up to this length, transposing a strip of rows is faster than folding across the lanes of each row.

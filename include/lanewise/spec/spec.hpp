@@ -205,8 +205,8 @@ LANEWISE_COLD void require_valid(const Signature& tensors, const ArgumentsOf<S>&
   }
 }
 
-// Calls found(k, output, params) for each output. Raises an error only if a check fails before the first output has
-// been reported.
+// Calls found(k, output, params) for each output. `asked` has the dtype and layout that the caller wants. Raises an
+// error only if a check fails before the first output has been reported.
 LANEWISE_NOINLINE inline void infer_outputs(const char* name, const Traits& traits, Descriptions inputs,
                                             const Description& asked, Infer infer,
                                             Callback<std::size_t, const Description&, OutputParams> found) {

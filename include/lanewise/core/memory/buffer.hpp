@@ -19,8 +19,8 @@ inline std::pmr::memory_resource* resource_or_default(std::pmr::memory_resource*
   return memory != nullptr ? memory : std::pmr::get_default_resource();
 }
 
-// The byte count is capped at half the range of size_t. An impossibly large request therefore still fails, and cannot
-// wrap to a small one when the allocator rounds it up to the alignment.
+// Allocates `count` elements of `size` bytes each. The byte count is capped at half the range of size_t. An impossibly
+// large request therefore still fails, and cannot wrap to a small one when the allocator rounds it up to the alignment.
 LANEWISE_NOINLINE inline void* allocate_aligned(std::size_t count, std::size_t size,
                                                 std::pmr::memory_resource* memory) {
   const std::size_t bytes = std::min(saturating_product(count, size), ~std::size_t{0} / 2);

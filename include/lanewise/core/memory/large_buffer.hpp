@@ -15,7 +15,8 @@
 
 namespace lanewise::detail {
 
-// Uninitialised bytes that start on a cache line. They are mapped if they are many.
+// Uninitialised bytes that start on a cache line. They are mapped from the operating system if `suits_mapping` accepts
+// their size, and otherwise come from the heap.
 class LargeBuffer {
  public:
   explicit LargeBuffer(std::size_t size)
