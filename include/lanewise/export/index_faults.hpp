@@ -10,8 +10,8 @@
 
 namespace lanewise::detail {
 
-// The extents of the input axes that a node's indices refer to: index i refers to extent i % size. Empty unless the
-// node is a gather or a scatter.
+// The extents of the input axes that a node's indices refer to. With n extents, element i of the indices refers to
+// extent i % n. Empty unless the node is a gather or a scatter.
 inline std::span<const std::size_t> indexed_extents(const Node& node, const Shape& input, const Shape& indices) {
   const std::span<const std::size_t> extents(input.data(), input.rank());
   const auto one_axis = [&](int axis) { return extents.subspan(resolve_axis(axis, input.rank()), 1); };

@@ -103,8 +103,9 @@ inline void append_byte_literal(std::string& source, std::span<const std::byte> 
   source += '"';
 }
 
-// The position of the comma after which to break a statement, or npos if it fits or has no comma within `room`. Of the
-// commas that leave the line neither too long nor very short, this picks the last of the least deeply nested.
+// The position of the comma after which to break a statement, or npos if the statement fits in `room` columns or has no
+// comma within them. Of the commas that leave the line neither too long nor very short, this picks the last of the
+// least deeply nested.
 inline std::size_t line_break(std::string_view statement, std::size_t room) {
   std::size_t best = std::string_view::npos;
   int depth = 0, best_depth = std::numeric_limits<int>::max();

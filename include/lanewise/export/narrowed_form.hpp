@@ -14,8 +14,8 @@ class NarrowedForm {
   // The form `Only<arguments...>`.
   void only(const auto&... arguments) { (append_item(arguments_, literal(arguments)), ...); }
 
-  // Adds an enumerator after the other arguments of `Only`. These are sorted and given once, so that more nodes share a
-  // type.
+  // Adds an enumerator after the other arguments of `Only`. The enumerators are sorted and each is given once, so that
+  // more nodes share a type.
   void with_kind(auto kind) { kinds_.insert(literal(kind)); }
 
   // A form that has a name of its own, and no arguments.

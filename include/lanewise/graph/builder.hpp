@@ -105,7 +105,8 @@ class Builder {
            {value});
   }
 
-  /// Makes `value` the value of `state` in the next run. It is requantised if their parameters differ.
+  /// Makes `value` the value of `state` in the next run, requantising `value` if their quantisation parameters differ.
+  /// `claimed` is the name of the feedback node, and comes from `claim_name`.
   void feed_back(std::string claimed, const Value& value, const Value& state) {
     const Description &given = value.info(), &wanted = state.info();
     if (!knows(value) || !knows(state)) return;
@@ -152,7 +153,7 @@ class Builder {
     return add(Operation::of<S>(arguments), inputs, types, &detail::implementation_for<S, P>);
   }
 
-  /// The same real values with the dtype and parameters of `wanted`.
+  /// Converts x to the dtype and quantisation parameters of `wanted`, keeping the numbers that its elements stand for.
   Value convert(const Value& x, const Description& wanted) {
     if (x.info().dtype == wanted.dtype && x.info().params == wanted.params) return x;
     return add<ConvertSpec>({x}, {}, {.params = {wanted.params}, .to = wanted.type});

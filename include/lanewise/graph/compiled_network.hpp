@@ -23,7 +23,8 @@ struct Compiled {
   std::size_t peak_tensor_bytes = 0;
 };
 
-// Packs and shapes an operation, and then lets go of its weights, so that their memory can go back to the system.
+// Makes an operation's plan, which packs its weights. It then lets go of the original weights, so that their memory can
+// go back to the system.
 inline std::unique_ptr<const Plan> plan_of(Vertex& vertex, const std::shared_ptr<WeightMemory>& memory) {
   Recipe& recipe = vertex.node.recipe;
   std::optional<WeightSharing> sharing;

@@ -72,14 +72,15 @@ class Constant {
     return marked;
   }
 
-  /// The same for constants with the same elements, however many times a model has been built. A constant that a build
-  /// derives from the file's, such as weights with a batch norm folded in, has to be read for this.
+  /// A key that is the same for constants with the same elements, however many times a model has been built. For a
+  /// constant that a build derives from the file's, such as weights with a batch norm folded in, the key is a digest,
+  /// so every byte has to be read.
   detail::Identity identity() const {
     if (file_ == 0) return detail::digest_of(bytes_);
     return {file_, reinterpret_cast<std::uintptr_t>(bytes_.data()), bytes_.size()};
   }
 
-  /// The same memory as a layer's weights. `scales`, if given, has one for each output channel.
+  /// The same memory as a layer's weights. `scales`, if given, has a quantisation scale for each output channel.
   Constant as_weights(WeightOrder order, std::vector<float> scales = {}) const {
     Constant weights = *this;
     weights.order_ = order;

@@ -74,8 +74,9 @@ class Graph {
     return status;
   }
 
-  // The second half, for a node that has a plan. It is renamed if its name is taken. If all its inputs are constant, it
-  // is run now instead and its outputs are constants, for as long as the limit on folding allows.
+  // The second half, for a node that has a plan. The node is renamed if its name is taken. If all its inputs are
+  // constant, the node is run now instead of being added, and its outputs are constants, for as long as the limit on
+  // folding allows.
   Result<Values> add_prepared(Node node, const Values& inputs) {
     const bool updates_state = inputs.size() > node.recipe.operation.traits().first_state;
     if (!updates_state && std::ranges::all_of(inputs, &Value::is_constant)) {

@@ -24,7 +24,8 @@ struct Implementation {
            (output == nullptr || output->name == tensors.outputs[0].dtype) && accepts(operation, tensors);
   }
 
-  // Both stages. With `sharing`, weights that have been packed before are not packed again.
+  // Runs both stages of planning: `pack`, which packs the weights, and then `shape`, which makes the plan. With
+  // `sharing`, weights that have been packed before are not packed again.
   std::unique_ptr<const Plan> plan(const Operation& operation, const Signature& tensors,
                                    const WeightSharing* sharing = nullptr) const {
     return shape(operation, tensors, pack != nullptr ? pack(operation, tensors, sharing) : nullptr);

@@ -20,7 +20,7 @@ using Integers = std::vector<std::int64_t>;
 
 inline Integers integers_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
-/// The elements of a constant of I32 or I64. `role` says what they are for.
+/// The elements of a constant of I32 or I64. `role` names them in error messages, such as "axes".
 inline Integers integers_of(Builder& builder, const Value& value, const char* role) {
   const Constant& constant = builder.constant_of(value, role);
   if (!builder.require(constant.info().kind() == DtypeKind::integer,
@@ -73,7 +73,7 @@ inline std::size_t axis_of(Builder& builder, std::int64_t axis, std::size_t rank
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
-/// One extent may be -1. `layout` marks a result of rank 4; the default is the input's.
+/// One extent may be -1. A result of rank 4 is marked as having `layout`, or by default the input's layout.
 inline Value reshape(Builder& builder, const Value& x, const Integers& extents, std::string_view layout = {}) {
   if (extents == integers_of(x.shape())) return x;
   return builder.add<ReshapeSpec>({x}, {list_of<Extents>(builder, extents, -1)}, {.to_layout = layout});

@@ -14,8 +14,8 @@
 
 namespace lanewise {
 
-/// Real numbers that a file stores as integers: (stored - zero point) * scale, with one of each for the whole tensor,
-/// or for each position along `axis`.
+/// Real numbers that a file stores as integers: (stored - zero point) * scale. There is one scale and zero point for
+/// the whole tensor, or one for each position along `axis`.
 struct QuantisedConstant {
   /// Whether the stored values are integers, and the numbers of scales and zero points fit the shape.
   bool is_sound() const {

@@ -55,7 +55,7 @@ struct Vertex {
     return infos;
   }
 
-  Node node;  // `node.inputs` is out of date until `Graph::nodes` rewrites it from `inputs` below.
+  Node node;  // `node.inputs` is out of date until `Graph::network` rewrites it from `inputs` below.
   std::vector<Edge> inputs{};
   std::vector<std::vector<Use>> uses{};  // For each output, the inputs that read it.
   // For each input, its index in its source's `uses`, so that it can be detached in constant time.

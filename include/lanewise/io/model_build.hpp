@@ -36,7 +36,7 @@ struct BuildOptions {
   std::vector<std::string> outputs{};
   std::vector<Feedback> states{};
   Lowerings lowerings{};
-  /// Whether the int8 weights of a float TFLite model's dense layers stay 8-bit. They are widened by default.
+  /// Whether the int8 weights of a float TFLite model's dense layers stay 8-bit. By default they are widened to F32.
   bool keep_int8_weights = false;
   bool stored_shapes = false;  ///< Whether an open extent that is not given takes the value that the file stores.
 };
@@ -212,7 +212,7 @@ class Model {
       : source_(std::move(source)), registry_(&registry), limits_(limits) {}
 
   std::span<const ModelPort> inputs() const { return source().inputs; }
-  /// The shapes here are only what the file claims. A built network has the real shapes.
+  /// The shapes here are only what the file claims. A built network has the actual shapes.
   std::span<const ModelPort> outputs() const { return source().outputs; }
 
   /// The model's own path, and then each file of weights that it names, used or not. Empty if it came as bytes.

@@ -107,8 +107,8 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
     scale *= scaled.scale;
     return scaled.x;
   };
-  // Makes an operand [batch, heads, tokens, depth]. The layout pass cancels the transpose that this adds to the keys
-  // against the exporter's own.
+  // Gives an operand the shape [batch, heads, tokens, depth], first transposing its last two axes if `swapped`. The
+  // layout pass cancels the transpose that this adds to the keys against the exporter's own.
   const auto heads = [&](Edge x, bool swapped) {
     const Shape shape = x.shape();
     if (swapped) x = transposed(graph, name, x, swapping_last_two(shape.rank()));

@@ -24,7 +24,8 @@ namespace lanewise::detail {
 // Floats below this are at most 4e-6 apart.
 inline constexpr double largest_folded_offset = 64;
 
-// Whether a layer's sums may be exact, because its weights are equal or whole numbers.
+// Whether a layer's sums may be exact, because some output channel's weights are whole numbers or small multiples of
+// one number, as in [1, 2, 1] / 16.
 inline bool counts(const Operation& layer) { return has_counter(layer.constants[0].view()); }
 
 inline double largest_magnitude(std::span<const float> values) {

@@ -8,7 +8,8 @@
 
 namespace lanewise::detail {
 
-// A clamp that also requantises is not fused, since leaving out a rounding could move its result by many steps.
+// A clamp that also requantises is not fused, since leaving out a rounding could move its result by many quantisation
+// steps.
 inline void fuse_clamp(Graph& graph, Vertex& vertex) {
   const Edge between = vertex.inputs[0];
   const std::optional<Clamp> outer = vertex.operation().as_clamp();

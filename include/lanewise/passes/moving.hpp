@@ -29,7 +29,8 @@ struct Transposed {
   Axes order;
 };
 
-// Nothing unless `edge` comes from a transpose that keeps its parameters.
+// The input and the order of the transpose that makes `edge`. Nothing if no transpose makes it, or if the transpose
+// changes the quantisation parameters.
 inline std::optional<Transposed> as_transposed(Edge edge) {
   const Vertex* const transpose = producer<TransposeSpec>(edge);
   if (transpose == nullptr || transpose->inputs[0].info().params != edge.info().params) return std::nullopt;

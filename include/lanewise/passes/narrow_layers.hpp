@@ -98,8 +98,8 @@ class PixelBlocks {
     return axis;
   }
 
-  // The layer's cost with this block, in vector multiply-adds. Storing a vector, or moving a row of a block, counts as
-  // `move` of them.
+  // The layer's cost, in vector multiply-adds, with a block of `height` by `width` pixels and `lanes` elements in a
+  // vector. Storing a vector, or moving a row of a block, counts as `move` multiply-adds.
   double cost(std::size_t height, std::size_t width, std::size_t lanes) const {
     constexpr std::size_t move = 8;
     const WindowAxis down = in_blocks(window_.rows, height), across = in_blocks(window_.columns, width);

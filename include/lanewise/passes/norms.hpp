@@ -130,7 +130,7 @@ inline std::optional<Edge> beta_in(Edge offset, const Sets& sets, Edge gain) {
   const Linear mean = scalar_step(both.a).value_or(Linear{both.a});
   if (!both || before_reshapes(both.b) != before_reshapes(gain) || mean_of(mean.x) != sets) return std::nullopt;
   if (mean.offset != 0 || mean.scale * sign != -1 || (beta && beta.constant() == nullptr)) return std::nullopt;
-  // Either nothing is reshaped, or all of it has one element for each set.
+  // Either nothing is reshaped, or the offset, the gain and the mean each have one element for each set.
   const bool plain = offset == before_reshapes(offset) && both.b == gain && sets.line_up_with(both.a);
   const bool per_set = sets.line_up_with(offset) && sets.line_up_with(gain) && both.a.shape() == both.b.shape() &&
                        (!beta || scalar_of(beta));

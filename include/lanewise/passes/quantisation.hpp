@@ -14,7 +14,7 @@
 
 namespace lanewise::detail {
 
-// A conversion that keeps the order of the elements.
+// The node that makes `edge`, if it is a conversion that keeps the order of the elements. Otherwise null.
 inline const Vertex* dtype_conversion(Edge edge) {
   const Vertex* const convert = producer<ConvertSpec>(edge);
   if (convert == nullptr) return nullptr;

@@ -150,7 +150,8 @@ class ScaleFolder {
     return Constant(weights.info(), memory).as_weights(weights.view().order);
   }
 
-  // Multiplies the scales of quantised weights by those of `after`, which must be positive. The stored values stay.
+  // Multiplies each output channel's quantisation scale by that channel's multiplier in `after.scales`, which must be
+  // positive. The stored integers do not change.
   static std::optional<Constant> rescaled(const Constant& weights, const ChannelMap& after) {
     const WeightsView old = weights.view();
     std::vector<float> scales(after.scales.size());

@@ -54,7 +54,7 @@ struct Passes {
   bool large_tiles = true;          ///< F32 convolutions use Winograd's larger tiles, whose error bound is wider.
   bool fold_scales = true;  ///< Arithmetic with a constant goes into the weights of the layer before or after it.
   bool fuse_scaled_products = true;  ///< An integer product, its cast, its scale and its bias become one node.
-  bool tabulate_bytes = true;        ///< Nodes from one 8-bit tensor to another, element by element, become a table.
+  bool tabulate_bytes = true;        ///< Element-wise nodes from one 8-bit tensor to another become a lookup table.
   bool fuse_into_layers = true;      ///< Element-wise functions become steps of the layer before them.
   bool fuse_chains = true;           ///< Consecutive element-wise functions become the steps of one chain.
 
@@ -134,8 +134,8 @@ inline constexpr Pass pass_table[] = {
     {{"share_pieces", &Passes::share_pieces}, nullptr, Needs::nothing},
 };
 
-// Runs the passes that are switched on. The table is read only while compiling, so that without a registry a program
-// holds no code of the passes that need one.
+// Runs the passes that are switched on. `pass_table` is read only at C++ compile time, so that a program without a
+// registry holds no code of the passes that need one.
 template <bool HasRegistry>
 void run_passes(Graph& graph, const Passes& passes) {
   static constexpr auto rows = [] {

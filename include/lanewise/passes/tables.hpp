@@ -39,7 +39,8 @@ class Tabulation {
     step = {.kind = StepKind::table, .table = {table.begin(), table.end()}, .params = source.info().affine()};
   }
 
-  // The table from `source` to the result. Empty if there is none, as when the result depends on another tensor too.
+  // The step that looks up each byte of the result from the byte of `source`, an 8-bit tensor. Empty if there is no
+  // such lookup table, as when the result depends on another tensor too.
   std::optional<ChainStep> step;
   Edge source;
   int nodes = 0;
@@ -49,8 +50,9 @@ class Tabulation {
     return edge.info().with_shape({size}).with_layout(Plain::name);
   }
 
-  // Whether the node that makes `edge` goes into the table. An intermediate 8-bit tensor becomes the table's source
-  // instead, unless it has one reader and its node has only one input that is not constant.
+  // Whether the node that makes `edge` is one of those that the lookup table replaces. If it is not, `edge` must be
+  // `source`, the 8-bit tensor whose bytes index the table. The search goes back past an intermediate 8-bit tensor only
+  // if that tensor has one reader, and the node that makes it has only one input that is not constant.
   bool looks_through(Edge edge) const {
     if (nodes == most_nodes_ || edge.shape() != shape_) return false;
     if (pointwise(edge) == nullptr && dtype_conversion(edge) == nullptr) return false;
@@ -59,7 +61,7 @@ class Tabulation {
            (edge.readers() == 1 && std::count_if(edge.from->inputs.begin(), edge.from->inputs.end(), varies) == 1);
   }
 
-  // What a tensor holds for each value of the source.
+  // What `edge` holds for each of the 256 values of a byte of `source`. A constant gives its one element instead.
   std::optional<Constant> values_of(Edge edge) {
     if (const Constant* const constant = edge.constant())
       return edge.shape().elements() == 1 ? std::optional(constant->described_as(flat(edge, 1))) : std::nullopt;

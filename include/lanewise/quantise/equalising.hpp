@@ -135,9 +135,10 @@ class Equalising {
     }
   }
 
-  // room[c] is the largest factor that keeps channel c within its tensor's range. This lowers it to at most the
-  // tensor's magnitude divided by the channel's. A rectified channel may have been nearly 0 in the samples by chance,
-  // so it is assumed to add to the next layers at least 1/64 of what the strongest channel adds.
+  // room[c] is the largest factor that keeps channel c within its tensor's range. This function lowers room[c] to at
+  // most the tensor's magnitude divided by the channel's. A rectified channel may have been nearly 0 in the samples by
+  // chance, so it is assumed to add to the next layers at least 1/64 of what the strongest channel adds. What channel c
+  // adds is its magnitude times shares[c], from `cover_weights`.
   static void limit_room(const ChannelRanges& ranges, std::span<const float> shares, std::vector<float>& room) {
     const auto share = [&](std::size_t c) { return shares.empty() ? 1 : std::max(shares[c], 0x1p-40F); };
     float strongest = 0;

@@ -116,8 +116,8 @@ class Judge {
  private:
   using Outputs = std::vector<std::vector<std::byte>>;
 
-  // Adds one sample, and returns its worst error. A fault in the quantised network alone means that rounding has put an
-  // index out of range, which counts as an error without bound.
+  // Adds one sample, and returns its worst error. `faults` says that the quantised network met an index out of range
+  // and the float network did not. Rounding must have caused that, and it counts as an error without bound.
   static double add(std::vector<TensorError>& errors, const Outputs& exact, const Outputs& rounded, bool faults) {
     double worst = 0;
     for (std::size_t k = 0; k < errors.size(); ++k)

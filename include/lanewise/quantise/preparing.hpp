@@ -20,9 +20,9 @@ inline Passes passes_before_quantising(Passes passes, const Registry& registry) 
   return passes;
 }
 
-// Folds scales into the layer before them, but only if another layer comes later. Scales at the model's inputs and
-// outputs stay: a model standardises its inputs, or restores its outputs' units, because their channels differ too much
-// to share one range.
+// Folds arithmetic with a constant into the layer before it, but only if another layer comes later. Such arithmetic at
+// the model's inputs and outputs stays: a model standardises its inputs, or restores its outputs' units, because their
+// channels differ too much to share one range.
 inline void fold_inner_scales(Graph& graph) {
   const std::vector<bool> precedes_layer = nodes_before_layers(graph);
   ScaleFolder folder;

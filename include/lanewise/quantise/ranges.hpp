@@ -26,7 +26,8 @@ struct ValueRange {
   // place of some scores. Steps that reach such a number are far too coarse for the other scores.
   bool holds_mask() const { return min <= highest_mask && max < -min / 16; }
 
-  // Whether the dtype can cover the range. A fixed-point scale is at most 1, so it reaches only its highest integer.
+  // Whether the dtype can cover the range. One step of a fixed-point dtype is at most 1, so such a dtype cannot reach
+  // beyond its highest stored integer.
   bool fits(const DtypeInfo& dtype) const {
     const float most = std::holds_alternative<FixedPoint>(dtype.params) ? static_cast<float>(dtype.highest) : 0x1p60F;
     return min >= -most && max <= most;
@@ -129,9 +130,10 @@ class Histogram {
   }
 
   // The expected squared error from unseen values that saturate at `limit`. Among another `count` values, about one
-  // will lie beyond `end`, the farthest so far. Assume that the tail falls off as exp(-x / b), where b is its length so
-  // far divided by ln(count). The expected square of that value's distance beyond `limit` is then 2 b^2 exp(-(limit -
-  // end) / b). This term widens a range that comes from hundreds of values, but not one that comes from millions.
+  // will lie beyond `end`, the farthest so far. Both `end` and `limit` are distances from 0. Assume that the tail falls
+  // off as exp(-x / b), where b is about end / ln(count). The expected square of that value's distance beyond `limit`
+  // is then 2 b^2 exp(-(limit - end) / b). This term widens a range that comes from hundreds of values, but not one
+  // that comes from millions.
   double unseen_error(double end, double limit, double count) const {
     const double b = std::max(end, width_ * bins / 2) / std::log(count + 2);
     return end == 0 ? 0 : 2 * b * b * std::exp(-std::max(limit - end, 0.0) / b);

@@ -84,7 +84,8 @@ class Rewriting {
     return to_.add(name, Operation::of<ElementwiseSpec>({ElementwiseKind::multiply}), {edge, each});
   }
 
-  // The real values of `edge`, which is encoded as the old tensor is.
+  // Converts `edge`, a quantised tensor of the copy, to F32 and divides out its channels' factors. `edge` has the
+  // Encoding of `old`, a tensor of the float graph.
   Edge decoded(Edge edge, Edge old) {
     const std::string& name = old.from->node.name;
     std::vector<float> reciprocals;
@@ -132,8 +133,8 @@ class Rewriting {
     else record(vertex, made, selection_.quantises(vertex) ? stored_ : reals_);
   }
 
-  // The outputs of the node at its precision, or none if its operator refuses these parameters. No other node of the
-  // copy may have the name.
+  // Adds the node to the copy at its selected precision, and returns its outputs, or none if its operator refuses the
+  // chosen quantisation parameters. No other node of the copy may be called `name`.
   std::vector<Edge> rewritten(Vertex& vertex, const std::string& name) {
     const bool quantises = selection_.quantises(vertex);
     std::vector<Edge> inputs = vertex.inputs;

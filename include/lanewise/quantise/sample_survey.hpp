@@ -85,7 +85,8 @@ class SampleSurvey {
     return seen.size();
   }
 
-  // Records the sample's largest magnitude. Masks and inputs of zeros are left out, since they have no scale.
+  // Records the sample's largest magnitude. Masks and inputs of zeros are left out, since their magnitudes say nothing
+  // about how the sample was prepared.
   void add_size(std::vector<Size>& sizes, std::span<const float> values) const {
     const auto [least, greatest] = std::ranges::minmax(values);
     const ValueRange range{std::min(least, 0.0F), std::max(greatest, 0.0F)};

@@ -104,7 +104,8 @@ std::vector<Constant> quantised_constants(const Vertex& layer, const ChannelRang
     weights.for_each(o, [&](std::size_t i, std::size_t c) {
       largest = std::max(largest, std::abs(weights.values[i] / divisors[c]));
     });
-    // A channel of zeros still needs a fine scale, since its bias is rounded to it.
+    // A channel of zeros still needs a small quantisation scale, since the step to which its bias is rounded is
+    // proportional to that scale.
     const float scale = std::max(largest / std::numeric_limits<T>::max(), 0x1p-40F);
     double shift = 0;
     weights.for_each(o, [&](std::size_t i, std::size_t c) {

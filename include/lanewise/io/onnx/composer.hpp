@@ -79,7 +79,7 @@ class Composer {
     return x.info().dtype == to.name ? x : builder.add<CastSpec>({x}, {}, {.to = &to});
   }
 
-  // Casts F64 to F32, the type of layers and of a model's real outputs. Any other dtype is unchanged.
+  // Casts F64 to F32, the type of layers and of a model's floating-point outputs. Any other dtype is unchanged.
   Value narrowed(const Value& x) { return x.info().is<F64>() ? cast(x, dtype_info<F32>) : x; }
 
   // Gives 8-bit values another scale and zero point without changing their bytes. The default, scale 1 and zero point

@@ -215,7 +215,7 @@ class Context : public Composer {
   std::vector<BoundAttribute> attributes;
   std::vector<bool> wanted;  // For each output, whether anything needs it.
   bool needs_data = false;   // Whether the node was refused because a shape or a branch depends on data.
-  // Real results among the first `typed_outputs` take the type of input number `typed_input`.
+  // F32 results among the first `typed_outputs` take the type that input number `typed_input` has in the file.
   std::size_t typed_input = 0, typed_outputs = ~std::size_t{0};
   bool gives_doubles = false;  // Whether input `typed_input` was F64 before it was narrowed.
 

@@ -10,7 +10,8 @@
 
 namespace lanewise::detail::onnx {
 
-// Like a layer, the user's lowering gets F64 inputs as F32. Its real results take the type of the first real input.
+// Like a layer, the user's lowering gets F64 inputs as F32. Its F32 results take the type that the first floating-point
+// input has in the file.
 inline void lower_custom(Context& c, const Lowering& lowering) {
   ModelNode node;
   const auto is_typed = [](const Item& each) { return each.value.known() && is_real(each.value); };

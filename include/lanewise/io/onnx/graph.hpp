@@ -67,7 +67,8 @@ struct ModelProto {
   std::unordered_map<std::string, std::size_t> tensors;           // The main graph's tensor numbers, by name.
   std::vector<ModelPort> inputs, outputs;
   std::vector<PortType> input_types;
-  // The real tensors of the main graph whose whole shapes the file states. They serve only to explain a refusal.
+  // The shapes of those tensors of the main graph that are held in F32 and whose whole shapes the file states. They
+  // serve only to explain a refusal.
   std::unordered_map<std::size_t, Shape> stated_shapes;
   std::vector<std::filesystem::path> files;
 };

@@ -48,7 +48,9 @@ inline bool sort_nodes(std::vector<NodeProto>& nodes) {
   return true;
 }
 
-// An extent is open if the file gives it as a name, "?", 0 or -1. A port of any real type is described as F32.
+// Describes an input or an output, whose tensor has the number `tensor`, and records its element type in `found`. An
+// extent is open if the file gives it as a name, "?", 0 or -1. A port of any floating-point type (float16, bfloat16,
+// float or double) is described as F32.
 inline ModelPort parse_port(const Proto& proto, std::size_t tensor, PortType& found) {
   const Proto described = proto[field::value_info::type][field::type::tensor_type];
   const Proto shape = described[field::tensor_type::shape];

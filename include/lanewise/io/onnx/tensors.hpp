@@ -152,7 +152,8 @@ class TensorReader {
     if (!failure_) failure_ = error({"tensor '", name_, "': ", text(why)});
   }
 
-  // Reads a tensor's type from `typed` and its shape from `shaped`, and counts its size against the memory limit.
+  // Reads a tensor's type from the message `typed` and its shape from field number `dims` of the message `shaped`, and
+  // counts its size against the memory limit.
   std::optional<Description> describe(const Proto& typed, const Proto& shaped, std::uint32_t dims,
                                       StoredTensor& tensor) {
     name_ = typed[field::tensor::name].text();

@@ -95,14 +95,15 @@ class Call {
     return ok() ? frame.stored(index(k), role) : Constant();
   }
 
-  // The real values of a constant input.
+  // The numbers that a constant input stands for, as an F32 value. With `as_signed`, its bytes are read as int8 with
+  // zero point 0.
   Value reals(std::size_t k, const char* role, bool as_signed = false) {
     input(k);
     return ok() ? frame.reals(index(k), role, as_signed) : Value();
   }
 
-  // The real values of constant weights. 8-bit weights of an operator with a float output are read as signed, although
-  // old files give their type as uint8.
+  // The numbers that constant weights stand for, as an F32 value. 8-bit weights of an operator with a float output are
+  // read as signed, although old files give their type as uint8.
   Value weights(std::size_t k, const char* role) {
     return reals(k, role, input(k).type == Type::uint8 && output().type == Type::float32);
   }

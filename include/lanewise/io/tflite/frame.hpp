@@ -45,7 +45,8 @@ class Frame {
     return constant;
   }
 
-  // The real values of a constant. With `as_signed`, bytes are read as int8 with zero point 0, whatever the file says.
+  // The numbers that a constant stands for, as an F32 value: stored integers mean (stored - zero point) * scale. With
+  // `as_signed`, bytes are read as int8 with zero point 0, whatever the file says.
   Value reals(std::size_t index, const char* role, bool as_signed) {
     const Tensor& tensor = graph.tensors[index];
     if (peek(index).is_constant() && is_real(tensor.type)) return peek(index);

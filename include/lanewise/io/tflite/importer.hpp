@@ -110,7 +110,7 @@ inline void list_unknown_within(Frame& frame, const Operator& op) {
   }
 }
 
-// Lowers the operators that the wanted tensors need, and returns those that failed.
+// Lowers the operators that `needed` marks, and returns for each operator whether it failed.
 inline std::vector<bool> lower_operators(Frame& frame, const std::vector<bool>& needed) {
   std::vector<bool> failed(needed.size());
   for (std::size_t number = 0; number < needed.size(); ++number) {

@@ -198,8 +198,9 @@ class Parser {
     return check_indices("an output", op.outputs, 0);
   }
 
-  // Checks that each index in a list names a tensor. Many operators could share one long list in a small file, so the
-  // total length of the lists is counted against a limit too.
+  // Checks that each index in a list names a tensor. `least` is the lowest index allowed: -1 if a tensor may be
+  // omitted, or else 0. Many operators could share one long list in a small file, so the total length of the lists is
+  // counted against a limit too.
   Failure check_indices(const char* what, const Indices& indices, std::int32_t least) {
     if (!connections_.spend(indices.size())) {
       return error({"the model has more connections than 32 times the limit of ", limits_.tensors,

@@ -33,15 +33,15 @@ inline Values lower_activation(Context& c) {
 
 inline Values lower_relu(Context& c) { return {c.like_input(c.activation(c.numbers(0), {ActivationKind::relu}))}; }
 
-// The largest finite number of a real type.
+// The largest finite number of the floating-point type that x has in the file.
 inline double largest_of(const Item& x) {
   if (x.value.info().is<F64>()) return std::numeric_limits<double>::max();
   if (x.precision == Precision::float16) return 65504;
   return x.precision == Precision::bfloat16 ? 0x1.fep127 : static_cast<double>(std::numeric_limits<float>::max());
 }
 
-// For a real type, a bound that is left out is the lowest or the largest finite number, so infinities are still
-// clipped. If min is above max, the result is max.
+// For a floating-point type, a bound that is left out is the lowest or the largest finite number, so infinities are
+// still clipped. If min is above max, the result is max.
 inline Values lower_clip(Context& c) {
   Value x = c.numbers(0);
   const auto bound = [&](const char* name, std::size_t k, double otherwise) {
@@ -99,7 +99,8 @@ inline Value power_in(Context& c, const DtypeInfo& type, const Value& base, cons
   return c.binary(ElementwiseKind::pow, c.cast(base, type), c.cast(exponent, type));
 }
 
-// An integer to a real power. The exponents 0, 1, 2, ... use integer arithmetic, since a double holds only 53 bits.
+// An integer base to a floating-point exponent. The exponents 0, 1, 2, ... use integer arithmetic, since a double holds
+// only 53 bits.
 inline Value integer_to_real_power(Context& c, const Value& base, const Value& exponent) {
   const DtypeInfo& type = *base.info().type;
   if (is_constant_where(c, exponent, [](double e) { return e >= 0 && e < 0x1p31 && e == std::floor(e); }))

@@ -55,7 +55,8 @@ struct QLinearInputs {
         a_params(affine_of(c, of_a)),
         y_params(affine_of(c, of_y)) {}
 
-  // Whether an 8-bit layer can take the first tensor and give the result.
+  // Whether an 8-bit layer can read `a` and write y: each must have one constant scale and zero point, and both the
+  // same dtype.
   bool suits_bytes() const { return a_params && y_params && a.info().dtype == of_y.zero_point.info().dtype; }
 
   Value a, b;

@@ -12,7 +12,8 @@
 
 namespace lanewise::detail::onnx {
 
-// How one axis is resized. A scale of 0 stands for output / input.
+// How one axis is resized, from the extent `input` to the extent `output`. `scale` is the factor of enlargement, or 0
+// to stand for output / input.
 struct ResizedAxis {
   std::int64_t input = 1, output = 1;
   float scale = 0;

@@ -21,8 +21,9 @@ inline std::size_t spatial_axes(Context& c, const Value& x) {
   return c.supports_stated(rank <= 4, {"more than two spatial axes"}) ? x.rank() - 2 : 1;
 }
 
-// Reads a list attribute as a height and a width for each of `sides`. A list that is left out or empty is all
-// `neutral`, and so are the heights if there is one spatial axis: pads [1, 2] become [0, 1, 0, 2].
+// Reads a list attribute as `sides` pairs of a height and a width: two pairs for pads (before and after), and otherwise
+// one. A list that is left out or empty is all `neutral`, and so are the heights if `axes`, the number of spatial axes,
+// is 1: pads [1, 2] become [0, 1, 0, 2].
 inline std::vector<int> window_list(Context& c, const char* name, std::size_t axes, int neutral,
                                     std::size_t sides = 1) {
   const Integers given = c.integers(name);

@@ -101,7 +101,8 @@ inline void lower_transpose_conv(Call& m) {
       });
 }
 
-// MediaPipe's custom operator. Its options are the start of TFLite's C struct, in which 1 is SAME and 2 is VALID.
+// MediaPipe's custom operator. Its options are the start of TFLite's C struct: three int32 values, which are the
+// padding (1 is SAME and 2 is VALID) and the strides along the width and the height.
 inline void lower_transpose_conv_bias(Call& m) {
   enum : std::uint8_t { padding, stride_w, stride_h, count };
   const Numbers<std::int32_t> fields{m.op.custom_options};

@@ -49,7 +49,8 @@ struct LstmPlaces {
   bool norms = true;
 };
 
-// One direction's weights, in the order of LstmSpec::weights.
+// One direction's weights, in the order of LstmSpec::weights. With `diagonal`, the file stores each gate's recurrent
+// weights as a vector, which becomes the diagonal of a matrix.
 inline std::vector<Constant> lstm_weights(Call& m, const LstmPlaces& places, bool diagonal) {
   using In = LstmInput;
   std::vector<Constant> all;
