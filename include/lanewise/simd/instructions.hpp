@@ -26,7 +26,7 @@ struct Has {
   bool multiply_add = false, divide = false, square_root = false, estimate_inverse_root = false;
   bool round_nearest = false;  // To integers, with ties to even.
   bool extremes = false;       // maximum and minimum, which give NaN if either operand is NaN.
-  bool scale = false;          // v * 2^whole, rounded once.
+  bool scale = false;          // scale(v, whole) is v * 2^whole, rounded once.
 
   // Loads and stores.
   bool load_first = false;          // The first lanes of a vector of floats.

@@ -211,9 +211,9 @@ template <class Lanes>
 concept QuantisedLanes = std::same_as<typename Lanes::Exact, Ints<typename Lanes::Arch>>;
 
 // A quantised tensor's real values may be too large for floats. An operator whose result is proportional to its input
-// can then divide both the input's and the output's scale by the unit returned here: 2^32 if a scale is above 2^100,
-// and otherwise 1. If the other scale is at most 1, the unit stays 1 and overflow does no harm, because the scales are
-// so far apart that every result saturates or is 0.
+// can then divide both the input's and the output's scale by the unit returned here: 2^32 if the larger scale is above
+// 2^100, and otherwise 1. If the smaller scale is at most 1, the unit stays 1 and overflow does no harm, because the
+// scales are so far apart that every result saturates or is 0.
 inline float real_unit(const Description& from, const Description& to) {
   if (from.kind() != DtypeKind::affine || to.kind() != DtypeKind::affine) return 1;
   const float a = from.affine().scale, b = to.affine().scale;

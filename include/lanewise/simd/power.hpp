@@ -13,7 +13,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // (2^exponent * mantissa)^y, within 1e-9. It is computed in doubles, because y multiplies any error in the logarithm.
 template <class Arch, class D = xsimd::batch<double, Arch>>
 LANEWISE_INLINE D power_of_parts(D exponent, D mantissa, D y) {
-  // log(m) = 2 atanh(s), and exp(r), by their Taylor series.
+  // With s = (mantissa - 1) / (mantissa + 1), log(mantissa) = 2 atanh(s). Both atanh(s) and, at the end, exp(r) are
+  // computed by their Taylor series.
   constexpr double log_two = 0.6931471805599453;
   const D s = (mantissa - 1.0) / (mantissa + 1.0);
   const D series = polynomial(s * s, 1.0, 1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11, 1.0 / 13);

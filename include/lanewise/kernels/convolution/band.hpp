@@ -11,8 +11,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Stages the input rows of `image` that the output rows `band` read. Padding is filled with `zero`, which is real 0 as
-// the recoder would write it.
+// Stages the input rows of `image` that the output rows `band` read. Padding is filled with `zero`, the value that the
+// recoder would write for an input that stands for 0.0.
 template <bool Planar, class Recoder>
 LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From* image, typename Recoder::To* staged,
                                   typename Recoder::To zero, Interval band, const ConvShape& shape) {

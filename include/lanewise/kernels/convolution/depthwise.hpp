@@ -1,7 +1,8 @@
 // Depthwise convolution of pixels whose channels are adjacent: a vector of channels by a few pixels of a row at a time.
 //
-// The kernel finds its inputs through a table of pointers. For padding they point to real zeros, so the kernel has no
-// edge cases. It reads and writes whole vectors, and so may go up to one vector past the last channel.
+// The kernel finds its inputs through a table of pointers. For padding they point to stored values that stand for 0.0,
+// so the kernel has no edge cases. It reads and writes whole vectors, and so may go up to one vector past the last
+// channel.
 #pragma once
 
 #include <algorithm>
@@ -155,7 +156,7 @@ class DepthwiseRows {
   DepthwiseRows(const Window& window, const Packed& packed)
       : window_(window), packed_(&packed), depth_(packed.depth), slides_(packed.slides) {}
 
-  // Real 0, as an input stores it.
+  // The stored input value that stands for 0.0: the zero point, if the input is quantised.
   Storage zero() const { return packed_->zeros[0]; }
 
   // Scratch holds the table of pointers, a block of outputs, and a row of zeros as long as an input row.
@@ -166,8 +167,9 @@ class DepthwiseRows {
       std::fill_n(reinterpret_cast<Storage*>(scratch + zeros_at()), row_length(), zero());
   }
 
-  // Computes one row of outputs. `source` has `height` rows, and the windows start at row `top`. Rows above the image
-  // have negative numbers, which wrap round to huge unsigned ones, so every row of padding is at least `height`.
+  // Computes one row of outputs, or only its first `most_outputs` pixels. `source` has `height` rows, and the windows
+  // start at row `top`. Rows above the image have negative numbers, which wrap round to huge unsigned ones, so every
+  // row of padding has a number of at least `height`.
   void run(const Storage* source, std::size_t height, std::size_t top, Storage* target, std::byte* scratch,
            std::size_t most_outputs = max_elements) const {
     WindowAxis columns = window_.columns;

@@ -28,7 +28,8 @@ class DepthwiseBands {
     friend bool operator==(const Method&, const Method&) = default;
   };
 
-  // The weights of one group of channels. `rows` is empty unless `square` is.
+  // The weights of one group of channels. They are packed in `square` if the square kernel is used, and otherwise in
+  // `rows`. The other member is empty.
   struct PackedGroup {
     typename Square::Packed square;
     typename Rows::Packed rows;

@@ -61,8 +61,8 @@ class DepthwiseSquare {
     return suits(window) && (!bytes || integers || stacked || window.columns.output > 8 || window.columns.taps == 7);
   }
 
-  // The taps of some channels, and the kernels that they were packed for. Those are null if there is no fast and exact
-  // kernel for these weights.
+  // The taps of some channels, and the kernels that they were packed for. The kernels are null if none is both fast and
+  // exact for these weights.
   struct Packed {
     Packed() = default;
 
@@ -107,8 +107,9 @@ class DepthwiseSquare {
       }
     }
 
-    // Packs one channel into its lane of the vectors that are described at sweep_words. For integers, the products of
-    // the input's zero point are subtracted from the bias, so a column of padding has to add its share of them back.
+    // Packs one channel into its lane of the vectors that are described at sweep_words. For integers, the input's zero
+    // point times each weight is subtracted from the bias. A column of the window that lies in the padding reads no
+    // inputs, so it has to add back the zero point times its own weights.
     template <class Sum>
     void pack_channel(Channel channel, std::size_t taps, typename Sum::Word* lane) const {
       using Word = typename Sum::Word;

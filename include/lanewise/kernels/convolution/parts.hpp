@@ -74,7 +74,7 @@ struct ConvParts {
   std::size_t segment_size() const { return segment_pixels() * (shape.inputs / shape.groups); }
   std::size_t segment_count() const { return window.rows.taps * window.columns.taps / segment_pixels(); }
 
-  // Where each segment lies, from the start of its window.
+  // Where each segment lies, in input elements from the start of its window.
   Buffer<Interval> segments(std::pmr::memory_resource* memory) const {
     Buffer<Interval> table(segment_count(), memory);
     for (std::size_t i = 0; i < table.size(); ++i) {
@@ -85,7 +85,7 @@ struct ConvParts {
     return table;
   }
 
-  // Where each window starts in a part.
+  // Where each output pixel's window starts, in elements from the start of a part's inputs.
   Buffer<std::size_t> offsets(std::pmr::memory_resource* memory) const {
     Buffer<std::size_t> table(pixels(), memory);
     const std::size_t width = window.columns.output;

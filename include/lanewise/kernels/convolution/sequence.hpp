@@ -29,7 +29,7 @@ class SequenceConvolution {
   static constexpr std::size_t width = lane_count<Arch>;
 
  public:
-  // The tensors of one run. Without a history, the padding is real 0.
+  // The tensors of one run. Without a history, the padding is the stored value that stands for 0.0.
   struct Block {
     const Storage* input;
     Storage *history, *output;

@@ -35,7 +35,8 @@ class WinogradGuard {
  public:
   // What the guard needs to know of a layer's weights.
   struct Weighting {
-    // The weights are in the order [columns, 9, inputs, lanes].
+    // The weights are in the order [columns, 9 taps, input channels, lanes], where a column is one vector of output
+    // channels, as in PackedMatrix.
     Weighting(const float* weights, std::size_t columns, std::size_t inputs, std::pmr::memory_resource* memory)
         : gains(inputs, memory) {
       std::int32_t largest = 0;
@@ -122,7 +123,7 @@ class WinogradGuard {
     }
   }
 
-  // The largest and the smallest size in each column of some rows.
+  // For each column of pixels, writes the largest and the smallest of its pixel sizes in `rows`.
   void fold_rows(const std::int32_t* sizes, Interval rows, std::int32_t* largest, std::int32_t* smallest) const {
     const std::size_t pitch = breadth();
     for (std::size_t x = 0; x < pitch; x += width) {

@@ -9,8 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Until `send_ties_to_even` is called, this mover requantises directly. That multiplies by the reciprocal of the scale,
-// so a tie may round either way.
+// Until `send_ties_to_even` is called, this mover requantises directly. Direct requantising multiplies by the
+// reciprocal of the target's quantisation scale, so a tie may round either way.
 template <class FromLanes, class ToLanes, bool Fused>
 class EvenMover {
  public:

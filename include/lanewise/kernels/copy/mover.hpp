@@ -64,7 +64,7 @@ class BitMover {
     move_bits<Size, Arch>(source, target, area, transposes);
   }
 
-  // For an integer dtype, the real value loses its fraction and saturates.
+  // The target element for the number `real`. For an integer dtype, the number loses its fraction and saturates.
   Target encode(float real) const {
     if constexpr (Size == 4 || Size == 8) {
       using Integer = std::conditional_t<Size == 4, std::int32_t, std::int64_t>;

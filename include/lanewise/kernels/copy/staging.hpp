@@ -9,7 +9,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Lanes>
 using ToReals = Requantise<Lanes, FloatLanes<typename Lanes::Arch>>;
 
-// Recodes stored values to real values divided by the lanes' step. Floats hold these quotients exactly.
+// Recodes stored values to real values divided by Lanes::step(), which is the quantisation scale, or 1 for floats.
+// Floats hold these quotients exactly.
 template <class Lanes>
 struct ToSteps : ToReals<Lanes> {
   template <class Count>

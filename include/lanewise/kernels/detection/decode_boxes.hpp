@@ -18,7 +18,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // Boxes are widened to floats this many at a time.
 inline constexpr std::size_t box_block = 128;
 
-// Reads the first four columns of `rows` of the table into `target`, as real values.
+// `table` is a tensor with a row for each box. Reads the first four columns of its rows `rows` into `target`, as
+// floats, dequantising them if they are quantised.
 template <class Arch>
 void read_boxes(const AnyView& table, Interval rows, float* target) {
   const Shape& shape = table.stored.shape;

@@ -1,4 +1,5 @@
-// Fast and regular NMS over a table of scores, decoding a box only when its turn comes.
+// Non-maximum suppression (NMS) over scores of [anchors, classes], decoding a box only when its turn comes. Regular NMS
+// suppresses within each class, and fast NMS suppresses once, on each anchor's best score.
 #pragma once
 
 #include <algorithm>

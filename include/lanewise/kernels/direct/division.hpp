@@ -1,5 +1,5 @@
-// Whole quotients and their remainders. No instruction set divides vectors of integers, so small ones go through
-// floats.
+// Whole quotients and their remainders. No instruction set divides vectors of integers, so integers of small magnitude
+// are divided as floats.
 #pragma once
 
 #include <cmath>

@@ -9,8 +9,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `y` is x times a gate. With `as_product`, a result of 0 is replaced by x * 0, which is NaN if x is infinite, just as
-// a separate multiplication would give.
+// Returns `y`, which is x times a gate such as sigmoid(x). With `k.as_product`, a `y` of 0 is replaced by x * 0, which
+// is NaN if x is infinite, just as a separate multiplication would give.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> gated(Floats<Arch> x, Floats<Arch> y, Coefficients k) {
   const Floats<Arch> zero(0.0F);
@@ -62,9 +62,10 @@ LANEWISE_INLINE Floats<Arch> softsign(Floats<Arch> x) {
   return divide(x, xsimd::abs(x) + Floats<Arch>(1.0F));
 }
 
-// x * sigmoid(-a * x). This is computed as x / (1 + exp(a * x)), except in lanes where the exponential is near the ends
-// of its range. Those lanes use times_sigmoid, with x clamped to [b, c]. The result has already vanished at the limit,
-// so an infinite x on that side gives 0.
+// x * sigmoid(-a * x), where a, b and c are the members of `k`. This is computed as x / (1 + exp(a * x)), except in
+// lanes where |a * x| > 80, near the ends of the exponential's range. Those lanes use times_sigmoid, with x clamped to
+// [b, c]. The clamp bounds x only on the side where the sigmoid tends to 0, at a point where the result already rounds
+// to 0, so an infinite x on that side gives 0.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> silu(Floats<Arch> x, Coefficients k) {
   using F = Floats<Arch>;
@@ -78,7 +79,7 @@ LANEWISE_INLINE Floats<Arch> silu(Floats<Arch> x, Coefficients k) {
                        quotient(xsimd::select(extreme, F(0.0F), exponent)));
 }
 
-// a * (exp(b * x) - 1) below 0, and c * x above.
+// a * (exp(b * x) - 1) for x below 0, and c * x otherwise, where a, b and c are the members of `k`.
 template <class Arch>
 LANEWISE_INLINE Floats<Arch> elu(Floats<Arch> x, Coefficients k) {
   using F = Floats<Arch>;

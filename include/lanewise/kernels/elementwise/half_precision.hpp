@@ -21,7 +21,8 @@ inline float round_to_odd(double value) {
   return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - (found > wanted ? 1U : 0U)) | 1U);
 }
 
-// The same for an integer. An integer that a double may not hold exactly is first rounded to an odd multiple of 2^11.
+// The same for an integer. A double may not hold an integer beyond 2^53 exactly, so such an integer is first rounded to
+// an odd multiple of 2^11, unless it is a multiple of 2^11 already.
 template <std::integral T>
 float round_to_odd(T value) {
   constexpr std::int64_t exact = std::int64_t{1} << 53, unit = 1 << 11;
@@ -30,8 +31,9 @@ float round_to_odd(T value) {
   return round_to_odd(static_cast<double>(wide));
 }
 
-// Rounds to the nearest, with ties to even. The code adds just under half a step, plus the lowest bit that is kept.
-// That sum carries into the kept bits exactly when the value should round up.
+// Rounds to the nearest value of precision P, with ties to even. To the float's bits, the code adds just under half the
+// place value of the lowest bit that is kept, and then 1 more if that bit is set. The addition carries into the kept
+// bits exactly when the value should round up.
 template <Precision P, class Arch>
 LANEWISE_INLINE Floats<Arch> round_to_half(Floats<Arch> x) {
   using I = Ints<Arch>;

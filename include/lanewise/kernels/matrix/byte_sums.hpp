@@ -1,7 +1,7 @@
 // Exact sums of products of bytes, signed or not, whose zero points are known only at run time.
 //
 // Flipping a byte's top bit moves it between the signed and unsigned ranges. So the int8 tiles multiply every kind of
-// byte, and the zero points p and q, flipped alike, are taken off afterwards:
+// byte, and the zero points, p of a and q of b, are flipped alike and taken off afterwards. For a sum of `depth` terms:
 //
 //   sum of (a - p)(b - q) = sum of ab - p (sum of b - depth q) - q (sum of a)
 #pragma once

@@ -116,7 +116,8 @@ class ColumnReader {
     }
   }
 
-  // Loads rows[i] with the vector of adjacent stored values that starts at base + offsets[i], as floats.
+  // Loads rows[i] with the vector of adjacent stored values that starts at element base + offsets[i] of the weights, as
+  // floats. It also prefetches the memory `bytes_ahead` bytes beyond each start.
   LANEWISE_NOINLINE void load_rows(std::size_t base, std::span<const std::size_t> offsets, std::size_t bytes_ahead,
                                    F* rows) const {
     reader_.weights().with_elements([&]<class T>(const T* data) {

@@ -80,7 +80,7 @@ class ProductGrid {
       batch_.push(
           {shape.batch[i], {first.batch[i], other.batch[i], shape.y.batch[i], a_zeros.batch[i], b_zeros.batch[i]}});
     }
-    // Products that share b become one with more rows, where their strides allow.
+    // Products that share b are merged into one product with more rows, where their strides allow.
     batch_.push({shape.rows, {first.row, 0, shape.y.row, a_zeros.row, 0}});
     const Nest::Axis rows = batch_.take([](const Nest::Axis& axis) { return axis.strides[1] + axis.strides[4] == 0; });
     a = {rows.strides[0], depth > 1 ? first.column : 1};

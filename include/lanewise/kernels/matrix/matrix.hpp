@@ -30,7 +30,7 @@ template <class Storage>
 struct OutputRows {
   Storage* output;
   std::size_t stride;
-  std::int32_t* sums = nullptr;  // If set, int8 tiles write their sums here instead, in whole vectors.
+  std::int32_t* sums = nullptr;  // If set, int8 tiles write unscaled sums here, in whole vectors, and skip `output`.
 };
 
 // A view of columns in the order of a PackedMatrix, wherever they were packed.

@@ -39,7 +39,7 @@ struct MatrixMethod {
   friend bool operator==(const MatrixMethod&, const MatrixMethod&) = default;
 };
 
-// It holds no extent of the input, so layers of any shape can share it.
+// A PackedMatrix does not depend on the input's height, width or batch, so layers of any such shape can share one.
 template <class Storage, class Arch>
 struct PackedMatrix {
   using Products = ProductsFor<Storage, Arch>;
@@ -103,7 +103,7 @@ struct PackedMatrix {
 
   std::size_t group_outputs = 0, group_columns = 0;
   std::size_t column_size = 0;          // The length of one column, counted in Weights.
-  int input_zero = 0, weight_zero = 0;  // Real 0, as an Input and as a Weight.
+  int input_zero = 0, weight_zero = 0;  // The Input and the Weight that stand for 0.0.
   int shift = 0;                        // The input_shift for this layer's zero point.
   Segment all_terms;
   Buffer<Weight> weights;

@@ -8,7 +8,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// `mean` and `gain` apply to the values that load_exact gives, which are in steps of the input's scale.
+// `mean` and `gain` apply to the values that load_exact gives: the real inputs divided by their quantisation scale, or
+// float inputs as they are.
 struct NormTerms {
   const float *mean, *gain, *offset;
 };

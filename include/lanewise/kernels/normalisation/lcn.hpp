@@ -123,7 +123,9 @@ class ContrastNormaliser {
   std::size_t lead() const { return round_up(across_.radius, line); }
 
   // Blurs `plane` along its rows into `spare`, and then along the columns back into `plane`. Each tap multiplies its
-  // weight by term(source, centre, away), where `away` is the tap's offset from element `centre`.
+  // weight by the vector term(from, centre, away). `from` is the plane being read: `plane` in the first pass and
+  // `spare` in the second. `centre` is the index of the vector's first output pixel, and `away` is the tap's signed
+  // offset from it, in floats, so a tap one row up has an `away` of minus the image's width.
   template <class Term>
   LANEWISE_NOINLINE void blur(float* plane, float* spare, Term term) const {
     weigh(

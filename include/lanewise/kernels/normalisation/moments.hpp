@@ -53,7 +53,7 @@ class NormStatistic {
   NormStatistic(NormKind kind, std::size_t count, float epsilon)
       : kind_(kind), share_(1 / static_cast<double>(std::max<std::size_t>(count, 1))), epsilon_(epsilon) {}
 
-  // The same statistic for inputs that are measured in steps, where one step has the real size `step`.
+  // The same statistic for inputs that are given as real value / `step`, where `step` is their quantisation scale.
   NormStatistic in_steps(double step) const {
     NormStatistic scaled = *this;
     scaled.epsilon_ /= kind_ >= NormKind::l2 ? step : step * step;

@@ -15,7 +15,8 @@ class NormPlan {
   using Arch = typename Lanes::Arch;
 
  public:
-  // The method is the padding of the weights as doubles, which only quantised data can need.
+  // Packing depends on one number: how many zeros follow the copy of the weights that is kept as doubles. Only
+  // quantised data can need that copy, and 0 means that it is not made.
   template <class Options>
   static std::size_t method(const Signature& /*tensors*/, const NormArguments<Options>& /*arguments*/) {
     return QuantisedLanes<Lanes> ? Lanes::width : 0;

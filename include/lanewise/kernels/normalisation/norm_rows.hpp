@@ -99,7 +99,7 @@ class RowNorm {
     }
   }
 
-  // The moments of d = framed(x).
+  // The moments of d = framed(x) over a row. `bits` is the mask from NormStatistic::summed_bits.
   template <class Framed>
   LANEWISE_INLINE static LaneMoments<Arch> measure(const float* source, std::size_t length, Ints<Arch> bits,
                                                    Framed framed) {

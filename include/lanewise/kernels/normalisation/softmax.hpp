@@ -25,7 +25,7 @@ struct SoftmaxTerms {
   bool log;
 };
 
-// `step` is the real size of the input's steps.
+// `step` is the input's quantisation scale, or 1 for floats. It is multiplied into the gain.
 inline SoftmaxTerms softmax_terms(float beta, float step, bool log) {
   return {beta < 0 ? -0.5F : 0.5F, to_finite_float(2.0 * std::abs(beta) * step), log};
 }

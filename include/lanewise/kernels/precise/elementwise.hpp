@@ -50,8 +50,9 @@ struct PreciseCombiner {
     }
   }
 
-  // Every kind but add and subtract. These take the precise path only for a huge exponent, or for a scale near the ends
-  // of the range of floats.
+  // Computes every kind but add and subtract, which `run` does in vectors. The kinds here take the precise path in only
+  // two cases: a tensor's quantisation scale is outside [2^-50, 2^45], or the kind is pow and `b` can hold values so
+  // large that float_error() exceeds half the output's quantisation scale.
   double combine(double x, double y) const {
     using enum ElementwiseKind;
     switch (options.kind) {

@@ -24,7 +24,7 @@ inline double precise_value(double x, const UnaryOptions& options) {
   const UnaryKind kind = options.kind;
   if (x < 0 && (kind == sqrt || kind == rsqrt || kind == log)) return 0;
   if (x == 0 && (kind == rsqrt || kind == reciprocal || kind == log)) return kind == log ? -pole : pole;
-  // These functions jump at whole numbers or halves, so x is first rounded to the float that it stands for. For
+  // Floor, ceil and round jump at whole numbers or halves, so x is first rounded to the float that it stands for. For
   // example, 10 steps of 0.1F are exactly 1 as a float, but a little more as a double, whose ceiling would be 2.
   if ((kind == floor || kind == ceil || kind == round) && std::abs(x) < 0x1p24) x = double{static_cast<float>(x)};
   return value_of(options, kind == exp ? std::min(x, 400.0) : x);

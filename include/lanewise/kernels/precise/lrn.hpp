@@ -12,8 +12,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 class PreciseLrn {
  public:
-  // With t = k + alpha * S, the power magnifies the rounding of S by beta * alpha * S / t, and that of the logarithm by
-  // beta * log(t).
+  // In y = x / t^beta, t = k + alpha * S, where S is the sum of the squares in the window. The power magnifies the
+  // rounding error of S by beta * alpha * S / t, and the rounding error of log(t) by beta * log(t).
   static double float_error(const Signature& tensors, const LrnGeometry& geometry) {
     const Coding input(tensors.inputs[0]);
     const double k = geometry.k, beta = std::abs(double{geometry.beta});

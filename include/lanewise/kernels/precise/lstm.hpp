@@ -15,9 +15,9 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 class PreciseLstm {
  public:
-  // The terms of a gate's sum may cancel. The result is an estimate rather than a bound, since the state has no known
-  // range. It assumes inputs of the greatest magnitude that they can have, a state of magnitude 1, and rounding errors
-  // that do not all have the same sign.
+  // Estimates the float kernel's error, which matters because the terms of a gate's sum may cancel. The estimate is not
+  // a bound, since the state has no known range. It assumes inputs of the greatest magnitude that they can have, a
+  // state of magnitude 1, and rounding errors that do not all have the same sign.
   static double float_error(const Coding& input, const LstmSizes& sizes, const LstmArguments& arguments) {
     const auto& [weights, options] = arguments;
     double terms = 0, projected = 1;

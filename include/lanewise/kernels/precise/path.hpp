@@ -47,7 +47,8 @@ class Coding {
   // Whether every real value is exactly a float, as it is if the scale is a power of two.
   bool exact_in_floats() const { return std::bit_cast<std::uint64_t>(scale_) << 12 == 0; }
 
-  // Whether a product or a quotient of two such values stays well inside the range of floats.
+  // Whether the scale is moderate enough that a product or a quotient of two real values, each from a tensor that
+  // passes this test, stays well inside the range of floats.
   bool moderate() const { return scale_ >= 0x1p-50 && scale_ <= 0x1p45; }
 
   // Element i's real value divided by the scale, which is a whole number.

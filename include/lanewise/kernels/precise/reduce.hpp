@@ -75,7 +75,7 @@ class PreciseReduce {
     return most * step + exponentials.logarithm();
   }
 
-  // The exponent is kept apart, so that no partial product overflows.
+  // The running product is held as mantissa * 2^exponent, so that no partial product overflows.
   double product(const PreciseTensors& tensors, std::size_t start) const {
     double mantissa = 1, exponent = 0;
     for_each(tensors, start, [&](double x) {

@@ -43,8 +43,8 @@ class PreciseResize {
     const std::size_t outputs = columns_.pixels.size() * depth;
     double* const results = blended + length + D::size;
     std::fill(blended + length, results + outputs + D::size, 0.0);
-    // Weights such as 1/3 are not exact in doubles either. A sum no larger than their rounding error is taken to have
-    // cancelled exactly, and is stored as 0.
+    // Even doubles do not hold weights such as 1/3 exactly. A sum no larger than the error that this causes is taken to
+    // have cancelled exactly, and is stored as 0.
     const double noise = 0x1p-48 * rows_.gain * columns_.gain * tensors.input.reach();
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       const std::size_t top = unit / height * input_.height;

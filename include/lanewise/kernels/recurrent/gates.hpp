@@ -104,7 +104,7 @@ LANEWISE_INLINE Floats<Arch> activate(LstmActivation kind, Floats<Arch> x) {
   return clamp(x, F(0.0F), F(kind == LstmActivation::relu6 ? 6.0F : unbounded));
 }
 
-// result = activate(clip(a + b)), where `a` and `b` are padded to whole vectors.
+// result = activate(kind, clamp(a + b, -bound, bound)), where `a` and `b` are padded to whole vectors.
 template <class Arch>
 LANEWISE_NOINLINE void activate_sums(LstmActivation kind, float bound, const float* a, const float* b, float* result,
                                      std::size_t length) {

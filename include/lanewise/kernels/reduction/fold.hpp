@@ -1,10 +1,12 @@
 // The ways to fold many elements into one, shared by pooling and reduction. A fold has:
 //
-//   load(source, i, count)         a vector of terms, in units of the input's scale; integers where that is exact
+//   load(source, i, count)         a vector of terms, in units of `scale`; integers where that is exact
 //   identity<T>(), combine(a, b)   the value that changes nothing, and the operation itself
-//   finish(total, divisor, scale)  the real result of a reduction
-//   from_mean(mean)                the result of a pool, in units of the input's scale
+//   finish(total, divisor, scale)  a reduction's result as a real value, no longer in units of `scale`
+//   from_mean(mean)                the result of a pool, in units of `scale`
 //   start<Terms>(), total(terms)   only if terms are a Pair of vectors: their identity, and their value as floats
+//
+// `scale` is the input's quantisation scale, or 1 for floats.
 #pragma once
 
 #include <concepts>

@@ -8,8 +8,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Turns a block's staged values into exp((value - peak) * step). There is a peak for each row if `of_rows`, and
-// otherwise for each column.
+// Turns a block's staged values into exp((value - peak) * step), where `step` is the input's quantisation scale, or 1
+// for floats. There is a peak for each row if `of_rows`, and otherwise for each column.
 template <class Arch>
 LANEWISE_NOINLINE void exponentiate_terms(float* terms, const TermBlock& block, const float* peaks, bool of_rows,
                                           float step) {

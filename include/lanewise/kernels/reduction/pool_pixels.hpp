@@ -25,7 +25,8 @@ struct StoredLanes {
   }
 };
 
-// `share` is the reciprocal of the divisor.
+// Turns the totals of windows into outputs, and stores them. `from` is the input's lanes. `share` is the reciprocal of
+// the number of taps that an average divides by.
 template <class Fold, class Lanes, class Vector, std::size_t Vectors, class Count>
 LANEWISE_INLINE void store_pooled(Lanes from, Target<Lanes> target, const Vector (&totals)[Vectors],
                                   Floats<typename Lanes::Arch> share, Count count) {

@@ -1,4 +1,5 @@
-// The fold of a product. Exponents are kept apart, or one lane could overflow while another underflows.
+// The fold of a product. Each partial product is held as a mantissa and a separate power of two, since otherwise one
+// lane could overflow while another underflows.
 #pragma once
 
 #include <cstddef>

@@ -21,7 +21,7 @@ struct Position {
 
 struct ResizeAxis {
   std::size_t input, output;
-  float given_scale;  // The scale that the caller gave, or 0 to use output / input.
+  float given_scale;  // The resize factor that the caller gave, or 0 to use output / input.
   const ResizeOptions& options;
 
   double scale() const {
@@ -39,7 +39,7 @@ struct ResizeAxis {
     if (options.align_corners) mode = Mode::align_corners;
     if (output == 1 && (mode == Mode::align_corners || mode == Mode::pytorch_half_pixel)) return {};
     if (mode == Mode::align_corners) return exactly(std::uint64_t{o} * (input - 1), output - 1);
-    // The position is (o + before / 2) / scale - after / 2.
+    // Output `o` lies at (o + before / 2) / scale() - after / 2, in input pixels.
     const unsigned before = mode == Mode::asymmetric ? 0 : 1, after = mode == Mode::tf_half_pixel_for_nn ? 0 : before;
     if (given_scale == 0) {
       const Position next = exactly(std::uint64_t{2 * o + before} * input + (2 - after) * output, 2 * output);
@@ -48,7 +48,8 @@ struct ResizeAxis {
     double x = (static_cast<double>(o) + 0.5 * before) / scale();
     if (mode == Mode::half_pixel_symmetric)
       x += (static_cast<double>(input) - static_cast<double>(output) / scale()) / 2;
-    // A scale such as 0.6 is not exact, so rounding to float32 puts a position back on the boundary that was meant.
+    // A resize factor such as 0.6 is not exact as a float, so x may just miss the boundary between two pixels that it
+    // was meant to lie on. Rounding x to float32 puts it back on that boundary.
     const volatile auto rounded = static_cast<float>(x);
     if (options.kind == ResizeKind::nearest) x = double{rounded};
     x -= 0.5 * after;
