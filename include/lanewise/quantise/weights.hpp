@@ -68,7 +68,8 @@ class FloatWeights {
   std::size_t channels_, groups_;
 };
 
-// What the quantised layer's input and output are multiplied by, for each channel. An empty list stands for ones.
+// Factors that even out the channels' ranges. Each channel of the quantised layer's input or output is that of the
+// float layer times its factor, and the weights make up for it. An empty list stands for ones.
 struct LayerFactors {
   std::span<const float> input{}, output{};
 };

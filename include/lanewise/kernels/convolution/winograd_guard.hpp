@@ -25,8 +25,8 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// Sizes are kept as the bits of non-negative floats. Compared as integers, those keep their order, and NaN is above
-// infinity.
+// A size here is the absolute value of a weight or an input, kept as the bits of its float. Compared as integers, those
+// bits keep their order, and NaN is above infinity.
 template <class Arch>
 class WinogradGuard {
   using Sizes = Ints<Arch>;

@@ -106,8 +106,8 @@ struct FloorRemainder {
   }
 };
 
-// As combine_pairs, for the functions above. From the first vector that fails divides_in_floats, the rest of the row is
-// computed an element at a time.
+// Sets target[i] to a quotient or a remainder of a[i] and b[i]. Integers are divided as vectors of floats for as long
+// as that is exact. From the first vector whose values are too large, the row is computed an element at a time.
 template <class Function, class Arch, class T>
 LANEWISE_NOINLINE void divide_pairs(Run<T> a, Run<T> b, T* target, std::size_t length) {
   if constexpr (std::floating_point<T>) {

@@ -1,4 +1,5 @@
-// Normalisations. A scale or a bias that a layer cannot hold is applied after it.
+// Lowers the normalisations. A scale or a bias that our operator cannot take as weights, such as one that is not
+// constant, is applied by a multiply or an add after it.
 #pragma once
 
 #include <algorithm>
