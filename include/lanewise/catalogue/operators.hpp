@@ -70,7 +70,8 @@ using ConvertWithin = Convert<D, D>;
 template <class D, class...>
 using ConvertFromFloats = Convert<F32, D>;
 
-// Calls visit(entry, plans...) for each operator. Where several plans serve a node, the first in a registry wins.
+// Calls visit(entry, plans...) for each operator. A registry is the list of plans that a network may choose from.
+// Where several of them serve a node, the one that was added to the registry first is used.
 template <class Visit>
 void for_each_operator(Visit visit) {
   using enum Part;

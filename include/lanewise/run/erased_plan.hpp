@@ -23,7 +23,7 @@ class Plan {
  public:
   virtual ~Plan() = default;
   virtual std::size_t workspace_size(std::size_t threads) const = 0;
-  // Returns whether every index among the inputs was in range.
+  // Returns false if an input tensor of indices, such as a gather's, holds one that is out of range.
   virtual bool run(const Buffers& buffers, const Context& context) const = 0;
 };
 

@@ -1,4 +1,5 @@
-// Convolution as a matrix product whose rows are windows into a band of the input, so nothing is copied once per tap.
+// Convolution as a matrix product. Each row of that product is a window that is read in place from a band, which is a
+// strip of adjacent rows of the image. So no pixel is copied once for each tap, as it would be by im2col.
 #pragma once
 
 #include <algorithm>
