@@ -70,7 +70,8 @@ struct Recipe {
 struct NodeTypes {
   /// The parameters of quantised outputs: one for all, or one for each. If empty, the operator's defaults apply.
   std::vector<AnyParams> params{};
-  /// The layout in which to read the data inputs. The default is the layout that they are marked with.
+  /// The layout that the operator takes its images to have, whatever they are marked with. Nothing is transposed. The
+  /// default is the layout that they are marked with.
   std::string_view layout{};
   const DtypeInfo* to = nullptr;  ///< The dtype of a conversion's output.
   std::string_view to_layout{};   ///< The layout of the output of a conversion, a reshape or a transpose.

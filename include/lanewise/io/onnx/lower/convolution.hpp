@@ -1,4 +1,4 @@
-// Convolutions.
+// Lowers ONNX's convolution operators.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Pools.
+// Lowers ONNX's pooling operators.
 #pragma once
 
 #include <cstddef>
