@@ -93,12 +93,15 @@ void compare(const Data& actual, const Expected& expected, Wanted wanted) {
   }
 }
 
-}  // namespace
-
-std::vector<Data> run(const Case& subject, const Descs& outputs) {
+Plan plan_of(const Case& subject, const Descs& outputs) {
   INFO("inputs: " << describe(descs_of(subject.inputs)) << "outputs: " << describe(outputs));
-  const Plan plan = subject.plan(descs_of(subject.inputs), outputs);
+  Plan plan = subject.plan(descs_of(subject.inputs), outputs);
   REQUIRE(plan.refusal == "");  // NOLINT(readability-container-size-empty): this prints the refusal.
+  return plan;
+}
+
+std::vector<Data> run_plan(const Plan& plan, const Case& subject, const Descs& outputs) {
+  INFO("inputs: " << describe(descs_of(subject.inputs)) << "outputs: " << describe(outputs));
   std::vector<Bytes> inputs;
   inputs.reserve(subject.inputs.size());
   for (const Data& input : subject.inputs) inputs.push_back(input.encode());
@@ -116,6 +119,12 @@ std::vector<Data> run(const Case& subject, const Descs& outputs) {
   return results;
 }
 
+}  // namespace
+
+std::vector<Data> run(const Case& subject, const Descs& outputs) {
+  return run_plan(plan_of(subject, outputs), subject, outputs);
+}
+
 void check(const Case& subject, const std::vector<Expected>& expected) {
   const auto judge = [&](const std::vector<Data>& results) {
     for (std::size_t k = 0; k < results.size(); ++k) {
@@ -125,16 +134,23 @@ void check(const Case& subject, const std::vector<Expected>& expected) {
   };
   INFO("inputs: " << describe(descs_of(subject.inputs)));
   Descs outputs(expected.begin(), expected.end());
-  const std::vector<Data> planar = run(subject, outputs);
-  judge(planar);
+  const auto run_and_judge = [&](const Case& each) {
+    const Plan plan = plan_of(each, outputs);
+    std::vector<Data> results = run_plan(plan, each, outputs);
+    judge(results);
+    INFO("from a plan for larger shapes");
+    if (const Plan shrunk = plan.from_larger ? plan.from_larger() : Plan{}; shrunk.run)
+      judge(run_plan(shrunk, each, outputs));
+    return results;
+  };
+  const std::vector<Data> planar = run_and_judge(subject);
   if (std::ranges::count(subject.inputs, Layout::nchw, &Data::layout) == 0) return;
 
   INFO("in NHWC");
   Case other = subject;
   for (Data& input : other.inputs) input = input.in_layout(Layout::nhwc);
   for (Desc& output : outputs) output = in_nhwc(output);
-  const std::vector<Data> interleaved = run(other, outputs);
-  judge(interleaved);
+  const std::vector<Data> interleaved = run_and_judge(other);
   INFO("against NCHW");
   for (std::size_t k = 0; k < planar.size(); ++k) {
     compare(interleaved[k].in_layout(Layout::nchw), expected[k], [&](std::size_t i) { return planar[k].stored[i]; });

@@ -23,7 +23,8 @@ struct Case {
 // the inputs and the memory around them alone.
 std::vector<Data> run(const Case& subject, const Descs& outputs);
 
-// Runs a case and compares it with exact results. Images are run in both layouts, which must also agree.
+// Runs a case and compares it with exact results. Images are run in both layouts, which must also agree. It is
+// also run with weights that were packed for larger shapes, in the room that their plan states.
 void check(const Case& subject, const std::vector<Expected>& expected);
 void check(const Case& subject, const Expected& expected);
 

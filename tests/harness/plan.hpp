@@ -19,6 +19,9 @@ struct Plan {
   std::function<std::size_t(std::size_t threads)> workspace_size;
   // Returns whether every index was in range.
   std::function<bool(Buffers inputs, Buffers outputs, const lw::Context& context)> run;
+  // Packs the weights for random larger shapes, and shapes that plan for these. It gives no `run` if that could not
+  // differ from this one.
+  std::function<Plan()> from_larger{};
 };
 
 using Planner = std::function<Plan(const Descs& inputs, const Descs& outputs)>;

@@ -109,7 +109,7 @@ TEST_CASE("conv1d: sweep") {
 
 TEST_CASE("conv1d: a stream cut into blocks gives the same bits as the whole signal") {
   Random random(3);
-  for (int trial = 0; trial < 60; ++trial) {
+  for (int trial = 0; trial < 120; ++trial) {
     const std::size_t channels = random.size(1, 19), stride = random.pick({1U, 1U, 2U}), taps = random.size(1, 5);
     const std::size_t groups = random.one_in(3) ? channels : 1, batch = random.size(1, 2), steps = 16 * stride;
     Options options{
@@ -122,17 +122,32 @@ TEST_CASE("conv1d: a stream cut into blocks gives the same bits as the whole sig
 
     options.streaming = true;
     const Desc kept = x.with_shape({batch, (taps - 1) * static_cast<std::size_t>(options.dilation), channels});
-    Data history = Data::from_reals(kept, std::vector<double>(kept.shape.elements()));
+    std::vector<Data> states{Data::from_reals(kept, std::vector<double>(kept.shape.elements()))};
+    // A ring of zeros may start anywhere.
+    if (trial % 3 != 0)
+      states.emplace_back(plain({1}, Dtype::i64), std::vector{random.pick({0.0, 0.0, 5.0, -7.0, 0x1p62, -0x1p63})});
     for (std::size_t first = 0, count = 0; first < steps; first += count) {
-      count = std::min(steps - first, stride * random.pick({1U, 2U, 9U}));
+      count = std::min(steps - first, stride * random.pick({0U, 1U, 1U, 2U, 3U, 9U}));
       const Data wanted = arranged(steps_of(whole, first / stride, count / stride), options);
-      const auto results =
-          run({plan(layer, options), {arranged(steps_of(x, first, count), options), history}}, {wanted, kept});
+      Case block{plan(layer, options), {arranged(steps_of(x, first, count), options)}};
+      block.inputs.insert(block.inputs.end(), states.begin(), states.end());
+      Descs outputs{wanted};
+      outputs.insert(outputs.end(), states.begin(), states.end());
+      const auto results = run(block, outputs);
       CAPTURE(trial, first);
       REQUIRE(results[0].stored == wanted.stored);
-      history = results[1];
+      states.assign(results.begin() + 1, results.end());
     }
   }
+}
+
+TEST_CASE("conv1d: a ring takes the new steps in place of its oldest") {
+  Layer layer(Data(plain({1, 1, 2}), {100, 1}));
+  const Data x(plain({1, 2, 1}), {5, 6}), history(plain({1, 4, 1}), {2, 3, 4, 1}),
+      position(plain({1}, Dtype::i64), {7});
+  check({plan(layer, {.dilation = 4, .padding = Padding::causal(), .streaming = true}), {x, history, position}},
+        {Expected(x, {105, 206}).exactly(), Expected(history, {6, 3, 4, 5}).exactly(),
+         Expected(position, {1}).exactly()});
 }
 
 TEST_CASE("conv1d: long float sums do not drift, whether their terms are adjacent or not") {
@@ -161,6 +176,8 @@ TEST_CASE("conv1d: bad arguments") {
   check_refused(plan(layer, stream), {x}, {x}, "history is missing");
   check_refused(plan(layer, {}), {x, history}, {x}, "history is given without streaming");
   check_refused(plan(layer, stream), {x, x}, {x}, "history shape is [1, 5, 1]; expected [1, 2, 1]");
+  check_refused(plan(layer, stream), {x, history, plain({1})}, {x}, "position is F32; expected I64");
+  check_refused(plan(layer, stream), {x, history, plain({2}, Dtype::i64)}, {x}, "position shape is [2]; expected [1]");
   check_refused(plan(layer, {.stride = 2, .padding = Padding::causal(), .streaming = true}), {x, history}, {x},
                 "input has 5 steps; streaming needs a multiple of the stride, 2");
   const Desc bytes = plain(x.shape, Dtype::qasymm8, {1, 5});

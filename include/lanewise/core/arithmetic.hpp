@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <limits>
 
 #include "lanewise/core/compiler.hpp"
@@ -19,6 +20,14 @@ constexpr std::size_t round_up(std::size_t n, std::size_t step) { return divide_
 constexpr std::size_t saturating_product(std::size_t a, std::size_t b) {
   std::size_t product = 0;
   return multiply_overflows(a, b, product) ? std::numeric_limits<std::size_t>::max() : product;
+}
+
+// The product of `factors`, held at a limit that is above the elements of any tensor, and low enough for the sum of 15
+// such products not to wrap.
+constexpr std::size_t capped_product(std::initializer_list<std::size_t> factors) {
+  std::size_t product = 1;
+  for (const std::size_t factor : factors) product = saturating_product(product, factor);
+  return std::min(product, std::numeric_limits<std::size_t>::max() / 16);
 }
 
 // The half-open range [first, last).

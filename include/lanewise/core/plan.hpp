@@ -62,7 +62,8 @@ struct Buffers {
 ///       Packs the weights. Equal methods and equal weights must give equal results.
 ///   P(const Signature&, const Arguments&, const Packed&)
 ///       The shape stage, which works out offsets and units of work. It may read the weights' descriptions, but not
-///       their elements. The Packed stays where it is for as long as the plan lasts.
+///       their elements or channel scales. The Packed stays where it is for as long as the plan lasts. It may have been
+///       made for a larger shape, so the plan must follow the choices in it, and not make them again.
 ///
 /// A plan that leaves `method` and `pack` to another names it as `Packer`, and then shares that plan's packed weights.
 template <class P, class Arguments>
@@ -75,8 +76,14 @@ concept PacksWeights = requires(const Signature& tensors, const Arguments& argum
 /// the inputs hold indices, `run` returns whether all the indices were in range. These members are optional:
 ///
 ///   size_t workspace_size(size_t threads) const              the bytes of scratch memory that a run needs
+///   Room room(size_t threads) const                          see below
 ///   static size_t bytes(const Signature&, const Arguments&)  the peak bytes that packing and shaping allocate
 ///   static bool serves(const Signature&, const Arguments&)   false for a case that is left to another plan
+///
+/// Where extents vary, a plan is made for the largest shape, and its shape stage is run again for each smaller one.
+/// That is part of a run, so it should be quick, and must allocate only from `Signature::memory`. `room` is called on
+/// the plan for the largest shape, and bounds the memory of all the others: see room.hpp. A plan needs it if its shape
+/// stage allocates, or if a smaller shape can need a larger workspace.
 template <class P, class Arguments>
 concept PlanFor =
     (PacksWeights<P, Arguments> || std::constructible_from<P, const Signature&, const Arguments&>) &&

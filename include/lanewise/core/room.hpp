@@ -1,6 +1,7 @@
 // The memory that a plan needs in order to be shaped again, for tensors no larger than those that it was made for.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 
@@ -12,11 +13,29 @@ namespace lanewise {
 /// Upper bounds, in bytes, over every valid signature whose extents are each at most those of the largest one. A
 /// smaller shape can need more than the largest does, for example because it is cut into other bands.
 struct Room {
-  std::size_t tables = 0;     ///< What the shape stage allocates from `Signature::memory`, with padding to cache lines.
+  /// All that the shape stage allocates from `Signature::memory`, even if it frees it again, in a block that starts on
+  /// a cache line.
+  std::size_t tables = 0;
   std::size_t workspace = 0;  ///< What `workspace_size` gives.
 };
 
 namespace detail {
+
+// What a Buffer<T> of `count` elements takes of Room::tables.
+template <class T>
+constexpr std::size_t table_bytes(std::size_t count) {
+  return round_up(capped_product({count, sizeof(T)}), cache_line);
+}
+
+template <class T>
+std::size_t table_bytes(const Buffer<T>& table) {
+  return table_bytes<T>(table.size());
+}
+
+// The room for a plan that takes one of two ways.
+constexpr Room either(const Room& a, const Room& b) {
+  return {std::max(a.tables, b.tables), std::max(a.workspace, b.workspace)};
+}
 
 // `largest` is the plan for the largest shape. One that has no member `room` allocates nothing in its shape stage, and
 // needs its largest workspace for its largest shape.
@@ -35,6 +54,7 @@ Arguments without_elements(Arguments arguments) {
       WeightsView described = weights;
       described.data = nullptr;
       described.channel_scales = {};
+      weights = {};  // This lets go of a temporary that the weights kept alive.
       described.assign_to(weights);
     });
   }

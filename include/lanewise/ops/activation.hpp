@@ -12,8 +12,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Lanes, class Held = HeldKinds<>>
 struct ActivationPlan : FunctionPlan<ActivationSpec, Lanes, Held> {
-  ActivationPlan(const Signature& tensors, const ActivationOptions& options)
-      : FunctionPlan<ActivationSpec, Lanes, Held>(tensors, options) {}
+  using Base = FunctionPlan<ActivationSpec, Lanes, Held>;
+  using Base::Base;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -17,6 +17,7 @@ class AttentionPlan {
       : kernel_(place(tensors, options.layout), options) {}
 
   std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return kernel_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     const AttentionOperands operands{buffers.input<float>(0), buffers.input<float>(1), buffers.input<float>(2),

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory_resource>
 #include <numeric>
+#include <span>
 #include <type_traits>
 
 #include "lanewise/kernels/normalisation/batch_norm.hpp"
@@ -14,56 +15,56 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// One channel's y = (x - mean) * gain + beta, in real values.
-struct BatchNormChannel {
-  static BatchNormChannel of(const BatchNormParameters& parameters, std::size_t channel, float epsilon) {
-    return {value_or(parameters.mean, channel, 0), batch_norm_gain(parameters, channel, epsilon),
-            value_or(parameters.beta, channel, 0)};
-  }
-
-  double mean = 0, gain = 1, beta = 0;
-};
-
 // The three terms of y = (x - pivot) * gain + offset for each channel. x and the pivot are real values divided by the
 // input's quantisation scale, and y is a real value divided by the output's, so that an extreme scale cannot take a
 // term out of the range of floats.
 class BatchNormTable {
  public:
-  BatchNormTable(const Description& input, float output_step, std::size_t width, std::pmr::memory_resource* memory)
-      : split(split_at(input.shape, input.axes().channels)),
-        period(choose_period(split, width)),
-        input_(input.affine()),
-        output_step_(output_step),
-        dtype_(input.type),
-        pitch_(round_up(period, width)),
-        terms_(3 * pitch_, memory) {}
+  struct Method {
+    std::size_t channels = 0;
+    std::size_t period =
+        0;  // The number of pivots, gains or offsets in the table: a multiple of the number of channels.
+    std::size_t pitch = 0;  // The period, padded to whole vectors.
+    const DtypeInfo* dtype = nullptr;
+    Affine input{};
+    float output_step = 1, epsilon = 0;
+    friend bool operator==(const Method&, const Method&) = default;
+  };
 
-  static std::size_t bytes(const Description& input, std::size_t width) {
-    return 3 * sizeof(float) * round_up(choose_period(split_at(input.shape, input.axes().channels), width), width);
+  static Method method_of(const Description& input, float output_step, float epsilon, std::size_t width) {
+    const AxisSplit split = split_at(input.shape, input.axes().channels);
+    const std::size_t period = choose_period(split, width);
+    return {split.extent, period, round_up(period, width), input.type, input.affine(), output_step, epsilon};
   }
 
-  // channel_at(c) gives the BatchNormChannel of channel c.
-  template <class ChannelAt>
-  void set(ChannelAt channel_at) {
-    const double step = input_.scale;
-    for (std::size_t i = 0; i < period; ++i) {
-      const auto [mean, real_gain, beta] = channel_at(i % split.extent);
+  BatchNormTable() = default;
+  BatchNormTable(const Method& chosen, std::pmr::memory_resource* memory)
+      : method(chosen), terms_(3 * chosen.pitch, memory) {}
+
+  // The parameters must be valid.
+  void set(const BatchNormParameters& parameters) {
+    const double step = method.input.scale, output_step = method.output_step;
+    for (std::size_t c = 0; c < method.channels; ++c) {
+      const double mean = value_or(parameters.mean, c, 0), beta = value_or(parameters.beta, c, 0);
+      const double real_gain = batch_norm_gain(parameters, c, method.epsilon);
       const float given[] = {static_cast<float>(mean), static_cast<float>(real_gain), static_cast<float>(beta)};
-      double pivot = mean / step, gain = real_gain * step / output_step_, offset = beta / output_step_;
-      if (dtype_->kind == DtypeKind::affine && std::all_of(given, given + 3, is_finite))
+      double pivot = mean / step, gain = real_gain * step / output_step, offset = beta / output_step;
+      if (method.dtype->kind == DtypeKind::affine && std::all_of(given, given + 3, is_finite))
         move_pivot(pivot, gain, offset);
-      terms_[i] = static_cast<float>(pivot);
-      terms_[pitch_ + i] = static_cast<float>(gain);
-      terms_[2 * pitch_ + i] = static_cast<float>(offset);
+      for (std::size_t i = c; i < method.period; i += method.channels) {
+        terms_[i] = static_cast<float>(pivot);
+        terms_[method.pitch + i] = static_cast<float>(gain);
+        terms_[2 * method.pitch + i] = static_cast<float>(offset);
+      }
     }
     finite = std::all_of(terms_.begin(), terms_.end(), is_finite);
+    filled = true;
   }
 
-  NormTerms terms() const { return {&terms_[0], &terms_[pitch_], &terms_[2 * pitch_]}; }
+  NormTerms terms() const { return {&terms_[0], &terms_[method.pitch], &terms_[2 * method.pitch]}; }
 
-  AxisSplit split;
-  std::size_t period;  // The number of pivots, gains or offsets in the table: a multiple of the number of channels.
-  bool finite = true;
+  Method method;
+  bool finite = true, filled = false;
 
  private:
   // Where the channels are adjacent in memory, the table repeats them for several pixels, so that vectors stay full
@@ -79,8 +80,9 @@ class BatchNormTable {
   // result in the output's range is then a small difference of large terms, which floats could not compute to 16 bits.
   void move_pivot(double& pivot, double& gain, double& offset) const {
     const double root = gain == 0 ? 0 : pivot - offset / gain;
+    const int zero_point = method.input.zero_point;
     const double moved =
-        std::round(std::clamp<double>(root, dtype_->lowest - input_.zero_point, dtype_->highest - input_.zero_point));
+        std::round(std::clamp<double>(root, method.dtype->lowest - zero_point, method.dtype->highest - zero_point));
     // Clamping changes no result, because terms this large saturate the output anyway. The gain's limit is twice the
     // offset's, so that (x - pivot) * gain still decides the sign of the result when x is not the pivot.
     offset = std::clamp(offset + (moved - pivot) * gain, -0x1p60, 0x1p60);
@@ -88,81 +90,71 @@ class BatchNormTable {
     pivot = moved;
   }
 
-  Affine input_;
-  double output_step_;
-  const DtypeInfo* dtype_;
-  std::size_t pitch_;
   Buffer<float> terms_;  // Pivots, then gains, then offsets.
 };
 
 template <class Lanes>
 class BatchNormPlan {
  public:
-  // Packing depends on nothing but the weights and epsilon, so epsilon serves as the Method (see PacksWeights).
-  static float method(const Signature& /*tensors*/, const BatchNormArguments& arguments) {
-    return arguments.options.epsilon;
+  static BatchNormTable::Method method(const Signature& tensors, const BatchNormArguments& arguments) {
+    return BatchNormTable::method_of(tensors.inputs[0], PlanLanes<Lanes>(tensors).output.step(),
+                                     arguments.options.epsilon, Lanes::width);
   }
 
-  static Buffer<BatchNormChannel> pack(float epsilon, const BatchNormArguments& arguments, PlanMemory memory) {
-    Buffer<BatchNormChannel> channels(arguments.parameters.mean.stored.size, memory);
-    for (std::size_t c = 0; c < channels.size(); ++c)
-      channels[c] = BatchNormChannel::of(arguments.parameters, c, epsilon);
-    return channels;
+  // If the arguments have no mean, the table is empty, and each run must be given another.
+  static BatchNormTable pack(const BatchNormTable::Method& method, const BatchNormArguments& arguments,
+                             PlanMemory memory) {
+    if (!arguments.parameters.mean.present()) return {};
+    BatchNormTable table(method, memory);
+    table.set(arguments.parameters);
+    return table;
   }
 
-  // If the arguments have no mean, the plan gets its parameters from a later call to set_parameters.
-  BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments, const Buffer<BatchNormChannel>& channels)
+  BatchNormPlan(const Signature& tensors, const BatchNormArguments& arguments, const BatchNormTable& table)
       : lanes_(tensors),
-        options_(arguments.options),
-        table_(tensors.inputs[0], lanes_.output.step(), Lanes::width, tensors.memory) {
+        clamp_(arguments.options.clamp),
+        split_(split_at(tensors.inputs[0].shape, tensors.inputs[0].axes().channels)),
+        table_(&table) {
     if constexpr (QuantisedLanes<Lanes>) {
       const float step = lanes_.output.step();
       const auto in_steps = [step](float real) { return to_finite_float(double{real} / double{step}); };
-      options_.clamp = {in_steps(options_.clamp.min), in_steps(options_.clamp.max)};
+      clamp_ = {in_steps(clamp_.min), in_steps(clamp_.max)};
       lanes_.output = lanes_of<Lanes>(tensors.outputs[0], step);
     }
-    has_parameters_ = arguments.parameters.mean.present();
-    if (has_parameters_) table_.set([&](std::size_t c) { return channels[c]; });
   }
 
   static std::size_t bytes(const Signature& tensors, const BatchNormArguments& arguments) {
-    return BatchNormTable::bytes(tensors.inputs[0], Lanes::width) +
-           arguments.parameters.mean.stored.size * sizeof(BatchNormChannel);
+    return 3 * sizeof(float) * method(tensors, arguments).pitch;
   }
 
-  void set_parameters(const BatchNormParameters& parameters) {
-    Checker check(BatchNormSpec::name);
-    check_batch_norm(check, parameters, table_.split.extent);
-    raise_unless(check.status());
-    table_.set([&](std::size_t c) { return BatchNormChannel::of(parameters, c, options_.epsilon); });
-    has_parameters_ = true;
-  }
+  void run(const Buffers& buffers, const Context& context) const { run_with(*table_, buffers, context); }
 
-  void run(const Buffers& buffers, const Context& context) const {
-    if (!has_parameters_) raise(BatchNormSpec::name, {"the plan has no parameters yet; call set_parameters first"});
-    const auto [outer, channels, inner] = table_.split;
-    const Chunks chunks{outer * channels * inner, inner == 1 ? table_.period : inner};
+  void run_with(const BatchNormTable& table, const Buffers& buffers, const Context& context) const {
+    if (!table.filled) raise(BatchNormSpec::name, {"the plan has no parameters yet; call set_parameters first"});
+    if (split_.extent != table.method.channels)
+      raise(BatchNormSpec::name,
+            {"input has ", split_.extent, " channels; the plan was made for ", table.method.channels});
+    const std::size_t period = table.method.period;
+    const Chunks chunks{split_.outer * split_.extent * split_.inner, split_.inner == 1 ? period : split_.inner};
     if (chunks.length == 0) return;
     share_out(BatchNormSpec::name, chunks.work(1), context, [&](std::size_t first, std::size_t last, std::byte*) {
-      const auto clamped = lanes_.output.within(options_.clamp, !table_.finite);
+      const auto clamped = lanes_.output.within(clamp_, !table.finite);
       const Target<std::remove_const_t<decltype(clamped)>> target{clamped, buffers.output<typename Lanes::Storage>()};
-      const AxisSplit& split = table_.split;
-      if (split.inner == 1)
-        normalise_interleaved(lanes_.source(buffers), target, chunks.elements(first, last), table_.period,
-                              table_.terms());
-      else normalise_planes(lanes_.source(buffers), target, {first, last}, split.inner, split.extent, table_.terms());
+      if (split_.inner == 1)
+        normalise_interleaved(lanes_.source(buffers), target, chunks.elements(first, last), period, table.terms());
+      else normalise_planes(lanes_.source(buffers), target, {first, last}, split_.inner, split_.extent, table.terms());
     });
   }
 
  private:
   PlanLanes<Lanes> lanes_;
-  BatchNormOptions options_;
-  BatchNormTable table_;
-  bool has_parameters_ = false;
+  Clamp clamp_;
+  AxisSplit split_;
+  const BatchNormTable* table_;
 };
 
 // BatchNorm may be planned before its parameters exist, so this spec skips the check of their values, and
-// BatchNormPlan::set_parameters makes the check instead.
+// BatchNorm::set_parameters makes the check instead.
 struct LateBatchNormSpec : BatchNormSpec {
   static void check_values(Checker& /*check*/, const Signature& /*tensors*/, const Arguments& /*arguments*/) {}
 };
@@ -192,7 +184,8 @@ class BatchNorm
   /// A plan that needs set_parameters before it runs.
   BatchNorm(const Info& input, const Info& output, const BatchNormOptions& options = {},
             std::pmr::memory_resource* memory = nullptr)
-      : Base(input, output, {.options = options}, memory) {}
+      : Base(input, output, {.options = options}, memory),
+        table_(Base::Plan::method({std::span(&input, 1), std::span(&output, 1)}, {.options = options}), memory) {}
 
   BatchNorm(const Info& input, const Info& output, const BatchNormParameters& parameters,
             const BatchNormOptions& options, std::pmr::memory_resource* memory = nullptr)
@@ -201,7 +194,22 @@ class BatchNorm
   }
 
   /// Sets or replaces the parameters, without allocating. No thread may be running the plan meanwhile.
-  void set_parameters(const BatchNormParameters& parameters) { this->plan().set_parameters(parameters); }
+  void set_parameters(const BatchNormParameters& parameters) {
+    this->check_intact();
+    Checker check(BatchNormSpec::name);
+    detail::check_batch_norm(check, parameters, table_.method.channels);
+    detail::raise_unless(check.status());
+    table_.set(parameters);
+  }
+
+  void run(const ConstView<D, L>& input, const View<D, L>& output, const Context& context = {}) const {
+    this->run_by(
+        [&](const auto& plan, const Buffers& buffers, const Context& own) { plan.run_with(table_, buffers, own); },
+        input, output, context);
+  }
+
+ private:
+  detail::BatchNormTable table_;  // Copies of an operator share packed weights, so these that can change are its own.
 };
 
 /// The one-call form. `params` are the parameters of a quantised output.

@@ -18,6 +18,8 @@ class ChainPlan {
     return ChainKernel<Lanes>::bytes(options.steps);
   }
 
+  Room room(std::size_t /*threads*/) const { return {chain_.allocated(), 0}; }
+
   void run(const Buffers& buffers, const Context& context) const {
     share_out(ChainSpec::name, chunks_.work(2 * chain_.size()), context,
               [&](std::size_t first, std::size_t last, std::byte*) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory_resource>
 #include <span>
 
@@ -33,25 +34,27 @@ class Conv1dPlan {
   Conv1dPlan(const Signature& tensors, const Spec::Arguments& arguments, const typename Kernel::Packed& packed)
       : layer(place(tensors, arguments)),
         options(arguments.options),
-        kernel_(layer, options, tensors.inputs[0].affine().zero_point, packed, tensors.memory) {}
+        kernel_(layer, options, tensors.inputs[0].affine().zero_point, packed, tensors.memory),
+        work_(kernel_.work(layer.steps.output)) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     return Kernel::bytes(place(tensors, arguments), to_size(arguments.options.groups));
   }
 
-  std::size_t workspace_size(std::size_t threads) const {
-    return kernel_.work(layer.steps.output).workspace_size(threads);
-  }
+  std::size_t workspace_size(std::size_t threads) const { return work_.workspace_size(threads); }
+  Room room(std::size_t threads) const { return kernel_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
-    run_block({buffers.input<Storage>(), options.streaming ? buffers.state<Storage>(1) : nullptr,
-               buffers.output<Storage>(), layer.steps.input, layer.steps.output},
-              context);
+    std::int64_t* const position = buffers.inputs.size() > 2 ? buffers.state<std::int64_t>(2) : nullptr;
+    run_block(
+        {buffers.input<Storage>(), options.streaming ? buffers.state<Storage>(1) : nullptr, buffers.output<Storage>(),
+         layer.steps.input, layer.steps.output, position, position != nullptr ? kernel_.place_of(*position) : 0},
+        context);
   }
 
   void run_block(const typename Kernel::Block& block, const Context& context) const {
     share_out(
-        Spec::name, kernel_.work(block.output_steps), context,
+        Spec::name, block.steps == layer.steps.input ? work_ : kernel_.work(block.output_steps), context,
         [&](std::size_t first, std::size_t last, std::byte* scratch) { kernel_.run(block, {first, last}, scratch); });
     if (options.streaming) kernel_.remember(block);
   }
@@ -66,6 +69,7 @@ class Conv1dPlan {
   }
 
   Kernel kernel_;
+  Work work_;
 };
 
 // The input descriptions that the spec expects: that of the input, followed when streaming by that of the history.

@@ -58,7 +58,7 @@ class Conv2dPlan {
   LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed) {
     const ConvShape shape = place(tensors, arguments).second;
     if constexpr (floats) {
-      if (packed.winograd) {
+      if (packed.winograd && suits_winograd(shape, packed.winograd->side)) {
         winograd_.emplace(shape, packed.matrix, *packed.winograd, tensors.memory);
         return;
       }
@@ -82,6 +82,10 @@ class Conv2dPlan {
 
   std::size_t workspace_size(std::size_t threads) const {
     return with_kernel([&](const auto& kernel) { return kernel.work().workspace_size(threads); });
+  }
+
+  Room room(std::size_t threads) const {
+    return with_kernel([&](const auto& kernel) { return kernel.room(threads); });
   }
 
   void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {

@@ -27,7 +27,7 @@ class ConvTranspose2dPlan {
   }
 
   ConvTranspose2dPlan(const Signature& tensors, const Spec::Arguments& arguments, const typename Kernel::Packed& packed)
-      : kernel_(simplified(place(tensors, arguments), is_planar(tensors)), is_planar(tensors),
+      : kernel_(simplified(place(tensors, arguments), is_planar(tensors), packed.turned), is_planar(tensors),
                 tensors.inputs[0].affine().zero_point, packed, tensors.memory) {}
 
   static bool serves(const Signature& tensors, const Spec::Arguments& /*arguments*/) {
@@ -35,10 +35,12 @@ class ConvTranspose2dPlan {
   }
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
-    return Kernel::bytes(simplified(place(tensors, arguments), is_planar(tensors)));
+    const TransposedLayer layer = place(tensors, arguments);
+    return Kernel::bytes(simplified(layer, is_planar(tensors), can_turn(layer)));
   }
 
   std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return kernel_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     share_out(Spec::name, kernel_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

@@ -38,6 +38,7 @@ class DepthwisePlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return bands_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return bands_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {
     share_out(Spec::name, bands_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

@@ -33,6 +33,7 @@ class DynamicFullyConnectedPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return product_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     share_out(Spec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

@@ -36,6 +36,7 @@ class FullyConnectedPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return product_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {
     share_out(Spec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

@@ -42,6 +42,11 @@ class FusedPlan {
 
   std::size_t workspace_size(std::size_t threads) const { return layer_.workspace_size(threads); }
 
+  Room room(std::size_t threads) const {
+    const Room layer = layer_.room(threads);
+    return {layer.tables + chain_.allocated(), layer.workspace};
+  }
+
   void run(const Buffers& buffers, const Context& context) const {
     const auto finish = [&](const OutputBlock& block) { chain_.finish(buffers, block); };
     const Callback<const OutputBlock&> erased(finish);

@@ -35,6 +35,7 @@ class IntegerConv2dPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return kernel_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     share_out(Spec::name, kernel_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

@@ -16,6 +16,7 @@ template <class Spec, std::size_t Zeros, class Arch>
 class IntegerProduct {
  public:
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return product_.room(threads); }
   std::size_t output_pitch() const { return product_.output_pitch().row; }
 
  protected:

@@ -49,6 +49,12 @@ class LcnPlan {
 
   std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work()).workspace_size(threads); }
 
+  // Floats may be precise enough for a smaller image, though they are not for this one.
+  Room room(std::size_t threads) const {
+    return {normalise_.allocated() + (precise_.taken() ? precise_.kernel()->allocated() : 0),
+            std::max(workspace_size(threads), work().workspace_size(threads))};
+  }
+
   void run(const Buffers& buffers, const Context& context) const {
     if (precise_.taken()) return precise_.run(LcnSpec::name, buffers, context);
     share_out(LcnSpec::name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

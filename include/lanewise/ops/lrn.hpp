@@ -40,6 +40,12 @@ class LrnPlan {
     return precise_.work_or(geometry_.work()).workspace_size(threads);
   }
 
+  // The precise kernel needs no workspace, but a smaller tensor may not need that kernel.
+  Room room(std::size_t threads) const {
+    return {0,
+            Work{geometry_.work().units, 1, geometry_.most_scratch_floats() * sizeof(float)}.workspace_size(threads)};
+  }
+
   void run(const Buffers& buffers, const Context& context) const {
     if (precise_.taken()) return precise_.run(LrnSpec::name, buffers, context);
     share_out(LrnSpec::name, geometry_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {

@@ -35,6 +35,7 @@ class LstmPlan {
   struct Packed {
     std::optional<PackedCell<Cell>> floats;
     std::optional<PreciseLstm> precise;
+    LstmSizes sizes;  // As in the Method.
   };
 
   static Method method(const Signature& tensors, const LstmArguments& arguments) {
@@ -50,14 +51,17 @@ class LstmPlan {
   static Packed pack(const Method& method, const LstmArguments& arguments, PlanMemory memory) {
     if constexpr (QuantisedLanes<Lanes>) {
       if (!floats_suffice(method.input, method.output, PreciseLstm::float_error(method.input, method.sizes, arguments)))
-        return {{}, PreciseLstm(method.input, method.sizes, arguments, memory)};
+        return {{}, PreciseLstm(method.input, method.sizes, arguments, memory), method.sizes};
     }
     return {PackedCell<Cell>(gate_rows(arguments, method.sizes, method.input_step, Lanes::width, memory), arguments),
-            {}};
+            {},
+            method.sizes};
   }
 
   LstmPlan(const Signature& tensors, const LstmArguments& arguments, const Packed& packed)
-      : sizes(measure(tensors, arguments)), time_major(arguments.options.time_major), lanes_(tensors) {
+      : sizes(with_sequences(packed.sizes, tensors.inputs[0].shape, arguments.options.time_major)),
+        time_major(arguments.options.time_major),
+        lanes_(tensors) {
     if (packed.floats) recurrence_.emplace(sizes, *packed.floats);
     if (packed.precise) precise_ = {tensors, {&*packed.precise, sizes}};
   }

@@ -20,6 +20,7 @@ class FloatMatMulPlan {
       : product_(MatMulSpec::place(tensors, options), options.scale, options.clamp) {}
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return product_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     share_out(MatMulSpec::name, product_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
@@ -48,6 +49,7 @@ class ByteMatMulPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.work().workspace_size(threads); }
+  Room room(std::size_t threads) const { return product_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context) const {
     const ByteOperands operands{buffers.input<std::uint8_t>(0), buffers.input<std::uint8_t>(1), &a_zero_, &b_zero_};

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "lanewise/core/any_view.hpp"
+#include "lanewise/core/room.hpp"
 #include "lanewise/core/tensor.hpp"
 #include "lanewise/core/view_checks.hpp"
 #include "lanewise/spec/spec.hpp"
@@ -122,12 +123,13 @@ class Front {
     return output;
   }
 
-  // Both overloads raise an error if the operator has been moved from, since its plan may then have no weights.
+  // An operator that has been moved from may have no weights.
+  void check_intact() const { check_not_moved(name, intact_.value); }
+
   const P& plan() const {
-    check_not_moved(name, intact_.value);
+    check_intact();
     return plan_;
   }
-  P& plan() { return const_cast<P&>(std::as_const(*this).plan()); }
 
  private:
   static PackedWeights checked_and_packed(const Signature& tensors, const Arguments& arguments) {
@@ -194,13 +196,22 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
   /// Checks the views against the plan before it writes, and allocates nothing.
   auto run(const typename detail::ViewsOf<In>::Input&... inputs, const typename detail::ViewsOf<Out>::Output& output,
            const typename detail::ViewsOf<MoreOut>::Output&... more, const Context& context = {}) const {
-    check_views(std::make_index_sequence<std::tuple_size_v<Infos>>(), inputs..., output, more...);
-    const void* const sources[] = {detail::data_of(inputs)...};
-    void* const targets[] = {output.data(), more.data()...};
-    return this->plan().run(Buffers{sources, targets}, context);
+    return run_by([](const P& plan, const Buffers& buffers, const Context& own) { return plan.run(buffers, own); },
+                  inputs..., output, more..., context);
   }
 
  protected:
+  // As `run`, with use(plan, buffers, context) in place of the plan's own `run`.
+  template <class Use>
+  auto run_by(const Use& use, const typename detail::ViewsOf<In>::Input&... inputs,
+              const typename detail::ViewsOf<Out>::Output& output,
+              const typename detail::ViewsOf<MoreOut>::Output&... more, const Context& context) const {
+    check_views(std::make_index_sequence<std::tuple_size_v<Infos>>(), inputs..., output, more...);
+    const void* const sources[] = {detail::data_of(inputs)...};
+    void* const targets[] = {output.data(), more.data()...};
+    return use(this->plan(), Buffers{sources, targets}, context);
+  }
+
   // The planned description of tensor K, counting the inputs first and then the outputs.
   template <std::size_t K>
   const auto& planned() const {

@@ -39,6 +39,7 @@ class RecurrentPlan {
   };
 
   struct Packed {
+    RecurrentSizes sizes;  // As in the Method.
     PackedCell<Cell> first;
     std::optional<PackedCell<Cell>> second{};  // The backward direction, if there are two.
   };
@@ -55,13 +56,13 @@ class RecurrentPlan {
       return PackedCell<Cell>(gate_rows(arguments.weights, method.sizes, index, places, lane_count<Arch>, memory),
                               method.options);
     };
-    Packed packed{direction(0)};
+    Packed packed{method.sizes, direction(0)};
     if (method.sizes.directions == 2) packed.second = direction(1);
     return packed;
   }
 
   RecurrentPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed)
-      : sizes(measure(tensors, arguments)),
+      : sizes(with_sequences(packed.sizes, tensors.inputs[0].shape, arguments.options.time_major)),
         time_major(arguments.options.time_major),
         reverse_(arguments.options.direction == Direction::reverse),
         first_(cell_sizes(sizes), packed.first),

@@ -42,21 +42,29 @@ class ResizePlan {
   using Arch = typename Lanes::Arch;
   using Storage = typename Lanes::Storage;
   using Held = HeldKinds<Kinds...>;
+  using Precise = PreciseResize<Arch>;
   static constexpr bool all = sizeof...(Kinds) == 0, blends = Held::has(ResizeKind::bilinear);
 
  public:
   ResizePlan(const Signature& tensors, const ResizeOptions& options)
       : lanes_(PlanLanes<Lanes>::proportional(tensors)),
         kind_(options.kind),
-        same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()) {
-    const Planes planes = planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes());
+        same_params_(tensors.inputs[0].affine() == tensors.outputs[0].affine()),
+        filters_(needs_filter(options)),
+        sizes_{planes_of(tensors.inputs[0].shape, tensors.inputs[0].axes()),
+               TapCounts(resize_axis(tensors, options, 0)), TapCounts(resize_axis(tensors, options, 1))} {
+    const Planes planes = sizes_.input;
     const ResizeAxis down = resize_axis(tensors, options, 0), across = resize_axis(tensors, options, 1);
-    if (!Held::has(kind_) || (needs_filter(options) && !all))
+    if (!Held::has(kind_) || (filters_ && !all))
       raise(ResizeSpec::name, {"this narrowed form has no kernel for these options"});
-    if (blends && kind_ != ResizeKind::nearest)
-      precise_ = PrecisePath<Lanes, PreciseResize<Arch>>(tensors, down, across);
+    if (QuantisedLanes<Lanes> && blends && kind_ != ResizeKind::nearest) {
+      precise_ = PrecisePath<Lanes, Precise>(tensors, down, across);
+      const double worst = Precise::linear_error(tensors, sizes_.rows.pitch, sizes_.columns.pitch);
+      may_be_precise_ =
+          kind_ == ResizeKind::bicubic || !floats_suffice(Coding(tensors.inputs[0]), Coding(tensors.outputs[0]), worst);
+    }
     if (precise_.taken()) return;
-    if (needs_filter(options)) {
+    if (filters_) {
       if constexpr (all) work_ = filter_.emplace(planes, down, across, Lanes::width, tensors.memory).work();
     } else {
       geometry_.emplace(planes, down, across, Lanes::width, tensors.memory);
@@ -69,6 +77,14 @@ class ResizePlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work_).workspace_size(threads); }
+
+  Room room(std::size_t threads) const {
+    const Room floats = filters_ ? FilterGeometry::room(sizes_, Lanes::width, threads)
+                                 : ResizeGeometry::room(sizes_, kind_ == ResizeKind::nearest, Lanes::width, threads);
+    if (!may_be_precise_) return floats;
+    const Room precise = Precise::room(sizes_, threads), both = either(floats, precise);
+    return {both.tables + (kind_ == ResizeKind::bicubic ? precise.tables : 0), both.workspace};
+  }
 
   void run(const Buffers& buffers, const Context& context) const {
     if (blends && precise_.taken()) return precise_.run(ResizeSpec::name, buffers, context);
@@ -104,10 +120,12 @@ class ResizePlan {
 
   PlanLanes<Lanes> lanes_;
   ResizeKind kind_;
-  bool same_params_;
+  bool same_params_, filters_;
+  bool may_be_precise_ = false;  // Whether this resize or a smaller one may take the precise path.
+  ResizeSizes sizes_;
   std::optional<ResizeGeometry> geometry_;  // Exactly one of geometry_, filter_ and precise_ is in use.
   std::optional<FilterGeometry> filter_;
-  PrecisePath<Lanes, PreciseResize<Arch>> precise_;
+  PrecisePath<Lanes, Precise> precise_;
   Work work_;
 };
 

@@ -46,6 +46,7 @@ class ScaledProductPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return product_.workspace_size(threads); }
+  Room room(std::size_t threads) const { return product_.room(threads); }
 
   void run(const Buffers& buffers, const Context& context, Finish finish) const {
     product_.for_each_block(buffers, context, [&](const SumBlock& block, std::size_t offset) {

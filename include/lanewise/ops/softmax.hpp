@@ -19,7 +19,7 @@ class SoftmaxPlan {
         geometry_{split_at(tensors.inputs[0].shape, options.axis)},
         terms_(softmax_terms(options.beta, lanes_.input.step(), options.log)),
         precise_(tensors, options) {
-    if (Brief && !is_brief_softmax(geometry_.split, options.log))
+    if (Brief && geometry_.split.inner != 0 && !is_brief_softmax(geometry_.split, options.log))
       raise(SoftmaxSpec::name,
             {"this narrowed form takes only the last axis, of at most ", cached_exponentials, ", and no logarithm"});
   }

@@ -12,8 +12,8 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <class Lanes, class Held = HeldKinds<>>
 struct UnaryPlan : FunctionPlan<UnarySpec, Lanes, Held> {
-  UnaryPlan(const Signature& tensors, const UnaryOptions& options)
-      : FunctionPlan<UnarySpec, Lanes, Held>(tensors, options) {}
+  using Base = FunctionPlan<UnarySpec, Lanes, Held>;
+  using Base::Base;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "lanewise/core/room.hpp"
 #include "lanewise/core/weights_view.hpp"
 #include "lanewise/run/weight_cache.hpp"
 #include "lanewise/spec/spec.hpp"
@@ -23,6 +24,7 @@ class Plan {
  public:
   virtual ~Plan() = default;
   virtual std::size_t workspace_size(std::size_t threads) const = 0;
+  virtual Room room(std::size_t threads) const = 0;
   // Returns false if an input tensor of indices, such as a gather's, holds one that is out of range.
   virtual bool run(const Buffers& buffers, const Context& context) const = 0;
 };
@@ -37,6 +39,7 @@ class ErasedPlan final : public Plan {
   LANEWISE_COLD ~ErasedPlan() override = default;
 
   std::size_t workspace_size(std::size_t threads) const override { return workspace_of(plan_, threads); }
+  Room room(std::size_t threads) const override { return room_of(plan_, threads); }
 
   bool run(const Buffers& buffers, const Context& context) const override {
     if constexpr (std::is_void_v<decltype(plan_.run(buffers, context))>) return plan_.run(buffers, context), true;

@@ -53,10 +53,12 @@ struct BatchNormSpec {
   static constexpr Traits traits{.in_place = true, .clamps = true, .axes = AxisRule::image};
 
   static void infer(Checker& check, Descriptions inputs, const Arguments& arguments, OutputList& outputs) {
-    check.image("input", inputs[0]);
+    const Description x = inputs[0];
+    const ChannelValues& mean = arguments.parameters.mean;
+    if (check.image("input", x) && mean.present()) check.shape("mean", mean.stored.shape, {x.shape[x.axes().channels]});
     check.not_negative("epsilon", arguments.options.epsilon);
     detail::check_clamp(check, arguments.options.clamp);
-    outputs.add(inputs[0], OutputParams::stated);
+    outputs.add(x, OutputParams::stated);
   }
 
   static void check_values(Checker& check, const Signature& tensors, const Arguments& arguments) {

@@ -42,11 +42,16 @@ constexpr Shape sequence_shape(std::size_t batch, std::size_t steps, std::size_t
 }  // namespace detail
 
 /// With `streaming`, the second input is the history: a state with the input's dtype and parameters. The history's
-/// shape is [batch, (taps - 1) * dilation, channels], even with `channels_first`.
+/// shape is [batch, (taps - 1) * dilation, channels], even with `channels_first`. Each run moves it along, unless there
+/// is a third input, the position: an I64 state of shape [1]. The history is then a ring whose oldest step is at that
+/// position, modulo its length, and a run writes only the new steps.
 struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
   static constexpr const char* name = "conv1d";
-  static constexpr Traits traits{
-      .inputs = {1, 2}, .input_names = {"input", "history"}, .first_state = 1, .clamps = true};
+  static constexpr Traits traits{.inputs = {1, 3},
+                                 .input_names = {"input", "history", "position"},
+                                 .data = 0b11,
+                                 .first_state = 1,
+                                 .clamps = true};
 
   static detail::Conv1dLayer place(Checker& check, const Shape& input, const Arguments& arguments) {
     using Rule = Padding1d::Rule;
@@ -73,8 +78,13 @@ struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
                              .after = detail::to_size(padding.after)};
     if (padding.rule == Rule::causal) steps.before = steps.span() - 1;
     const bool same = padding.rule == Rule::same || padding.rule == Rule::same_lower;
-    detail::place_window(check, "length", steps,
-                         {.padding = {.automatic = same, .lower = padding.rule == Rule::same_lower}});
+    if (options.streaming && steps.input == 0) {  // A stream may have an empty block.
+      detail::check_window_taps(check, "length", steps);
+      steps.output = 0;
+    } else {
+      detail::place_window(check, "length", steps,
+                           {.padding = {.automatic = same, .lower = padding.rule == Rule::same_lower}});
+    }
     check.that(!options.streaming || steps.input % steps.stride == 0,
                {"input has ", steps.input, " steps; streaming needs a multiple of the stride, ", steps.stride});
     check.addressable("padded input", {input[0], steps.padded(), std::max(channels, filter.outputs.extent)});
@@ -86,11 +96,16 @@ struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
     const Description input = inputs[0];
     const Options& options = arguments.options;
     const detail::Conv1dLayer layer = place(check, input.shape, arguments);
-    check.that(inputs.size() == (options.streaming ? 2 : 1),
+    check.that((inputs.size() > 1) == options.streaming,
                {options.streaming ? "history is missing; streaming needs it" : "history is given without streaming"});
     if (check && options.streaming) {
       check.shape("history", inputs[1].shape, layer.history());
       check.that(inputs[1].params == input.params, {"history's parameters differ from the input's"});
+    }
+    if (inputs.size() > 2) {
+      const Description position = inputs[2];
+      check.that(position.is<I64>(), {"position is ", position.dtype, "; expected I64"});
+      check.shape("position", position.shape, {1});
     }
     const Shape shape =
         detail::sequence_shape(layer.batch, layer.steps.output, layer.filter.outputs.extent, options.channels_first);

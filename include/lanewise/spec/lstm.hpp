@@ -91,6 +91,18 @@ inline std::size_t steps_of(const Shape& sequence, bool time_major) {
   return sequence.rank() == 3 ? sequence[time_major ? 0 : 1] : 1;
 }
 
+inline std::size_t batch_of(const Shape& sequence, bool time_major) {
+  return sequence[sequence.rank() == 3 && time_major ? 1 : 0];
+}
+
+// LstmSizes or RecurrentSizes, with the batch and the steps of `sequence`.
+template <class Sizes>
+Sizes with_sequences(Sizes sizes, const Shape& sequence, bool time_major) {
+  sizes.batch = batch_of(sequence, time_major);
+  sizes.steps = steps_of(sequence, time_major);
+  return sizes;
+}
+
 // Checks that a tensor is present if it is `wanted`, and absent if not. Returns true only if the tensor is present and
 // every check has passed.
 inline bool check_presence(Checker& check, const char* name, const WeightsView& weights, bool wanted) {
@@ -139,7 +151,7 @@ inline LstmSizes check_lstm(Checker& check, const Description& data, const LstmA
   check.not_negative("cell_clip", options.cell_clip);
   if (!check.not_negative("projection_clip", options.projection_clip)) return {};
   const std::size_t cells = outputs_of(weights.forget.input);
-  const LstmSizes sizes{input[input.rank() == 3 && options.time_major ? 1 : 0], steps_of(input, options.time_major),
+  const LstmSizes sizes{batch_of(input, options.time_major), steps_of(input, options.time_major),
                         input[input.rank() - 1], cells, options.projection ? outputs_of(weights.projection) : cells};
   check_matrix(check, "projection", weights.projection, options.projection, sizes.outputs, cells);
   check_vector(check, "projection_bias", weights.projection_bias,

@@ -68,12 +68,15 @@ namespace detail {
 // Output `o` reads the inputs o * stride + k * dilation - before, for k below `taps`.
 struct WindowAxis {
   std::size_t input = 1, output = 1, taps = 1, stride = 1, dilation = 1, before = 0, after = 0;
+  bool automatic = false;  // Whether `before` and `after` were worked out from `input`.
 
   constexpr std::size_t padded() const { return before + input + after; }
   constexpr std::size_t span() const { return (taps - 1) * dilation + 1; }
   // The number of positions, padding included, from the first that `outputs` consecutive outputs read to the last.
   constexpr std::size_t reach(std::size_t outputs) const { return (outputs - 1) * stride + span(); }
   constexpr bool reads_padding() const { return before != 0 || reach(output) > input; }
+  // Whether the same window may read padding, on this input or a shorter one.
+  constexpr bool may_read_padding() const { return before != 0 || after != 0 || (automatic && span() > 1); }
 
   // The indices of the inputs that lie in positions [start, start + count) of the padded axis. For example, if `before`
   // is 2 and `input` is 5, the positions 1, 2 and 3 hold padding, input 0 and input 1, so inputs_among(1, 3) is [0, 2).
@@ -104,19 +107,23 @@ struct WindowRequest {
   bool round_up = false;
 };
 
+inline bool check_window_taps(Checker& check, const char* name, const WindowAxis& axis) {
+  check.that(axis.taps > 0, {"window ", name, " is 0; expected at least 1"});
+  return check.that(saturating_product(axis.taps, axis.dilation) <= max_elements && axis.before <= max_elements &&
+                        axis.after <= max_elements,
+                    {"window ", name, " ", axis.taps, " overflows with dilation ", axis.dilation, " and padding ",
+                     axis.before, ", ", axis.after});
+}
+
 LANEWISE_COLD inline void place_window(Checker& check, const char* name, WindowAxis& axis,
                                        const WindowRequest& request) {
   check.that(axis.input > 0, {"input ", name, " is 0; expected at least 1"});
-  check.that(axis.taps > 0, {"window ", name, " is 0; expected at least 1"});
-  check.that(saturating_product(axis.taps, axis.dilation) <= max_elements && axis.before <= max_elements &&
-                 axis.after <= max_elements,
-             {"window ", name, " ", axis.taps, " overflows with dilation ", axis.dilation, " and padding ", axis.before,
-              ", ", axis.after});
-  if (!check) return;
+  if (!check_window_taps(check, name, axis)) return;
   if (request.padding.automatic) {
     const std::size_t total = std::max(axis.reach(divide_up(axis.input, axis.stride)), axis.input) - axis.input;
     axis.before = request.padding.lower ? total - total / 2 : total / 2;
     axis.after = total - axis.before;
+    axis.automatic = true;
   }
   const std::size_t padded = axis.padded();
   if (!check.that(axis.span() <= padded,

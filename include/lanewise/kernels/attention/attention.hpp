@@ -47,11 +47,7 @@ class BlockedAttention {
         bands_(even_chunks(shape.query.tokens, most_queries / tile_rows * tile_rows, tile_rows)),
         blocks_(even_chunks(shape.key.tokens, most_keys, shape.key.tokens <= most_keys ? width : ProductGrid::strip)),
         group_units_(shape.query.heads / shape.key.heads * bands_.count()),
-        keys_(scratch_, shape.key.depth, blocks_.chunk),
-        values_(scratch_, blocks_.chunk, shape.value.depth),
-        scores_(scratch_.add<float>(most_queries, blocks_.chunk)),
-        totals_(scratch_.add<float>(bands_.chunk, shape.value.depth)),
-        running_(scratch_.add<Running>(group_units_)),
+        arrays_(reserve(scratch_, bands_.chunk, blocks_.chunk, group_units_)),
         query_offsets_(row_offsets<most_queries>(shape.query.token_stride)),
         score_offsets_(row_offsets<most_queries>(blocks_.chunk)) {
     if (options.scale == 0)
@@ -64,6 +60,15 @@ class BlockedAttention {
     const std::size_t scores = saturating_product(std::min(bands_.chunk, bands_.length), blocks_.length);
     return {shape_.value.depth == 0 ? 0 : shape_.key.batch * shape_.key.heads * group_units_,
             saturating_product(scores, 2 + (shape_.key.depth + shape_.value.depth) / 8), scratch_.bytes()};
+  }
+
+  // Bands and blocks are of equal sizes, so fewer tokens can have larger ones. With fewer heads of keys, a group can
+  // have all the heads of queries.
+  Room room(std::size_t threads) const {
+    ScratchLayout scratch;
+    reserve(scratch, std::min(round_up(bands_.length, tile_rows), most_queries),
+            std::clamp(round_up(blocks_.length, width), width, most_keys), shape_.query.heads * bands_.count());
+    return {0, Work{work().units, 1, scratch.bytes()}.workspace_size(threads)};
   }
 
   void run(const AttentionOperands& operands, Interval units, std::byte* scratch) const {
@@ -85,6 +90,21 @@ class BlockedAttention {
     std::size_t item, head;
     Interval queries, keys;
   };
+
+  struct Arrays {
+    FloatPanels<Arch> keys, values;
+    ScratchLayout::Array<float> scores, totals;
+    ScratchLayout::Array<Running> running;
+  };
+
+  // For bands of `queries`, blocks of `keys`, and a group of `units`.
+  Arrays reserve(ScratchLayout& scratch, std::size_t queries, std::size_t keys, std::size_t units) const {
+    return {{scratch, shape_.key.depth, keys},
+            {scratch, keys, shape_.value.depth},
+            scratch.add<float>(most_queries, keys),
+            scratch.add<float>(queries, shape_.value.depth),
+            scratch.add<Running>(units)};
+  }
 
   bool hides() const { return options_.rule == AttentionRule::hiding; }
 
@@ -114,13 +134,13 @@ class BlockedAttention {
         const std::size_t seen = visible(queries.last - 1, keys);
         if (seen == 0 && block > 0) continue;
         if (seen > 0 && !std::exchange(packed, true)) {
-          keys_.pack(operands.key + key.offset(item, head, keys.first), {1, key.token_stride}, key.depth, keys.size(),
-                     options_.scale, scratch);
-          values_.pack(operands.value + value.offset(item, head, keys.first), {value.token_stride}, keys.size(),
-                       value.depth, 1, scratch);
+          arrays_.keys.pack(operands.key + key.offset(item, head, keys.first), {1, key.token_stride}, key.depth,
+                            keys.size(), options_.scale, scratch);
+          arrays_.values.pack(operands.value + value.offset(item, head, keys.first), {value.token_stride}, keys.size(),
+                              value.depth, 1, scratch);
         }
         attend(operands, {item, (head * group_units_ + unit) / bands, queries, {keys.first, keys.first + seen}},
-               running_.in(scratch)[unit], scratch);
+               arrays_.running.in(scratch)[unit], scratch);
       }
     }
   }
@@ -128,9 +148,10 @@ class BlockedAttention {
   LANEWISE_NOINLINE void attend(const AttentionOperands& operands, const Piece piece, Running& running,
                                 std::byte* scratch) const {
     const std::size_t rows = piece.queries.size(), keys = piece.keys.size(), stride = blocks_.chunk;
-    float* const scores = scores_.in(scratch);
+    float* const scores = arrays_.scores.in(scratch);
     const float* const queries = operands.query + shape_.query.offset(piece.item, piece.head, piece.queries.first);
-    keys_.multiply({queries, query_offsets_.data(), rows, nullptr}, shape_.key.depth, keys, {scores, stride}, scratch);
+    arrays_.keys.multiply({queries, query_offsets_.data(), rows, nullptr}, shape_.key.depth, keys, {scores, stride},
+                          scratch);
     if (shape_.mask != MaskKind::none || options_.softcap != 0) adjust(operands.mask, piece, scores);
 
     if (piece.keys.first == 0) {
@@ -154,8 +175,8 @@ class BlockedAttention {
     float* const output = operands.output + shape_.output.offset(piece.item, piece.head, piece.queries.first);
     const std::size_t depth = shape_.value.depth;
     const OutputRows<float> totals = piece.keys.first == 0 ? OutputRows<float>{output, shape_.output.token_stride}
-                                                           : OutputRows<float>{totals_.in(scratch), depth};
-    values_.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, totals, scratch);
+                                                           : OutputRows<float>{arrays_.totals.in(scratch), depth};
+    arrays_.values.multiply({scores, score_offsets_.data(), rows, nullptr}, keys, depth, totals, scratch);
     if (hides() && (options_.causal || shape_.mask != MaskKind::none)) hide_values(operands, piece, scores, totals);
     merge(running, block, totals, piece, output);
     if (options_.rule != AttentionRule::literal || keys == 0 || piece.keys.last < shape_.key.tokens) return;
@@ -255,9 +276,7 @@ class BlockedAttention {
   Chunks bands_, blocks_;
   std::size_t group_units_;
   ScratchLayout scratch_;
-  FloatPanels<Arch> keys_, values_;
-  ScratchLayout::Array<float> scores_, totals_;
-  ScratchLayout::Array<Running> running_;
+  Arrays arrays_;
   std::array<std::size_t, most_queries> query_offsets_, score_offsets_;
 };
 

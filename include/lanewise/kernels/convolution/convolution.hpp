@@ -24,25 +24,28 @@ class Convolution {
 
  public:
   static MatrixMethod method(const ConvShape& shape, const LayerTypes& types, const Filter& filter) {
-    return Matrix::method(types, filter, shape.groups, parts_of(shape).segment_size());
+    return Matrix::method(types, filter, shape.groups, ConvParts::segment_size(shape));
   }
 
   Convolution() = default;
 
   LANEWISE_COLD Convolution(const ConvShape& shape, const Matrix& packed, PlanMemory memory, Size2d block = {})
       : parts_(parts_of(shape)),
-        staged_(parts_.patches || needs_staging(shape)),
         offsets_(parts_.offsets(memory)),
-        matrix_(packed, parts_.segments(memory), memory),
-        guard_(shape.window, block, shape.inputs, shape.outputs) {
-    const std::size_t pixels = offsets_.size();
-    blocks_ = {packed.group_outputs, std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
-    terms_at_ = staged_ ? round_up((parts_.elements() + Matrix::step) * sizeof(Input), cache_line) : 0;
-    block_at_ = terms_at_ + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
-    work_ = {shape.images * parts_.count() * shape.groups * blocks_.count(),
-             pixels * blocks_.chunk * (1 + packed.column_size / (Matrix::width * Matrix::step) / 8),
-             block_at_ + (shape.planar_output ? pixels * blocks_.chunk * sizeof(Storage) : 0)};
+        matrix_(packed, parts_.segments(), memory),
+        guard_(shape.window, block, shape.inputs, shape.outputs),
+        layout_(lay_out(shape, packed, parts_.sizes())) {}
+
+  // The room for a layer of this shape or any smaller one.
+  LANEWISE_COLD static Room room(const ConvShape& shape, const Matrix& packed, std::size_t threads) {
+    const PartSizes most =
+        ConvParts::most_sizes(shape, needs_staging(shape) || shape.may_read_padding(), rule_of(shape));
+    const std::size_t segments = parts_of(shape).segments().count(SegmentedMatrix<Storage, Arch>::longest);
+    return {table_bytes<std::size_t>(most.pixels) + table_bytes<Segment>(segments),
+            lay_out(shape, packed, most).work.workspace_size(threads)};
   }
+
+  Room room(std::size_t threads) const { return room(parts_.shape, *matrix_.packed, threads); }
 
   // An upper bound on the bytes that packing and the constructor allocate.
   static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
@@ -50,13 +53,14 @@ class Convolution {
   }
 
   // A unit is a block of one group's output channels, over one part of an image.
-  const Work& work() const { return work_; }
+  const Work& work() const { return layout_.work; }
 
   // Without `Planar`, the transposing kernels are not compiled.
   template <bool Planar>
   void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, Finish finish = nullptr) const {
     const ConvShape& shape = parts_.shape;
-    const std::size_t group_blocks = blocks_.count(), part_units = shape.groups * group_blocks, parts = parts_.count();
+    const std::size_t group_blocks = layout_.blocks.count(), part_units = shape.groups * group_blocks,
+                      parts = parts_.count();
     for (std::size_t unit = units.first; unit < units.last;) {
       const std::size_t image = unit / part_units / parts, part = unit / part_units % parts;
       const Input* const inputs = prepare<Planar>(input + image * shape.input_pixels() * shape.inputs, part, scratch);
@@ -64,32 +68,57 @@ class Convolution {
       do {
         const std::size_t block = unit % group_blocks, count = std::min(group_blocks - block, units.last - unit);
         run_group<Planar>(inputs, output + image * shape.output_pixels() * shape.outputs, pixels,
-                          unit % part_units / group_blocks, blocks_.elements(block, block + count), scratch, finish);
+                          unit % part_units / group_blocks, layout_.blocks.elements(block, block + count), scratch,
+                          finish);
         unit += count;
       } while (unit < units.last && unit % part_units != 0);
     }
   }
 
  private:
+  struct Layout {
+    Chunks blocks;
+    // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.
+    std::size_t terms_at = 0, block_at = 0;
+    Work work;
+  };
+
   // The matrix kernel reads whole words. If a segment ends inside a word, the last read would go past the end of the
   // caller's input, so such a layer is staged too.
   static bool needs_staging(const ConvShape& shape) {
-    const std::size_t segment = ConvParts::segment_pixels(shape.window, shape.groups) * (shape.inputs / shape.groups);
-    return !std::same_as<Input, Storage> || shape.planar_input || shape.reads_padding() || segment % Matrix::step != 0;
+    return !std::same_as<Input, Storage> || shape.planar_input || shape.reads_padding() ||
+           ConvParts::segment_size(shape) % Matrix::step != 0;
   }
 
-  static ConvParts parts_of(const ConvShape& shape) {
+  static BandRule rule_of(const ConvShape& shape) {
     const std::size_t depth = shape.window.rows.taps * shape.window.columns.taps * shape.inputs;
     const std::size_t weights = saturating_product(round_up(shape.outputs / shape.groups, Matrix::width), depth);
-    return {shape, needs_staging(shape), sizeof(Input), saturating_product(weights, weight_size),
-            Native<Arch>::tile_rows};
+    return {sizeof(Input), saturating_product(weights, weight_size), Native<Arch>::tile_rows};
+  }
+
+  static ConvParts parts_of(const ConvShape& shape) { return {shape, needs_staging(shape), rule_of(shape)}; }
+
+  static Layout lay_out(const ConvShape& shape, const Matrix& packed, const PartSizes& parts) {
+    const std::size_t pixels = parts.pixels;
+    const Chunks blocks{packed.group_outputs,
+                        std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
+    const std::size_t terms_at =
+        parts.staged ? round_up((parts.elements + Matrix::step) * sizeof(Input), cache_line) : 0;
+    const std::size_t block_at =
+        terms_at + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
+    return {blocks,
+            terms_at,
+            block_at,
+            {capped_product({shape.images, parts.count, shape.groups, blocks.count()}),
+             pixels * blocks.chunk * (1 + packed.column_size / (Matrix::width * Matrix::step) / 8),
+             block_at + (shape.planar_output ? pixels * blocks.chunk * sizeof(Storage) : 0)}};
   }
 
   template <bool Planar>
   const Input* prepare(const Storage* image, std::size_t part, std::byte* scratch) const {
     const ConvShape& shape = parts_.shape;
     if constexpr (std::same_as<Input, Storage>) {
-      if (!staged_)
+      if (!parts_.staged)
         return image + parts_.rows()[part].first * shape.window.rows.stride * shape.window.columns.input * shape.inputs;
     }
     auto* const staged = reinterpret_cast<Input*>(scratch);
@@ -108,7 +137,7 @@ class Convolution {
     InputRows<Input> rows{inputs + group * (shape.inputs / shape.groups), offsets_.data(), pixels.size(), nullptr};
     if constexpr (Matrix::step == 4) {
       if (matrix_.packed->weight_zero != 0) {
-        auto* const terms = reinterpret_cast<std::int32_t*>(scratch + terms_at_);
+        auto* const terms = reinterpret_cast<std::int32_t*>(scratch + layout_.terms_at);
         sum_zero_point_terms(matrix_, rows, terms);
         rows.zero_point_terms = terms;
       }
@@ -118,14 +147,14 @@ class Convolution {
     };
     if constexpr (Planar) {
       if (shape.planar_output) {
-        auto* const block = reinterpret_cast<Storage*>(scratch + block_at_);
-        for (std::size_t channel = channels.first; channel < channels.last; channel += blocks_.chunk) {
-          const std::size_t count = std::min(blocks_.chunk, channels.last - channel);
-          multiply(matrix_, rows, column(channel), count, {block, blocks_.chunk});
-          guard_.mend(matrix_, rows, {channel, channel + count}, {block, blocks_.chunk});
+        auto* const block = reinterpret_cast<Storage*>(scratch + layout_.block_at);
+        for (std::size_t channel = channels.first; channel < channels.last; channel += layout_.blocks.chunk) {
+          const std::size_t count = std::min(layout_.blocks.chunk, channels.last - channel);
+          multiply(matrix_, rows, column(channel), count, {block, layout_.blocks.chunk});
+          guard_.mend(matrix_, rows, {channel, channel + count}, {block, layout_.blocks.chunk});
           Storage* const planes = image + (first_output + channel) * shape.output_pixels() + pixels.first;
           transpose_rows(Shift<Storage, Storage, Arch>{}, block, planes,
-                         {rows.count, count, blocks_.chunk, shape.output_pixels()});
+                         {rows.count, count, layout_.blocks.chunk, shape.output_pixels()});
           if (finish) (*finish)({planes, count, rows.count, shape.output_pixels()});
         }
         return;
@@ -138,15 +167,10 @@ class Convolution {
   }
 
   ConvParts parts_;
-
-  bool staged_ = false;
   Buffer<std::size_t> offsets_;  // Where each output pixel's window starts in a part's inputs.
   SegmentedMatrix<Storage, Arch> matrix_;
   BlockGuard<Arch> guard_;
-  Chunks blocks_;
-  // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.
-  std::size_t terms_at_ = 0, block_at_ = 0;
-  Work work_;
+  Layout layout_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

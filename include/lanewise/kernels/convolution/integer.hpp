@@ -18,7 +18,7 @@ class IntegerConvolution {
 
  public:
   static MatrixMethod method(const Filter& filter, const ConvShape& shape) {
-    return ByteWeights<Arch>::method(filter, shape.groups, parts_of(filter, shape).segment_size());
+    return ByteWeights<Arch>::method(filter, shape.groups, ConvParts::segment_size(shape));
   }
 
   IntegerConvolution(const ConvShape& shape, ElementType input, const Filter& filter, const WeightsInfo& weights,
@@ -26,7 +26,7 @@ class IntegerConvolution {
       : parts_(parts_of(filter, shape)),
         offsets_(parts_.offsets(memory)),
         weights_(&packed),
-        matrix_(packed.matrix, parts_.segments(memory), memory),
+        matrix_(packed.matrix, parts_.segments(), memory),
         blocks_{shape.outputs / shape.groups, ProductGrid::most_columns},
         sums_(scratch_, input, weights.type, std::min(offsets_.size(), ProductGrid::most_rows), filter.depth()),
         staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::step)),
@@ -36,6 +36,17 @@ class IntegerConvolution {
 
   static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
     return ByteWeights<Arch>::bytes(filter, shape) + parts_of(filter, shape).pixels() * sizeof(std::size_t);
+  }
+
+  Room room(std::size_t threads) const {
+    const ConvShape& shape = parts_.shape;
+    const std::size_t depth = weights_->matrix.all_terms.size();
+    const PartSizes most = ConvParts::most_sizes(shape, true, rule_of(depth, shape));
+    ScratchLayout scratch;
+    Sums::reserve(scratch, std::min(most.pixels, ProductGrid::most_rows));
+    scratch.add<Staged>(most.elements + Sums::step);
+    const Work work{capped_product({shape.images, most.count, shape.groups, blocks_.count()}), 1, scratch.bytes()};
+    return {table_bytes<std::size_t>(most.pixels) + table_bytes(matrix_.segments), work.workspace_size(threads)};
   }
 
   // A unit is a block of one group's output channels, over one part of an image.
@@ -78,9 +89,13 @@ class IntegerConvolution {
     }
   };
 
+  static BandRule rule_of(std::size_t depth, const ConvShape& shape) {
+    return {sizeof(Staged), saturating_product(depth * shape.outputs, sizeof(typename Sums::Weight)),
+            Native<Arch>::tile_rows};
+  }
+
   static ConvParts parts_of(const Filter& filter, const ConvShape& shape) {
-    const std::size_t weight_bytes = saturating_product(filter.depth() * shape.outputs, sizeof(typename Sums::Weight));
-    return {shape, true, sizeof(Staged), weight_bytes, Native<Arch>::tile_rows};
+    return {shape, true, rule_of(filter.depth(), shape)};
   }
 
   // Padding holds the zero point.

@@ -34,6 +34,9 @@ class SequenceConvolution {
     const Storage* input;
     Storage *history, *output;
     std::size_t steps, output_steps;
+    // If the history is a ring, where its oldest step is kept between runs, and that step's place in it.
+    std::int64_t* position = nullptr;
+    std::size_t oldest = 0;
   };
 
   struct Method {
@@ -44,18 +47,20 @@ class SequenceConvolution {
 
   struct Packed {
     std::optional<typename Depthwise::Packed> depthwise{};
-    Matrix matrix{};  // Empty if the layer is depthwise.
+    Matrix matrix{};                 // Empty if the layer is depthwise.
+    std::size_t padded_segment = 0;  // That of the matrix's method.
   };
 
   static Method method(const Conv1dLayer& layer, const LayerTypes& types, std::size_t groups) {
-    const WindowAxis staged = staged_axis(layer);
-    return {Matrix::method(types, layer.filter, groups, segment_taps(staged, groups) * layer.filter.inputs.extent),
-            suits_depthwise(layer.filter, groups) ? Depthwise::sliding_kernel(staged) : nullptr};
+    const WindowAxis staged = staged_axis(layer.steps, choose_band(layer));
+    return {
+        Matrix::method(types, layer.filter, groups, segment_taps(layer, staged, groups) * layer.filter.inputs.extent),
+        suits_depthwise(layer.filter, groups) ? Depthwise::sliding_kernel(staged) : nullptr};
   }
 
   static Packed pack(const Method& method, const WeightsView& weights, const WeightsView& bias, PlanMemory memory) {
     const auto& [types, filter, groups, segment] = method.matrix;
-    if (!suits_depthwise(filter, groups)) return {.matrix = {method.matrix, weights, bias, memory}};
+    if (!suits_depthwise(filter, groups)) return {{}, {method.matrix, weights, bias, memory}, segment};
     FilterReader reader(types, filter, weights, bias, memory);
     return {typename Depthwise::Packed(reader, {0, filter.outputs.extent}, method.sliding, memory)};
   }
@@ -63,7 +68,7 @@ class SequenceConvolution {
   SequenceConvolution(const Conv1dLayer& layer, const Conv1dOptions& options, int zero_point, const Packed& packed,
                       PlanMemory memory)
       : axis_(layer.steps),
-        staged_(staged_axis(layer)),
+        staged_(staged_axis(axis_, choose_band(layer))),
         batch_(layer.batch),
         inputs_(layer.channels),
         group_inputs_(layer.filter.inputs.extent),
@@ -71,50 +76,62 @@ class SequenceConvolution {
         zero_point_(zero_point),
         band_(staged_.output),
         pitch_(staged_.dilation),
+        longest_band_(longest_band(layer)),
         guard_({{}, axis_}, {1, options.block}, inputs_, layer.filter.outputs.extent) {
     const std::size_t outputs = layer.filter.outputs.extent, groups = to_size(options.groups);
     if (packed.depthwise) {
       depthwise_.emplace(Window{{}, staged_}, *packed.depthwise);
       slices_ = {outputs, outputs};
     } else {
-      const std::size_t taps = segment_taps(staged_, groups);
-      Buffer<Segment> segments(inputs_ == 0 ? 0 : axis_.taps / taps, memory);
-      for (std::size_t k = 0; k < segments.size(); ++k)
-        segments[k] = {k * pitch_ * inputs_, k * pitch_ * inputs_ + group_inputs_ * taps};
-      matrix_ = {packed.matrix, segments, memory};
-      offsets_ = Buffer<std::size_t>(band_, memory);
-      for (std::size_t i = 0; i < band_; ++i) offsets_[i] = i * axis_.stride * inputs_;
+      // The taps of a band of one step are adjacent, but weights that were packed for longer bands may be padded by
+      // tap.
+      std::size_t taps = segment_taps(layer, staged_, groups);
+      if (Matrix::padded(taps * group_inputs_) != packed.padded_segment) taps = 1;
+      matrix_ = {packed.matrix, {taps * group_inputs_, axis_.taps / taps, pitch_ * inputs_}, memory};
+      offsets_ = Buffer<std::size_t>::for_overwrite(band_, memory);
+      const std::size_t spacing = axis_.stride * inputs_;
+      for (std::size_t i = 0, count = band_; i < count; ++i) offsets_[i] = i * spacing;
       slices_ = channel_slices(outputs, groups, 128);
     }
-    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + width) * size, cache_line); };
-    staged_at_ = depthwise_ ? depthwise_->scratch_bytes() : bytes(band_, sizeof(std::int32_t));
-    repeated_at_ = staged_at_ + bytes(staged_.input * inputs_, sizeof(Input));
-    results_at_ = repeated_at_ + (repeats() ? bytes(staged_.input * outputs, sizeof(Storage)) : 0);
-    scratch_bytes_ = results_at_ + (channels_first_ ? band_ * slices_.chunk * sizeof(Storage) : 0);
+    scratch_ = place(band_);
     step_cost_ = saturating_product(slices_.chunk, 1 + layer.filter.depth() / (depthwise_ ? 4 : 8));
   }
 
+  // Bands are of equal lengths, so a shorter sequence can have longer ones. It never has more.
+  Room room(std::size_t threads) const {
+    const std::size_t band = std::clamp<std::size_t>(axis_.output, 1, longest_band_);
+    return {depthwise_ ? 0 : table_bytes(matrix_.segments) + table_bytes<std::size_t>(band),
+            Work{work(axis_.output).units, 1, place(band).bytes}.workspace_size(threads)};
+  }
+
   static std::size_t bytes(const Conv1dLayer& layer, std::size_t groups) {
-    return packed_bytes(layer.filter, groups, 1) + 2 * longest_band * sizeof(std::size_t);
+    return packed_bytes(layer.filter, groups, 1) + 2 * most_band_steps * sizeof(std::size_t);
   }
 
   // A unit is a slice of the output channels, over one band of one sequence.
   Work work(std::size_t output_steps) const {
     return {batch_ * divide_up(output_steps, band_) * slices_.count(),
-            saturating_product(std::min(band_, output_steps), step_cost_), scratch_bytes_};
+            saturating_product(std::min(band_, output_steps), step_cost_), scratch_.bytes};
   }
 
   void run(const Block& block, Interval units, std::byte* scratch) const {
-    const Chunks bands{block.output_steps, band_};
-    const std::size_t slices = slices_.count(), outputs = slices_.length;
+    const std::size_t outputs = slices_.length;
+    // A block of one step takes little longer than a few divisions, so the loop only counts.
+    std::size_t sequence = 0, step = 0, channel = 0;
+    if (units.first != 0) {
+      const std::size_t slices = slices_.count(), bands = divide_up(block.output_steps, band_);
+      sequence = units.first / slices / bands;
+      step = units.first / slices % bands * band_;
+      channel = units.first % slices * slices_.chunk;
+    }
     const void* source = nullptr;
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
-      const std::size_t sequence = unit / slices / bands.count();
-      const Interval band = bands[unit / slices % bands.count()], slice = slices_[unit % slices];
+      const Interval band{step, std::min(step + band_, block.output_steps)};
+      const Interval slice{channel, std::min(channel + slices_.chunk, outputs)};
       Storage* const output = block.output + sequence * block.output_steps * outputs;
       const bool planar = channels_first_ && block.output_steps > 1 && outputs > 1;
       const OutputRows<Storage> target =
-          planar ? OutputRows<Storage>{reinterpret_cast<Storage*>(scratch + results_at_), slice.size()}
+          planar ? OutputRows<Storage>{reinterpret_cast<Storage*>(scratch + scratch_.results_at), slice.size()}
                  : OutputRows<Storage>{output + band.first * outputs + slice.first, outputs};
       if (depthwise_) {
         depthwise_->run(depthwise_input(block, sequence, band, scratch), 1, 0, target.output, scratch, band.size());
@@ -131,44 +148,82 @@ class SequenceConvolution {
         transpose_rows(Keep{}, target.output, output + slice.first * block.output_steps + band.first,
                        {band.size(), slice.size(), slice.size(), block.output_steps});
       }
+      channel = slice.last == outputs ? 0 : slice.last;
+      if (channel == 0) step = band.last == block.output_steps ? 0 : band.last;
+      if (channel == 0 && step == 0) ++sequence;
     }
+  }
+
+  // The place in the history that a stored position stands for. Only the caller can have stored one that is outside it.
+  std::size_t place_of(std::int64_t position) const {
+    const auto length = static_cast<std::int64_t>(std::max<std::size_t>(axis_.before, 1));
+    if (position < 0 || position >= length) [[unlikely]]
+      position = (position % length + length) % length;
+    return static_cast<std::size_t>(position);
   }
 
   // Updates the history to hold the latest input steps, up to the end of the block. Call this after every unit has run.
   void remember(const Block& block) const {
-    const std::size_t fresh = std::min(block.steps, axis_.before), kept = axis_.before - fresh;
+    const std::size_t length = axis_.before, fresh = std::min(block.steps, length), first = block.steps - fresh;
+    // In a ring the new steps replace the oldest, and may wrap round after the first `head` of them.
+    const bool ring = block.position != nullptr;
+    const std::size_t at = ring ? block.oldest : length - fresh, head = std::min(fresh, length - at);
     for (std::size_t sequence = 0; fresh * inputs_ > 0 && sequence < batch_; ++sequence) {
-      Storage* const history = block.history + sequence * axis_.before * inputs_;
-      if (kept > 0) std::memmove(history, history + fresh * inputs_, kept * inputs_ * sizeof(Storage));
-      copy_steps(Keep{}, block, sequence, {block.steps - fresh, block.steps}, history + kept * inputs_);
+      Storage* const history = block.history + sequence * length * inputs_;
+      if (!ring && at > 0) std::memmove(history, history + fresh * inputs_, at * inputs_ * sizeof(Storage));
+      copy_steps(Keep{}, block, sequence, {first, first + head}, history + at * inputs_);
+      if (head < fresh) copy_steps(Keep{}, block, sequence, {first + head, block.steps}, history);
     }
+    if (ring) *block.position = static_cast<std::int64_t>(wrapped(at + fresh));
   }
 
  private:
-  static constexpr std::size_t longest_band = 512;
+  static constexpr std::size_t most_band_steps = 512;
 
-  // The number of output steps in a band. A band should be short enough to stay in cache while it is multiplied by
-  // every column of weights, and long enough to be worth the cost of reading all those weights.
-  static std::size_t choose_band(const Conv1dLayer& layer) {
+  // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged inputs, the repeated inputs
+  // and the results.
+  struct Scratch {
+    std::size_t staged_at = 0, repeated_at = 0, results_at = 0, bytes = 0;
+  };
+
+  // The most output steps in a band. A band should be short enough to stay in cache while it is multiplied by every
+  // column of weights, and long enough to be worth the cost of reading all those weights.
+  static std::size_t longest_band(const Conv1dLayer& layer) {
     const std::size_t elements =
         std::clamp<std::size_t>(layer.filter.depth() * layer.filter.outputs.extent, 4096, 65536);
     const std::size_t fitting = elements / std::max<std::size_t>(layer.channels, 1) / layer.steps.stride;
-    const std::size_t steps = layer.steps.output;
-    return divide_up(steps, divide_up(steps, std::clamp<std::size_t>(fitting, 42, longest_band)));
+    return std::clamp<std::size_t>(fitting, 42, most_band_steps);
+  }
+
+  static std::size_t choose_band(const Conv1dLayer& layer) {
+    return even_chunks(layer.steps.output, longest_band(layer), 1).chunk;
   }
 
   // The window as it slides over the staged inputs of one band. Its dilation is the pitch.
-  static WindowAxis staged_axis(const Conv1dLayer& layer) {
-    const WindowAxis& axis = layer.steps;
-    const std::size_t band = choose_band(layer), starts = (band - 1) * axis.stride + 1;
-    const std::size_t pitch = std::min(axis.dilation, starts);
+  static WindowAxis staged_axis(const WindowAxis& axis, std::size_t band) {
+    const std::size_t starts = (band - 1) * axis.stride + 1, pitch = std::min(axis.dilation, starts);
     return {(axis.taps - 1) * pitch + starts, band, axis.taps, axis.stride, pitch};
   }
 
-  // The taps in one segment: all of them if their inputs are adjacent, and otherwise one.
-  static std::size_t segment_taps(const WindowAxis& staged, std::size_t groups) {
-    return groups == 1 && staged.dilation == 1 ? staged.taps : 1;
+  // The taps in one segment: all of them if their inputs are adjacent, and otherwise one. The segments of a long sum
+  // decide how it rounds, so those must be the same for a band of any length.
+  static std::size_t segment_taps(const Conv1dLayer& layer, const WindowAxis& staged, std::size_t groups) {
+    const WindowAxis& axis = layer.filter.depth() > most_terms_in_whole_sum ? layer.steps : staged;
+    return groups == 1 && axis.dilation == 1 ? axis.taps : 1;
   }
+
+  Scratch place(std::size_t band) const {
+    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + width) * size, cache_line); };
+    const std::size_t steps = staged_axis(axis_, band).input;
+    const std::size_t staged_at = depthwise_ ? depthwise_->scratch_bytes() : bytes(band, sizeof(std::int32_t));
+    const std::size_t repeated_at = staged_at + bytes(steps * inputs_, sizeof(Input));
+    const std::size_t results_at = repeated_at + (repeats() ? bytes(steps * slices_.length, sizeof(Storage)) : 0);
+    return {staged_at, repeated_at, results_at,
+            results_at + (channels_first_ ? band * slices_.chunk * sizeof(Storage) : 0)};
+  }
+
+  // A place in the history, for one that is less than its length beyond the end.
+  std::size_t wrapped(std::size_t step) const { return step >= axis_.before ? step - axis_.before : step; }
 
   // The number of input steps from the start of the first of `outputs` windows to the start of the last, inclusive.
   std::size_t starts(std::size_t outputs) const { return (outputs - 1) * axis_.stride + 1; }
@@ -192,12 +247,27 @@ class SequenceConvolution {
     const auto zero = static_cast<typename Recoder::To>(zero_point_ + recoder.shift);
     const std::size_t early = std::min(saturating_sub(axis_.before, start), count);
     const Interval steps = WindowAxis{.input = block.steps, .before = axis_.before}.inputs_among(start, count);
-    if (early > 0 && block.history != nullptr)
-      copy_each_row(recoder, block.history + (sequence * axis_.before + start) * inputs_, target,
-                    {1, early * inputs_, 0, 0});
-    else std::fill_n(target, early * inputs_, zero);
+    if (early > 0 && block.history != nullptr) {
+      const Storage* const history = block.history + sequence * axis_.before * inputs_;
+      const std::size_t at = wrapped(block.oldest + start), head = std::min(early, axis_.before - at);
+      copy_each_row(recoder, history + at * inputs_, target, {1, head * inputs_, 0, 0});
+      if (head < early) copy_each_row(recoder, history, target + head * inputs_, {1, (early - head) * inputs_, 0, 0});
+    } else {
+      std::fill_n(target, early * inputs_, zero);
+    }
     if (steps.size() > 0) copy_steps(recoder, block, sequence, steps, target + early * inputs_);
     std::fill(target + (early + steps.size()) * inputs_, target + count * inputs_, zero);
+  }
+
+  // Stages the window of a stream's block of one step. Its last tap is that step, and the others are in the history.
+  template <class Recoder>
+  void stage_window(Recoder recoder, const Block& block, std::size_t sequence, typename Recoder::To* target) const {
+    const std::size_t depth = inputs_, taps = axis_.taps;
+    for (std::size_t k = 0, at = block.oldest; k < taps; ++k, at = wrapped(at + axis_.dilation)) {
+      const Storage* const step =
+          k + 1 < taps ? block.history + (sequence * axis_.before + at) * depth : block.input + sequence * depth;
+      copy_row(recoder, step, target + k * pitch_ * depth, depth);
+    }
   }
 
   // Returns the input steps that a band reads. They are read in place if they already have the type and order that the
@@ -214,8 +284,10 @@ class SequenceConvolution {
           return block.input + first;
       }
     }
-    To* const staged = reinterpret_cast<To*>(scratch + staged_at_);
-    if (length >= axis_.dilation) {
+    To* const staged = reinterpret_cast<To*>(scratch + scratch_.staged_at);
+    if (block.steps == 1 && block.history != nullptr) {
+      stage_window(recoder, block, sequence, staged);
+    } else if (length >= axis_.dilation) {
       stage(recoder, block, sequence, start, axis_.reach(band.size()), staged);
     } else {
       for (std::size_t k = 0; inputs_ > 0 && k < axis_.taps; ++k)
@@ -228,7 +300,7 @@ class SequenceConvolution {
     const Storage* const source = prepare(Keep{}, block, sequence, band, scratch);
     if (!repeats()) return source;
     // Transposing several copies of one row repeats each of its elements.
-    auto* const repeated = reinterpret_cast<Storage*>(scratch + repeated_at_);
+    auto* const repeated = reinterpret_cast<Storage*>(scratch + scratch_.repeated_at);
     const std::size_t copies = slices_.length / inputs_, steps = (axis_.taps - 1) * pitch_ + starts(band.size());
     transpose_rows(Keep{}, source, repeated, {copies, steps * inputs_, 0, copies});
     return repeated;
@@ -238,15 +310,13 @@ class SequenceConvolution {
   std::size_t batch_, inputs_, group_inputs_;
   bool channels_first_;
   int zero_point_;
-  std::size_t band_, pitch_;
+  std::size_t band_, pitch_, longest_band_;
   BlockGuard<Arch> guard_;
   Chunks slices_;
   std::optional<Depthwise> depthwise_;
   SegmentedMatrix<Storage, Arch> matrix_;
   Buffer<std::size_t> offsets_;  // Where each output step's window starts in a band's inputs.
-  // Byte offsets in scratch memory, which holds the kernel's own scratch, then the staged inputs, the repeated inputs
-  // and the results.
-  std::size_t staged_at_ = 0, repeated_at_ = 0, results_at_ = 0, scratch_bytes_ = 0;
+  Scratch scratch_;
   std::size_t step_cost_ = 0;
 };
 

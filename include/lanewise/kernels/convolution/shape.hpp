@@ -38,19 +38,26 @@ struct ConvShape {
       shape.window = of_rows(output_pixels(), 0, 0).window;
       return shape;
     }
-    const auto pointwise = [](const WindowAxis& axis) {
-      return axis.taps == 1 && axis.stride == 1 && !axis.reads_padding();
-    };
-    if (!pointwise(window.rows) || !pointwise(window.columns)) return *this;
+    if (!is_pointwise()) return *this;
     const std::size_t merged = planar_input || planar_output ? 1 : std::max<std::size_t>(images, 1);
     shape.window = of_rows(merged * input_pixels(), 0, 0).window;
     shape.images /= merged;
     return shape;
   }
 
+  constexpr bool is_pointwise() const {
+    const auto plain = [](const WindowAxis& axis) {
+      return axis.taps == 1 && axis.stride == 1 && !axis.reads_padding();
+    };
+    return plain(window.rows) && plain(window.columns);
+  }
+
   constexpr std::size_t input_pixels() const { return window.rows.input * window.columns.input; }
   constexpr std::size_t output_pixels() const { return window.rows.output * window.columns.output; }
   constexpr bool reads_padding() const { return window.rows.reads_padding() || window.columns.reads_padding(); }
+  constexpr bool may_read_padding() const {
+    return window.rows.may_read_padding() || window.columns.may_read_padding();
+  }
 
   // The block of an output image that holds channels `channels` of pixels `pixels`.
   template <class Storage>

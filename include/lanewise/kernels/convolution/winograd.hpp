@@ -9,6 +9,7 @@
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/kernels/convolution/band.hpp"
+#include "lanewise/kernels/convolution/convolution.hpp"
 #include "lanewise/kernels/convolution/winograd_guard.hpp"
 #include "lanewise/kernels/convolution/winograd_side.hpp"
 #include "lanewise/kernels/convolution/winograd_transforms.hpp"
@@ -62,31 +63,31 @@ class Winograd {
         windows_(shape.window.columns.output, memory) {
     const std::size_t side = side_;
     for (WindowAxis* axis : {&tiled_.window.rows, &tiled_.window.columns}) axis->output = round_up(axis->output, side);
-    const std::size_t pitch = tiled_.staged_width() * shape.inputs, length = 3 * shape.inputs;
-    const Segment rows[] = {{0, length}, {pitch, pitch + length}, {2 * pitch, 2 * pitch + length}};
-    direct_ = {direct, rows, memory};
+    direct_ = {direct, {3 * shape.inputs, 3, tiled_.staged_width() * shape.inputs}, memory};
     guard_ = {tiled_, side, filters.weighting};
     for (std::size_t x = 0; x < windows_.size(); ++x) windows_[x] = x * shape.inputs;
 
-    // Tiles are transformed in groups. A group should stay in cache, but have enough tiles to be worth the cost of
-    // reading the weights.
-    const std::size_t down = tiled_.window.rows.output / side;
-    const std::size_t fewest = (side == 4 && width == line ? 6 : 4) * Native<Arch>::tile_rows;
-    const std::size_t wanted =
-        is_light(shape, side) ? 16 : std::max(std::min<std::size_t>(shape.outputs, 128) / side, fewest);
+    const std::size_t down = tiled_.window.rows.output / side, wanted = wanted_tiles();
     bands_ = {down, divide_up(down, divide_up(down, divide_up(wanted, across())))};
     const std::size_t tiles = bands_.chunk * across();
     offsets_ = Buffer<std::size_t>(divide_up(tiles, std::max<std::size_t>(tiles / wanted, 1)), memory);
     for (std::size_t tile = 0; tile < offsets_.size(); ++tile) offsets_[tile] = tile * round_up(shape.inputs, width);
-
-    // Making each pitch an odd number of cache lines keeps different positions out of the same cache sets.
-    tiles_pitch_ = round_up(offsets_.size() * round_up(shape.inputs, width), line) | line;
-    sums_pitch_ = round_up(offsets_.size() * block_, line) | line;
-    tiles_at_ = round_up((side * bands_.chunk + 2) * tiled_.staged_width() * shape.inputs + width, line);
-    guard_at_ = tiles_at_ + positions() * (tiles_pitch_ + sums_pitch_);
-    results_at_ = guard_at_ + round_up(guard_.scratch_size(side * bands_.chunk), line);
+    layout_ = lay_out(tiles, offsets_.size(), (side * bands_.chunk + 2) * tiled_.staged_width());
     work_ = {shape.images * bands_.count() * blocks().count(), tiles * block_ * positions() * (8 + shape.inputs) / 32,
-             (results_at_ + (shape.planar_output ? side * side * tiles * shape.outputs : 0)) * sizeof(float)};
+             layout_.floats * sizeof(float)};
+  }
+
+  // The room for this shape or any smaller one, whichever method it takes. A band is the fewest rows of tiles that make
+  // up a group, so it has less than a row too many.
+  LANEWISE_COLD Room room(std::size_t threads) const {
+    const std::size_t wanted = wanted_tiles(), down = bands_.length;
+    const std::size_t tiles = std::min(wanted + across() - 1, down * across()), group = std::min(tiles, 2 * wanted - 1);
+    // A band of r by c tiles stages (side * r + 2) * (side * c + 2) pixels.
+    const std::size_t edges = std::min(std::min(wanted, down) + across(), tiles + 1);
+    const Layout most = lay_out(tiles, group, side_ * side_ * tiles + 2 * side_ * edges + 4);
+    return either({table_bytes(windows_) + table_bytes(direct_.segments) + table_bytes<std::size_t>(group),
+                   Work{work_.units, 1, most.floats * sizeof(float)}.workspace_size(threads)},
+                  Convolution<float, Arch>::room(shape_, *direct_.packed, threads));
   }
 
   // An upper bound on the bytes that packing and the constructor allocate: the filters, both as given and
@@ -114,12 +115,12 @@ class Winograd {
       stage_band<Planar>(Shift<float, float, Arch>{}, input + image * shape_.input_pixels() * shape_.inputs, scratch,
                          0.0F, {side_ * band.first, side_ * band.last}, tiled_);
       float* const target = output + image * shape_.output_pixels() * outputs;
-      float* const results = shape_.planar_output ? scratch + results_at_ : target + pixel * outputs;
+      float* const results = shape_.planar_output ? scratch + layout_.results_at : target + pixel * outputs;
       run_band(scratch, results, height, channels);
       mend_band(scratch, results, {side_ * band.first, side_ * band.last}, height, channels);
       if constexpr (Planar) {
         if (shape_.planar_output) {
-          transpose_rows(Shift<float, float, Arch>{}, scratch + results_at_ + channels.first,
+          transpose_rows(Shift<float, float, Arch>{}, scratch + layout_.results_at + channels.first,
                          target + channels.first * shape_.output_pixels() + pixel,
                          {height * columns, channels.size(), outputs, shape_.output_pixels()});
         }
@@ -129,6 +130,32 @@ class Winograd {
   }
 
  private:
+  // Pitches and offsets in scratch memory, counted in floats. Scratch holds the staged band, the transformed tiles and
+  // then their sums (both position by position), the guard's pixel sizes, and a band of results.
+  struct Layout {
+    std::size_t tiles_pitch = 0, sums_pitch = 0, tiles_at = 0, guard_at = 0, results_at = 0, floats = 0;
+  };
+
+  // For a band of `tiles` tiles and `pixels` staged pixels, whose tiles are transformed `group` at a time.
+  Layout lay_out(std::size_t tiles, std::size_t group, std::size_t pixels) const {
+    Layout layout;
+    // Making each pitch an odd number of cache lines keeps different positions out of the same cache sets.
+    layout.tiles_pitch = round_up(group * round_up(shape_.inputs, width), line) | line;
+    layout.sums_pitch = round_up(group * block_, line) | line;
+    layout.tiles_at = round_up(pixels * shape_.inputs + width, line);
+    layout.guard_at = layout.tiles_at + positions() * (layout.tiles_pitch + layout.sums_pitch);
+    layout.results_at = layout.guard_at + round_up(guard_.scratch_size(pixels), line);
+    layout.floats = layout.results_at + (shape_.planar_output ? side_ * side_ * tiles * shape_.outputs : 0);
+    return layout;
+  }
+
+  // Tiles are transformed in groups. A group should stay in cache, but have enough tiles to be worth the cost of
+  // reading the weights.
+  std::size_t wanted_tiles() const {
+    const std::size_t fewest = (side_ == 4 && width == line ? 6 : 4) * Native<Arch>::tile_rows;
+    return is_light(shape_, side_) ? 16 : std::max(std::min<std::size_t>(shape_.outputs, 128) / side_, fewest);
+  }
+
   // Whether a layer has large tiles and few weights. Large tiles take much scratch memory, and such a layer runs just
   // as fast with smaller groups of tiles and blocks of channels, which take less.
   static bool is_light(const ConvShape& shape, std::size_t side) {
@@ -145,8 +172,8 @@ class Winograd {
   std::size_t across() const { return tiled_.window.columns.output / side_; }
 
   void run_band(float* scratch, float* target, std::size_t height, Interval channels) const {
-    float* const tiles = scratch + tiles_at_;
-    float* const sums = tiles + positions() * tiles_pitch_;
+    float* const tiles = scratch + layout_.tiles_at;
+    float* const sums = tiles + positions() * layout_.tiles_pitch;
     const std::size_t inputs = shape_.inputs, outputs = shape_.outputs, staged = tiled_.staged_width(),
                       breadth = shape_.window.columns.output;
     const Chunks groups{divide_up(height, side_) * across(), offsets_.size()};
@@ -154,14 +181,14 @@ class Winograd {
       for_each_run(groups[g], [&](Interval run, std::size_t top, std::size_t left) {
         (side_ == 2 ? Small::inputs : Large::inputs)(
             {scratch + (top * staged + left) * inputs, run.size(), staged * inputs, inputs},
-            {tiles + offsets_[run.first], round_up(inputs, width), tiles_pitch_});
+            {tiles + offsets_[run.first], round_up(inputs, width), layout_.tiles_pitch});
       });
       for (std::size_t channel = channels.first; channel < channels.last; channel += block_) {
         const std::size_t count = std::min(block_, channels.last - channel);
         multiply_positions(tiles, groups[g].size(), channel, count, sums);
         for_each_run(groups[g], [&](Interval run, std::size_t top, std::size_t left) {
           (side_ == 2 ? Small::outputs : Large::outputs)(
-              {sums + run.first * block_, block_, sums_pitch_},
+              {sums + run.first * block_, block_, layout_.sums_pitch},
               {target + (top * breadth + left) * outputs + channel, run.size(), breadth * outputs, outputs},
               {height - top, breadth - left, count, &direct_.packed->initial[channel], direct_.packed->scaling.clamp});
         });
@@ -180,7 +207,7 @@ class Winograd {
                  channels.size(), {target + (y * breadth + columns.first) * outputs + channels.first, outputs});
       }
     };
-    guard_.for_each_unsafe(scratch, band, reinterpret_cast<std::int32_t*>(scratch + guard_at_), mend);
+    guard_.for_each_unsafe(scratch, band, reinterpret_cast<std::int32_t*>(scratch + layout_.guard_at), mend);
   }
 
   // Cuts a group of tiles into runs that each lie in one row of tiles, and calls visit(run, top, left). `run` numbers
@@ -202,8 +229,8 @@ class Winograd {
     for (std::size_t position = 0; position < positions(); ++position) {
       multiply(
           Panels<float, Arch>{weights + position * matrix_size, column_size, {&terms, 1}, no_bias<float>.data(), &none},
-          InputRows<float>{tiles + position * tiles_pitch_, offsets_.data(), rows, nullptr}, 0, round_up(count, width),
-          {sums + position * sums_pitch_, block_});
+          InputRows<float>{tiles + position * layout_.tiles_pitch, offsets_.data(), rows, nullptr}, 0,
+          round_up(count, width), {sums + position * layout_.sums_pitch, block_});
     }
   }
 
@@ -216,9 +243,7 @@ class Winograd {
 
   Chunks bands_;
   Buffer<std::size_t> offsets_;  // Where each tile of a group starts, within one position's transformed inputs.
-  // Pitches and offsets in scratch memory, counted in floats. Scratch holds the staged band, the transformed tiles and
-  // then their sums (both position by position), the guard's pixel sizes, and a band of results.
-  std::size_t tiles_pitch_ = 0, sums_pitch_ = 0, tiles_at_ = 0, guard_at_ = 0, results_at_ = 0;
+  Layout layout_;
   Work work_;
 };
 

@@ -73,8 +73,8 @@ class WinogradGuard {
         limit_(weighting.limit),
         gains_(weighting.gains.data()) {}
 
-  // The words of scratch memory for a band of `height` rows of outputs.
-  std::size_t scratch_size(std::size_t height) const { return 2 * row_room() + (height + 2) * breadth() + width; }
+  // The words of scratch memory for a band of `pixels` staged pixels.
+  std::size_t scratch_size(std::size_t pixels) const { return 2 * row_room() + pixels + width; }
 
   // Calls visit(rows, columns) with the outputs of each run of adjacent unsafe tiles. `staged` holds the inputs of the
   // output rows `band`, and `rows` count from band.first. This may read past the end of `staged`, by up to as many

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "lanewise/core/memory/buffer.hpp"
+#include "lanewise/core/room.hpp"
 #include "lanewise/core/strided_view.hpp"
 #include "lanewise/kernels/copy/strided_copy.hpp"
 
@@ -43,6 +44,8 @@ class Pieces {
   static std::size_t bytes(const Signature& tensors, const auto& /*options*/) {
     return (joins ? tensors.inputs : tensors.outputs).size() * sizeof(Piece);
   }
+
+  Room room(std::size_t /*threads*/) const { return {table_bytes(pieces_), 0}; }
 
   void run(const Buffers& buffers, const Context& context) const {
     if constexpr (joins) copy(buffers.outputs[0], [&](std::size_t i) { return buffers.inputs[i]; }, context);

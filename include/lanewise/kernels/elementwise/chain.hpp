@@ -11,6 +11,7 @@
 #include <span>
 #include <type_traits>
 
+#include "lanewise/core/room.hpp"
 #include "lanewise/kernels/elementwise/activation.hpp"
 #include "lanewise/kernels/elementwise/elementwise.hpp"
 #include "lanewise/kernels/elementwise/function_plan.hpp"
@@ -71,6 +72,7 @@ class ChainKernel {
   static std::size_t bytes(std::span<const ChainStep> steps) { return steps.size() * sizeof(Stage); }
 
   std::size_t size() const { return stages_.size(); }
+  std::size_t allocated() const { return table_bytes(stages_); }
 
   // Runs every step on `part` of `source`, into the same part of the output. Only the last step writes to the output,
   // so the output may share memory with the source or an operand.

@@ -31,28 +31,37 @@ LANEWISE_NOINLINE void look_up_row(const std::uint8_t* source, std::uint8_t* tar
 template <class Spec, class Arch, class Held>
 class TablePlan {
  public:
-  TablePlan(const Signature& tensors, const typename Spec::Options& options)
-      : chunks_{tensors.inputs[0].shape.elements()} {
+  using Values = std::array<std::uint8_t, 256>;
+
+  // The function's values depend on no extent, so they are packed, and serve as their own method.
+  static Values method(const Signature& tensors, const typename Spec::Options& options) {
     Held::require(options.kind);
-    std::array<std::uint8_t, 256> values{};
+    Values values{};
     std::iota(values.begin(), values.end(), std::uint8_t{0});
     PreciseFunction<typename Spec::Options>::map(
         {Coding(tensors.inputs[0]), Coding(tensors.outputs[0]), values.data(), values.data()}, {0, values.size()},
         options);
-    table_ = ByteTable<Arch>(values);
+    return values;
   }
+
+  static ByteTable<Arch> pack(const Values& values, const typename Spec::Options& /*options*/, PlanMemory /*memory*/) {
+    return ByteTable<Arch>(values);
+  }
+
+  TablePlan(const Signature& tensors, const typename Spec::Options& /*options*/, const ByteTable<Arch>& table)
+      : chunks_{tensors.inputs[0].shape.elements()}, table_(&table) {}
 
   void run(const Buffers& buffers, const Context& context) const {
     share_out(Spec::name, chunks_.work(1), context, [&](std::size_t first, std::size_t last, std::byte*) {
       const Interval part = chunks_.elements(first, last);
       look_up_row(buffers.input<std::uint8_t>() + part.first, buffers.output<std::uint8_t>() + part.first, part.size(),
-                  table_);
+                  *table_);
     });
   }
 
  private:
   Chunks chunks_;
-  ByteTable<Arch> table_;
+  const ByteTable<Arch>* table_;
 };
 
 // Dtypes other than quantised bytes are converted to floats and go through a row function.

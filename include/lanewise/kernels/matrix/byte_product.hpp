@@ -28,14 +28,17 @@ class ByteProduct {
         sums_(scratch_, a, b, grid_.rows(), grid_.depth),
         row_size_(round_up(grid_.depth, Sums::step)),
         offsets_(row_offsets<ProductGrid::most_rows>(row_size_)),
-        band_(scratch_.add<typename Sums::Staged>(grid_.rows(), row_size_)) {
-    if (second == ProductGrid::Second::constant) return;
-    packed_ = scratch_.add<typename Sums::Weight>(round_up(grid_.columns(), width), row_size_);
-    column_sums_ = scratch_.add<std::int32_t>(round_up(grid_.columns(), width));
-    column_ = scratch_.add<std::uint8_t>(grid_.b.column == 1 ? 0 : width, grid_.depth);
-  }
+        arrays_(reserve(scratch_, grid_.sizes())) {}
 
   Work work() const { return grid_.work(scratch_); }
+
+  Room room(std::size_t threads) const {
+    ScratchLayout scratch;
+    Sums::reserve(scratch, grid_.most_sizes().rows);
+    reserve(scratch, grid_.most_sizes());
+    return grid_.room(scratch, threads);
+  }
+
   Pitch output_pitch() const { return grid_.y; }
 
   // The second operand is `weights`, or operands.b if `weights` is null. Calls finish(block, offset) for each block of
@@ -48,31 +51,52 @@ class ByteProduct {
     grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
       const std::size_t count = piece.columns.size();
       if (piece.new_rows)
-        copy_matrix(sums_.recoder(), operands.a + piece.a, grid_.a, band_.in(scratch), {row_size_}, piece.rows, depth);
+        copy_matrix(sums_.recoder(), operands.a + piece.a, grid_.a, arrays_.band.in(scratch), {row_size_}, piece.rows,
+                    depth);
       if (weights == nullptr && piece.new_columns) pack(operands.b + piece.b, count, scratch);
-      const typename Sums::Columns packed{
-          packed_.in(scratch), row_size_ * width, {&terms, depth == 0 ? 0U : 1U}, column_sums_.in(scratch), count};
-      sums_.multiply(band_.in(scratch), {offsets_.data(), piece.rows}, a_zeros.from(piece.a_zero),
+      const typename Sums::Columns packed{arrays_.packed.in(scratch),
+                                          row_size_ * width,
+                                          {&terms, depth == 0 ? 0U : 1U},
+                                          arrays_.column_sums.in(scratch),
+                                          count};
+      sums_.multiply(arrays_.band.in(scratch), {offsets_.data(), piece.rows}, a_zeros.from(piece.a_zero),
                      weights == nullptr ? packed : weights->columns(piece.columns), b_zeros.from(piece.b_zero), scratch,
                      [&](const SumBlock& block) { finish(block, piece.y + block.columns.first * grid_.y.column); });
     });
   }
 
  private:
+  struct Arrays {
+    ScratchLayout::Array<typename Sums::Staged> band;
+    ScratchLayout::Array<typename Sums::Weight> packed{};
+    ScratchLayout::Array<std::int32_t> column_sums{};
+    // One vector's worth of a transposed b's columns, transposed back before packing.
+    ScratchLayout::Array<std::uint8_t> column{};
+  };
+
+  Arrays reserve(ScratchLayout& scratch, const ProductGrid::Sizes& piece) const {
+    const auto band = scratch.add<typename Sums::Staged>(piece.rows, row_size_);
+    if (!grid_.packs_second()) return {band};
+    return {band, scratch.add<typename Sums::Weight>(round_up(piece.packed_columns, width), row_size_),
+            scratch.add<std::int32_t>(round_up(piece.columns, width)),
+            scratch.add<std::uint8_t>(grid_.b.column == 1 ? 0 : width, grid_.depth)};
+  }
+
   void pack(const std::uint8_t* b, std::size_t columns, std::byte* scratch) const {
     const Pitch pitch = grid_.b;
     for (std::size_t i = 0; grid_.depth > 0 && i < columns; i += width) {
       const std::size_t count = std::min(columns - i, width);
-      auto* const target = packed_.in(scratch) + i * row_size_;
+      auto* const target = arrays_.packed.in(scratch) + i * row_size_;
       if (pitch.column == 1) {
         sums_.pack(b + i, pitch.row, count, target);
       } else {
-        copy_matrix(Flip<std::uint8_t, Arch>{}, b + i * pitch.column, pitch, column_.in(scratch), {width}, grid_.depth,
-                    count);
-        sums_.pack(column_.in(scratch), width, count, target);
+        copy_matrix(Flip<std::uint8_t, Arch>{}, b + i * pitch.column, pitch, arrays_.column.in(scratch), {width},
+                    grid_.depth, count);
+        sums_.pack(arrays_.column.in(scratch), width, count, target);
       }
     }
-    Sums::sum_columns(packed_.in(scratch), row_size_ * width, divide_up(columns, width), column_sums_.in(scratch));
+    Sums::sum_columns(arrays_.packed.in(scratch), row_size_ * width, divide_up(columns, width),
+                      arrays_.column_sums.in(scratch));
   }
 
   ProductGrid grid_;
@@ -80,11 +104,7 @@ class ByteProduct {
   Sums sums_;
   std::size_t row_size_;  // The depth, padded to whole words.
   std::array<std::size_t, ProductGrid::most_rows> offsets_;
-  ScratchLayout::Array<typename Sums::Staged> band_;
-  ScratchLayout::Array<typename Sums::Weight> packed_;
-  ScratchLayout::Array<std::int32_t> column_sums_;
-  // One vector's worth of a transposed b's columns, transposed back before packing.
-  ScratchLayout::Array<std::uint8_t> column_;
+  Arrays arrays_;
 };
 
 // stored = clamp(sum * multiplier + offset), as signed or unsigned bytes.

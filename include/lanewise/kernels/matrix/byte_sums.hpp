@@ -104,13 +104,20 @@ class ByteSums {
     std::size_t count;
   };
 
+  struct Scratch {
+    ScratchLayout::Array<std::int32_t> block, row_sums;
+  };
+
   // Reserves scratch memory for multiplying up to `rows` rows at a time.
+  static Scratch reserve(ScratchLayout& scratch, std::size_t rows) {
+    return {scratch.add<std::int32_t>(rows, strip), scratch.add<std::int32_t>(rows)};
+  }
+
   ByteSums(ScratchLayout& scratch, ElementType a, ElementType b, std::size_t rows, std::size_t depth)
       : a_flip_((a == ElementType::int8) != std::same_as<Input, std::int8_t> ? 0x80 : 0),
         b_flip_(b == ElementType::int8 ? 0x80 : 0),
         depth_(static_cast<std::int32_t>(depth)),
-        block_(scratch.add<std::int32_t>(rows, strip)),
-        row_sums_(scratch.add<std::int32_t>(rows)) {}
+        scratch_(reserve(scratch, rows)) {}
 
   // Turns the stored bytes of the first operand into Inputs.
   Flip<Staged, Arch> recoder() const { return {a_flip_}; }
@@ -156,7 +163,7 @@ class ByteSums {
                                   const Columns& columns, ZeroPoints b_zeros, std::byte* scratch,
                                   Callback<const SumBlock&> finish) const {
     const InputRows<Input> rows{reinterpret_cast<const Input*>(staged), offsets.data(), offsets.size(), nullptr};
-    std::int32_t *const block = block_.in(scratch), *const row_sums = row_sums_.in(scratch);
+    std::int32_t *const block = scratch_.block.in(scratch), *const row_sums = scratch_.row_sums.in(scratch);
     bool summed = false;
     for (std::size_t first = 0; first < columns.count; first += strip) {
       const std::size_t count = std::min(columns.count - first, strip);
@@ -209,7 +216,7 @@ class ByteSums {
   std::uint8_t a_flip_;  // XOR with this turns a stored byte of `a` into an Input.
   std::uint8_t b_flip_;  // XOR with this makes a stored byte of `b` unsigned. Subtracting 128 then gives a Weight.
   std::int32_t depth_;
-  ScratchLayout::Array<std::int32_t> block_, row_sums_;
+  Scratch scratch_;
 };
 
 // Constant weights, packed once for ByteSums. Their own zero points and scales are not applied.

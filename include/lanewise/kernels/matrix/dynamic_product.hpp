@@ -78,6 +78,14 @@ class DynamicProduct {
 
   Work work() const { return grid_.work(scratch_); }
 
+  Room room(std::size_t threads) const {
+    const std::size_t rows = grid_.most_sizes().rows;
+    ScratchLayout scratch;
+    Sums::reserve(scratch, rows);
+    scratch.add<typename Sums::Staged>(rows, offsets_[1]);
+    return grid_.room(scratch, threads);
+  }
+
   void run(const float* input, float* output, Interval units, std::byte* scratch) const {
     float scales[most_rows];
     std::uint8_t zeros[most_rows];

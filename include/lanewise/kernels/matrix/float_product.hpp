@@ -102,28 +102,43 @@ class FloatProduct {
   FloatProduct(const MatMulShape& shape, float scale, Clamp clamp)
       : grid_(shape, ProductGrid::Second::activation, sizeof(float), Native<Arch>::tile_rows),
         scale_(scale),
-        panels_(scratch_, grid_.depth, grid_.columns(), clamp),
-        band_(scratch_.add<float>(stages_input() ? grid_.rows() : 0, grid_.depth)),
-        block_(scratch_.add<float>(stages_output() ? grid_.rows() : 0, grid_.columns())),
+        arrays_(reserve(scratch_, grid_.sizes(), clamp)),
         offsets_(row_offsets<ProductGrid::most_rows>(stages_input() ? grid_.depth : grid_.a.row)) {}
 
   Work work() const { return grid_.work(scratch_); }
 
+  Room room(std::size_t threads) const {
+    ScratchLayout scratch;
+    reserve(scratch, grid_.most_sizes());
+    return grid_.room(scratch, threads);
+  }
+
   void run(const float* a, const float* b, float* y, Interval units, std::byte* scratch) const {
-    float *const band = band_.in(scratch), *const block = block_.in(scratch);
+    float *const band = arrays_.band.in(scratch), *const block = arrays_.block.in(scratch);
     grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
       const std::size_t depth = grid_.depth, columns = piece.columns.size();
-      if (piece.new_columns) panels_.pack(b + piece.b, grid_.b, depth, columns, scale_, scratch);
+      if (piece.new_columns) arrays_.panels.pack(b + piece.b, grid_.b, depth, columns, scale_, scratch);
       if (piece.new_rows && stages_input())
         copy_matrix(Scaled<Arch>{}, a + piece.a, grid_.a, band, {depth}, piece.rows, depth);
       const InputRows<float> rows{stages_input() ? band : a + piece.a, offsets_.data(), piece.rows, nullptr};
-      if (!stages_output()) return panels_.multiply(rows, depth, columns, {y + piece.y, grid_.y.row}, scratch);
-      panels_.multiply(rows, depth, columns, {block, columns}, scratch);
+      if (!stages_output()) return arrays_.panels.multiply(rows, depth, columns, {y + piece.y, grid_.y.row}, scratch);
+      arrays_.panels.multiply(rows, depth, columns, {block, columns}, scratch);
       copy_matrix(Scaled<Arch>{}, block, {columns}, y + piece.y, grid_.y, piece.rows, columns);
     });
   }
 
  private:
+  struct Arrays {
+    FloatPanels<Arch> panels;
+    ScratchLayout::Array<float> band, block;
+  };
+
+  Arrays reserve(ScratchLayout& scratch, const ProductGrid::Sizes& piece, Clamp clamp = {}) const {
+    return {{scratch, grid_.depth, piece.packed_columns, clamp},
+            scratch.add<float>(stages_input() ? piece.rows : 0, grid_.depth),
+            scratch.add<float>(stages_output() ? piece.rows : 0, piece.columns)};
+  }
+
   // The tiles read and write only rows of adjacent elements, so any other arrangement is staged.
   bool stages_input() const { return grid_.a.column != 1; }
   bool stages_output() const { return grid_.y.column != 1; }
@@ -131,8 +146,7 @@ class FloatProduct {
   ProductGrid grid_;
   float scale_;
   ScratchLayout scratch_;
-  FloatPanels<Arch> panels_;
-  ScratchLayout::Array<float> band_, block_;
+  Arrays arrays_;
   std::array<std::size_t, ProductGrid::most_rows> offsets_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "lanewise/core/executor.hpp"
 #include "lanewise/core/loop_nest.hpp"
+#include "lanewise/core/room.hpp"
 #include "lanewise/spec/matmul.hpp"
 
 namespace lanewise::detail {
@@ -71,10 +72,20 @@ class ProductGrid {
     bool new_rows, new_columns;  // Whether a different part of a, or of b, is read than for the previous piece.
   };
 
+  // What the scratch memory for a piece depends on.
+  struct Sizes {
+    std::size_t rows, columns;
+    std::size_t packed_columns;  // A block of b fits in this many columns of the full depth.
+  };
+
   // `element_size` is the size in bytes of a packed element of b.
   ProductGrid(const MatMulShape& shape, Second second, std::size_t element_size, std::size_t tile_rows,
               const MatrixStrides& a_zeros = {}, const MatrixStrides& b_zeros = {})
-      : depth(shape.depth), second_(second) {
+      : depth(shape.depth),
+        second_(second),
+        products_(shape.batch.elements()),
+        product_rows_(shape.rows),
+        block_budget_(196608 / element_size) {
     const MatrixStrides first = depth == 0 ? MatrixStrides{} : shape.a, other = depth == 0 ? MatrixStrides{} : shape.b;
     for (std::size_t i = 0; i < shape.batch.rank(); ++i) {
       batch_.push(
@@ -89,14 +100,31 @@ class ProductGrid {
     a_zero = rows.strides[3];
     b_zero = b_zeros.column;
     bands_ = even_chunks(rows.extent, most_rows, tile_rows);
-    // A packed block of `b` should stay in cache while the bands of `a` are multiplied by it.
-    const std::size_t strips = 196608 / strip / element_size / std::max<std::size_t>(depth, 1);
+    const std::size_t strips = block_budget_ / strip / std::max<std::size_t>(depth, 1);
     blocks_ = even_chunks(shape.columns, std::clamp(strips * strip, strip, most_columns), strip);
   }
+
+  bool packs_second() const { return second_ == Second::activation; }
 
   // The rows and the columns of the largest piece.
   std::size_t rows() const { return std::min(bands_.chunk, bands_.length); }
   std::size_t columns() const { return std::min(blocks_.chunk, blocks_.length); }
+
+  Sizes sizes() const { return {rows(), columns(), columns()}; }
+
+  // Upper bounds on `sizes`, for this batch or any smaller one. That may merge products that this one does not, and
+  // with less depth it has wider blocks. A packed column is padded by at most 4 elements.
+  Sizes most_sizes() const {
+    const std::size_t columns = std::min(blocks_.length, most_columns);
+    const std::size_t fitting = divide_up(block_budget_ + 4 * most_columns, std::max<std::size_t>(depth, 1));
+    return {std::min(products_ * product_rows_, most_rows), columns, std::min(columns, std::max(fitting, strip))};
+  }
+
+  // `scratch` is laid out for `most_sizes`.
+  Room room(const ScratchLayout& scratch, std::size_t threads) const {
+    const Work most{products_ * divide_up(product_rows_, most_rows) * blocks_.count(), 1, scratch.bytes()};
+    return {0, most.workspace_size(threads)};
+  }
 
   // A unit is a piece.
   Work work(const ScratchLayout& scratch) const {
@@ -138,6 +166,9 @@ class ProductGrid {
 
  private:
   Second second_;
+  std::size_t products_, product_rows_;
+  // The elements in a packed block of `b`, which should stay in cache while the bands of `a` are multiplied by it.
+  std::size_t block_budget_;
   Nest batch_;
   Chunks bands_, blocks_;
 };

@@ -15,17 +15,15 @@
 #include <span>
 
 #include "lanewise/core/plan.hpp"
+#include "lanewise/core/room.hpp"
 #include "lanewise/kernels/matrix/column_reader.hpp"
 #include "lanewise/kernels/matrix/requantise.hpp"
+#include "lanewise/kernels/matrix/segments.hpp"
 #include "lanewise/simd/long_sum.hpp"
 #include "lanewise/simd/products.hpp"
 #include "lanewise/spec/filter.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
-
-// A run of adjacent terms of a dot product, as offsets from the start of an input row. The kernel reads whole words, so
-// it may read past the end of a segment.
-using Segment = Interval;
 
 // All that a PackedMatrix depends on besides its weights and bias.
 struct MatrixMethod {
@@ -61,9 +59,12 @@ struct PackedMatrix {
     else return std::numeric_limits<Input>::min() - std::numeric_limits<Storage>::min();
   }
 
+  // MatrixMethod::padded_segment, for segments of `segment` terms.
+  static constexpr std::size_t padded(std::size_t segment) { return segment % step == 0 ? 0 : segment; }
+
   // The method for input rows whose segments each have `segment` terms.
   static MatrixMethod method(const LayerTypes& types, const Filter& filter, std::size_t groups, std::size_t segment) {
-    return {types, filter, groups, segment % step == 0 ? 0 : segment};
+    return {types, filter, groups, padded(segment)};
   }
 
   PackedMatrix() = default;
@@ -169,23 +170,14 @@ struct PackedMatrix {
 template <class Storage, class Arch>
 struct SegmentedMatrix {
   using Packed = PackedMatrix<Storage, Arch>;
+  // Longer segments could overflow a 32-bit sum, and are cut.
+  static constexpr std::size_t longest = Packed::most_words * Packed::step;
 
   SegmentedMatrix() = default;
 
-  // `terms` lists the segments of an input row in the order of the taps, each of the size that `matrix` was packed for.
-  // Segments that are too long for a 32-bit sum are cut.
-  SegmentedMatrix(const Packed& matrix, std::span<const Segment> terms, std::pmr::memory_resource* memory)
-      : packed(&matrix) {
-    constexpr std::size_t longest = Packed::most_words * Packed::step;
-    std::size_t count = 0;
-    for (const Segment& whole : terms) count += divide_up(whole.size(), longest);
-    segments = Buffer<Segment>(count, memory);
-    Segment* segment = segments.data();
-    for (const Segment& whole : terms) {
-      for (std::size_t first = whole.first; first < whole.last; first += longest)
-        *segment++ = {first, std::min(first + longest, whole.last)};
-    }
-  }
+  // The segments must be of a size that `matrix` was packed for.
+  SegmentedMatrix(const Packed& matrix, const SegmentGrid& terms, std::pmr::memory_resource* memory)
+      : packed(&matrix), segments(terms.list(longest, memory)) {}
 
   const Packed* packed = nullptr;
   Buffer<Segment> segments;

@@ -10,6 +10,7 @@
 #include <memory_resource>
 
 #include "lanewise/core/memory/buffer.hpp"
+#include "lanewise/core/room.hpp"
 #include "lanewise/simd/fold_each.hpp"
 #include "lanewise/simd/long_sum.hpp"
 
@@ -41,6 +42,8 @@ struct GaussianTaps {
     return {saturating_sub(radius, position), radius + 1 + std::min(radius, extent - 1 - position)};
   }
 
+  std::size_t allocated() const { return table_bytes(weights) + table_bytes<double>(2 * radius + 1); }
+
   std::size_t extent, radius, pitch;
   Buffer<float> weights;  // [tap, position]
 };
@@ -62,6 +65,7 @@ class ContrastNormaliser {
   std::size_t scratch_floats(std::size_t planes) const { return lead() + saturating_product(2 + planes, pitch()); }
   std::size_t taps() const { return 2 * (down_.radius + across_.radius + 1); }
   float* planes(float* scratch) const { return scratch + lead() + 2 * pitch(); }
+  std::size_t allocated() const { return down_.allocated() + across_.allocated(); }
 
   // Normalises `channels` planes together, from plane `first` on.
   LANEWISE_NOINLINE void operator()(float* scratch, std::size_t first, std::size_t channels) const {

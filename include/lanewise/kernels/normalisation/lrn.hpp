@@ -14,6 +14,8 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 struct LrnGeometry {
+  static constexpr std::size_t batch_floats = 1024;
+
   Planes planes;
   std::size_t vertical_radius, horizontal_radius;
   float k;
@@ -25,15 +27,25 @@ struct LrnGeometry {
   // If the window has no horizontal neighbours, long rows are cut into strips, so that the rows above and below stay in
   // the L1 cache.
   Chunks strips() const {
-    return {row_length(), margin() == 0 && row_length() > 1024 ? 768 : std::max<std::size_t>(row_length(), 1)};
+    return {row_length(), margin() == 0 && row_length() > batch_floats ? 768 : std::max<std::size_t>(row_length(), 1)};
   }
   // The distance between rows of sums in scratch. Each row is followed by zeros, which pad both its right side and the
   // next row's left side.
   std::size_t pitch() const { return round_up(strips().chunk + margin(), cache_line / sizeof(float)); }
   // Short rows go in batches, since reading a row's sums straight after writing them would stall.
-  std::size_t batch_rows() const { return std::max<std::size_t>(1024 / std::max<std::size_t>(pitch(), 1), 1); }
+  std::size_t batch_rows() const { return std::max<std::size_t>(batch_floats / std::max<std::size_t>(pitch(), 1), 1); }
   std::size_t lead() const { return round_up(margin(), cache_line / sizeof(float)); }
   std::size_t scratch_floats() const { return lead() + batch_rows() * pitch() + cache_line / sizeof(float); }
+
+  // The most of `scratch_floats` for any smaller tensor. A batch of rows is within `batch_floats` unless it is one row
+  // with a margin. Planes that shrink to one column may be taken as rows, with the window along them.
+  std::size_t most_scratch_floats() const {
+    constexpr std::size_t line = cache_line / sizeof(float);
+    const bool upright = margin() == 0;
+    const std::size_t side = upright ? std::min(vertical_radius, saturating_sub(planes.height, 1)) : margin();
+    const std::size_t row = side == 0 ? 0 : (upright ? planes.height : row_length()) + side;
+    return round_up(side, line) + std::max(batch_floats, round_up(row, line)) + line;
+  }
 
   Work work() const {
     const std::size_t rows = row_length() == 0 ? 0 : planes.count * planes.height;

@@ -17,13 +17,21 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // enough groups to fill whole cache lines, and otherwise it has one. A strip is up to `most_groups` adjacent groups
 // that are normalised together.
 struct NormStrips {
+  static constexpr std::size_t strip_columns = 2048;
+
   explicit NormStrips(const NormProblem& problem)
       : unit{problem.groups, problem.channels < 16 ? 16 / std::gcd(problem.channels, std::size_t{16}) : 1},
-        most_groups(std::min(problem.groups, divide_up(2048, std::max<std::size_t>(problem.channels, 1)))),
+        most_groups(std::min(problem.groups, divide_up(strip_columns, std::max<std::size_t>(problem.channels, 1)))),
         pitch(round_up(most_groups * problem.channels, 16)) {}
 
   // The scratch memory is six arrays of `pitch` floats, with a value for each column.
   std::size_t scratch_bytes() const { return 6 * pitch * sizeof(float); }
+
+  // The most of that for groups that are no more, and no larger, than those of `problem`.
+  static std::size_t most_scratch_bytes(const NormProblem& problem) {
+    const std::size_t columns = std::min(problem.groups * problem.channels, strip_columns - 1 + problem.channels);
+    return NormStrips({1, 1, columns, 1, problem.statistic}).scratch_bytes();
+  }
 
   Chunks unit;
   std::size_t most_groups, pitch;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "lanewise/core/room.hpp"
 #include "lanewise/kernels/normalisation/norm_columns.hpp"
 #include "lanewise/kernels/precise/norms.hpp"
 #include "lanewise/spec/norm.hpp"
@@ -34,6 +35,14 @@ class NormPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const { return precise_.work_or(work_).workspace_size(threads); }
+
+  // Without weights, a smaller tensor may have smaller groups, which fill a strip differently.
+  Room room(std::size_t threads) const {
+    if (!Columns || workspace_size(1) == 0) return {};
+    const std::size_t bytes = precise_.taken() ? PreciseNorm<Arch>::most_scratch_bytes(problem_.channels)
+                                               : NormStrips::most_scratch_bytes(problem_);
+    return {0, Work{problem_.outer * problem_.groups, 1, bytes}.workspace_size(threads)};
+  }
 
   void run(const Buffers& buffers, const Context& context) const {
     if (precise_.taken()) return precise_.run(name_, buffers, context);

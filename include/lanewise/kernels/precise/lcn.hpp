@@ -7,6 +7,7 @@
 
 #include "lanewise/core/layout.hpp"
 #include "lanewise/core/memory/buffer.hpp"
+#include "lanewise/core/room.hpp"
 #include "lanewise/kernels/precise/path.hpp"
 #include "lanewise/spec/lcn.hpp"
 
@@ -32,6 +33,8 @@ class PreciseLcn {
       bell_[away] = std::exp(-sigmas * sigmas / 2);
     }
   }
+
+  std::size_t allocated() const { return table_bytes(bell_); }
 
   // A unit is the channels of one image that are normalised together. Scratch holds four planes.
   Work work() const {

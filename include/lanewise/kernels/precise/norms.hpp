@@ -40,6 +40,11 @@ class PreciseNorm {
             planar_ ? 0 : 2 * pitch() * sizeof(double)};
   }
 
+  // The most scratch memory for columns in groups of at most this many channels.
+  static std::size_t most_scratch_bytes(std::size_t channels) {
+    return 2 * round_up(4 * D::size - 1 + channels, D::size) * sizeof(double);
+  }
+
   void run(const PreciseTensors& tensors, Interval units, double* scratch) const {
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       if (planar_) normalise_row(tensors, unit);

@@ -158,6 +158,9 @@ class PrecisePath {
 
   bool taken() const { return QuantisedLanes<Lanes> && kernel_.has_value(); }
 
+  // Null unless the path is taken.
+  const Kernel* kernel() const { return taken() ? &*kernel_ : nullptr; }
+
   // The kernel's work if the path is taken, and otherwise the float kernel's.
   Work work_or(const Work& floats) const {
     if constexpr (QuantisedLanes<Lanes>) {

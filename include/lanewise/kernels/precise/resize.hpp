@@ -17,12 +17,25 @@ class PreciseResize {
  public:
   // Pixels of both signs may cancel. A float sum rounds once for each tap, up to the block size of `long_sum`.
   static double float_error(const Signature& tensors, const ResizeAxis& down, const ResizeAxis& across) {
-    double terms = Coding(tensors.inputs[0]).reach(), roundings = 4;
+    double error = linear_error(tensors, FilterTaps<double>::most_taps(down), FilterTaps<double>::most_taps(across));
     for (const ResizeAxis* axis : {&down, &across}) {
-      if (axis->options.kind == ResizeKind::bicubic) terms *= FilterTaps<double>(*axis, tensors.memory).gain;
-      roundings += static_cast<double>(std::min<std::size_t>(FilterTaps<double>::most_taps(*axis), 34));
+      if (axis->options.kind == ResizeKind::bicubic) error *= FilterTaps<double>(*axis, tensors.memory).gain;
     }
-    return roundings * float_rounding * terms;
+    return error;
+  }
+
+  // The error with this many taps on each axis, if no weight is negative.
+  static double linear_error(const Signature& tensors, std::size_t down, std::size_t across) {
+    constexpr std::size_t block = 34;
+    const auto roundings = static_cast<double>(4 + std::min(down, block) + std::min(across, block));
+    return roundings * float_rounding * Coding(tensors.inputs[0]).reach();
+  }
+
+  // A bicubic `float_error` allocates as many tables again.
+  static Room room(const ResizeSizes& most, std::size_t threads) {
+    const std::size_t doubles = (most.input.width + most.columns.outputs) * most.input.depth + 2 * D::size;
+    return {most.rows.allocated<double>() + most.columns.allocated<double>(),
+            most.workspace_size(saturating_product(doubles, sizeof(double)), threads)};
   }
 
   PreciseResize(const Signature& tensors, const ResizeAxis& down, const ResizeAxis& across)

@@ -45,6 +45,15 @@ struct FilterGeometry {
     }
   }
 
+  static Room room(const ResizeSizes& most, std::size_t vector_lanes, std::size_t threads) {
+    const std::size_t shallow = most.shallow_depth(vector_lanes), pitch = most.columns.pitch;
+    const std::size_t floats = (most.input.width + most.columns.outputs) * most.input.depth + pitch * shallow;
+    return {most.rows.allocated<float>() + most.columns.allocated<float>() +
+                table_bytes<std::int32_t>(round_up(most.columns.outputs * shallow, vector_lanes)) +
+                table_bytes<float>(capped_product({most.columns.weights, shallow}) + pitch * vector_lanes),
+            most.workspace_size(floats * sizeof(float), threads)};
+  }
+
   std::size_t input_length() const { return input.width * input.depth; }
   std::size_t output_length() const { return columns.pixels.size() * input.depth; }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory_resource>
 
+#include "lanewise/core/room.hpp"
 #include "lanewise/kernels/resize/sample.hpp"
 
 namespace lanewise::detail {
@@ -19,6 +20,39 @@ inline double filter_weight(double distance, const ResizeOptions& options) {
   if (x >= 2) return 0;
   return x < 1 ? (x - 1) * ((a + 2) * x * x - x - 1) : a * (x - 1) * (x - 2) * (x - 2);
 }
+
+// Upper bounds on the sizes of FilterTaps, for an axis whose input and output are no longer than those of `axis`, at
+// any scale.
+struct TapCounts {
+  explicit TapCounts(const ResizeAxis& axis) : outputs(axis.output) {
+    const std::size_t plain = axis.options.kind == ResizeKind::bicubic ? 4 : 2;
+    pitch = axis.options.antialias ? axis.input : std::min(plain, axis.input);
+    // Antialiasing takes under plain / scale + 2 taps, for at most input * scale + 1 outputs.
+    weights =
+        std::min(capped_product({outputs, pitch}), std::max(plain * outputs, (plain + 1) * axis.input + 2 * outputs));
+  }
+
+  // What the constructor of FilterTaps<Weight> allocates.
+  template <class Weight>
+  std::size_t allocated() const {
+    return table_bytes<Interval>(outputs) + table_bytes<Weight>(weights) + table_bytes<double>(pitch);
+  }
+
+  std::size_t outputs, pitch, weights;
+};
+
+// What bounds the memory of a resize, and of any smaller one.
+struct ResizeSizes {
+  // The channels of a pixel that is not deep: one that fills at most half of a vector of `lanes`.
+  std::size_t shallow_depth(std::size_t lanes) const { return std::min(input.depth, lanes / 2); }
+
+  std::size_t workspace_size(std::size_t scratch_bytes, std::size_t threads) const {
+    return Work{input.depth == 0 ? 0 : input.count * rows.outputs, 1, scratch_bytes}.workspace_size(threads);
+  }
+
+  Planes input;
+  TapCounts rows, columns;
+};
 
 // Output `o` is the sum of weights[o * pitch + k] * input[pixels[o].first + k], for k below pixels[o].size().
 template <std::floating_point Weight>

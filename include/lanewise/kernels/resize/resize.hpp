@@ -10,6 +10,7 @@
 #include "lanewise/core/executor.hpp"
 #include "lanewise/core/layout.hpp"
 #include "lanewise/kernels/copy/copy.hpp"
+#include "lanewise/kernels/resize/filter_taps.hpp"
 #include "lanewise/kernels/resize/sample.hpp"
 #include "lanewise/simd/pick.hpp"
 
@@ -39,6 +40,18 @@ struct ResizeGeometry {
         lanes(vector_lanes),
         deep(2 * planes.depth > vector_lanes),
         taps{tabulate(0, memory), tabulate(1, memory)} {}
+
+  // With `nearest`, deep pixels are copied and need no scratch memory.
+  static Room room(const ResizeSizes& most, bool nearest, std::size_t vector_lanes, std::size_t threads) {
+    const std::size_t shallow = most.shallow_depth(vector_lanes),
+                      vectors = divide_up(most.columns.outputs * shallow, vector_lanes);
+    const std::size_t each_tap = table_bytes<std::int32_t>(vectors) +
+                                 table_bytes<std::int32_t>(vectors * vector_lanes) +
+                                 table_bytes<float>(vectors * vector_lanes);
+    const std::size_t floats = most.input.width * (nearest ? shallow : most.input.depth) + vector_lanes;
+    return {table_bytes<AxisSample>(most.rows.outputs) + table_bytes<AxisSample>(most.columns.outputs) + 2 * each_tap,
+            most.workspace_size(floats * sizeof(float), threads)};
+  }
 
   std::size_t input_length() const { return input.width * input.depth; }
   std::size_t output_length() const { return columns.size() * input.depth; }
