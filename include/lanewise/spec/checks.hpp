@@ -22,8 +22,18 @@ inline bool check_built_in(Checker& check, const char* name, const Description& 
                     {name, " is ", info.dtype, "; expected a built-in dtype"});
 }
 
+template <DataType D>
+bool check_dtype(Checker& check, const char* name, const Description& info) {
+  return check.that(info.is<D>(), {name, " is ", info.dtype, "; expected ", D::name});
+}
+
 inline bool check_bool(Checker& check, const char* name, const Description& info) {
-  return check.that(info.is<Bool>(), {name, " is ", info.dtype, "; expected Bool"});
+  return check_dtype<Bool>(check, name, info);
+}
+
+// Checks that a tensor of any rank holds a single number.
+inline bool check_one_element(Checker& check, const char* name, const Description& info) {
+  return check.that(info.shape.elements() == 1, {name, " shape is ", info.shape, "; expected one element"});
 }
 
 inline bool check_indices(Checker& check, const Description& info) {
