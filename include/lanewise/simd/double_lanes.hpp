@@ -101,6 +101,18 @@ class DoubleLanes {
     return with(*this, [=](Part x, Part) { return xsimd::select(xsimd::abs(x) <= Part(limit), Part(0.0), x); });
   }
 
+  // The same values. As with `opaque`, the compiler cannot fuse or reorder arithmetic across this point.
+  LANEWISE_INLINE DoubleLanes hidden() const {
+    return with(*this, [](Part x, Part) -> Part {
+      if constexpr (vectors) {
+        return opaque(x);
+      } else {
+        const volatile Part unknown = x;
+        return unknown;
+      }
+    });
+  }
+
  private:
   static constexpr std::size_t part_count = vectors ? 2 : size;
 
