@@ -231,6 +231,14 @@ LANEWISE_INLINE xsimd::batch<T, Arch> fill_unused(xsimd::batch<T, Arch> values, 
   else return xsimd::select(lane_numbers<T, Arch>() < xsimd::batch<T, Arch>(static_cast<T>(count)), values, filler);
 }
 
+// Calls body(lane) for each lane in use that is set in `mask`, in rising order.
+template <class T, class Arch, class Count, class Body>
+LANEWISE_INLINE void for_each_set_lane(xsimd::batch_bool<T, Arch> mask, [[maybe_unused]] Count count, Body body) {
+  std::uint64_t bits = mask.mask();
+  if constexpr (!is_full<Count>) bits &= ~std::uint64_t{0} >> (64 - count);
+  for (; bits != 0; bits &= bits - 1) body(static_cast<std::size_t>(std::countr_zero(bits)));
+}
+
 // Hides an index from the compiler, which would otherwise precompute all its values in an unrolled loop and spill them.
 LANEWISE_INLINE std::size_t opaque(std::size_t index) {
 #if defined(__GNUC__)
