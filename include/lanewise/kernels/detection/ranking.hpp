@@ -18,12 +18,27 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 
 inline constexpr std::int32_t no_rank = std::numeric_limits<std::int32_t>::min(), nan_rank = no_rank + 1;
 
+inline std::int32_t rank_of_score(const float& score) {
+  if (is_nan(score)) return nan_rank;
+  const auto magnitude = static_cast<std::int32_t>(magnitude_bits(score));
+  return std::bit_cast<std::int32_t>(score) < 0 ? -magnitude : magnitude;
+}
+
+inline float score_of_rank(std::int32_t rank) {
+  return rank < 0 ? -std::bit_cast<float>(-rank) : std::bit_cast<float>(rank);
+}
+
+// The lowest rank whose score is strictly above `threshold`. Minus infinity stands for no threshold, and so passes
+// itself too. Nothing is above NaN.
+inline std::int32_t rank_above(const float& threshold) {
+  if (is_nan(threshold)) return std::numeric_limits<std::int32_t>::max();
+  const std::int32_t rank = rank_of_score(threshold);
+  return rank < 0 && !is_finite(threshold) ? rank : rank + 1;
+}
+
 // The lowest rank whose score is at least `threshold`. It may be one above the highest stored value.
 inline std::int32_t threshold_rank(const AnyInfo& scores, const float& threshold) {
-  if (WeightsView(scores.stored).is_real()) {
-    const auto magnitude = static_cast<std::int32_t>(magnitude_bits(threshold));
-    return std::bit_cast<std::int32_t>(threshold) < 0 ? -magnitude : magnitude;
-  }
+  if (WeightsView(scores.stored).is_real()) return rank_of_score(threshold);
   const Affine affine = scores.stored.affine;
   int low = range_of(scores.stored.type).lowest, high = range_of(scores.stored.type).highest + 1;
   while (low < high) {
@@ -93,6 +108,17 @@ void rank_rows(const T* scores, ScoreColumns columns, Interval rows, std::int32_
       highest = xsimd::max(highest, load_ranks<Arch>(start + i, Full{}));
     if (xsimd::any(highest >= least)) best[row] = candidate(highest_lane(highest), row);
   }
+}
+
+// Lists the positions of the scores whose rank is at least `threshold`, in rising order, and returns their number.
+template <class Arch>
+std::size_t list_passing(const float* scores, std::size_t length, std::int32_t threshold, std::uint32_t* positions) {
+  std::size_t size = 0;
+  for_each_vector<lane_count<Arch>>(length, [&](std::size_t i, auto count) LANEWISE_INLINE_LAMBDA {
+    for_each_set_lane(load_ranks<Arch>(scores + i, count) >= Ints<Arch>(threshold), count,
+                      [&](std::size_t lane) { positions[size++] = static_cast<std::uint32_t>(i + lane); });
+  });
+  return size;
 }
 
 struct RankedClass {

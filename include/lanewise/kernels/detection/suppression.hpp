@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 
 #include "lanewise/core/boxes.hpp"
 #include "lanewise/core/executor.hpp"
@@ -32,9 +33,48 @@ class KeptBoxes {
   // Keeps `box` and returns true, unless its IoU with a kept box of the same `label` is above the threshold. Labels are
   // stored among the floats, but compared as integers.
   bool keep(const float (&box)[4], std::int32_t label) {
+    if (!compare(box, label, 0, [](std::size_t, F) {})) return false;
+    add(box, label);
+    return true;
+  }
+
+  // The sum of the squares of the box's IoUs with the kept boxes from number `first` on, or nothing if one of those
+  // IoUs is above the threshold. The box must already have passed the earlier ones.
+  std::optional<float> squared_overlap(const float (&box)[4], std::int32_t label, std::size_t first) const {
+    const F zero(0.0F);
+    const Ints<Arch> start(static_cast<std::int32_t>(first));
+    F sum = zero;
+    const bool passes = compare(box, label, first, [&](std::size_t block, F ious) LANEWISE_INLINE_LAMBDA {
+      const Ints<Arch> numbers = lane_numbers<std::int32_t, Arch>() + Ints<Arch>(static_cast<std::int32_t>(block));
+      // An IoU of NaN is not above 0, and so adds nothing.
+      sum += xsimd::select(xsimd::batch_bool_cast<float>(numbers >= start) & (ious > zero), ious * ious, zero);
+    });
+    if (!passes) return std::nullopt;
+    return xsimd::reduce_add(sum);
+  }
+
+  void add(const float (&box)[4], std::int32_t label) {
+    const std::size_t lane = size_ % F::size, block = size_++ - lane;
+    if (lane == 0) std::fill_n(at(block, ymin), fields * F::size, 0.0F);
+    for (const Field corner : {ymin, xmin, ymax, xmax}) at(block, corner)[lane] = box[corner];
+    at(block, area)[lane] = area_of(box).first();
+    std::memcpy(at(block, group) + lane, &label, sizeof label);
+  }
+
+ private:
+  float* at(std::size_t block, Field field) const { return blocks_ + block * fields + field * F::size; }
+
+  LANEWISE_INLINE static F area_of(const float (&box)[4]) {
+    return opaque((F(box[ymax]) - F(box[ymin])) * (F(box[xmax]) - F(box[xmin])));
+  }
+
+  // Compares `box` with each block from the one that holds box number `first`, and returns false at the first IoU that
+  // is above the threshold. Calls overlaps(block, ious) for each other block in which the box meets one of its label.
+  template <class Overlaps>
+  LANEWISE_INLINE bool compare(const float (&box)[4], std::int32_t label, std::size_t first, Overlaps overlaps) const {
     const F top(box[ymin]), left(box[xmin]), bottom(box[ymax]), right(box[xmax]), zero(0.0F);
-    const F own_area = opaque((bottom - top) * (right - left));
-    for (std::size_t i = 0; i < size_; i += F::size) {
+    const F own_area = area_of(box);
+    for (std::size_t i = first - first % F::size; i < size_; i += F::size) {
       const auto field = [&](Field which) LANEWISE_INLINE_LAMBDA { return load<Arch>(at(i, which)); };
       const F height = xsimd::min(bottom, field(ymax)) - xsimd::max(top, field(ymin));
       const F width = xsimd::min(right, field(xmax)) - xsimd::max(left, field(xmin));
@@ -42,18 +82,12 @@ class KeptBoxes {
       const auto meets = (height > zero) & (width > zero) & xsimd::batch_bool_cast<float>(same);
       if (!xsimd::any(meets)) continue;
       const F shared = opaque(height * width);
-      if (xsimd::any(meets & (divide(shared, opaque(own_area + field(area)) - shared) > F(limit_)))) return false;
+      const F ious = divide(shared, opaque(own_area + field(area)) - shared);
+      if (xsimd::any(meets & (ious > F(limit_)))) return false;
+      overlaps(i, xsimd::select(meets, ious, zero));
     }
-    const std::size_t lane = size_ % F::size, block = size_++ - lane;
-    if (lane == 0) std::fill_n(at(block, ymin), fields * F::size, 0.0F);
-    for (const Field corner : {ymin, xmin, ymax, xmax}) at(block, corner)[lane] = box[corner];
-    at(block, area)[lane] = own_area.first();
-    std::memcpy(at(block, group) + lane, &label, sizeof label);
     return true;
   }
-
- private:
-  float* at(std::size_t block, Field field) const { return blocks_ + block * fields + field * F::size; }
 
   float* blocks_;
   float limit_;
