@@ -8,11 +8,13 @@ operators = [
   'conv2d',
   'conv_transpose2d',
   'convert',
+  'counted',
   'depthwise_conv2d',
   'detection',
   'doubles',
   'elementwise',
   'fully_connected',
+  'generation',
   'indexing',
   'integers',
   'lcn',
@@ -37,6 +39,7 @@ operators = [
 api_tests = files('api/core.cpp', 'api/plans.cpp', 'api/strided.cpp', 'api/views.cpp')
 if not sanitised
   api_tests += files(
+    'api/counted.cpp',
     'api/functions.cpp',
     'api/indexing.cpp',
     'api/model_ops.cpp',

@@ -21,6 +21,11 @@ template class lw::OneHot<lw::F32>;
 template class lw::Slice<lw::QS16>;
 template class lw::Tile<lw::I64>;
 template class lw::Triangle<lw::F32>;
+template class lw::ClassNms<>;
+template class lw::NonZero<lw::NHWC>;
+template class lw::Random<>;
+template class lw::Range<lw::F64>;
+template class lw::Unique<lw::QASYMM8>;
 template void lw::Schedule::add<lw::Softmax<lw::F32>::OnlyRows>(TensorList, TensorList, const lw::SoftmaxOptions&,
                                                                 WeightsList);
 

@@ -10,6 +10,7 @@
 #include "lanewise/ops/batch_norm.hpp"
 #include "lanewise/ops/cast.hpp"
 #include "lanewise/ops/chain.hpp"
+#include "lanewise/ops/class_nms.hpp"
 #include "lanewise/ops/compare.hpp"
 #include "lanewise/ops/concat.hpp"
 #include "lanewise/ops/conv1d.hpp"
@@ -41,10 +42,13 @@
 #include "lanewise/ops/lstm.hpp"
 #include "lanewise/ops/matmul.hpp"
 #include "lanewise/ops/nms.hpp"
+#include "lanewise/ops/non_zero.hpp"
 #include "lanewise/ops/one_hot.hpp"
 #include "lanewise/ops/pad.hpp"
 #include "lanewise/ops/pool2d.hpp"
 #include "lanewise/ops/quantise_linear.hpp"
+#include "lanewise/ops/random.hpp"
+#include "lanewise/ops/range.hpp"
 #include "lanewise/ops/recurrent.hpp"
 #include "lanewise/ops/reduce.hpp"
 #include "lanewise/ops/reshape.hpp"
@@ -59,6 +63,7 @@
 #include "lanewise/ops/transpose.hpp"
 #include "lanewise/ops/triangle.hpp"
 #include "lanewise/ops/unary.hpp"
+#include "lanewise/ops/unique.hpp"
 #include "lanewise/ops/where.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
@@ -97,6 +102,7 @@ void for_each_operator(Visit visit) {
   visit(Entry<CastSpec>{"Cast", "cast", {data, result}}, OnePlan<logic, AnyCastPlan<DefaultArch>>());
   visit(Entry<ChainSpec>{"Chain", "chain", {data}}, plans<float_layers, Chain>(f32), plans<byte_layers, Chain>(bytes));
   visit(Entry<ClassifySpec>{"Classify", "compare"}, Plans<logic, Classify<>>());
+  visit(Entry<ClassNmsSpec>{"ClassNms", "class_nms"}, Plans<detection, ClassNms<>>());
   visit(Entry<CompareSpec>{"Compare", "compare", {data}}, plans<logic, Compare>(all));
   visit(Entry<ConcatSpec>{"Concat", "concat", {data}}, plans<movers, Concat>(all));
   visit(Entry<Conv1dSpec>{"Conv1d", "conv1d", {data}}, plans<float_layers, Conv1d>(f32),
@@ -162,12 +168,15 @@ void for_each_operator(Visit visit) {
   visit(Entry<LstmSpec>{"Lstm", "lstm", {data}}, plans<float_layers, Lstm>(f32), plans<rare, Lstm>(bytes + qs16));
   visit(Entry<MatMulSpec>{"MatMul", "matmul", {data}}, plans<products, MatMul>(f32 + bytes));
   visit(Entry<NmsSpec>{"Nms", "nms"}, Plans<detection, Nms<>>());
+  visit(Entry<NonZeroSpec>{"NonZero", "non_zero"}, Plans<indexing, NonZero<>>());
   visit(Entry<OneHotSpec>{"OneHot", "one_hot", {data, indices}}, OnePlan<indexing, OneHotPlan<DefaultArch>>());
   visit(Entry<PadSpec>{"Pad", "pad", {data}}, plans<movers, Pad>(all));
   visit(Entry<Pool2dSpec>{"Pool2d", "pool2d", {data, layout}}, plans<reductions, Pool2d, NCHW>(f32),
         plans<reductions, Pool2d, NHWC>(bytes), plans<rare, Pool2d, NCHW>(bytes), plans<wide, Pool2d, NCHW>(qs16));
   visit(Entry<QuantiseLinearSpec>{"QuantiseLinear", "quantise_linear", {result}},
         plans<norms, QuantiseLinear>(affine_bytes));
+  visit(Entry<RandomSpec>{"Random", "random"}, Plans<functions, Random<>>());
+  visit(Entry<RangeSpec>{"Range", "range", {data}}, plans<integers, Range>(f32 + numbers));
   visit(Entry<ReduceSpec>{"Reduce", "reduce", {data}}, plans<reductions, Reduce>(f32 + bytes),
         plans<integers, Reduce>(numbers + truths), plans<wide, Reduce>(qs16));
   visit(Entry<ReshapeSpec>{"Reshape", "reshape", {data}}, OnePlan<movers, ReshapePlan>());
@@ -192,6 +201,7 @@ void for_each_operator(Visit visit) {
   visit(Entry<TransposeSpec>{"Transpose", "transpose", {data}}, plans<movers, Transpose>(all));
   visit(Entry<TriangleSpec>{"Triangle", "triangle", {data}}, OnePlan<indexing, TrianglePlan<DefaultArch>>());
   visit(Entry<UnarySpec>{"Unary", "unary", {data}}, plans<activations, Unary>(reals), plans<integers, Unary>(numbers));
+  visit(Entry<UniqueSpec>{"Unique", "unique", {data}}, OnePlan<indexing, UniquePlan<DefaultArch>>());
   visit(Entry<WhereSpec>{"Where", "where", {data}}, plans<logic, Where>(all));
 }
 
