@@ -45,6 +45,7 @@ if not sanitised
     'api/model_ops.cpp',
     'api/one_call.cpp',
     'api/sequences.cpp',
+    'api/smaller.cpp',
     'api/tensor_ops.cpp',
   )
 endif

@@ -79,8 +79,10 @@ TEST_CASE("lstm: a plan takes its memory from a resource, and checks a run's arg
   const lw::Context context{.workspace = workspace};
   Floats x(info), y(info), longer({1, 3, 1}), wider({2, 1});
   float hidden[1]{}, cell[1]{};
-  check_throws([&] { plan.run(longer, {hidden, cell}, y, context); }, "at most 2 steps");
-  check_throws([&] { plan.run(wider, {hidden, cell}, y, context); }, "a batch of 1");
+  check_throws([&] { plan.run(longer, {hidden, cell}, y, context); },
+               "input shape is [1, 3, 1]; the plan was made for [1, 2, 1] or smaller");
+  check_throws([&] { plan.run(wider, {hidden, cell}, y, context); },
+               "input shape is [2, 1]; the plan was made for [1, 1] or smaller");
   check_throws([&] { plan.run(x, {hidden, cell}, longer, context); }, "output shape is [1, 3, 1]");
   check_throws([&] { plan.run(x, {hidden, {}}, y, context); }, "cell state buffer has 0 elements");
   check_throws([&] { plan.run(x, {hidden, hidden}, y, context); }, "overlaps");

@@ -55,7 +55,7 @@ TEST_CASE("a streaming Conv1d runs blocks of any length up to the planned one") 
     first += count;
   }
   CHECK(y == Floats{1, 2, 3, 104, 205, 306, 407, 508});
-  check_throws([&] { run(0, 5, history); }, "input has 5 steps");
+  check_throws([&] { run(0, 5, history); }, "input shape is [1, 5, 1]; the plan was made for [1, 4, 1] or smaller");
   check_throws([&] { run(0, 1, std::span(history).first(2)); }, "history buffer has 2 elements");
   check_throws([&] { run(0, 1, std::span(y).first(3)); }, "overlaps");
   check_throws([&] { (void)lw::conv1d(tensor_of({1, 1, 1}, {1}), {filter, Order::oiw}, {}, options); },
@@ -80,7 +80,7 @@ TEST_CASE("recurrent layers continue from the caller's state") {
   hidden = {0};
   plan.run(x, {hidden}, y, {.workspace = workspace});
   CHECK(values_of(y) == Floats{17, 8, 3});
-  check_throws([&] { plan.run(longer, {hidden}, y, {.workspace = workspace}); }, "at most 8 steps");
+  check_throws([&] { plan.run(longer, {hidden}, y, {.workspace = workspace}); }, "made for [1, 8, 1] or smaller");
   check_throws([&] { plan.run(x, {}, y, {.workspace = workspace}); }, "hidden state buffer has 0 elements");
   CHECK_FALSE(lw::Gru<lw::F32>::validate(x.info(), y.info(), doubling).ok());
 }

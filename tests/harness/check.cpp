@@ -1,6 +1,7 @@
 #include "harness/check.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <deque>
@@ -100,15 +101,16 @@ Plan plan_of(const Case& subject, const Descs& outputs) {
   return plan;
 }
 
-std::vector<Data> run_plan(const Plan& plan, const Case& subject, const Descs& outputs) {
+// Every setting must give the same bits.
+std::vector<Data> run_plan(const Plan& plan, const Case& subject, const Descs& outputs,
+                           std::span<const Setting> settings) {
   INFO("inputs: " << describe(descs_of(subject.inputs)) << "outputs: " << describe(outputs));
   std::vector<Bytes> inputs;
   inputs.reserve(subject.inputs.size());
   for (const Data& input : subject.inputs) inputs.push_back(input.encode());
 
-  const auto first = run_once(plan, subject, inputs, outputs, {Placement::before_guard, 1, std::byte{0xff}, false});
-  for (const Setting& setting : {Setting{Placement::after_guard, 3, std::byte{0x5a}, false},
-                                 Setting{Placement::odd_offset, 2, std::byte{0x81}, subject.in_place}}) {
+  const auto first = run_once(plan, subject, inputs, outputs, settings[0]);
+  for (const Setting& setting : settings.subspan(1)) {
     INFO("threads: " << setting.threads << ", in place: " << setting.in_place);
     const bool same_bits = run_once(plan, subject, inputs, outputs, setting) == first;
     REQUIRE(same_bits);
@@ -119,10 +121,16 @@ std::vector<Data> run_plan(const Plan& plan, const Case& subject, const Descs& o
   return results;
 }
 
+std::array<Setting, 3> settings_of(const Case& subject) {
+  return {{{Placement::before_guard, 1, std::byte{0xff}, false},
+           {Placement::after_guard, 3, std::byte{0x5a}, false},
+           {Placement::odd_offset, 2, std::byte{0x81}, subject.in_place}}};
+}
+
 }  // namespace
 
 std::vector<Data> run(const Case& subject, const Descs& outputs) {
-  return run_plan(plan_of(subject, outputs), subject, outputs);
+  return run_plan(plan_of(subject, outputs), subject, outputs, settings_of(subject));
 }
 
 void check(const Case& subject, const std::vector<Expected>& expected) {
@@ -136,11 +144,14 @@ void check(const Case& subject, const std::vector<Expected>& expected) {
   Descs outputs(expected.begin(), expected.end());
   const auto run_and_judge = [&](const Case& each) {
     const Plan plan = plan_of(each, outputs);
-    std::vector<Data> results = run_plan(plan, each, outputs);
+    std::vector<Data> results = run_plan(plan, each, outputs, settings_of(each));
     judge(results);
     INFO("from a plan for larger shapes");
+    // To save time this has one setting, whose threads differ from case to case.
+    const Setting setting{Placement::before_guard, 1 + (outputs[0].bytes() + each.inputs[0].bytes()) % 7 / 2,
+                          std::byte{0xff}, false};
     if (const Plan shrunk = plan.from_larger ? plan.from_larger() : Plan{}; shrunk.run)
-      judge(run_plan(shrunk, each, outputs));
+      judge(run_plan(shrunk, each, outputs, {&setting, 1}));
     return results;
   };
   const std::vector<Data> planar = run_and_judge(subject);

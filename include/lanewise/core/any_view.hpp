@@ -54,15 +54,16 @@ inline AnyView any_view(const AnyInfo& info, const void* data) {
 
 inline const void* data_of(const AnyView& view) { return view.stored.data; }
 
-inline Footprint check_view(const char* name, const char* argument, const AnyView& view, const AnyInfo& planned) {
+inline Footprint check_view(ViewCheck& check, const char* argument, const AnyView& view, const AnyInfo& planned) {
+  const char* const name = check.name;
   const WeightsView actual = view.stored;
   if (actual.type != planned.stored.type) {
     raise(name,
           {argument, " elements are ", name_of(actual.type), "; the plan was made for ", name_of(planned.stored.type)});
   }
-  check_shape(name, argument, actual.shape, planned.shape());
+  check_shape(check, argument, actual.shape, planned.shape());
   check_params<QASYMM8>(name, argument, actual.affine, planned.stored.affine);
-  check_size(name, argument, actual.size, planned.shape());
+  check_size(name, argument, actual.size, actual.shape);
   return actual.with_elements([&](const auto* data) { return std::as_bytes(std::span(data, actual.size)); });
 }
 

@@ -158,6 +158,11 @@ Description describe(const TensorInfo<D, L>& info) {
   return Description(info).with_layout(L::name);
 }
 
+template <DataType D, Layout L, class Element>
+Description describe(const BasicView<D, L, Element>& view) {
+  return describe(view.info());
+}
+
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers copy it at once.
 inline const Description& describe(const Description& info) { return info; }
 
@@ -171,8 +176,8 @@ typename D::Params params_of(const Description& info) {
 
 }  // namespace detail
 
-/// A view of a contiguous list of Descriptions or TensorInfos. Each is converted as it is read, so that a list of any
-/// length can be validated without allocating.
+/// A view of a contiguous list of Descriptions, TensorInfos or views. Each is converted as it is read, so that a list
+/// of any length can be validated without allocating.
 class Descriptions {
  public:
   struct Iterator {

@@ -148,7 +148,7 @@ struct Chunks {
 inline void check_workspace(const char* name, std::size_t needed, const Context& context) {
   if (context.workspace.size() >= needed) return;
   raise(name, {"workspace has ", context.workspace.size(), " bytes; expected at least ", needed,
-               ", which is workspace_size(", context.executor.threads(), ")"});
+               "; see workspace_size(", context.executor.threads(), ")"});
 }
 
 // Rounds `memory` up to the start of a cache line.

@@ -20,8 +20,27 @@ using Footprint = std::span<const std::byte>;
 
 enum class InPlace : bool { refused, allowed };
 
-inline void check_shape(const char* name, const char* argument, const Shape& actual, const Shape& planned) {
-  if (actual != planned) raise(name, {argument, " shape is ", actual, "; the plan was made for ", planned});
+// The checks of one run's views, and what they have found.
+struct ViewCheck {
+  const char* name;
+  bool may_shrink;      // Whether the operator runs on shapes that are smaller than the planned ones.
+  bool shrunk = false;  // Whether any view has such a shape.
+};
+
+LANEWISE_NOINLINE inline void check_smaller(const char* name, bool may_shrink, const char* argument,
+                                            const Shape& actual, const Shape& planned) {
+  bool smaller = may_shrink && actual.rank() == planned.rank();
+  for (std::size_t axis = 0; axis < planned.rank(); ++axis) smaller = smaller && actual[axis] <= planned[axis];
+  if (smaller) return;
+  raise(name, {argument, " shape is ", actual, "; the plan was made for ", planned,
+               may_shrink ? " or smaller" : " alone, and cannot be shaped again"});
+}
+
+inline void check_shape(ViewCheck& check, const char* argument, const Shape& actual, const Shape& planned) {
+  if (actual == planned) [[likely]]
+    return;
+  check_smaller(check.name, check.may_shrink, argument, actual, planned);
+  check.shrunk = true;
 }
 
 inline void check_size(const char* name, const char* argument, std::size_t size, const Shape& shape) {
@@ -46,11 +65,11 @@ void check_params(const char* name, const char* argument, const typename D::Para
 }
 
 template <DataType D, Layout L, class Element>
-Footprint check_view(const char* name, const char* argument, const BasicView<D, L, Element>& view,
+Footprint check_view(ViewCheck& check, const char* argument, const BasicView<D, L, Element>& view,
                      const TensorInfo<D, L>& planned) {
-  check_shape(name, argument, view.shape(), planned.shape);
-  check_params<D>(name, argument, view.params(), planned.params);
-  check_size(name, argument, view.values().size(), planned.shape);
+  check_shape(check, argument, view.shape(), planned.shape);
+  check_params<D>(check.name, argument, view.params(), planned.params);
+  check_size(check.name, argument, view.values().size(), view.shape());
   return std::as_bytes(view.values());
 }
 
@@ -69,11 +88,13 @@ inline void check_distinct(const char* name, const char* argument, const Shape& 
 }
 
 template <DataType D, Layout L, class Element>
-Footprint check_view(const char* name, const char* argument, const BasicStridedView<D, L, Element>& view,
+Footprint check_view(ViewCheck& check, const char* argument, const BasicStridedView<D, L, Element>& view,
                      const TensorInfo<D, L>& planned) {
-  if (view.is_dense()) return check_view(name, argument, BasicView<D, L, Element>(view.info(), view.values()), planned);
-  const Shape& shape = planned.shape;
-  check_shape(name, argument, view.shape(), shape);
+  if (view.is_dense())
+    return check_view(check, argument, BasicView<D, L, Element>(view.info(), view.values()), planned);
+  const char* const name = check.name;
+  const Shape& shape = view.shape();
+  check_shape(check, argument, shape, planned.shape);
   check_params<D>(name, argument, view.params(), planned.params);
   if (view.strides().rank() != shape.rank()) {
     raise(name, {argument, " strides are ", view.strides(), "; expected one for each axis of ", shape});

@@ -47,24 +47,28 @@ class ChainOperator : public Front<S, P, DataInfo<S, In...>, Out> {
     std::copy(operands.begin(), operands.end(), operands_.begin());
   }
 
-  /// Checks the views against the plan before it writes, and allocates nothing.
+  /// Takes tensors of the planned shapes, or any valid ones with no larger extent. It checks the views before it
+  /// writes, and allocates nothing.
   void run(const typename ViewsOf<In>::Input&... inputs, ListOf<Operand> operands,
            const typename ViewsOf<Out>::Output& output, const Context& context = {}) const {
-    const auto& plan = this->plan();
+    this->check_intact();
     if (operands.size() != operands_.size())
       raise(S::name, {"got ", operands.size(), " operands; the plan was made for ", operands_.size()});
-    const Footprint written = check_view(S::name, "output", output, output_);
+    ViewCheck views = Base::view_check();
+    const Footprint written = check_view(views, "output", output, output_);
     std::array<const void*, most_chain_inputs> sources{};
     std::size_t count = 0;
     const auto take = [&](const auto& input, const auto& planned) {
-      check_apart(S::name, check_view(S::name, S::traits.input_name(count), input, planned), written,
+      check_apart(S::name, check_view(views, S::traits.input_name(count), input, planned), written,
                   S::traits.in_place ? InPlace::allowed : InPlace::refused);
       sources[count++] = input.data();
     };
     std::apply([&](const In&... planned) { (take(inputs, planned), ...); }, inputs_);
     for (std::size_t i = 0; i < operands.size(); ++i) take(operands[i], operands_[i]);
     void* const targets[] = {output.data()};
-    plan.run(Buffers{{sources.data(), count}, targets}, context);
+    this->with_plan(
+        views, [&](const auto& visit) { visit(Inputs(inputs.info()..., operands), describe_all(output)); },
+        [&](const P& plan, const Context& own) { plan.run(Buffers{{sources.data(), count}, targets}, own); }, context);
   }
 
  private:
@@ -72,7 +76,9 @@ class ChainOperator : public Front<S, P, DataInfo<S, In...>, Out> {
   // the spec sees when a list is too long and can refuse it.
   class Inputs {
    public:
-    Inputs(const In&... inputs, ListOf<Out> operands) : items_{describe(inputs)...} {
+    // `operands` are descriptions or views.
+    template <class T>
+    Inputs(const In&... inputs, const ListOf<T>& operands) : items_{describe(inputs)...} {
       for (std::size_t i = 0; i < operands.size() && size_ < items_.size(); ++i)
         items_[size_++] = describe(operands[i]);
     }

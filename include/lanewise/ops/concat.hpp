@@ -60,14 +60,20 @@ class Concat : public detail::Front<ConcatSpec, detail::ConcatPlan<detail::Mover
   }
 
   void run(ListOf<ConstView<D, L>> inputs, const View<D, L>& output, const Context& context = {}) const {
-    const auto& plan = this->plan();
+    this->check_intact();
     if (inputs.size() != inputs_.size())
       detail::raise(ConcatSpec::name, {"got ", inputs.size(), " inputs; the plan was made for ", inputs_.size()});
-    const detail::Footprint written = detail::check_view(ConcatSpec::name, "output", output, output_);
+    detail::ViewCheck views = Concat::view_check();
+    const detail::Footprint written = detail::check_view(views, "output", output, output_);
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      detail::check_apart(ConcatSpec::name, detail::check_view(ConcatSpec::name, "input", inputs[i], inputs_[i]),
-                          written, detail::InPlace::refused);
-    plan.copy(output.data(), [&](std::size_t i) { return inputs[i].data(); }, context);
+      detail::check_apart(ConcatSpec::name, detail::check_view(views, "input", inputs[i], inputs_[i]), written,
+                          detail::InPlace::refused);
+    this->with_plan(
+        views, [&](const auto& visit) { visit(inputs, std::span(&output, 1)); },
+        [&](const auto& plan, const Context& own) {
+          plan.copy(output.data(), [&](std::size_t i) { return inputs[i].data(); }, own);
+        },
+        context);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
+#include <optional>
 #include <span>
 
 #include "lanewise/kernels/convolution/sequence.hpp"
@@ -32,44 +33,42 @@ class Conv1dPlan {
   }
 
   Conv1dPlan(const Signature& tensors, const Spec::Arguments& arguments, const typename Kernel::Packed& packed)
-      : layer(place(tensors, arguments)),
-        options(arguments.options),
-        kernel_(layer, options, tensors.inputs[0].affine().zero_point, packed, tensors.memory),
-        work_(kernel_.work(layer.steps.output)) {}
+      : Conv1dPlan(tensors, place(tensors, arguments), arguments.options, packed) {}
 
   static std::size_t bytes(const Signature& tensors, const Spec::Arguments& arguments) {
     return Kernel::bytes(place(tensors, arguments), to_size(arguments.options.groups));
   }
 
-  std::size_t workspace_size(std::size_t threads) const { return work_.workspace_size(threads); }
+  std::size_t workspace_size(std::size_t threads) const { return kernel_.work().workspace_size(threads); }
   Room room(std::size_t threads) const { return kernel_.room(threads); }
+
+  // The shape of a stream's history, or nothing without `streaming`.
+  const std::optional<Shape>& history() const { return history_; }
 
   void run(const Buffers& buffers, const Context& context) const {
     std::int64_t* const position = buffers.inputs.size() > 2 ? buffers.state<std::int64_t>(2) : nullptr;
-    run_block(
-        {buffers.input<Storage>(), options.streaming ? buffers.state<Storage>(1) : nullptr, buffers.output<Storage>(),
-         layer.steps.input, layer.steps.output, position, position != nullptr ? kernel_.place_of(*position) : 0},
-        context);
+    const typename Kernel::Block block{buffers.input<Storage>(), history_ ? buffers.state<Storage>(1) : nullptr,
+                                       buffers.output<Storage>(), position,
+                                       position != nullptr ? kernel_.place_of(*position) : 0};
+    share_out(Spec::name, kernel_.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+      kernel_.run(block, {first, last}, scratch);
+    });
+    if (history_) kernel_.remember(block);
   }
-
-  void run_block(const typename Kernel::Block& block, const Context& context) const {
-    share_out(
-        Spec::name, block.steps == layer.steps.input ? work_ : kernel_.work(block.output_steps), context,
-        [&](std::size_t first, std::size_t last, std::byte* scratch) { kernel_.run(block, {first, last}, scratch); });
-    if (options.streaming) kernel_.remember(block);
-  }
-
-  Conv1dLayer layer;
-  Conv1dOptions options;
 
  private:
+  Conv1dPlan(const Signature& tensors, const Conv1dLayer& layer, const Conv1dOptions& options,
+             const typename Kernel::Packed& packed)
+      : kernel_(layer, options, tensors.inputs[0].affine().zero_point, packed, tensors.memory),
+        history_(options.streaming ? std::optional(layer.history()) : std::nullopt) {}
+
   static Conv1dLayer place(const Signature& tensors, const Spec::Arguments& arguments) {
     Checker check(Spec::name);
     return Spec::place(check, tensors.inputs[0].shape, arguments);
   }
 
   Kernel kernel_;
-  Work work_;
+  std::optional<Shape> history_;
 };
 
 // The input descriptions that the spec expects: that of the input, followed when streaming by that of the history.
@@ -81,6 +80,9 @@ class Conv1dInputs {
     const Conv1dLayer layer = Conv1dSpec::place(check, input.shape, arguments);
     if (check) all_[1].shape = layer.history();
   }
+
+  Conv1dInputs(const Description& input, const std::optional<Shape>& history)
+      : all_{input, input.with_shape(history.value_or(Shape{}))}, size_(history ? 2 : 1) {}
 
   std::span<const Description> list() const { return {all_.data(), size_}; }
 
@@ -117,16 +119,14 @@ class Conv1d
 
   Conv1d(const Info& input, const Info& output, const Weights& weights, const Bias& bias = {},
          const Conv1dOptions& options = {}, std::pmr::memory_resource* memory = nullptr)
-      : Conv1d::Front({detail::Conv1dInputs(input, {weights, bias, options}).list(), std::span(&output, 1), memory},
+      : Conv1d::Front({detail::Conv1dInputs(input, Conv1dSpec::Arguments{weights, bias, options}).list(),
+                       std::span(&output, 1), memory},
                       {weights, bias, options}),
         input_(input),
         output_(output) {}
 
-  /// The number of elements in a stream's history.
-  std::size_t history_size() const {
-    const auto& layer = this->plan().layer;
-    return this->plan().options.streaming ? layer.batch * layer.steps.before * layer.channels : 0;
-  }
+  /// The number of elements in a stream's history, for the planned batch.
+  std::size_t history_size() const { return this->plan().history().value_or(Shape{0}).elements(); }
 
   /// Starts a new stream, by filling its history with real 0.
   void reset(std::span<Storage> history) const noexcept {
@@ -135,38 +135,38 @@ class Conv1d
 
   /// Convolves a whole signal. The plan must have been made without `streaming`.
   void run(const ConstView<D>& input, const View<D>& output, const Context& context = {}) const {
-    const auto& plan = this->plan();
-    if (plan.options.streaming) detail::raise(Conv1d::name, {"history is missing; streaming needs it"});
-    const detail::Footprint source = detail::check_view(Conv1d::name, "input", input, input_);
-    detail::check_apart(Conv1d::name, source, detail::check_view(Conv1d::name, "output", output, output_),
-                        detail::InPlace::refused);
-    plan.run_block({input.data(), nullptr, output.data(), plan.layer.steps.input, plan.layer.steps.output}, context);
+    if (this->plan().history()) detail::raise(Conv1d::name, {"history is missing; streaming needs it"});
+    run_block(input, {}, output, context);
   }
 
-  /// Convolves one block of a stream, for a plan made with `streaming`. It continues from `history`, and updates it.
-  /// The block's number of steps must be a multiple of the stride, and at most the planned number. Running block by
-  /// block gives the same bits as running the whole signal.
+  /// Convolves one block of a stream, for a plan made with `streaming`. It continues from `history`, which is for the
+  /// block's batch, and updates it. Running block by block gives the same bits as running the whole signal.
   void run(const ConstView<D>& input, std::span<Storage> history, const View<D>& output,
            const Context& context = {}) const {
-    const auto& plan = this->plan();
-    if (!plan.options.streaming) detail::raise(Conv1d::name, {"history is given without streaming"});
-    const std::size_t axis = plan.options.channels_first ? 2 : 1, stride = plan.layer.steps.stride;
-    Info in = input_, out = output_;
-    if (input.shape().rank() == 3) in.shape[axis] = input.shape()[axis];
-    const std::size_t steps = in.shape[axis];
-    if (steps > input_.shape[axis] || steps % stride != 0) {
-      detail::raise(Conv1d::name, {"input has ", steps, " steps; expected a multiple of the stride, ", stride,
-                                   ", and at most the planned ", input_.shape[axis]});
-    }
-    out.shape[axis] = steps / stride;
-    detail::check_size(Conv1d::name, "history", history.size(), plan.layer.history());
-    const detail::Footprint buffers[] = {detail::check_view(Conv1d::name, "input", input, in), std::as_bytes(history),
-                                         detail::check_view(Conv1d::name, "output", output, out)};
-    detail::check_overlaps(Conv1d::name, buffers, 1, 0);
-    plan.run_block({input.data(), history.data(), output.data(), steps, steps / stride}, context);
+    if (!this->plan().history()) detail::raise(Conv1d::name, {"history is given without streaming"});
+    run_block(input, history, output, context);
   }
 
  private:
+  void run_block(const ConstView<D>& input, std::span<Storage> history, const View<D>& output,
+                 const Context& context) const {
+    detail::ViewCheck views = Conv1d::view_check();
+    const detail::Footprint buffers[] = {detail::check_view(views, "input", input, input_), std::as_bytes(history),
+                                         detail::check_view(views, "output", output, output_)};
+    std::optional<Shape> past = this->plan().history();
+    if (past) {
+      (*past)[0] = input.shape()[0];
+      detail::check_size(Conv1d::name, "history", history.size(), *past);
+    }
+    detail::check_overlaps(Conv1d::name, buffers, 1, 0);
+    const void* const sources[] = {input.data(), history.data()};
+    void* const targets[] = {output.data()};
+    this->with_plan(
+        views,
+        [&](const auto& visit) { visit(detail::Conv1dInputs(input.info(), past).list(), std::span(&output, 1)); },
+        [&](const auto& plan, const Context& own) { plan.run({sources, targets}, own); }, context);
+  }
+
   Info input_, output_;
 };
 

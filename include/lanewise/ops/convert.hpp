@@ -48,11 +48,17 @@ class StridedOperator : public Operator<Spec, ConvertPlan<Spec, Mover>, In, Out>
            const StridedView<typename Out::Dtype, typename Out::Layout>& output, const Context& context = {}) const {
     const Strides source_strides = reorder(input.strides(), In::Layout::name, Out::Layout::name);
     const bool aligned = sizeof(*input.data()) == sizeof(*output.data()) && source_strides == output.strides();
-    const Footprint read = check_view(Spec::name, "input", input, this->template planned<0>());
-    check_apart(Spec::name, read, check_view(Spec::name, "output", output, this->template planned<1>()),
+    ViewCheck views = StridedOperator::view_check();
+    const Footprint read = check_view(views, "input", input, this->template planned<0>());
+    check_apart(Spec::name, read, check_view(views, "output", output, this->template planned<1>()),
                 aligned ? InPlace::allowed : InPlace::refused);
-    StridedCopy(output.shape(), source_strides, output.strides())
-        .run(Spec::name, this->plan().mover(), input.data(), output.data(), context);
+    this->with_plan(
+        views, [&](const auto& visit) { visit(describe_all(input.info()), describe_all(output.info())); },
+        [&](const auto& plan, const Context& own) {
+          StridedCopy(output.shape(), source_strides, output.strides())
+              .run(Spec::name, plan.mover(), input.data(), output.data(), own);
+        },
+        context);
   }
 };
 

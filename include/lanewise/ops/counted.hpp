@@ -12,7 +12,7 @@ namespace lanewise::detail {
 template <class Op, class... Views>
 std::size_t run_counted(const Op& op, const Views&... tensors) {
   Tensor<I64> count({1});
-  Buffer<std::byte> workspace(op.workspace_size());
+  Buffer<std::byte> workspace(op.planned_workspace_size());
   op.run(tensors..., count, Context{.workspace = {workspace.data(), workspace.size()}});
   return static_cast<std::size_t>(*count.data());
 }

@@ -102,7 +102,7 @@ Detections detection_post_process(const AnyView& encodings, const AnyView& score
   const DetectionPostProcess<Arch> plan(inputs, infos, options);
   using Floats = Tensor<F32>;
   Detections result{{Floats(infos.boxes), Floats(infos.classes), Floats(infos.scores), Floats(infos.count)}, options};
-  detail::Buffer<std::byte> workspace(plan.workspace_size());
+  detail::Buffer<std::byte> workspace(plan.planned_workspace_size());
   plan.run({encodings, scores, anchors}, {result.boxes, result.classes, result.scores, result.count},
            {.workspace = {workspace.data(), workspace.size()}});
   return result;

@@ -71,21 +71,18 @@ class LstmPlan {
   }
 
   std::size_t workspace_size(std::size_t threads) const {
-    return precise_.work_or(recurrence_ ? recurrence_->work(sizes.steps) : Work{}).workspace_size(threads);
+    return precise_.work_or(recurrence_ ? recurrence_->work() : Work{}).workspace_size(threads);
   }
 
   void run(const Buffers& buffers, const Context& context) const {
     const LstmState state{{buffers.state<float>(1), sizes.batch * sizes.outputs},
                           {buffers.state<float>(2), sizes.batch * sizes.cells}};
-    run_steps(sizes.steps, buffers.input<Storage>(), state, buffers.output<Storage>(), context);
-  }
-
-  void run_steps(std::size_t steps, const Storage* input, const LstmState& state, Storage* output,
-                 const Context& context) const {
-    if (!recurrence_) return precise_.run(LstmSpec::name, input, output, context, steps, state);
+    const Storage* const input = buffers.input<Storage>();
+    Storage* const output = buffers.output<Storage>();
+    if (!recurrence_) return precise_.run(LstmSpec::name, input, output, context, state);
     const auto& recurrence = *recurrence_;
     const std::size_t inputs = sizes.inputs, outputs = sizes.outputs;
-    const std::size_t per_step = time_major ? sizes.batch : 1, per_sequence = time_major ? 1 : steps;  // In rows.
+    const std::size_t per_step = time_major ? sizes.batch : 1, per_sequence = time_major ? 1 : sizes.steps;  // In rows.
     const auto read = [&](std::size_t step, Interval sequences, float* rows) {
       copy_rows(to_reals(lanes_.input), input + (step * per_step + sequences.first * per_sequence) * inputs, rows,
                 {sequences.size(), inputs, per_sequence * inputs, inputs});
@@ -94,10 +91,9 @@ class LstmPlan {
       copy_rows(from_reals(lanes_.output), rows, output + (step * per_step + sequences.first * per_sequence) * outputs,
                 {sequences.size(), outputs, outputs, per_sequence * outputs});
     };
-    share_out(LstmSpec::name, recurrence.work(steps), context,
-              [&](std::size_t first, std::size_t last, std::byte* scratch) {
-                recurrence.run(read, write, state, {first, last}, steps, reinterpret_cast<float*>(scratch));
-              });
+    share_out(LstmSpec::name, recurrence.work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+      recurrence.run(read, write, state, {first, last}, reinterpret_cast<float*>(scratch));
+    });
   }
 
   LstmSizes sizes;
@@ -108,9 +104,8 @@ class LstmPlan {
   struct PreciseBatch {
     Work work() const { return kernel->work(sizes.batch, sizes.steps); }
 
-    void run(const PreciseTensors& tensors, Interval sequences, double* scratch, std::size_t steps,
-             const LstmState& state) const {
-      kernel->run(tensors, sequences, scratch, sizes.batch, steps, state);
+    void run(const PreciseTensors& tensors, Interval sequences, double* scratch, const LstmState& state) const {
+      kernel->run(tensors, sequences, scratch, sizes.batch, sizes.steps, state);
     }
 
     const PreciseLstm* kernel;
@@ -132,8 +127,8 @@ class LstmPlan {
 namespace lanewise::inline LANEWISE_ISA {
 
 /// An LSTM over one step, [batch, inputs], or a sequence, [batch, steps, inputs] or [steps, batch, inputs]. The output
-/// is the hidden state after each step. `run` accepts any number of steps up to the planned number, and running a
-/// sequence in several blocks gives the same bits as running it whole. It cannot run in place.
+/// is the hidden state after each step. Running a sequence in several blocks gives the same bits as running it whole.
+/// It cannot run in place.
 template <DataType D, Architecture Arch = DefaultArch>
 class Lstm : public detail::Front<LstmSpec, detail::LstmPlan<detail::LanesFor<Arch, D>>, TensorInfo<D>, TensorInfo<D>> {
  public:
@@ -151,29 +146,45 @@ class Lstm : public detail::Front<LstmSpec, detail::LstmPlan<detail::LanesFor<Ar
   Lstm(const Info& input, const Info& output, const LstmWeights& weights, const LstmOptions& options = {},
        std::pmr::memory_resource* memory = nullptr)
       : Lstm::Front({std::span(&input, 1), std::span(&output, 1), memory}, {weights, options}),
-        input_(input.params),
-        output_(output.params) {}
+        input_(input),
+        output_(output) {}
 
-  /// The number of floats in LstmState::hidden.
+  /// The number of floats in LstmState::hidden, for the planned batch.
   std::size_t hidden_size() const { return this->plan().sizes.batch * this->plan().sizes.outputs; }
-  /// The number of floats in LstmState::cell.
+  /// The number of floats in LstmState::cell, for the planned batch.
   std::size_t cell_size() const { return this->plan().sizes.batch * this->plan().sizes.cells; }
 
-  /// Starts from `state`, and overwrites it with the state after the last step. The sequences of the batch are divided
-  /// among the threads.
+  /// Starts from `state`, which is for the input's batch, and overwrites it with the state after the last step. The
+  /// sequences of the batch are divided among the threads.
   void run(const ConstView<D>& input, const LstmState& state, const View<D>& output,
            const Context& context = {}) const {
-    const auto& plan = this->plan();
-    detail::check_steps(LstmSpec::name, input.shape(), plan.sizes, plan.time_major);
-    const Info in(input.shape(), input_), out(detail::with_features(in.shape, plan.sizes.outputs), output_);
-    const detail::Footprint source = detail::check_view(LstmSpec::name, "input", input, in);
-    detail::check_state(LstmSpec::name, state, plan.sizes, source,
-                        detail::check_view(LstmSpec::name, "output", output, out));
-    plan.run_steps(detail::steps_of(in.shape, plan.time_major), input.data(), state, output.data(), context);
+    const auto& largest = this->plan();
+    const std::size_t rank = input.shape().rank();
+    detail::ViewCheck views = Lstm::view_check();
+    views.shrunk = rank != input_.shape.rank();
+    const detail::Footprint source = detail::check_view(views, "input", input, at_rank(input_, rank));
+    const detail::Footprint target = detail::check_view(views, "output", output, at_rank(output_, rank));
+    detail::check_state(LstmSpec::name, state, detail::with_sequences(largest.sizes, input.shape(), largest.time_major),
+                        source, target);
+    const void* const sources[] = {input.data(), state.hidden.data(), state.cell.data()};
+    void* const targets[] = {output.data()};
+    this->with_plan(
+        views, [&](const auto& visit) { visit(std::span(&input, 1), std::span(&output, 1)); },
+        [&](const auto& plan, const Context& own) { plan.run({sources, targets}, own); }, context);
   }
 
  private:
-  typename D::Params input_, output_;
+  // A step is a sequence of one step, so a plan for either takes the other.
+  Info at_rank(Info planned, std::size_t rank) const {
+    const auto& plan = this->plan();
+    const std::size_t batch = plan.sizes.batch, features = planned.shape[planned.shape.rank() - 1];
+    if (rank == 2 && planned.shape.rank() == 3 && plan.sizes.steps > 0) planned.shape = {batch, features};
+    else if (rank == 3 && planned.shape.rank() == 2)
+      planned.shape = plan.time_major ? Shape{1, batch, features} : Shape{batch, 1, features};
+    return planned;
+  }
+
+  Info input_, output_;
 };
 
 template <DataType D>

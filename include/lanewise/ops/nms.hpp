@@ -60,21 +60,27 @@ class Nms : public Operator<NmsSpec, detail::NmsPlan<Arch>, Tensors<AnyInfo, Any
   /// The outputs need no descriptions here. The number of indices, which `output_shape` gives, is the lesser of N and
   /// max_detections.
   static Status validate(const AnyInfo& boxes, const AnyInfo& scores, const NmsOptions& options = {}) noexcept {
-    const std::size_t most = std::min(scores.shape()[detail::saturating_sub(scores.shape().rank(), 1)],
-                                      detail::to_size(options.max_detections));
-    return Base::validate(boxes, scores, Integers({most}), Integers({1}), options);
+    return Base::validate(boxes, scores, indices_for(scores, detail::to_size(options.max_detections)), Integers({1}),
+                          options);
   }
 
   Nms(const AnyInfo& boxes, const AnyInfo& scores, const NmsOptions& options = {})
       : Base(boxes, scores, Base::output_info(boxes, scores, options), Integers({1}), options) {}
 
-  /// Writes the indices of the kept boxes, best first, and -1 after them. Returns how many were kept.
+  /// Writes the indices of the kept boxes, best first, and -1 after them. Returns how many were kept. There must be as
+  /// many indices as `output_shape` gives for these boxes.
   std::size_t run(const AnyView& boxes, const AnyView& scores, std::span<std::int32_t> indices,
                   const Context& context = {}) const {
-    detail::check_size(NmsSpec::name, "indices", indices.size(), this->template planned<2>().shape);
+    const Integers listed = indices_for(scores.info(), this->template planned<2>().shape[0]);
+    detail::check_size(NmsSpec::name, "indices", indices.size(), listed.shape);
     std::int32_t count = 0;
-    Base::run(boxes, scores, {this->template planned<2>(), indices}, {Integers({1}), {&count, 1}}, context);
+    Base::run(boxes, scores, {listed, indices}, {Integers({1}), {&count, 1}}, context);
     return detail::to_size(count);
+  }
+
+ private:
+  static Integers indices_for(const AnyInfo& scores, std::size_t most) {
+    return Integers({std::min(scores.shape()[detail::saturating_sub(scores.shape().rank(), 1)], most)});
   }
 };
 
@@ -83,7 +89,7 @@ template <Architecture Arch = DefaultArch>
 std::vector<std::int32_t> nms(const AnyView& boxes, const AnyView& scores, const NmsOptions& options = {}) {
   const Nms<Arch> plan(boxes.info(), scores.info(), options);
   std::vector<std::int32_t> indices(Nms<Arch>::output_shape(boxes.info(), scores.info(), options)[0]);
-  detail::Buffer<std::byte> workspace(plan.workspace_size());
+  detail::Buffer<std::byte> workspace(plan.planned_workspace_size());
   indices.resize(plan.run(boxes, scores, indices, {.workspace = {workspace.data(), workspace.size()}}));
   return indices;
 }

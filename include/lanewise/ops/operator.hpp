@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <memory_resource>
@@ -16,6 +17,7 @@
 #include "lanewise/core/room.hpp"
 #include "lanewise/core/tensor.hpp"
 #include "lanewise/core/view_checks.hpp"
+#include "lanewise/ops/run_tables.hpp"
 #include "lanewise/spec/spec.hpp"
 
 namespace lanewise {
@@ -80,6 +82,13 @@ struct Intact {
   bool value = true;
 };
 
+// Whether a plan's shape stage may run again within a run. It must need no weights but packed ones, since the caller's
+// may be gone, and a plan that owns memory must state its room.
+template <class S, class P>
+concept ShapesAgain = (std::same_as<ArgumentsOf<S>, typename S::Options> || PacksWeights<P, ArgumentsOf<S>>) &&
+                      (std::is_trivially_destructible_v<P> || requires(const P& plan) { plan.room(std::size_t{1}); }) &&
+                      std::copyable<ArgumentsOf<S>>;
+
 // The members that every operator's front has, whatever the signature of its `run`. A network uses only these members.
 template <OperatorSpec S, class P, class In, class Out>
 class Front {
@@ -93,12 +102,23 @@ class Front {
   using Info = In;
   static constexpr const char* name = S::name;
 
-  /// The bytes of scratch memory that `run` needs in its Context.
-  std::size_t workspace_size(std::size_t threads = 1) const { return workspace_of(plan(), threads); }
+  /// Whether `run` takes tensors that are smaller than the planned ones. It does for every operator of the library.
+  static constexpr bool runs_smaller = ShapesAgain<S, P>;
+
+  /// The bytes of scratch memory that `run` needs in its Context, for the planned shapes or any smaller ones.
+  std::size_t workspace_size(std::size_t threads = 1) const {
+    if constexpr (runs_smaller) return RunTables::workspace_size(room_of(plan(), threads));
+    else return planned_workspace_size(threads);
+  }
+
+  /// The same for the planned shapes alone, which may be less.
+  std::size_t planned_workspace_size(std::size_t threads = 1) const { return workspace_of(plan(), threads); }
 
  protected:
   LANEWISE_NOINLINE Front(const Signature& tensors, const Arguments& arguments)
-      : weights_(checked_and_packed(tensors, arguments)), plan_(shape_stage<P>(tensors, arguments, weights_)) {}
+      : weights_(checked_and_packed(tensors, arguments)),
+        plan_(shape_stage<P>(tensors, arguments, weights_)),
+        arguments_(kept(arguments)) {}
 
   static Status check(Descriptions inputs, Descriptions outputs, const Arguments& arguments) noexcept {
     return validate_tensors(name, S::traits, inputs, outputs, inference<S>(arguments));
@@ -131,14 +151,52 @@ class Front {
     return plan_;
   }
 
+  static ViewCheck view_check() { return {name, runs_smaller}; }
+
+  // Returns use(plan, context), with the plan for the tensors that `views` has accepted. If they are smaller than
+  // planned, they are validated, and a plan is shaped for this run alone. Only then is described(visit) called, which
+  // must return visit(the inputs' descriptions, the outputs' descriptions).
+  template <class Describe, class Use>
+  auto with_plan([[maybe_unused]] const ViewCheck& views, [[maybe_unused]] const Describe& described, const Use& use,
+                 const Context& context) const {
+    check_intact();
+    if constexpr (runs_smaller) {
+      if (views.shrunk) [[unlikely]]
+        return with_smaller_plan(described, use, context);
+    }
+    return apply(use, plan_, context);
+  }
+
  private:
   static PackedWeights checked_and_packed(const Signature& tensors, const Arguments& arguments) {
     require_valid<S>(tensors, arguments);
     return pack_stage<P>(tensors, arguments);
   }
 
+  static auto kept([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (runs_smaller) return without_elements<S>(arguments);
+    else return NoParams{};
+  }
+
+  template <class Describe, class Use>
+  LANEWISE_NOINLINE auto with_smaller_plan(const Describe& described, const Use& use, const Context& context) const {
+    return described([&](Descriptions inputs, Descriptions outputs) {
+      raise_unless(check(inputs, outputs, arguments_));
+      RunTables tables(name, context);
+      const P smaller = shape_stage<P>({inputs, outputs, &tables}, arguments_, weights_);
+      return apply(use, smaller, tables.rest(workspace_of(smaller, context.executor.threads())));
+    });
+  }
+
+  // Both plans go through this one copy of the code that runs them.
+  template <class Use>
+  LANEWISE_NOINLINE static auto apply(const Use& use, const P& chosen, const Context& context) {
+    return use(chosen, context);
+  }
+
   PackedWeights weights_;  // Copies of the operator share them.
   P plan_;
+  std::conditional_t<runs_smaller, Arguments, NoParams> arguments_;  // Only the descriptions of any weights.
   Intact intact_;
 };
 
@@ -187,13 +245,14 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
     return Base::check(detail::describe_all(inputs...), detail::describe_all(output, more...), arguments);
   }
 
-  /// Validates and plans. What the plan keeps, such as packed weights, comes from `memory`.
+  /// Validates, and plans for the largest shapes. What the plan keeps, such as packed weights, comes from `memory`.
   Operator(const In&... inputs, const Out& output, const MoreOut&... more, const Arguments& arguments = {},
            std::pmr::memory_resource* memory = nullptr)
       : Operator(std::in_place, {detail::describe_all(inputs...), detail::describe_all(output, more...), memory},
                  arguments, {inputs..., output, more...}) {}
 
-  /// Checks the views against the plan before it writes, and allocates nothing.
+  /// Takes tensors of the planned shapes, or any valid ones with no larger extent. It checks the views before it
+  /// writes, and allocates nothing.
   auto run(const typename detail::ViewsOf<In>::Input&... inputs, const typename detail::ViewsOf<Out>::Output& output,
            const typename detail::ViewsOf<MoreOut>::Output&... more, const Context& context = {}) const {
     return run_by([](const P& plan, const Buffers& buffers, const Context& own) { return plan.run(buffers, own); },
@@ -206,10 +265,16 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
   auto run_by(const Use& use, const typename detail::ViewsOf<In>::Input&... inputs,
               const typename detail::ViewsOf<Out>::Output& output,
               const typename detail::ViewsOf<MoreOut>::Output&... more, const Context& context) const {
-    check_views(std::make_index_sequence<std::tuple_size_v<Infos>>(), inputs..., output, more...);
+    const detail::ViewCheck views =
+        check_views(std::make_index_sequence<std::tuple_size_v<Infos>>(), inputs..., output, more...);
     const void* const sources[] = {detail::data_of(inputs)...};
     void* const targets[] = {output.data(), more.data()...};
-    return use(this->plan(), Buffers{sources, targets}, context);
+    return this->with_plan(
+        views,
+        [&](const auto& visit) {
+          return visit(detail::describe_all(inputs.info()...), detail::describe_all(output, more...));
+        },
+        [&](const P& plan, const Context& own) { return use(plan, Buffers{sources, targets}, own); }, context);
   }
 
   // The planned description of tensor K, counting the inputs first and then the outputs.
@@ -225,10 +290,12 @@ class Operator<S, P, Tensors<In...>, Tensors<Out, MoreOut...>>
       : Base(tensors, arguments), infos_(std::move(infos)), in_place_(detail::in_place_inputs(S::traits, tensors)) {}
 
   template <std::size_t... K, class... Views>
-  void check_views(std::index_sequence<K...>, const Views&... views) const {
+  detail::ViewCheck check_views(std::index_sequence<K...>, const Views&... views) const {
+    detail::ViewCheck found = Base::view_check();
     const detail::Footprint buffers[] = {
-        detail::check_view(S::name, K < sizeof...(In) ? S::traits.input_name(K) : "output", views, planned<K>())...};
+        detail::check_view(found, K < sizeof...(In) ? S::traits.input_name(K) : "output", views, planned<K>())...};
     detail::check_overlaps(S::name, buffers, sizeof...(In), in_place_);
+    return found;
   }
 
   Infos infos_;
@@ -256,7 +323,7 @@ constexpr typename D::Params unstated_params() {
 template <class Op, DataType D, Layout L, class... Inputs>
 Tensor<D, L> run_once(const Op& op, const TensorInfo<D, L>& info, const Inputs&... inputs) {
   Tensor<D, L> output(info);
-  Buffer<std::byte> workspace(op.workspace_size());
+  Buffer<std::byte> workspace(op.planned_workspace_size());
   const auto run = [&] {
     return op.run(inputs..., output, Context{.workspace = {workspace.data(), workspace.size()}});
   };

@@ -73,7 +73,7 @@ class RecurrentPlan {
     return of.directions * GateRows::bytes(of.gates, cell_sizes(of), lane_count<Arch>);
   }
 
-  std::size_t workspace_size(std::size_t threads) const { return work(sizes.steps).workspace_size(threads); }
+  std::size_t workspace_size(std::size_t threads) const { return work().workspace_size(threads); }
 
   // The outputs for the final states start as copies of the initial states, or as 0 if none are given, and each step
   // then updates them in place.
@@ -85,17 +85,17 @@ class RecurrentPlan {
       if (k + 1 < buffers.inputs.size()) std::copy_n(buffers.input<float>(k + 1), states[k].size(), states[k].data());
       else std::fill(states[k].begin(), states[k].end(), 0.0F);
     }
-    run_steps(sizes.steps, buffers.input<float>(), {states[0], states[1]}, buffers.output<float>(), context);
+    advance(buffers.input<float>(), {states[0], states[1]}, buffers.output<float>(), context);
   }
 
-  void run_steps(std::size_t steps, const float* input, const RecurrentState& state, float* output,
-                 const Context& context) const {
-    share_out(Spec::name, work(steps), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
+  // Runs every step, and updates `state` in place.
+  void advance(const float* input, const RecurrentState& state, float* output, const Context& context) const {
+    share_out(Spec::name, work(), context, [&](std::size_t first, std::size_t last, std::byte* scratch) {
       for (std::size_t d = 0; d < sizes.directions; ++d) {
         const Interval sequences{saturating_sub(first, d * sizes.batch),
                                  std::min(saturating_sub(last, d * sizes.batch), sizes.batch)};
         if (sequences.first < sequences.last)
-          run_direction(d, sequences, steps, input, state, output, reinterpret_cast<float*>(scratch));
+          run_direction(d, sequences, input, state, output, reinterpret_cast<float*>(scratch));
       }
     });
   }
@@ -110,16 +110,17 @@ class RecurrentPlan {
   }
 
   // A unit of work is one sequence in one direction.
-  Work work(std::size_t steps) const {
-    Work work = first_.work(steps);
+  Work work() const {
+    Work work = first_.work();
     work.units *= sizes.hidden == 0 ? 0 : sizes.directions;
     return work;
   }
 
-  void run_direction(std::size_t direction, Interval sequences, std::size_t steps, const float* input,
-                     const RecurrentState& state, float* output, float* scratch) const {
+  void run_direction(std::size_t direction, Interval sequences, const float* input, const RecurrentState& state,
+                     float* output, float* scratch) const {
     const Shift<float, float, Arch> keep;
-    const std::size_t inputs = sizes.inputs, hidden = sizes.hidden, features = sizes.directions * hidden;
+    const std::size_t steps = sizes.steps, inputs = sizes.inputs, hidden = sizes.hidden,
+                      features = sizes.directions * hidden;
     const std::size_t per_step = time_major ? sizes.batch : 1, per_sequence = time_major ? 1 : steps;  // In rows.
     const auto row = [&, reverse = reverse_ || direction == 1](std::size_t step, Interval group) {
       return (reverse ? steps - 1 - step : step) * per_step + group.first * per_sequence;
@@ -135,7 +136,7 @@ class RecurrentPlan {
       return all.empty() ? all : all.subspan(direction * sizes.batch * hidden);
     };
     const Recurrence<Cell>& recurrence = direction == 0 ? first_ : second_;
-    recurrence.run(read, write, {own(state.hidden), own(state.cell)}, sequences, steps, scratch);
+    recurrence.run(read, write, {own(state.hidden), own(state.cell)}, sequences, scratch);
   }
 
   bool reverse_;
@@ -162,41 +163,48 @@ class Recurrent : public Front<S, RecurrentPlan<S, Cell>, TensorInfo<F32>, Tenso
   Recurrent(const Info& input, const Info& output, const RecurrentWeights& weights, const Options& options = {},
             std::pmr::memory_resource* memory = nullptr)
       : Recurrent::Front({std::span(&input, 1), outputs(input, output, {weights, options}), memory},
-                         {weights, options}) {}
+                         {weights, options}),
+        input_(input),
+        output_(output) {}
 
-  /// The number of floats in RecurrentState::hidden.
+  /// The number of floats in RecurrentState::hidden, for the planned batch.
   std::size_t hidden_size() const { return product(this->plan().sizes.state(), 0, 3); }
   /// The number of floats in RecurrentState::cell, which is 0 unless the operator is an LSTM.
   std::size_t cell_size() const { return S::states == 2 ? hidden_size() : 0; }
 
-  /// Starts from `state`, and overwrites it with the state after the last step. The input may have any number of steps
-  /// up to the planned number. The directions and the sequences of the batch are divided among the threads.
+  /// Starts from `state`, which is for the input's batch, and overwrites it with the state after the last step. The
+  /// directions and the sequences of the batch are divided among the threads.
   void run(const ConstView<F32>& input, const RecurrentState& state, const View<F32>& output,
            const Context& context = {}) const {
-    const auto& plan = this->plan();
-    const RecurrentSizes& sizes = plan.sizes;
-    const Shape& shape = input.shape();
-    if (shape.rank() != 3) raise(S::name, {"input shape ", shape, " has rank ", shape.rank(), "; expected 3"});
-    check_steps(S::name, shape, cell_sizes(sizes), plan.time_major);
-    check_size(S::name, "hidden state", state.hidden.size(), sizes.state());
-    check_size(S::name, "cell state", state.cell.size(), S::states == 2 ? sizes.state() : Shape{0});
-    const Footprint buffers[] = {
-        check_view(S::name, "input", input, Info(shape)), std::as_bytes(state.hidden), std::as_bytes(state.cell),
-        check_view(S::name, "output", output, Info(with_features(shape, sizes.directions * sizes.hidden)))};
+    const auto& largest = this->plan();
+    ViewCheck views = Recurrent::view_check();
+    const Footprint buffers[] = {check_view(views, "input", input, input_), std::as_bytes(state.hidden),
+                                 std::as_bytes(state.cell), check_view(views, "output", output, output_)};
+    const Shape kept = with_sequences(largest.sizes, input.shape(), largest.time_major).state();
+    check_size(S::name, "hidden state", state.hidden.size(), kept);
+    check_size(S::name, "cell state", state.cell.size(), S::states == 2 ? kept : Shape{0});
     check_overlaps(S::name, buffers, 1, 0);
-    plan.run_steps(steps_of(shape, plan.time_major), input.data(), state, output.data(), context);
+    this->with_plan(
+        views, [&](const auto& visit) { visit(std::span(&input, 1), outputs(output.info(), kept)); },
+        [&](const auto& plan, const Context& own) { plan.advance(input.data(), state, output.data(), own); }, context);
   }
 
  private:
   // The descriptions of all the outputs: the output sequence, and then each final state.
-  static std::array<Info, 1 + S::states> outputs(const Info& input, const Info& output,
-                                                 const typename S::Arguments& arguments) {
-    Checker check(S::name);
+  static std::array<Info, 1 + S::states> outputs(const Info& output, const Shape& state) {
     std::array<Info, 1 + S::states> all;
-    all.fill(Info(S::measure(check, input, arguments).state()));
+    all.fill(Info(state));
     all[0] = output;
     return all;
   }
+
+  static std::array<Info, 1 + S::states> outputs(const Info& input, const Info& output,
+                                                 const typename S::Arguments& arguments) {
+    Checker check(S::name);
+    return outputs(output, S::measure(check, input, arguments).state());
+  }
+
+  Info input_, output_;
 };
 
 // The one-call form. Without a state, it starts from 0.

@@ -57,17 +57,23 @@ class Split : public detail::Front<SplitSpec, detail::SplitPlan<detail::MoverFor
   }
 
   void run(const ConstView<D, L>& input, ListOf<View<D, L>> outputs, const Context& context = {}) const {
-    const auto& plan = this->plan();
+    this->check_intact();
     if (outputs.size() != outputs_.size())
       detail::raise(SplitSpec::name, {"got ", outputs.size(), " outputs; the plan was made for ", outputs_.size()});
-    const detail::Footprint read = detail::check_view(SplitSpec::name, "input", input, input_);
+    detail::ViewCheck views = Split::view_check();
+    const detail::Footprint read = detail::check_view(views, "input", input, input_);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const detail::Footprint written = detail::check_view(SplitSpec::name, "output", outputs[i], outputs_[i]);
+      const detail::Footprint written = detail::check_view(views, "output", outputs[i], outputs_[i]);
       detail::check_apart(SplitSpec::name, read, written, detail::InPlace::refused);
       for (std::size_t j = 0; j < i; ++j)
         detail::check_apart(SplitSpec::name, std::as_bytes(outputs[j].values()), written, detail::InPlace::refused);
     }
-    plan.copy(input.data(), [&](std::size_t i) { return outputs[i].data(); }, context);
+    this->with_plan(
+        views, [&](const auto& visit) { visit(std::span(&input, 1), outputs); },
+        [&](const auto& plan, const Context& own) {
+          plan.copy(input.data(), [&](std::size_t i) { return outputs[i].data(); }, own);
+        },
+        context);
   }
 
  private:

@@ -72,7 +72,7 @@ TopKResult<typename T::Dtype, typename T::Layout> top_k(const T& input, const To
   const TensorInfo<I32, L> index_info(info.shape);
   const Op op(input.info(), info, index_info, options);
   TopKResult<typename T::Dtype, L> result{TensorOf<T>(info), Tensor<I32, L>(index_info)};
-  detail::Buffer<std::byte> workspace(op.workspace_size());
+  detail::Buffer<std::byte> workspace(op.planned_workspace_size());
   op.run(input, result.values, result.indices, {.workspace = {workspace.data(), workspace.size()}});
   return result;
 }

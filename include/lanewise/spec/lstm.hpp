@@ -190,17 +190,6 @@ inline void check_lstm_data(Checker& check, const LstmWeights& weights) {
   check_data(check, "projection_bias", weights.projection_bias.stored);
 }
 
-// Checks that a run's input is one step, or a sequence no longer than was planned.
-inline void check_steps(const char* name, const Shape& input, const LstmSizes& sizes, bool time_major) {
-  const std::size_t steps = steps_of(input, time_major);
-  const Shape expected = input.rank() != 3 ? Shape{sizes.batch, sizes.inputs}
-                         : time_major      ? Shape{steps, sizes.batch, sizes.inputs}
-                                           : Shape{sizes.batch, steps, sizes.inputs};
-  if (input == expected && steps <= sizes.steps) return;
-  raise(name, {"input shape is ", input, "; the plan was made for a batch of ", sizes.batch, " with ", sizes.inputs,
-               " inputs and at most ", sizes.steps, " steps"});
-}
-
 inline void check_state(const char* name, const LstmState& state, const LstmSizes& sizes, Footprint input,
                         Footprint output) {
   check_size(name, "hidden state", state.hidden.size(), {sizes.batch, sizes.outputs});

@@ -1,4 +1,4 @@
-// Convolution along one axis, whose length may differ from run to run, and whose padding may be a stream's history.
+// Convolution along one axis, whose padding may be a stream's history.
 //
 // The kernel works on a band of output steps at a time. The inputs that a band reads are staged with each step's
 // channels adjacent, and tap k's inputs start k * pitch steps in. The pitch is the dilation, or less if the dilation
@@ -33,7 +33,6 @@ class SequenceConvolution {
   struct Block {
     const Storage* input;
     Storage *history, *output;
-    std::size_t steps, output_steps;
     // If the history is a ring, where its oldest step is kept between runs, and that step's place in it.
     std::int64_t* position = nullptr;
     std::size_t oldest = 0;
@@ -94,14 +93,15 @@ class SequenceConvolution {
       slices_ = channel_slices(outputs, groups, 128);
     }
     scratch_ = place(band_);
-    step_cost_ = saturating_product(slices_.chunk, 1 + layer.filter.depth() / (depthwise_ ? 4 : 8));
+    work_ = {batch_ * divide_up(axis_.output, band_) * slices_.count(),
+             capped_product({band_, slices_.chunk, 1 + layer.filter.depth() / (depthwise_ ? 4 : 8)}), scratch_.bytes};
   }
 
   // Bands are of equal lengths, so a shorter sequence can have longer ones. It never has more.
   Room room(std::size_t threads) const {
     const std::size_t band = std::clamp<std::size_t>(axis_.output, 1, longest_band_);
     return {depthwise_ ? 0 : table_bytes(matrix_.segments) + table_bytes<std::size_t>(band),
-            Work{work(axis_.output).units, 1, place(band).bytes}.workspace_size(threads)};
+            Work{work_.units, 1, place(band).bytes}.workspace_size(threads)};
   }
 
   static std::size_t bytes(const Conv1dLayer& layer, std::size_t groups) {
@@ -109,27 +109,24 @@ class SequenceConvolution {
   }
 
   // A unit is a slice of the output channels, over one band of one sequence.
-  Work work(std::size_t output_steps) const {
-    return {batch_ * divide_up(output_steps, band_) * slices_.count(),
-            saturating_product(std::min(band_, output_steps), step_cost_), scratch_.bytes};
-  }
+  const Work& work() const { return work_; }
 
   void run(const Block& block, Interval units, std::byte* scratch) const {
     const std::size_t outputs = slices_.length;
     // A block of one step takes little longer than a few divisions, so the loop only counts.
     std::size_t sequence = 0, step = 0, channel = 0;
     if (units.first != 0) {
-      const std::size_t slices = slices_.count(), bands = divide_up(block.output_steps, band_);
+      const std::size_t slices = slices_.count(), bands = divide_up(axis_.output, band_);
       sequence = units.first / slices / bands;
       step = units.first / slices % bands * band_;
       channel = units.first % slices * slices_.chunk;
     }
     const void* source = nullptr;
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
-      const Interval band{step, std::min(step + band_, block.output_steps)};
+      const Interval band{step, std::min(step + band_, axis_.output)};
       const Interval slice{channel, std::min(channel + slices_.chunk, outputs)};
-      Storage* const output = block.output + sequence * block.output_steps * outputs;
-      const bool planar = channels_first_ && block.output_steps > 1 && outputs > 1;
+      Storage* const output = block.output + sequence * axis_.output * outputs;
+      const bool planar = channels_first_ && axis_.output > 1 && outputs > 1;
       const OutputRows<Storage> target =
           planar ? OutputRows<Storage>{reinterpret_cast<Storage*>(scratch + scratch_.results_at), slice.size()}
                  : OutputRows<Storage>{output + band.first * outputs + slice.first, outputs};
@@ -145,11 +142,11 @@ class SequenceConvolution {
         guard_.mend(matrix_, rows, slice, target);
       }
       if (planar) {
-        transpose_rows(Keep{}, target.output, output + slice.first * block.output_steps + band.first,
-                       {band.size(), slice.size(), slice.size(), block.output_steps});
+        transpose_rows(Keep{}, target.output, output + slice.first * axis_.output + band.first,
+                       {band.size(), slice.size(), slice.size(), axis_.output});
       }
       channel = slice.last == outputs ? 0 : slice.last;
-      if (channel == 0) step = band.last == block.output_steps ? 0 : band.last;
+      if (channel == 0) step = band.last == axis_.output ? 0 : band.last;
       if (channel == 0 && step == 0) ++sequence;
     }
   }
@@ -164,7 +161,7 @@ class SequenceConvolution {
 
   // Updates the history to hold the latest input steps, up to the end of the block. Call this after every unit has run.
   void remember(const Block& block) const {
-    const std::size_t length = axis_.before, fresh = std::min(block.steps, length), first = block.steps - fresh;
+    const std::size_t length = axis_.before, fresh = std::min(axis_.input, length), first = axis_.input - fresh;
     // In a ring the new steps replace the oldest, and may wrap round after the first `head` of them.
     const bool ring = block.position != nullptr;
     const std::size_t at = ring ? block.oldest : length - fresh, head = std::min(fresh, length - at);
@@ -172,7 +169,7 @@ class SequenceConvolution {
       Storage* const history = block.history + sequence * length * inputs_;
       if (!ring && at > 0) std::memmove(history, history + fresh * inputs_, at * inputs_ * sizeof(Storage));
       copy_steps(Keep{}, block, sequence, {first, first + head}, history + at * inputs_);
-      if (head < fresh) copy_steps(Keep{}, block, sequence, {first + head, block.steps}, history);
+      if (head < fresh) copy_steps(Keep{}, block, sequence, {first + head, axis_.input}, history);
     }
     if (ring) *block.position = static_cast<std::int64_t>(wrapped(at + fresh));
   }
@@ -234,9 +231,9 @@ class SequenceConvolution {
   template <class Recoder>
   void copy_steps(Recoder recoder, const Block& block, std::size_t sequence, Interval steps,
                   typename Recoder::To* target) const {
-    const Storage* const input = block.input + sequence * block.steps * inputs_;
-    if (channels_first_ && block.steps > 1 && inputs_ > 1)
-      transpose_rows(recoder, input + steps.first, target, {inputs_, steps.size(), block.steps, inputs_});
+    const Storage* const input = block.input + sequence * axis_.input * inputs_;
+    if (channels_first_ && axis_.input > 1 && inputs_ > 1)
+      transpose_rows(recoder, input + steps.first, target, {inputs_, steps.size(), axis_.input, inputs_});
     else copy_each_row(recoder, input + steps.first * inputs_, target, {1, steps.size() * inputs_, 0, 0});
   }
 
@@ -246,7 +243,7 @@ class SequenceConvolution {
              typename Recoder::To* target) const {
     const auto zero = static_cast<typename Recoder::To>(zero_point_ + recoder.shift);
     const std::size_t early = std::min(saturating_sub(axis_.before, start), count);
-    const Interval steps = WindowAxis{.input = block.steps, .before = axis_.before}.inputs_among(start, count);
+    const Interval steps = axis_.inputs_among(start, count);
     if (early > 0 && block.history != nullptr) {
       const Storage* const history = block.history + sequence * axis_.before * inputs_;
       const std::size_t at = wrapped(block.oldest + start), head = std::min(early, axis_.before - at);
@@ -266,7 +263,7 @@ class SequenceConvolution {
     for (std::size_t k = 0, at = block.oldest; k < taps; ++k, at = wrapped(at + axis_.dilation)) {
       const Storage* const step =
           k + 1 < taps ? block.history + (sequence * axis_.before + at) * depth : block.input + sequence * depth;
-      copy_row(recoder, step, target + k * pitch_ * depth, depth);
+      copy_row(recoder, step, target + k * depth, depth);
     }
   }
 
@@ -278,14 +275,14 @@ class SequenceConvolution {
     const std::size_t start = band.first * axis_.stride, length = starts(band.size());
     if constexpr (std::same_as<To, Storage>) {
       if (!channels_first_ && pitch_ == axis_.dilation && start >= axis_.before) {
-        const std::size_t at = start - axis_.before, first = (sequence * block.steps + at) * inputs_;
-        if (at + staged_.input <= block.steps &&
-            first + staged_.input * inputs_ + width <= batch_ * block.steps * inputs_)
+        const std::size_t at = start - axis_.before, first = (sequence * axis_.input + at) * inputs_;
+        if (at + staged_.input <= axis_.input &&
+            first + staged_.input * inputs_ + width <= batch_ * axis_.input * inputs_)
           return block.input + first;
       }
     }
     To* const staged = reinterpret_cast<To*>(scratch + scratch_.staged_at);
-    if (block.steps == 1 && block.history != nullptr) {
+    if (axis_.input == 1 && block.history != nullptr) {
       stage_window(recoder, block, sequence, staged);
     } else if (length >= axis_.dilation) {
       stage(recoder, block, sequence, start, axis_.reach(band.size()), staged);
@@ -317,7 +314,7 @@ class SequenceConvolution {
   SegmentedMatrix<Storage, Arch> matrix_;
   Buffer<std::size_t> offsets_;  // Where each output step's window starts in a band's inputs.
   Scratch scratch_;
-  std::size_t step_cost_ = 0;
+  Work work_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

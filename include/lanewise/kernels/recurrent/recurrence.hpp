@@ -42,34 +42,33 @@ class Recurrence {
         rows_(std::min(sizes.batch * sizes.steps, most_recurrent_rows)),
         packed_(&packed) {}
 
-  // A unit is one sequence. The scratch memory serves any number of steps.
-  Work work(std::size_t steps) const {
+  // A unit is one sequence.
+  Work work() const {
     const std::size_t floats =
         saturating_product(rows_, row_size_ + sizes_.inputs) + group_ * packed_->cell.scratch_size();
     const std::size_t step_cost = saturating_product(row_size_, 2 + (sizes_.inputs + sizes_.outputs) / 8);
-    return {rows_ == 0 ? 0 : sizes_.batch, saturating_product(steps, step_cost), floats * sizeof(float)};
+    return {rows_ == 0 ? 0 : sizes_.batch, saturating_product(sizes_.steps, step_cost), floats * sizeof(float)};
   }
 
   LANEWISE_NOINLINE void run(StepTransfer read, StepTransfer write, const LstmState& state, Interval sequences,
-                             std::size_t steps, float* scratch) const {
+                             float* scratch) const {
     const FlushSubnormals<Arch> flush;
     const Chunks groups{sequences.size(), divide_up(sequences.size(), divide_up(sequences.size(), group_))};
     for (std::size_t i = 0; i < groups.count(); ++i) {
-      run_group(read, write, state, {sequences.first + groups[i].first, sequences.first + groups[i].last}, steps,
-                scratch);
+      run_group(read, write, state, {sequences.first + groups[i].first, sequences.first + groups[i].last}, scratch);
     }
   }
 
  private:
   LANEWISE_NOINLINE void run_group(StepTransfer read, StepTransfer write, const LstmState& state, Interval group,
-                                   std::size_t steps, float* scratch) const {
+                                   float* scratch) const {
     const std::size_t count = group.size();
     float* const sums = scratch;
     float* const spare = sums + rows_ * row_size_;
     float* const inputs = spare + group_ * packed_->cell.scratch_size();
     float* const hidden = state.hidden.data() + group.first * sizes_.outputs;
     float* const cell = state.cell.empty() ? nullptr : state.cell.data() + group.first * sizes_.cells;
-    const Chunks blocks{steps, rows_ / count};
+    const Chunks blocks{sizes_.steps, rows_ / count};
     for (std::size_t b = 0; b < blocks.count(); ++b) {
       const Interval block = blocks[b];
       for (std::size_t t = 0; t < block.size(); ++t) read(block.first + t, group, inputs + t * count * sizes_.inputs);
