@@ -33,7 +33,7 @@ void check_stream(const lw::Network& network, std::size_t steps, const std::vect
   }
 }
 
-// Two causal layers, of which the second halves the rate.
+// Two causal layers. The history of the first is a ring, and the second halves the rate.
 template <class D>
 void check_convolutions(const typename D::Params& params) {
   using Info = lw::TensorInfo<D>;
@@ -50,8 +50,9 @@ void check_convolutions(const typename D::Params& params) {
     lw::Network network;
     network.add_input("x", Info({1, steps, channels}, params));
     network.add_state("past x", Info({1, 10, channels}, params));
+    network.add_state("position", lw::TensorInfo<lw::I64>({1}));
     network.add_state("past hidden", Info({1, 3, channels}, params));
-    network.add<lw::Conv1d<D>>("hidden", {"x", "past x"}, {{first, lw::WeightOrder::oiw}, {}, dilated})
+    network.add<lw::Conv1d<D>>("hidden", {"x", "past x", "position"}, {{first, lw::WeightOrder::oiw}, {}, dilated})
         .with_params(params);
     network.add<lw::Conv1d<D>>("half", {"hidden", "past hidden"}, {{second, lw::WeightOrder::oiw}, {}, strided})
         .with_params(params);

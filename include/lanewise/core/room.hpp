@@ -45,18 +45,21 @@ Room room_of(const P& largest, std::size_t threads) {
   else return {0, workspace_of(largest, threads)};
 }
 
+// `weights` is a Weights, a Bias or a ChannelValues.
+template <class Public>
+LANEWISE_NOINLINE void drop_elements(Public& weights) {
+  WeightsView described = weights;
+  described.data = nullptr;
+  described.channel_scales = {};
+  weights = described.as<Public>();  // This also lets go of a temporary that the weights kept alive.
+}
+
 // The arguments with only the descriptions of their weights, which is all that `infer` and the shape stage read. The
 // result refers to no memory of the caller's.
 template <class S, class Arguments>
 Arguments without_elements(Arguments arguments) {
   if constexpr (!std::same_as<Arguments, typename S::Options>) {
-    S::weights(arguments, [](const char*, auto& weights) {
-      WeightsView described = weights;
-      described.data = nullptr;
-      described.channel_scales = {};
-      weights = {};  // This lets go of a temporary that the weights kept alive.
-      described.assign_to(weights);
-    });
+    S::weights(arguments, [](const char*, auto& weights) { drop_elements(weights); });
   }
   return arguments;
 }
