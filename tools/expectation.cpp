@@ -157,11 +157,12 @@ std::string differences(const Original& original, const lw::CompiledNetwork& com
                         const std::vector<TensorFile>& inputs, const std::vector<TensorFile>& expected,
                         std::optional<double> tolerance) {
   lw::Runner runner(compiled);
-  ModelRun run(compiled, runner, inputs);
-  run.run();
+  ModelRun run(compiled, runner);
+  run.run(RunInputs(compiled, inputs));
+  const std::vector<RunOutput> outputs = run.outputs();
   std::string lines;
   for (std::size_t k = 0; k < expected.size(); ++k) {
-    const std::string fault = difference(compiled.output(k).outputs[0], run.outputs()[k], expected[k],
+    const std::string fault = difference(outputs[k].info, outputs[k].bytes, expected[k],
                                          allowance_for(original, compiled, k, expected[k], tolerance));
     if (!fault.empty())
       lines += output_title(compiled, k) + " differs from " + expected[k].path() + ": " + fault + ".\n";

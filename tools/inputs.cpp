@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
+#include <map>
 #include <set>
 #include <stdexcept>
+#include <string_view>
 #include <utility>
 
 namespace lw = lanewise;
@@ -22,19 +25,30 @@ struct Assignment {
   std::string name, value;
 };
 
-// The empty text is a scalar's shape.
-lw::Shape parse_shape(const std::string& text) {
-  lw::Shape shape;
-  for (const char *at = text.data(), *const end = at + text.size(); at != end;) {
-    std::size_t extent = 0;
-    const bool separated = shape.rank() == 0 || *at++ == 'x';
-    const auto [after, problem] = std::from_chars(at, end, extent);
-    if (!separated || problem != std::errc() || shape.rank() == lw::max_rank)
-      throw std::runtime_error("--shape: got " + text + "; expected up to six extents, such as 1x3x224x224");
-    shape.push_back(extent);
-    at = after;
+// Such as 1x3x224x224, or 1x1..256 for an extent that varies. The empty text is a scalar's shape.
+lw::ShapeRange parse_shapes(const std::string& text) {
+  const std::runtime_error refusal("--shape: got " + text +
+                                   "; expected up to six extents, such as 1x3x224x224 or 1x1..256");
+  lw::ShapeRange shapes;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto skips = [&](std::string_view mark) {
+      return rest.starts_with(mark) && (rest.remove_prefix(mark.size()), true);
+    };
+    const auto number = [&] {
+      std::size_t extent = 0;
+      const auto [after, problem] = std::from_chars(rest.data(), rest.data() + rest.size(), extent);
+      if (problem != std::errc()) throw std::runtime_error(refusal);
+      rest.remove_prefix(static_cast<std::size_t>(after - rest.data()));
+      return extent;
+    };
+    if ((shapes.most.rank() != 0 && !skips("x")) || shapes.most.rank() == lw::max_rank)
+      throw std::runtime_error(refusal);
+    const std::size_t least = number(), most = skips("..") ? number() : least;
+    if (least > most) throw std::runtime_error("--shape: got " + text + "; expected the least before the most");
+    shapes.least.push_back(least);
+    shapes.most.push_back(most);
   }
-  return shape;
+  return shapes;
 }
 
 bool names_an_extent(const lw::Model& model, const std::string& name) {
@@ -55,14 +69,32 @@ const lw::ModelPort& find_input(const lw::Model& model, const std::string& name)
   throw std::runtime_error("the model has no input '" + name + "'; it has " + (names.empty() ? "none" : names));
 }
 
+// Whether a named extent has a range, of its own or within an input's shape.
+bool is_given_range(const lw::BuildOptions& options, const lw::Model& model, const std::string& name) {
+  for (const auto& [input, shapes] : options.shape_ranges) {
+    for (const lw::OpenExtent& extent : find_input(model, input).open) {
+      if (!name.empty() && extent.name == name && shapes.least[extent.axis] != shapes.most[extent.axis]) return true;
+    }
+  }
+  return options.ranges.contains(name);
+}
+
 // `source` is the flag or the file that gives the shape.
-void set_shape(lw::BuildOptions& options, const lw::ModelPort& port, const lw::Shape& shape,
+void set_shape(lw::BuildOptions& options, const lw::Model& model, const lw::ModelPort& port, const lw::Shape& shape,
                const std::string& source) {
   const auto refusal = [&](const std::string& needs) {
     return std::runtime_error(source + " has shape " + describe(shape) + "; input '" + port.name + "' needs " + needs);
   };
   if (!port.accepts(shape)) throw refusal(port.shape_text());
-  if (port.ranked && port.open.empty()) return;
+  if ((port.ranked && port.open.empty()) || options.shape_ranges.contains(port.name)) return;
+  const auto has_range = [&](const lw::OpenExtent& extent) { return is_given_range(options, model, extent.name); };
+  if (std::ranges::any_of(port.open, has_range)) {
+    // The file's other extents hold for every run. The run itself checks those that vary.
+    for (const lw::OpenExtent& extent : port.open) {
+      if (!extent.name.empty() && !has_range(extent)) options.extents.emplace(extent.name, shape[extent.axis]);
+    }
+    return;
+  }
   const lw::Shape& first = options.shapes.emplace(port.name, shape).first->second;
   if (first != shape) throw refusal(describe(first) + ", by --shape");
 }
@@ -76,21 +108,29 @@ void add_shapes(lw::BuildOptions& options, const lw::Model& model, const std::ve
   std::set<std::string> names;
   for (const std::string& text : flags) {
     const Assignment flag("--shape", text, "NAME=1x3x224x224");
-    const lw::Shape shape = parse_shape(flag.value);
+    const auto [least, shape] = parse_shapes(flag.value);
     const lw::ModelPort* const port =
         shape.rank() == 1 && names_an_extent(model, flag.name) ? nullptr : &find_input(model, flag.name);
     if (!names.insert(port != nullptr ? port->name : flag.name).second)
       throw std::runtime_error("--shape: given twice for '" + flag.name + "'; expected at most once");
-    if (port != nullptr) set_shape(options, *port, shape, "--shape");
-    else options.extents[flag.name] = shape[0];
+    if (port == nullptr && least == shape) options.extents[flag.name] = shape[0];
+    else if (port == nullptr) options.ranges[flag.name] = {least[0], shape[0]};
+    else if (least == shape) set_shape(options, model, *port, shape, "--shape");
+    else options.shape_ranges[port->name] = {least, shape};
   }
 }
 
-void add_fixed(lw::BuildOptions& options, const lw::ModelPort& port, const TensorFile& file) {
-  if (const auto& shape = file.shape()) set_shape(options, port, *shape, file.path());
-  const lw::Description info = info_of(options, port);
-  if (!options.fixed.emplace(port.name, lw::Constant(info, file.elements(port.name, info))).second)
-    throw std::runtime_error("input '" + port.name + "' is fixed twice");
+// Reads the file of a flag such as `--fix image=photo.npy` into `constants`.
+void add_constant(lw::BuildOptions& options, const lw::Model& model, const char* name, const std::string& text,
+                  std::map<std::string, lw::Constant>& constants) {
+  const Assignment flag(name, text, "NAME=FILE");
+  const lw::ModelPort& port = find_input(model, flag.name);
+  const TensorFile file(flag.value);
+  if (const auto& shape = file.shape()) set_shape(options, model, port, *shape, file.path());
+  const lw::Description info = file.shape() ? port.info.with_shape(*file.shape()) : info_of(options, port);
+  if (!constants.emplace(port.name, lw::Constant(info, file.elements(port.name, info))).second)
+    throw std::runtime_error("input '" + port.name +
+                             (&constants == &options.fixed ? "' is fixed twice" : "' is given --initial twice"));
 }
 
 // The inputs that are neither fixed nor states.
@@ -104,14 +144,14 @@ std::vector<const lw::ModelPort*> fed_inputs(const lw::Model& model, const lw::B
 }
 
 // Shapes that --shape has given stay, and the samples are checked against them as they are read.
-void take_shapes(lw::BuildOptions& options, const std::vector<const lw::ModelPort*>& ports,
+void take_shapes(lw::BuildOptions& options, const lw::Model& model, const std::vector<const lw::ModelPort*>& ports,
                  const SampleFolder& samples) {
   SampleFolder::Inputs inputs;
   for (const lw::ModelPort* port : ports) inputs.push_back(*port);
   const std::vector<std::string> paths = samples.first_files(inputs);
   const std::vector<lw::Shape> shapes = samples.shapes(inputs, options.extents);
   for (std::size_t k = 0; k < paths.size(); ++k) {
-    if (!options.shapes.contains(ports[k]->name)) set_shape(options, *ports[k], shapes[k], paths[k]);
+    if (!options.shapes.contains(ports[k]->name)) set_shape(options, model, *ports[k], shapes[k], paths[k]);
   }
 }
 
@@ -124,14 +164,16 @@ Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_s
   options.outputs = flags.cuts;
   options.keep_int8_weights = flags.keep_int8_weights;
   options.stored_shapes = has_stored_shapes;
+  options.bound = static_cast<std::size_t>(flags.bound);
+  options.seed = static_cast<std::uint64_t>(flags.seed);
+  options.stream = flags.stream;
   add_shapes(options, model, flags.shapes);
-  for (const std::string& text : flags.fixed) {
-    const Assignment flag("--fix", text, "NAME=FILE");
-    add_fixed(options, find_input(model, flag.name), TensorFile(flag.value));
-  }
+  for (const std::string& text : flags.fixed) add_constant(options, model, "--fix", text, options.fixed);
+  for (const std::string& text : flags.initial) add_constant(options, model, "--initial", text, options.initial);
   for (const std::string& text : flags.states) {
     const Assignment flag("--state", text, "OUTPUT=INPUT");
-    options.states.push_back({flag.name, find_input(model, flag.value).name});
+    const std::vector<lw::Feedback> pairs = model.matching({flag.name, flag.value}).value();
+    for (const lw::Feedback& pair : pairs) options.states.push_back({pair.output, find_input(model, pair.input).name});
   }
 
   const std::vector<const lw::ModelPort*> ports = fed_inputs(model, options);
@@ -143,9 +185,9 @@ Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_s
   }
   for (std::size_t k = 0; k < flags.inputs.size(); ++k) {
     const TensorFile& file = inputs.files.emplace_back(flags.inputs[k]);
-    if (const auto& shape = file.shape()) set_shape(options, *ports[k], *shape, file.path());
+    if (const auto& shape = file.shape()) set_shape(options, model, *ports[k], *shape, file.path());
     else if (!file.fits(info_of(options, *ports[k]))) options.stored_shapes = false;
   }
-  if (samples != nullptr && flags.inputs.empty()) take_shapes(options, ports, *samples);
+  if (samples != nullptr && flags.inputs.empty()) take_shapes(options, model, ports, *samples);
   return inputs;
 }

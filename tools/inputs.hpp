@@ -10,7 +10,9 @@
 
 // The values of the flags, as they were typed.
 struct InputFlags {
-  std::vector<std::string> inputs, fixed, shapes, cuts, states;
+  std::vector<std::string> inputs, fixed, shapes, cuts, states, initial;
+  std::string stream;
+  int bound = 0, seed = 0;
   bool keep_int8_weights = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <limits>
 #include <new>
 #include <optional>
 #include <stdexcept>
@@ -21,8 +22,9 @@ Paths files_read(const lw::Model& model, const ModelFlags& flags, const std::opt
   paths.insert(paths.end(), model.files().begin(), model.files().end());
   paths.insert(paths.end(), flags.inputs.inputs.begin(), flags.inputs.inputs.end());
   paths.insert(paths.end(), flags.expectation.files.begin(), flags.expectation.files.end());
-  for (const std::string& assignment : flags.inputs.fixed)
-    paths.emplace_back(assignment.substr(assignment.find('=') + 1));
+  for (const auto* assignments : {&flags.inputs.fixed, &flags.inputs.initial}) {
+    for (const std::string& each : *assignments) paths.emplace_back(each.substr(each.find('=') + 1));
+  }
   return paths;
 }
 
@@ -30,6 +32,7 @@ Paths files_read(const lw::Model& model, const ModelFlags& flags, const std::opt
 
 std::vector<Argument> model_arguments(ModelFlags& flags, const std::vector<Argument>& others) {
   InputFlags& inputs = flags.inputs;
+  constexpr int most = std::numeric_limits<int>::max();
   const auto list = [](const char* name, const char* value, const char* help, std::vector<std::string>& target) {
     return Argument{.name = name, .value = value, .help = help, .store = texts_into(target), .repeats = true};
   };
@@ -37,10 +40,17 @@ std::vector<Argument> model_arguments(ModelFlags& flags, const std::vector<Argum
       {"model", "", "An .onnx or a .tflite file", text_into(flags.path)},
       list("--input", "FILE", "One for each input that is not fixed or a state, in order; zeros if there are none",
            inputs.inputs),
-      list("--shape", "NAME=1x3x8x8", "The shape of an input, or the value of a named extent", inputs.shapes),
+      list("--shape", "NAME=1x3x8x8",
+           "The shape of an input, or the value of a named extent; 1..256 lets an extent vary", inputs.shapes),
+      {"--bound", "N", "The most for an extent that depends on data and has no other bound",
+       integer_into(inputs.bound, 1, most)},
+      {"--stream", "EXTENT", "Take a causal model's signal in blocks along this extent", text_into(inputs.stream)},
       list("--fix", "NAME=FILE", "Make an input a constant", inputs.fixed),
       list("--cut", "TENSOR", "Take this as an output, in place of the model's own", inputs.cuts),
-      list("--state", "OUTPUT=INPUT", "Feed an output back to an input, which starts as zeros", inputs.states),
+      list("--state", "OUTPUT=INPUT", "Feed an output back to an input; a * stands for the same text in both",
+           inputs.states),
+      list("--initial", "STATE=FILE", "What a state starts from, in place of zeros", inputs.initial),
+      {"--seed", "N", "Where random operators start", integer_into(inputs.seed, 0, most)},
       {"--keep-int8-weights", "", "Do not widen the int8 weights of a float model",
        flag_into(inputs.keep_int8_weights)},
   };

@@ -1,48 +1,83 @@
-// A runner with buffers of its own, whose inputs come from files.
+// The buffers of a run, whose inputs come from files.
 #pragma once
 
+#include <cstddef>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "lanewise/net/running.hpp"
+#include "lanewise/net/runner.hpp"
 #include "tensor_file.hpp"
 
-class ModelRun {
+class RunInputs {
  public:
-  // `files` has one for each input, or none for zeros. The runner must be one of `network`, and must outlive this.
-  ModelRun(const lanewise::CompiledNetwork& network, lanewise::Runner& runner, const std::vector<TensorFile>& files)
-      : runner_(runner) {
+  // `files` has one for each input, or none for zeros. A .npy file gives the extents that vary. Otherwise they are
+  // the largest.
+  RunInputs(const lanewise::CompiledNetwork& network, const std::vector<TensorFile>& files) {
+    bytes_.reserve(network.input_count());
     for (std::size_t k = 0; k < network.input_count(); ++k) {
       const lanewise::Node& node = network.input(k);
-      const lanewise::Description& info = node.outputs[0];
-      inputs_.push_back(files.empty() ? Bytes(info.bytes()) : files.at(k).elements(node.name, info));
+      lanewise::Description info = node.outputs[0];
+      const auto shape = files.empty() ? std::nullopt : files.at(k).shape();
+      for (std::size_t axis = 0; shape && shape->rank() == info.rank() && axis < info.rank(); ++axis) {
+        if (node.varies(0, axis)) info.shape[axis] = (*shape)[axis];
+      }
+      bytes_.push_back(files.empty() ? Bytes(info.bytes()) : files.at(k).elements(node.name, info));
+      buffers_.emplace_back(bytes_.back()).info = info;
     }
-    for (std::size_t k = 0; k < network.output_count(); ++k)
-      outputs_.emplace_back(network.output(k).outputs[0].bytes());
-    input_buffers_.assign(inputs_.begin(), inputs_.end());
-    output_buffers_.assign(outputs_.begin(), outputs_.end());
+  }
+
+  RunInputs(const RunInputs&) = delete;
+  RunInputs& operator=(const RunInputs&) = delete;
+  ~RunInputs() = default;
+
+  const std::vector<lanewise::InputBuffer>& buffers() const { return buffers_; }
+
+ private:
+  std::vector<Bytes> bytes_;
+  std::vector<lanewise::InputBuffer> buffers_;
+};
+
+struct RunOutput {
+  lanewise::Description info;
+  Bytes bytes;
+};
+
+// A runner with room for its outputs.
+class ModelRun {
+ public:
+  // The runner must be one of `network`. Both must outlive this.
+  ModelRun(const lanewise::CompiledNetwork& network, lanewise::Runner& runner) : network_(network), runner_(runner) {
+    for (std::size_t k = 0; k < network.output_count(); ++k) room_.emplace_back(network.output(k).outputs[0].bytes());
+    buffers_.assign(room_.begin(), room_.end());
   }
 
   ModelRun(const ModelRun&) = delete;
   ModelRun& operator=(const ModelRun&) = delete;
   ~ModelRun() = default;
 
-  void run(const lanewise::Executor& executor = {}, const lanewise::NodeCallback& on_node = {}) {
-    runner_.run(input_buffers_, output_buffers_, executor, on_node);
+  void run(const RunInputs& inputs, const lanewise::Executor& executor = {},
+           const lanewise::NodeCallback& on_node = {}) {
+    runner_.run(inputs.buffers(), buffers_, executor, on_node);
   }
 
   // Those of the last run. It throws if that run met an index out of range.
-  const std::vector<Bytes>& outputs() const {
+  std::vector<RunOutput> outputs() const {
     if (const lanewise::Node* node = runner_.index_fault())
       throw std::runtime_error("node '" + node->name + "', a " + std::string(node->type()) +
                                ", got an index out of range");
-    return outputs_;
+    std::vector<RunOutput> outputs;
+    for (std::size_t k = 0; k < room_.size(); ++k) {
+      const lanewise::Description info = network_.output(k).outputs[0].with_shape(runner_.output_shape(k));
+      outputs.push_back({info, Bytes(room_[k].data(), room_[k].data() + info.bytes())});
+    }
+    return outputs;
   }
 
  private:
+  const lanewise::CompiledNetwork& network_;
   lanewise::Runner& runner_;
-  std::vector<Bytes> inputs_, outputs_;
-  std::vector<lanewise::InputBuffer> input_buffers_;
-  std::vector<lanewise::OutputBuffer> output_buffers_;
+  std::vector<Bytes> room_;
+  std::vector<lanewise::OutputBuffer> buffers_;
 };

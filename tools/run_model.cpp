@@ -8,6 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "lanewise/net/print.hpp"
@@ -27,9 +28,16 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// A subfolder of --runs.
+struct RunFolder {
+  std::string name;
+  std::vector<std::string> files{};  // input_0.npy, input_1.npy and so on.
+};
+
 struct Arguments {
   ModelFlags model;
-  std::string output_dir, graph;
+  std::vector<RunFolder> folders;
+  std::string output_dir, graph, runs;
   int threads = 1, repeat = 0;
   bool profile = false, memory = false;
 };
@@ -55,8 +63,13 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+// Such as "F32 [1, 1..256, 384]".
+std::string tensor_text(const lw::Node& node) {
+  return std::string(node.outputs[0].dtype) + " " + lw::detail::shape_text(node, 0);
+}
+
 void print_tensor(const char* kind, std::size_t index, const lw::Node& node) {
-  std::printf("%s %zu: %s  %s", kind, index, node.name.c_str(), describe(node.outputs[0]).c_str());
+  std::printf("%s %zu: %s  %s", kind, index, node.name.c_str(), tensor_text(node).c_str());
   if (const auto* affine = std::get_if<lw::Affine>(&node.outputs[0].params)) {
     std::printf("  scale %.9g, zero point %d", affine->scale, affine->zero_point);
   }
@@ -90,8 +103,8 @@ void print_profile(const lw::CompiledNetwork& network, int runs, const Run& run)
     const lw::Node& node = network.nodes()[i];
     const double time = median(times[i]);
     std::printf("%9.4f %6.1f  %-22s %-34s %-18s %s\n", time, total > 0 ? 100 * time / total : 0,
-                std::string(node.type()).c_str(), describe(node.outputs[0]).c_str(),
-                input_dtypes(network, node).c_str(), node.name.c_str());
+                std::string(node.type()).c_str(), tensor_text(node).c_str(), input_dtypes(network, node).c_str(),
+                node.name.c_str());
   }
 }
 
@@ -113,19 +126,32 @@ bool is_output_pair(const fs::path& npy, const fs::path& raw) {
   }
 }
 
+// One run of the model, with the name of its folder if it is one of --runs.
+struct Run {
+  Run(std::string folder, const lw::CompiledNetwork& network, const std::vector<TensorFile>& files)
+      : name(std::move(folder)), inputs(network, files) {}
+
+  std::string name;
+  RunInputs inputs;
+  std::vector<RunOutput> outputs{};
+  std::vector<double> times{};
+};
+
 // The files of --output-dir and --graph.
-void write_results(const Arguments& arguments, const lw::CompiledNetwork& network, const std::vector<Bytes>& outputs,
+void write_results(const Arguments& arguments, const lw::CompiledNetwork& network, const std::deque<Run>& runs,
                    const Paths& read) {
   std::vector<NewFile> files;
   std::deque<std::string> contents;  // Holds what `files` refers to.
   const auto add = [&](const fs::path& path, std::string text, bool replaceable) {
     files.push_back({path, std::as_bytes(std::span(contents.emplace_back(std::move(text)))), replaceable});
   };
-  for (std::size_t k = 0; !arguments.output_dir.empty() && k < outputs.size(); ++k) {
-    const std::string stem = arguments.output_dir + "/output_" + std::to_string(k);
-    const bool replaceable = is_output_pair(stem + ".npy", stem + ".bin");
-    add(stem + ".npy", npy_contents(network.output(k).outputs[0], outputs[k]), replaceable);
-    files.push_back({stem + ".bin", outputs[k], replaceable});
+  for (const Run& run : runs) {
+    for (std::size_t k = 0; !arguments.output_dir.empty() && k < run.outputs.size(); ++k) {
+      const std::string stem = (fs::path(arguments.output_dir) / run.name / ("output_" + std::to_string(k))).string();
+      const bool replaceable = is_output_pair(stem + ".npy", stem + ".bin");
+      add(stem + ".npy", npy_contents(run.outputs[k].info, run.outputs[k].bytes), replaceable);
+      files.push_back({stem + ".bin", run.outputs[k].bytes, replaceable});
+    }
   }
   const fs::path graph = arguments.graph;
   const bool to_stream = fs::is_character_file(graph) || fs::is_fifo(graph);  // Such as /dev/stdout.
@@ -179,27 +205,85 @@ void run_model(const Arguments& arguments) {
   std::printf("arena_bytes: %zu\npeak_tensor_bytes: %zu\nload_ms: %.3f\n", network.arena_size(),
               network.peak_tensor_bytes(), load_time);
 
-  ModelRun model(network, runner, loaded.files);
-  const auto run = [&](const lw::NodeCallback& on_node) { model.run(pool, on_node); };
-
-  // The files hold the first run's outputs, since later runs carry on from its state.
-  run({});
-  write_results(arguments, network, model.outputs(), loaded.read);
-  std::vector<double> times;
-  for (int i = 0; i < arguments.repeat; ++i) {
-    const Clock::time_point before = Clock::now();
-    run({});
-    times.push_back(milliseconds(Clock::now() - before));
+  ModelRun model(network, runner);
+  Paths read = loaded.read;
+  std::deque<Run> runs;
+  if (arguments.runs.empty()) runs.emplace_back("", network, loaded.files);
+  for (const RunFolder& folder : arguments.folders) {
+    if (folder.files.size() != network.input_count())
+      throw std::runtime_error("run " + folder.name + " has " + std::to_string(folder.files.size()) +
+                               " files from input_0.npy on; the model has " + std::to_string(network.input_count()) +
+                               " inputs");
+    read.insert(read.end(), folder.files.begin(), folder.files.end());
+    runs.emplace_back(folder.name, network, std::vector<TensorFile>(folder.files.begin(), folder.files.end()));
   }
-  if (!times.empty()) std::printf("median_ms: %.6f\n", median(times));
-  if (arguments.profile) print_profile(network, std::max(arguments.repeat, 1), run);
+
+  // The files hold the outputs of the first pass. Later runs of one input carry on from its state.
+  for (Run& run : runs) {
+    try {
+      model.run(run.inputs, pool);
+      run.outputs = model.outputs();
+    } catch (const std::exception& error) {
+      throw std::runtime_error((run.name.empty() ? "" : "run " + run.name + ": ") + error.what());
+    }
+  }
+  write_results(arguments, network, runs, read);
+
+  for (int i = 0; i < arguments.repeat; ++i) {
+    if (!arguments.runs.empty()) runner.reset_state();
+    for (Run& run : runs) {
+      const Clock::time_point before = Clock::now();
+      model.run(run.inputs, pool);
+      run.times.push_back(milliseconds(Clock::now() - before));
+    }
+  }
+  for (const Run& run : runs) {
+    if (!run.times.empty())
+      std::printf("%smedian_ms: %.6f\n", run.name.empty() ? "" : ("run " + run.name + ": ").c_str(), median(run.times));
+  }
+  if (arguments.profile) {
+    print_profile(network, std::max(arguments.repeat, 1),
+                  [&](const lw::NodeCallback& on_node) { model.run(runs.back().inputs, pool, on_node); });
+  }
   if (arguments.memory) std::printf("peak_growth_kb: %ld\n", resident_kb("VmHWM") - resident);
+}
+
+// In the order of their names, except that numbers go by their values: 2 comes before 10.
+std::vector<RunFolder> find_runs(const fs::path& parent) {
+  if (!fs::is_directory(parent)) throw std::runtime_error("--runs: " + parent.string() + " is not a folder");
+  std::vector<RunFolder> folders;
+  for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
+    const std::string name = entry.path().filename().string();
+    if (!entry.is_directory() || name.starts_with('.')) continue;
+    std::vector<std::string>& files = folders.emplace_back(RunFolder{name}).files;
+    const auto next = [&] { return entry.path() / ("input_" + std::to_string(files.size()) + ".npy"); };
+    while (fs::exists(next())) files.push_back(next().string());
+  }
+  if (folders.empty())
+    throw std::runtime_error("--runs: " + parent.string() + " has no subfolders; expected one for each run");
+  std::ranges::sort(folders, {}, [](const RunFolder& folder) {
+    const std::size_t digits = folder.name.find_last_not_of("0123456789") + 1;
+    const std::size_t first = std::min(folder.name.find_first_not_of('0', digits), folder.name.size());
+    return std::tuple(folder.name.substr(0, digits), folder.name.size() - first, folder.name.substr(first),
+                      folder.name);
+  });
+  return folders;
+}
+
+// The first run's files settle the shapes that do not vary, as those of --input would.
+void add_runs(Arguments& arguments) {
+  if (!arguments.model.inputs.inputs.empty())
+    throw std::runtime_error("--runs and --input are both given; expected one");
+  arguments.folders = find_runs(arguments.runs);
+  arguments.model.inputs.inputs = arguments.folders[0].files;
 }
 
 Arguments parse_arguments(int argc, char** argv) {
   Arguments arguments;
   const std::vector<Argument> own = {
       {"--output-dir", "DIR", "Where to write output_K.bin and output_K.npy", text_into(arguments.output_dir)},
+      {"--runs", "FOLDER", "Run each subfolder's input_K.npy in turn, with state carried over",
+       text_into(arguments.runs)},
       {"--graph", "FILE.dot", "Where to write the optimised network, for Graphviz", text_into(arguments.graph)},
       {"--threads", "N", "Threads for one run", integer_into(arguments.threads, 1, 1024)},
       {"--repeat", "N", "Print the median time of this many warm runs", integer_into(arguments.repeat, 1, 10'000'000)},
@@ -208,6 +292,7 @@ Arguments parse_arguments(int argc, char** argv) {
   };
   parse_command_line(argc, argv, "Runs an ONNX or TFLite model on .npy files, or raw little-endian ones.",
                      model_arguments(arguments.model, own));
+  if (!arguments.runs.empty()) add_runs(arguments);
   return arguments;
 }
 

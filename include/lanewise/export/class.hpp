@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,8 @@
 #include "lanewise/export/class_name.hpp"
 #include "lanewise/export/index_faults.hpp"
 #include "lanewise/export/schedule.hpp"
+#include "lanewise/run/program.hpp"
+#include "lanewise/run/state.hpp"
 
 namespace lanewise::detail {
 
@@ -22,11 +25,17 @@ inline constexpr std::string_view exported_source_mark = "// A model, exported b
 
 class ClassWriter {
  public:
-  // With `weights_path`, the class reads its weights from a file.
-  ClassWriter(std::string name, const Graph& graph, const std::optional<std::string>& weights_path)
+  // With `weights_path`, the class reads its weights from a file. `extents` is null unless the model's shapes vary.
+  ClassWriter(std::string name, const Graph& graph, const std::optional<std::string>& weights_path,
+              const std::vector<VaryingExtent>* extents)
       : name_(std::move(name)),
         path_(weights_path ? string_literal(*weights_path) : ""),
-        may_fault_(may_have_index_fault(graph)) {
+        may_fault_(may_have_index_fault(graph)),
+        varies_(extents != nullptr),
+        taken_{name_} {
+    std::set<std::string> fields{name_};
+    for (std::size_t k = 0; varies_ && k < extents->size(); ++k)
+      add_extent((*extents)[k], identifier_for((*extents)[k].name, text({"in_", k}), fields));
     for (const NodeKind kind : {NodeKind::input, NodeKind::output, NodeKind::state}) {
       std::size_t count = 0;
       for (const Vertex* const vertex : graph.order()) {
@@ -40,9 +49,13 @@ class ClassWriter {
   std::string own_namespace() const { return "lanewise::exported::of_" + name_; }
 
   std::string header() const {
-    const std::string run =
-        wrapped(2, text({may_fault_ ? "[[nodiscard]] " : "", "bool run(", parameters_,
-                         ", const lanewise::Executor& executor = {}, std::span<std::byte> arena = {});"}));
+    std::string run;
+    for (const RunForm& form : run_forms()) {
+      run += form.comment +
+             wrapped(2, text({may_fault_ && form.type == "bool" ? "[[nodiscard]] " : "", form.type, " ", form.name, "(",
+                              form.parameters,
+                              ", const lanewise::Executor& executor = {}, std::span<std::byte> arena = {});"}));
+    }
     return filled(
         R"(@mark. Compile @name.cpp with -O2 and the flags for your processor.
 #pragma once
@@ -56,7 +69,7 @@ class ClassWriter {
 class @name {
  public:
   // The shape, the dtype and any quantisation of each input and output.
-@ports
+@ports@extents
 @makers
   // A copy shares the packed weights. It has its own arena and its own state, which starts as the original's is.
   @name(const @name&);
@@ -67,9 +80,12 @@ class @name {
 
   // Never allocates. One object runs once at a time. The result is false if an index among the data was out of range.
 @run
-  // Sets all that the model keeps between runs to 0, as at the start.
+  // An output's shape in the last run.
+  const lanewise::Shape& output_shape(std::size_t output_index) const;
+
+  // Sets all that the model keeps between runs as it was at the start.
   void reset_state();
-@states
+@seed@states
   // The bytes that `run` needs if you give it an arena.
   std::size_t arena_size() const;
 
@@ -80,6 +96,8 @@ class @name {
         {{"run", run},
          {"mark", std::string(exported_source_mark)},
          {"ports", ports_},
+         {"extents", extent_fields_.empty() ? "" : filled(extents_struct, {{"list", extent_fields_}})},
+         {"seed", draws_ ? seed_function : ""},
          {"states", states_.empty() ? "" : filled(state_functions, {{"list", states_}})},
          {"makers", filled(path_.empty() ? embedded_maker : file_makers, {})},
          {"private", filled(path_.empty() ? "" : file_constructor, {}) + (states_.empty() ? "" : state_finder)}});
@@ -88,15 +106,53 @@ class @name {
   // The members' definitions. They call `schedule` from `own_namespace()`, and use its `stamp` if there is a weights
   // file.
   std::string members() const {
-    const std::string run =
-        wrapped(0, "bool " + name_ + "::run(" + parameters_ +
-                       ", const lanewise::Executor& executor, std::span<std::byte> arena) {") +
-        wrapped(2, "return lanewise::held(schedule_).run({" + inputs_ + "}, {" + outputs_ + "}, executor, arena);");
+    std::string run;
+    for (const RunForm& form : run_forms()) {
+      run += (run.empty() ? "" : "}\n\n") +
+             wrapped(0, text({form.type, " ", name_, "::", form.name, "(", form.parameters,
+                              ", const lanewise::Executor& executor, std::span<std::byte> arena) {"}));
+      run += wrapped(2, text({"return lanewise::held(schedule_).", form.name, "({", inputs_, "}, {", outputs_,
+                              "}, executor, arena", form.extents, ");"}));
+    }
     return filled(path_.empty() ? embedded_members : file_members, {}) + filled(common_members, {{"run", run}}) +
-           filled(states_.empty() ? "" : state_members, {});
+           filled(states_.empty() ? "" : state_members, {}) + filled(draws_ ? seed_member : "", {});
   }
 
  private:
+  // One of the functions that run the model. `extents` ends the arguments that it passes on.
+  struct RunForm {
+    std::string comment, type, name, parameters, extents;
+  };
+
+  std::vector<RunForm> run_forms() const {
+    const std::string with_extents = "const Extents& extents, " + parameters_, given = ", {" + extent_values_ + "}";
+    std::vector<RunForm> forms{{"", "bool", "run", parameters_, ""}};
+    if (!extent_fields_.empty()) forms.push_back({"", "bool", "run", with_extents, given});
+    if (varies_) forms.push_back({try_run_comment, "lanewise::Status", "try_run", parameters_, ", {}"});
+    if (!extent_fields_.empty()) forms.push_back({"", "lanewise::Status", "try_run", with_extents, given});
+    return forms;
+  }
+
+  static constexpr const char* try_run_comment = R"(
+  // An output whose shape varies is written at the start of its buffer. If a run's extents do not suit the model or the
+  // buffers, the outputs and the state are untouched: `run` then raises an error, and `try_run` returns it.
+)";
+
+  static constexpr std::string_view extents_struct = R"(
+  // What each run may choose. An extent that the sizes of the inputs settle may be left out.
+  struct Extents {
+@list  };
+)";
+
+  static constexpr const char* seed_function = R"(
+  // Starts the random numbers afresh from this seed, until `reset_state`.
+  void seed(std::uint64_t seed_value);
+)";
+
+  static constexpr std::string_view seed_member = R"(
+void @name::seed(std::uint64_t seed_value) { lanewise::held(schedule_).seed(seed_value); }
+)";
+
   static constexpr std::string_view embedded_maker = R"(  // Packs the weights for this processor.
   explicit @name(const lanewise::ExportedOptions& options = {});
 )";
@@ -144,6 +200,10 @@ lanewise::Result<@name> @name::load(std::span<const std::byte> file, const lanew
 @name::~@name() = default;
 
 @run}
+
+const lanewise::Shape& @name::output_shape(std::size_t output_index) const {
+  return lanewise::held(schedule_).output_shape(output_index);
+}
 
 void @name::reset_state() { lanewise::held(schedule_).reset_state(); }
 
@@ -198,18 +258,27 @@ void @name::restore_state(const lanewise::SavedState& saved_state) {
     return literal(node.name) + (node.alias.empty() ? "" : ", or " + literal(node.alias));
   }
 
+  void add_extent(const VaryingExtent& extent, const std::string& field) {
+    extent_fields_ += text({"    std::optional<std::size_t> ", field, "{};  // ", extent.least, " to ", extent.most,
+                            extent.multiple == 1 ? "" : text({", a multiple of ", extent.multiple}), "\n"});
+    append_item(extent_values_, "extents." + field);
+  }
+
   void add_state(const Node& node) {
+    draws_ = draws_ || node.name == generator_state;
     states_ += text({"  //   ", names_of(node), ": ", node.outputs[0].dtype, " ", node.outputs[0].shape, "\n"});
   }
 
   void add_port(const Node& node, std::size_t number) {
     const Description& info = node.outputs[0];
     const bool is_input = node.kind == NodeKind::input;
-    const std::string parameter = text({is_input ? "in_" : "out_", number});
+    const std::string parameter =
+        identifier_for(node.alias.empty() ? node.name : node.alias, text({is_input ? "in_" : "out_", number}), taken_);
     const std::string element = info.is<F32>()   ? "float"
                                 : info.is<F64>() ? "double"
                                                  : text({"std::", name_of(info.element), "_t"});
-    ports_ += text({"  // ", names_of(node), "\n"});
+    ports_ += text({"  // ", names_of(node),
+                    node.recipe.dims.empty() ? "" : ": " + shape_text(node, 0) + ", and so at most", "\n"});
     ports_ += wrapped(2, text({"static constexpr lanewise::TensorInfo<lanewise::", info.dtype,
                                info.is_image() ? text({", lanewise::", info.layout}) : "", "> ", node.type(), "_",
                                number, "{", info.rank() == 0 ? "lanewise::Shape" : "", shape_and_params(info), "};"}));
@@ -219,7 +288,9 @@ void @name::restore_state(const lanewise::SavedState& saved_state) {
   }
 
   std::string name_, path_;  // The path is a literal, or empty.
-  bool may_fault_;
+  bool may_fault_, varies_, draws_ = false;
+  std::set<std::string> taken_;  // Names that no further parameter can have.
+  std::string extent_fields_, extent_values_;
   std::string ports_, states_, parameters_, inputs_, outputs_;
 };
 

@@ -1,8 +1,9 @@
-// Checks that a name can be given to an exported class.
+// The names in an exported class that come from the user or from the model: its own, and its parameters'.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -34,9 +35,37 @@ inline bool is_library_name(std::string_view name) {
          any_word(math_functions, has_variant);
 }
 
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Whether the language or the exported source has its own use for a name.
+inline bool is_used_name(const std::string& name) {
+  const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  const bool is_port = stem != name && has_word("input_ output_ in_ out_", stem);
+  return is_port || has_word(keywords, name) || has_word(exported_source_names, name);
+}
+
+// A name of the model's as a parameter or a field: its letters and digits, with an underscore for each run of anything
+// else. One that may be a macro, or that is taken, gets a last underscore. `otherwise` serves if that fails too.
+inline std::string identifier_for(std::string_view given, const std::string& otherwise, std::set<std::string>& taken) {
+  constexpr std::size_t longest = 48;
+  std::string name;
+  for (const char c : given) {
+    if (is_letter(c) || is_digit(c)) name += c;
+    else if (!name.empty() && name.back() != '_') name += '_';
+  }
+  if (name.ends_with('_')) name.pop_back();
+  if (name.empty() || is_digit(name[0]) || name.size() > longest) return otherwise;
+  // The libraries' plain lower-case names, such as `time`, are functions, which a parameter may hide.
+  const bool plain = std::ranges::all_of(name, [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c); });
+  const bool is_macro =
+      plain ? has_word("errno stdin stdout stderr linux unix i386 near far small", name) : is_library_name(name);
+  if (is_macro || is_used_name(name) || taken.contains(name)) name += '_';
+  return (plain || !is_library_name(name)) && taken.insert(name).second ? name : otherwise;
+}
+
 inline Failure check_class_name(const std::string& name) {
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  const auto is_allowed = [&](char c) { return is_letter(c) || (c >= '0' && c <= '9') || c == '_'; };
+  const auto is_allowed = [](char c) { return is_letter(c) || is_digit(c) || c == '_'; };
   if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_allowed) ||
       name.find("__") != std::string::npos)
     return error({"the name ", string_literal(name),
@@ -44,10 +73,7 @@ inline Failure check_class_name(const std::string& name) {
   const auto taken = [&](const char* reason) {
     return error({"the name '", name, "' is ", reason, "; expected another, such as 'Model'"});
   };
-  const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  const bool is_port = stem != name && has_word("input_ output_ in_ out_", stem);
-  if (is_port || has_word(keywords, name) || has_word(exported_source_names, name))
-    return taken("a keyword, or one that the source uses");
+  if (is_used_name(name)) return taken("a keyword, or one that the source uses");
   if (is_library_name(name)) return taken("reserved for a macro or a global name of the compiler or its libraries");
   return {};
 }

@@ -40,8 +40,10 @@ inline bool may_have_index_fault(const Graph& graph) {
     if (vertex->inputs.size() < 2) continue;
     const Edge indices = vertex->inputs[1];
     const std::span<const std::size_t> extents =
-        indexed_extents(vertex->node, vertex->inputs[0].shape(), indices.shape());
-    if (!extents.empty() && (indices.constant() == nullptr || !all_in_range(*indices.constant(), extents))) return true;
+        indexed_extents(vertex->node, vertex->inputs[0].info().shape, indices.info().shape);
+    if (!extents.empty() &&
+        (indices.constant() == nullptr || vertex->inputs[0].varies() || !all_in_range(*indices.constant(), extents)))
+      return true;
   }
   return false;
 }

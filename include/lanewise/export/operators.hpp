@@ -48,8 +48,10 @@ inline std::optional<TypedOperator> typed_operator(const Vertex& vertex) {
     if (!operation.is<S>()) return;
     const Description input = vertex.inputs[0].info().with_layout(vertex.node.recipe.data.layout);
     NarrowedForm form;
-    if constexpr (requires { S::narrow(input, operation.arguments<S>(), form); })
-      S::narrow(input, operation.arguments<S>(), form);
+    // A pool's window may cover the whole image at some sizes and not at others, and those need different kernels.
+    if constexpr (requires { S::narrow(input, operation.arguments<S>(), form); }) {
+      if (!std::same_as<S, Pool2dSpec> || !vertex.varies()) S::narrow(input, operation.arguments<S>(), form);
+    }
     const auto fields = [](Options& options, auto visit) { S::fields(options, visit); };
     found = {entry.header, text({entry.name, "<", type_arguments(vertex, entry.arguments), ">", form.suffix()}),
              designated<SourceStyle>(*operation.options<Options>(), fields)};

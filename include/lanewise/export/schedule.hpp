@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@
 #include "lanewise/export/operators.hpp"
 #include "lanewise/export/weights.hpp"
 #include "lanewise/graph/memory_plan.hpp"
+#include "lanewise/graph/term_list.hpp"
 
 namespace lanewise::detail {
 
@@ -51,8 +53,14 @@ class ScheduleWriter {
   ScheduleWriter(const Graph& graph, const MemoryPlan& memory) : memory_(memory) {
     for (const Constant* const constant : memory.constants) constant_offsets_.push_back(bytes_.add(constant->bytes()));
     constant_bytes_ = bytes_.all().size();
+    for (const Vertex* const vertex : graph.order()) {
+      if (vertex->node.kind == NodeKind::input) terms_.add_input(vertex->node);
+    }
+    if (memory.varies()) write_extents();
     for (Vertex* const vertex : graph.order()) write_node(*vertex);
   }
+
+  const TermList& terms() const { return terms_; }
 
   std::span<const std::byte> weights() const { return bytes_.all(); }
 
@@ -69,7 +77,7 @@ class ScheduleWriter {
 
     std::string source = text({"constexpr ScheduleSizes sizes{.arena = ", memory_.arena_bytes,
                                ", .state = ", memory_.state_bytes, ", .constants = ", constant_bytes_, "};\n\n",
-                               tensor_lines_, "\n", weight_lines_, weight_lines_.empty() ? "" : "\n"});
+                               term_lines(), tensor_lines_, "\n", weight_lines_, weight_lines_.empty() ? "" : "\n"});
     const std::size_t parts = divide_up(statements_.size(), most_statements);
     std::string calls;
     for (std::size_t part = 0; part < parts; ++part) {
@@ -93,23 +101,79 @@ class ScheduleWriter {
     const Node& node = vertex.node;
     const std::string name = brief_name(node.name);
     if (node.kind == NodeKind::constant) return;
-    if (vertex.is_operation() && memory_.works(vertex)) return write(name, call_for(vertex));
-    if (vertex.is_operation()) return write(text({name, ", a ", node.type(), ", moves nothing."}), "");
+    if (vertex.is_operation()) return write_operation(vertex, name);
     const std::string own = tensor(vertex.output());
     if (node.kind == NodeKind::state) {
       // The names are strings, so the statement must not be wrapped.
       statements_.push_back(text({"  schedule.add_state(", own, ", ", string_literal(node.name), "sv",
                                   node.alias.empty() ? "" : ", " + string_literal(node.alias) + "sv", ");\n"}));
+      if (const auto initial = memory_.initial_value(vertex))
+        write("", text({"add_initial_value(", constant_offsets_[*initial], ")"}));
     } else if (node.kind == NodeKind::feedback) {
       write(name, text({"add_feedback(", own, ", ", tensor(vertex.inputs[1]), ")"}));
+    } else if (memory_.varies()) {
+      statements_.push_back(
+          text({"  schedule.add_", node.type(), "(", own, ", ", string_literal(brief(node.name)), "sv);\n"}));
     } else {
       write(name, text({"add_", node.type(), "(", own, ")"}));
     }
     if (is_sink(node.kind) && memory_.copies(vertex))
-      write("", text({"add_copy(", tensor(vertex.inputs[0]), ", ", own, ")"}));
+      write("", text({vertex.varies() ? "add_varying_copy(" : "add_copy(", tensor(vertex.inputs[0]), ", ", own, ")"}));
   }
 
-  std::string call_for(Vertex& vertex) {
+  void write_extents() {
+    std::string list;
+    for (const auto& [name, least, most, multiple] : terms_.extents)
+      append_item(list, text({"{", string_literal(name), ", ", least, ", ", most,
+                              multiple == 1 ? "" : text({", ", multiple}), "}"}));
+    statements_.push_back("  schedule.add_terms({" + list + "}, terms);\n");
+  }
+
+  // Defines `terms`, if shapes vary, and the lists of them that tensors have as shapes.
+  std::string term_lines() const {
+    if (!memory_.varies()) return {};
+    std::string lines = "// The numbers that each run works out for its shapes.\nconstexpr Term terms[] = {\n";
+    for (const Term& term : terms_.terms) {
+      lines += text({"    {", literal(term.kind), ", ", term.a, ", ", term.b, ", ", term.c, "},  // ",
+                     &term - terms_.terms.data(), "\n"});
+    }
+    lines += "};\n\n";
+    for (const auto& [list, name] : shapes_) lines += "constexpr Axes " + name + list + ";\n";
+    return lines + "\n";
+  }
+
+  void write_operation(Vertex& vertex, const std::string& name) {
+    if (!memory_.works(vertex)) return write(text({name, ", a ", vertex.node.type(), ", moves nothing."}), "");
+    const auto [type, arguments] = call_for(vertex);
+    if (!vertex.varies()) write(name, "add<" + type + ">(" + arguments + ")");
+    else
+      statements_.push_back("  schedule.add_varying<" + type + ">(\n      " + varying_node(vertex) + ",\n" +
+                            wrapped(6, arguments + ");"));
+    if (vertex.measures())
+      write("", text({"add_measurement(", tensor(vertex.output()), ", ",
+                      terms_.add_measured(vertex.node.recipe.measures), ")"}));
+  }
+
+  // A VaryingNode.
+  std::string varying_node(Vertex& vertex) {
+    std::string options, planned, own;
+    for (const VaryingOption& option : vertex.operation().varying)
+      append_item(options, text({"{\"", option.field, "\", ", literal(terms_.of_option(option.numbers)), "}"}));
+    const auto list = [](std::string& text, const std::vector<Description>& tensors) {
+      for (const Description& info : tensors) append_item(text, "Shape" + literal(info.shape));
+    };
+    const PlannedTensors tensors = planned_tensors(vertex).value();
+    list(planned, tensors.inputs);
+    list(planned, tensors.outputs);
+    list(own, vertex.input_infos());
+    list(own, vertex.node.outputs);
+    return text({"{", string_literal(brief(vertex.node.name)),
+                 options.empty() && planned == own ? "" : ", {" + options + "}",
+                 planned == own ? "" : ", {" + planned + "}", "}"});
+  }
+
+  // The operator's type, and its tensors, options and weights.
+  std::pair<std::string, std::string> call_for(Vertex& vertex) {
     const TypedOperator typed = typed_operator(vertex).value_or(TypedOperator());
     const std::vector<Constant>& constants = vertex.operation().constants;
     headers_.insert(typed.header);
@@ -119,9 +183,9 @@ class ScheduleWriter {
     std::size_t count = constants.size();
     while (count > 0 && !constants[count - 1].view().present()) --count;
     for (std::size_t k = 0; k < count; ++k) append_item(weights, weights_of(vertex, k));
-    return text({"add<", typed.type, ">({", inputs, "}, {", outputs, "}",
-                 count == 0 && typed.options == "{}" ? "" : ", " + typed.options,
-                 count == 0 ? "" : ", {" + weights + "}", ")"});
+    return {typed.type,
+            text({"{", inputs, "}, {", outputs, "}", count == 0 && typed.options == "{}" ? "" : ", " + typed.options,
+                  count == 0 ? "" : ", {" + weights + "}"})};
   }
 
   // The name of the constant for a tensor, whose definition is written on first use. Names are made from the node's
@@ -131,8 +195,15 @@ class ScheduleWriter {
     const std::string name =
         text({node.type(), "_", edge.from->position, node.outputs.size() == 1 ? "" : text({"_", edge.output})});
     if (!defined_.insert(name).second) return name;
-    tensor_lines_ += wrapped(0, text({"constexpr auto ", name, " = placed<", edge.info().dtype, ">(",
-                                      place_text(memory_.place_of(edge)), ", ", shape_and_params(edge.info()), ");"}));
+    std::string varying;
+    if (edge.varies()) {
+      const auto shape =
+          shapes_.emplace(literal(terms_.of_shape(edge.shape())), text({"shape_", shapes_.size()})).first;
+      varying = ".varying(" + shape->second + ")";
+    }
+    tensor_lines_ +=
+        wrapped(0, text({"constexpr auto ", name, " = placed<", edge.info().dtype, ">(",
+                         place_text(memory_.place_of(edge)), ", ", shape_and_params(edge.info()), ")", varying, ";"}));
     return name;
   }
 
@@ -170,6 +241,8 @@ class ScheduleWriter {
   std::size_t constant_bytes_ = 0;
   std::set<std::string_view> headers_;
   std::set<std::string> defined_;
+  TermList terms_;
+  std::map<std::string, std::string> shapes_;  // The name of each list of terms, by its text.
   std::string tensor_lines_, weight_lines_;
   std::vector<std::string> statements_;
 };

@@ -80,13 +80,15 @@ inline Result<SourceFiles> source_files(const Network& network, const SourceOpti
   if (Failure failure = memory.place()) return *failure;
 
   const ScheduleWriter schedule(graph, memory);
+  if (Failure failure = schedule.terms().check()) return *failure;
   const std::span<const std::byte> weights = schedule.weights();
   const bool apart = options.weights_path.has_value();
   if (!apart && weights.size() > most_embedded_bytes) {
     return error({"the weights take ", weights.size(), " bytes, and a source file holds at most ", most_embedded_bytes,
                   "; keep them apart, with SourceOptions::weights_path or export_model's --weights"});
   }
-  const ClassWriter writer(options.name, graph, options.weights_path);
+  const ClassWriter writer(options.name, graph, options.weights_path,
+                           memory.varies() ? &schedule.terms().extents : nullptr);
   const WeightsStamp stamp = apart ? WeightsStamp::of(weights) : WeightsStamp();
   const std::string open = "namespace " + writer.own_namespace() + " {\nnamespace {\n\n";
   const std::string close = "\n}  // namespace\n}  // namespace " + writer.own_namespace() + "\n";

@@ -19,7 +19,8 @@ inline constexpr std::string_view keywords =
 // The namespaces, members and parameters that an exported class refers to.
 inline constexpr std::string_view exported_source_names =
     "main std xsimd lanewise run load reset_state arena_size schedule_ options executor arena path file copy other "
-    "state find_state save_state restore_state state_name saved_state StateDtype StateLayout";
+    "state find_state save_state restore_state state_name saved_state StateDtype StateLayout "
+    "try_run output_shape output_index seed seed_value Extents extents";
 
 // Large families of macros and functions. Every name that starts with one of these counts as taken.
 inline constexpr std::string_view library_prefixes =

@@ -1,19 +1,27 @@
 // Writes a graph for a reader, and collects what is wrong with the model or unsupported in it. Shapes are inferred at
-// once, and an operation whose inputs are all constant is run at once, so the network that results is static.
+// once, and an operation whose inputs are all constant is run at once, so the network that results has no shape
+// arithmetic. Where shapes vary, that arithmetic is followed as Dims instead.
 //
 // Nothing here raises an error. After a problem, calls do nothing and return unknown values until the next `begin`.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <map>
 #include <memory>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "lanewise/graph/graph.hpp"
+#include "lanewise/graph/numbers.hpp"
+#include "lanewise/run/state.hpp"
 #include "lanewise/spec/convert.hpp"
 
 namespace lanewise {
@@ -26,13 +34,24 @@ class Builder {
       : graph_(limits) {
     graph_.registry = &registry;
     graph_.cache = std::move(cache);
+    graph_.ranges = &detail::range_rules;
   }
 
   const SizeLimits& limits() const { return graph_.limits(); }
 
+  // What another builder needs in order to rewrite this one's network.
+  struct Setup {
+    const Registry& registry;
+    SizeLimits limits;
+    std::shared_ptr<detail::WeightCache> cache;
+  };
+
+  Setup setup() const { return {*graph_.registry, limits(), graph_.cache}; }
+
   /// Starts a part of the model, such as one operator. Error messages about the part start with `subject`, the list of
   /// unsupported features calls it `kind`, and its nodes are named after `name`.
   void begin(std::string subject, std::string kind, std::string name) {
+    refuse_if_taken_as_fixed();
     subject_ = std::move(subject);
     kind_ = std::move(kind);
     name_ = std::move(name);
@@ -40,10 +59,10 @@ class Builder {
   }
 
   /// Whether there has been no problem since `begin`.
-  bool ok() const { return !failed_; }
+  bool ok() const { return !failed_ && !*taken_as_fixed_; }
 
   /// Whether there has been no problem in any part so far.
-  bool sound() const { return !fault_ && unsupported_.empty(); }
+  bool sound() const { return !fault_ && unsupported_.empty() && !*taken_as_fixed_; }
 
   /// Records that the model is invalid, with the message `otherwise`, unless `condition` is true. Returns `ok()`.
   bool require(bool condition, detail::Words otherwise) {
@@ -90,8 +109,34 @@ class Builder {
   Value input(std::string claimed, const Description& info, std::string alias = {}) {
     return source({.name = std::move(claimed), .kind = NodeKind::input, .outputs = {info}, .alias = std::move(alias)});
   }
-  Value state(std::string claimed, const Description& info, std::string alias = {}) {
-    return source({.name = std::move(claimed), .kind = NodeKind::state, .outputs = {info}, .alias = std::move(alias)});
+  /// An input whose extents vary from run to run. For each axis, `ranges` has its range, or a range of one value. The
+  /// shape in `info` is ignored. Extents of the same name are equal, and must have the same range.
+  Value input(std::string claimed, const Description& info, std::span<const VaryingExtent> ranges,
+              std::string alias = {}) {
+    Node node{.name = std::move(claimed), .kind = NodeKind::input, .outputs = {info}, .alias = std::move(alias)};
+    detail::Dims dims;
+    for (const auto& [name, least, most, multiple] : ranges) {
+      require(least <= most && most <= detail::max_elements, {"the range of '", name, "' is ", least, " to ", most});
+      dims.push_back(least >= most ? most
+                                   : detail::Dim::given(name, {detail::Dim(least).most(), detail::Dim(most).most()},
+                                                        false, multiple));
+      if (least == most) continue;
+      const detail::Dim& first = extents_.emplace(name, dims.back()).first->second;
+      require(first.least() == dims.back().least() && first.most() == dims.back().most(),
+              {"the extent '", name, "' has two ranges"});
+    }
+    if (!supports(dims.rank() <= max_rank, {"a rank above ", max_rank})) return {};
+    detail::set_dims(node, {dims});
+    return source(std::move(node));
+  }
+
+  /// A state starts as `initial`, which has its description, or else as the real value 0.
+  Value state(std::string claimed, const Description& info, std::string alias = {}, const Constant& initial = {}) {
+    return source({.name = std::move(claimed),
+                   .kind = NodeKind::state,
+                   .outputs = {info},
+                   .recipe = {.constant = initial},
+                   .alias = std::move(alias)});
   }
 
   /// A constant value, which becomes a node only if another node reads it.
@@ -101,15 +146,17 @@ class Builder {
   }
 
   void output(std::string claimed, const Value& value, std::string alias = {}) {
-    insert({.name = std::move(claimed), .kind = NodeKind::output, .outputs = {value.info()}, .alias = std::move(alias)},
-           {value});
+    Node node{
+        .name = std::move(claimed), .kind = NodeKind::output, .outputs = {value.info()}, .alias = std::move(alias)};
+    detail::set_dims(node, {value.dims()});
+    insert(std::move(node), {value});
   }
 
   /// Makes `value` the value of `state` in the next run, requantising `value` if their quantisation parameters differ.
   /// `claimed` is the name of the feedback node, and comes from `claim_name`.
   void feed_back(std::string claimed, const Value& value, const Value& state) {
     const Description &given = value.info(), &wanted = state.info();
-    if (!knows(value) || !knows(state)) return;
+    if (!knows(value) || !knows(state) || !supports(!value.varies(), {"a state whose shape varies"})) return;
     require(
         given.dtype == wanted.dtype && given.shape == wanted.shape,
         {"it is ", given.dtype, " ", given.shape, "; the state that it feeds is ", wanted.dtype, " ", wanted.shape});
@@ -138,7 +185,7 @@ class Builder {
     if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return Values(1);
     if (node.recipe.implementation == nullptr) return add_in_floats(node, inputs, types, own_plan);
     Result<Values> outputs = graph_.add_prepared(std::move(node), inputs);
-    return require(outputs.ok(), {outputs.message()}) && has_room() ? std::move(outputs).value() : Values(1);
+    return require(outputs.ok(), {outputs.message()}) && has_room() ? followed(std::move(outputs).value()) : Values(1);
   }
 
   /// Adds an operation and returns its first output. Any weights among the arguments are copied.
@@ -159,10 +206,77 @@ class Builder {
     return add<ConvertSpec>({x}, {}, {.params = {wanted.params}, .to = wanted.type});
   }
 
+  // The most that an extent can be if it depends on data and nothing else bounds it. 0 stands for none given.
+  std::size_t bound = 0;
+
+  std::uint64_t seed = 0;  // The seed that random operators start from.
+
+  // Whether each tensor must be within the memory limit. Those of a network that is only to be rewritten need not be.
+  bool charges_tensors = true;
+
+  // An extent that a tensor can have. If it depends on data and has no bound of its own, it gets `bound`.
+  detail::Dim bounded_extent(const detail::Dim& extent) {
+    if (!extent.is_measured() || extent.most() <= std::numeric_limits<std::int32_t>::max()) return extent;
+    require(bound != 0, {"an extent of its output depends on data, and nothing bounds it; give the most that it can "
+                         "be with BuildOptions::bound, or to run_model or export_model with --bound N"});
+    return ok() ? detail::bounded(extent, {0, detail::Dim(bound).most()}) : detail::Dim();
+  }
+
+  // The elements of a value that is a constant or follows from shapes. Those of F32 and F64 are given as keys.
+  std::optional<detail::Dims> known_numbers(const Value& value) {
+    if (!value.is_constant()) return numbers_.known(value.edge());
+    return detail::holds_numbers(value.info()) && succeeds(graph_.widen(value))
+               ? detail::numbers_in(detail::Graph::elements_of(value))
+               : std::nullopt;
+  }
+
+  // The same for any small value. If it depends on data, each run measures it, and it must lie within `bounds`.
+  detail::Dims numbers_of(const Value& value, const char* role, const detail::Bounds& bounds = detail::any_number) {
+    if (!knows(value) ||
+        !supports(!value.varies() && detail::holds_numbers(value.info()), {role, " of this type or length"}))
+      return {};
+    const std::optional<detail::Dims> numbers =
+        value.is_constant() ? known_numbers(value) : numbers_.demand(graph_, value.edge(), bounds);
+    return supports(numbers.has_value(), {role, " of this value"}) ? *numbers : detail::Dims();
+  }
+
+  // An I64 vector that holds whole numbers.
+  Value vector_of(const detail::Dims& numbers) {
+    std::vector<std::int64_t> values;
+    for (const detail::Dim& number : numbers) values.push_back(number.most());
+    if (numbers.is_fixed())
+      return spend(values.size() * sizeof values[0])
+                 ? constant({TensorInfo<I64>({values.size()}), std::as_bytes(std::span(values))})
+                 : Value();
+    Values parts;
+    for (std::size_t i = 0; numbers.size() > 1 && i < numbers.size(); ++i) parts.push_back(vector_of({numbers[i]}));
+    if (!parts.empty()) return add<ConcatSpec>(parts);
+    Operation range = Operation::of<RangeSpec>({.count = 1});
+    range.set("offset", numbers);
+    const Value number = add(range, {vector_of({0}), vector_of({1})}, {.suffix = "/number"})[0];
+    if (number.known()) numbers_.note(number.edge(), numbers);
+    return number;
+  }
+
+  // What a random operator reads: the state {seed, runs so far}, and a number that no other such operator has.
+  std::pair<Value, std::uint32_t> generator() {
+    if (!generator_.known() && ok()) {
+      const std::uint64_t first[] = {seed, 0};
+      const Description info = TensorInfo<I64>({2});
+      generator_ = state(claim_name(std::string(detail::generator_state)), info, {},
+                         Constant(info, std::as_bytes(std::span(first))));
+      feed_back(claim_name("lanewise/random/next"),
+                add<ElementwiseSpec>({generator_, vector_of({0, 1})}, {}, {.suffix = "/runs"}), generator_);
+    }
+    return {generator_, streams_++};
+  }
+
   /// The network, or an error. Unsupported features are reported in preference to an invalid model, since they may be
   /// what made a later part look invalid.
   Result<Network> finish() && {
+    refuse_if_taken_as_fixed();
     if (unsupported_.empty() && fault_) return *fault_;
+    if (unsupported_.empty() && numbers_.any()) graph_.drop_unread();
     if (unsupported_.empty()) return std::move(graph_).network();
     if (graph_.left_unfolded)
       advise({"Some constants are left to run time, since folding them is beyond the limit of ", limits().folding,
@@ -175,10 +289,28 @@ class Builder {
  private:
   bool succeeds(const detail::Failure& failure) { return failure ? require(false, {failure->message}) : ok(); }
 
+  void refuse_if_taken_as_fixed() {
+    if (std::exchange(*taken_as_fixed_, false)) supports_stated(false, {"an extent that varies"});
+  }
+
+  // A node's outputs as a lowering gets them. One whose elements turn out to be fixed, such as the channels among an
+  // image's extents, becomes a constant.
+  Values followed(Values outputs) {
+    if (numbers_.any() && outputs[0].edge() && outputs[0].edge().from->is_operation())
+      numbers_.follow(graph_, *outputs[0].edge().from);
+    for (Value& output : outputs) {
+      if (output.varies()) output.source_->taken_as_fixed = taken_as_fixed_;
+      const auto numbers = numbers_.any() && !output.is_constant() ? numbers_.known(output.edge()) : std::nullopt;
+      if (numbers && numbers->is_fixed()) output = Value(detail::constant_of_numbers(output.info(), *numbers));
+    }
+    return outputs;
+  }
+
   bool fits(const std::vector<Description>& tensors) {
     for (const Description& info : tensors) {
       require(
-          detail::Budget(limits().memory).covers(detail::charged_bytes(info.shape, info.element_size)),
+          !charges_tensors ||
+              detail::Budget(limits().memory).covers(detail::charged_bytes(info.shape, info.element_size)),
           {"shape ", info.shape, " is beyond the memory limit of ", limits().memory, " bytes (SizeLimits::memory)"});
     }
     return ok();
@@ -206,7 +338,7 @@ class Builder {
     const Status status = detail::check_source(node);
     if (!require(status.ok(), {status.message()}) || !fits(node.outputs)) return {};
     detail::Vertex* const vertex = insert(std::move(node), {});
-    return vertex != nullptr ? Value(vertex->output()) : Value();
+    return vertex != nullptr ? followed({Value(vertex->output())})[0] : Value();
   }
 
   Values add_in_floats(const Node& node, const Values& inputs, NodeTypes types,
@@ -235,6 +367,12 @@ class Builder {
   bool failed_ = false;
   detail::Failure fault_;
   std::set<std::string> unsupported_;
+
+  std::shared_ptr<bool> taken_as_fixed_ = std::make_shared<bool>();  // Whether this part has read a varying shape.
+  std::map<std::string, detail::Dim> extents_;                       // Those of the inputs, by name.
+  detail::Numbers numbers_;
+  Value generator_;
+  std::uint32_t streams_ = 0;
 };
 
 }  // namespace lanewise

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "lanewise/graph/memory_plan.hpp"
-#include "lanewise/run/program.hpp"
+#include "lanewise/run/shape_program.hpp"
 
 namespace lanewise {
 namespace detail {
@@ -23,20 +23,27 @@ struct Compiled {
   std::size_t peak_tensor_bytes = 0;
 };
 
-// Makes an operation's plan, which packs its weights. It then lets go of the original weights, so that their memory can
-// go back to the system.
-inline std::unique_ptr<const Plan> plan_of(Vertex& vertex, const std::shared_ptr<WeightMemory>& memory) {
+// Packs an operation's weights, and gives its step a plan, or a shaper if its shapes vary. It then lets go of the
+// original weights, so that their memory can go back to the system.
+inline void plan_step(Vertex& vertex, const std::shared_ptr<WeightMemory>& memory, std::size_t threads, Step& step,
+                      VaryingStep& varying) {
   Recipe& recipe = vertex.node.recipe;
+  const Implementation& implementation = *recipe.implementation;
   std::optional<WeightSharing> sharing;
-  if (recipe.cache && recipe.implementation->pack != nullptr) {
+  if (recipe.cache && implementation.pack != nullptr) {
     sharing.emplace(*recipe.cache, memory);
     for (const Constant& weights : recipe.operation.constants) sharing->add(weights.view(), weights.identity());
   }
-  std::unique_ptr<const Plan> plan =
-      recipe.implementation->plan(recipe.operation, {as_operands(recipe, vertex.input_infos()), vertex.node.outputs},
-                                  sharing ? &*sharing : nullptr);
+  const PlannedTensors planned = planned_tensors(vertex).value();
+  const Signature tensors = planned.signature();
+  const PackedWeights weights = implementation.packed(recipe.operation, tensors, sharing ? &*sharing : nullptr);
+  if (vertex.varies()) {
+    varying.take(implementation.shaper(recipe.operation, weights), tensors, threads, step);
+  } else {
+    step.plan = implementation.shape(recipe.operation, tensors, weights);
+    step.workspace_size = step.plan->workspace_size(threads);
+  }
   recipe.weights_spent = !std::exchange(recipe.operation.constants, {}).empty();
-  return plan;
 }
 
 // Adds what the executor must know of one node, whose tensors have been placed. `step` has an operation's plan.
@@ -51,7 +58,8 @@ inline void add_to_program(Compiled& compiled, std::span<Vertex* const> order, c
     step.tensors = Buffer<Place>(step.inputs + node.outputs.size());
     for (std::size_t k = 0; k < step.tensors.size(); ++k)
       step.tensors[k] = memory.place_of(k < step.inputs ? vertex.inputs[k] : vertex.output(k - step.inputs));
-    step.workspace_offset = step.plan ? memory.workspace_of(vertex).offset : 0;
+    step.workspace_offset = memory.works(vertex) ? memory.workspace_of(vertex).offset : 0;
+    step.measures = !node.recipe.measures.empty();
     program.steps.push_back(std::move(step));
     program.steps.back().node = vertex.position;
   } else if (node.kind == NodeKind::input) {
@@ -59,6 +67,7 @@ inline void add_to_program(Compiled& compiled, std::span<Vertex* const> order, c
     compiled.inputs.push_back(vertex.position);
   } else if (node.kind == NodeKind::state) {
     program.states.push_back({node.name, node.alias, node.outputs[0], place.buffer});
+    if (const auto initial = memory.initial_value(vertex)) program.states.back().initial = program.constants[*initial];
   } else if (node.kind == NodeKind::feedback) {
     const std::size_t buffer = memory.place_of(vertex.inputs[1]).buffer;
     std::ranges::lower_bound(program.states, buffer, {}, &ProgramState::buffer)->next_buffer = place.buffer;
@@ -70,8 +79,9 @@ inline void add_to_program(Compiled& compiled, std::span<Vertex* const> order, c
     compiled.outputs.push_back(vertex.position);
   }
   if (!is_sink(node.kind) || !memory.copies(vertex)) return;
-  program.steps.push_back(copy_step(memory.place_of(vertex.inputs[0]), place, node.outputs[0].bytes()));
+  program.steps.push_back(copy_step(memory.place_of(vertex.inputs[0]), place));
   program.steps.back().node = vertex.position;
+  if (node.recipe.dims.empty()) program.steps.back().plan = std::make_unique<ByteCopy>(node.outputs[0].bytes());
 }
 
 // Plans every operation of a graph whose passes have run, and lays out its memory.
@@ -80,12 +90,11 @@ inline Result<Compiled> plan_graph(Graph graph, std::size_t threads, bool share_
   if (Failure failure = memory.assign()) return *failure;
   const auto weight_memory = std::make_shared<WeightMemory>();
   std::vector<Step> steps(graph.order().size());
+  std::vector<VaryingStep> varying(steps.size());
   for (Vertex* const vertex : graph.order()) {
     if (!memory.works(*vertex)) continue;
-    Step& step = steps[vertex->position];
-    step.plan = plan_of(*vertex, weight_memory);
-    step.workspace_size = step.plan->workspace_size(threads);
-    memory.set_workspace(*vertex, step.workspace_size);
+    plan_step(*vertex, weight_memory, threads, steps[vertex->position], varying[vertex->position]);
+    memory.set_workspace(*vertex, steps[vertex->position].workspace_size);
   }
   if (Failure failure = memory.place()) return *failure;
 
@@ -100,9 +109,12 @@ inline Result<Compiled> plan_graph(Graph graph, std::size_t threads, bool share_
 
   // The program refers to the network's names. The vertices keep their connections when their nodes move there.
   const std::vector<Vertex*> order = graph.order();
+  const RangeRules* const ranges = memory.varies() ? graph.ranges : nullptr;
   compiled.network = std::move(graph).network();
   for (Vertex* const vertex : order)
     add_to_program(compiled, order, memory, *vertex, std::move(steps[vertex->position]));
+  if (Failure failure = ranges != nullptr ? ranges->add_shapes(compiled.network, varying, program) : Failure())
+    return *failure;
   return compiled;
 }
 
@@ -132,6 +144,9 @@ class CompiledNetwork {
   /// The index, among the arguments of `run`, of the input or output that has this name or alias.
   std::optional<std::size_t> find_input(std::string_view name) const { return index_of(compiled().inputs, name); }
   std::optional<std::size_t> find_output(std::string_view name) const { return index_of(compiled().outputs, name); }
+
+  /// The extents of the inputs that each run may choose. The nodes' descriptions have the most that each can be.
+  std::span<const VaryingExtent> extents() const { return compiled().program.extents; }
 
   /// The bytes that a Runner needs for tensors and workspaces, at any alignment.
   std::size_t arena_size() const { return compiled().program.arena_size; }

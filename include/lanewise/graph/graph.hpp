@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <deque>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <string>
@@ -69,8 +70,13 @@ class Graph {
     recipe.any_layout = true;
     if (recipe.registry == nullptr) recipe.registry = registry;
     if (recipe.cache == nullptr) recipe.cache = cache;
-    const Status status = infer_operation(node, infos_of(inputs));
-    if (status) recipe.implementation = find_implementation(node, as_operands(recipe, infos_of(inputs)));
+    if (recipe.ranges == nullptr) recipe.ranges = ranges;
+    std::vector<Dims> dims;
+    if (std::ranges::any_of(inputs, &Value::varies))
+      std::ranges::transform(inputs, std::back_inserter(dims), &Value::dims);
+    PlannedTensors planned;
+    const Status status = infer_planned(node, infos_of(inputs), std::move(dims), planned);
+    if (status) recipe.implementation = find_implementation(node, planned.inputs);
     return status;
   }
 
@@ -79,7 +85,7 @@ class Graph {
   // folding allows.
   Result<Values> add_prepared(Node node, const Values& inputs) {
     const bool updates_state = inputs.size() > node.recipe.operation.traits().first_state;
-    if (!updates_state && std::ranges::all_of(inputs, &Value::is_constant)) {
+    if (!updates_state && node.recipe.operation.varying.empty() && std::ranges::all_of(inputs, &Value::is_constant)) {
       const std::vector<Description> operands = as_operands(node.recipe, infos_of(inputs));
       if (folding_.spend(folding_cost(node, operands))) return fold(node, inputs, operands);
       left_unfolded = true;
@@ -197,6 +203,12 @@ class Graph {
     }
   }
 
+  // Removes every vertex that no output depends on.
+  void drop_unread() {
+    for (Vertex* const vertex : order_) prune(*vertex);
+    sort();
+  }
+
   // Calls rule(graph, vertex) for each operation, in the order of running. Nodes that the rule adds but leaves unread
   // are removed.
   void rewrite(void (&rule)(Graph&, Vertex&)) {
@@ -207,7 +219,7 @@ class Graph {
     rewriting_ = true;
     const std::size_t count = order_.size();
     for (std::size_t i = 0; i < count; ++i) {
-      if (order_[i]->removed || !order_[i]->is_operation()) continue;
+      if (order_[i]->removed || !order_[i]->is_operation() || order_[i]->measures()) continue;
       const std::size_t before = order_.size();
       position_ = i;
       rule(*this, *order_[i]);
@@ -257,6 +269,7 @@ class Graph {
 
   const Registry* registry = nullptr;  // Where the plans of new nodes come from.
   std::shared_ptr<WeightCache> cache;  // Where they look for weights that are packed already, if anywhere.
+  const RangeRules* ranges = nullptr;  // What lets them take shapes that vary, if anything.
   // Whether a model reader made the graph, and so has already checked the limit on the number of tensors.
   bool from_reader = false;
   bool left_unfolded = false;  // Whether the limit on folding has kept any node from being folded.

@@ -10,6 +10,11 @@
 #include <vector>
 
 #include "lanewise/graph/node.hpp"
+#include "lanewise/graph/vertex.hpp"
+
+namespace lanewise {
+class Network;
+}
 
 namespace lanewise::detail {
 
@@ -23,7 +28,7 @@ inline Status check_source(const Node& node) {
   check.that(info.type != nullptr && info.dtype == info.type->name && info.element_size == info.type->size &&
                  info.own_params == nullptr,
              {"its description is not that of a dtype whose Params are NoParams, FixedPoint or Affine"});
-  if (check && check.tensor("its", info) && node.kind == NodeKind::constant) {
+  if (check && check.tensor("its", info) && (node.kind == NodeKind::constant || node.recipe.constant.present())) {
     const std::size_t size = node.recipe.constant.bytes().size();
     check.that(size == info.bytes(), {"its buffer has ", size, " bytes; shape ", info.shape, " needs ", info.bytes()});
   }
@@ -108,6 +113,59 @@ inline Status infer_operation(Node& node, std::vector<Description> inputs) {
              {"it has ", node.params.size(), " sets of parameters for ", node.outputs.size(), " outputs"});
   if (check) operation.check_values(check, {inputs, node.outputs});
   return check.status();
+}
+
+// The tensors for which an operation is planned. No run's are larger.
+struct PlannedTensors {
+  Signature signature() const { return {inputs, outputs}; }
+
+  std::vector<Description> inputs, outputs;
+};
+
+struct Program;
+struct VaryingStep;
+
+// What a network needs in order to take shapes that vary. A Builder gives it to its nodes, so that a program which only
+// builds networks of fixed shapes holds none of its code.
+class RangeRules {
+ public:
+  // As `infer_operation`, for inputs of these shapes. It also finds the tensors to plan for.
+  virtual Status infer(Node& node, std::vector<Description> inputs, std::vector<Dims> dims,
+                       PlannedTensors& planned) const = 0;
+
+  // Adds to a network's program how its shapes vary. `steps` has an item for each node, with any shaper.
+  virtual Failure add_shapes(const Network& network, std::span<VaryingStep> steps, Program& program) const = 0;
+
+ protected:
+  ~RangeRules() = default;
+};
+
+// Checks an operation, sets its outputs, and finds the tensors to plan it for. `dims` has the inputs' shapes, or is
+// empty if none of them varies.
+inline Status infer_planned(Node& node, std::vector<Description> inputs, std::vector<Dims> dims,
+                            PlannedTensors& planned) {
+  Recipe& recipe = node.recipe;
+  recipe.dims.clear();
+  if (dims.empty() && recipe.operation.varying.empty()) {
+    const Status status = infer_operation(node, inputs);
+    if (status) planned = {as_operands(recipe, std::move(inputs)), node.outputs};
+    return status;
+  }
+  if (recipe.ranges == nullptr) return {recipe.operation.name(), {"its shapes vary, so it must be added by a Builder"}};
+  for (std::size_t k = dims.size(); k < inputs.size(); ++k) dims.emplace_back(inputs[k].shape);
+  return recipe.ranges->infer(node, std::move(inputs), std::move(dims), planned);
+}
+
+// For an operation that has been inferred. If it varies, this also sets its options to the values to plan for.
+inline Result<PlannedTensors> planned_tensors(Vertex& vertex) {
+  if (!vertex.varies())
+    return PlannedTensors{as_operands(vertex.node.recipe, vertex.input_infos()), vertex.node.outputs};
+  Node node = vertex.node;
+  PlannedTensors planned;
+  const Status status = infer_planned(node, vertex.input_infos(), vertex.input_dims(), planned);
+  if (!status) return node_error(node, {status.message()});
+  vertex.operation() = node.recipe.operation;
+  return planned;
 }
 
 // Null if the node has no plan for these operands.

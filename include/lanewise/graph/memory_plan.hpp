@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -25,12 +26,19 @@ class MemoryPlan {
   // Decides which tensors share memory, and finds each operation's implementation.
   Failure assign() {
     find_last_readers();
+    for (const Vertex* const vertex : graph_.order()) {
+      varies_ = varies_ || vertex->varies() || vertex->measures();
+      if (vertex->measures()) last_measure_ = vertex->position;
+    }
     for (Vertex* const vertex : graph_.order()) {
       if (Failure failure = charge_node(*vertex)) return failure;
       assign_slots(*vertex);
     }
     return charge_tensors();
   }
+
+  // Whether any shape may differ from run to run.
+  bool varies() const { return varies_; }
 
   // Whether the node is an operator that must run. Free reshapes and nodes with shared pieces need not.
   bool works(const Vertex& vertex) const { return nodes_[vertex.position].works; }
@@ -63,6 +71,9 @@ class MemoryPlan {
   const Place& place_of(Edge tensor) const { return slots_[slot_of(tensor)]; }
   const Place& workspace_of(const Vertex& vertex) const { return slots_[nodes_[vertex.position].workspace]; }
 
+  // The number of the constant that holds a state's first elements, unless those are 0.
+  std::optional<std::size_t> initial_value(const Vertex& state) const { return nodes_[state.position].initial; }
+
   // Whether two tensors are the same bytes, as a tensor and its free reshape are.
   bool share_memory(Edge a, Edge b) const { return slot_of(a) == slot_of(b); }
 
@@ -80,6 +91,7 @@ class MemoryPlan {
     std::vector<std::size_t> inputs, outputs;
     std::size_t workspace = 0;
     bool works = false;
+    std::optional<std::size_t> initial;
   };
 
   std::size_t slot_of(Edge tensor) const { return nodes_[tensor.from->position].outputs[tensor.output]; }
@@ -89,7 +101,11 @@ class MemoryPlan {
                                                        limits_.memory, " bytes (SizeLimits::memory)"});
   }
 
-  static bool needs_plan(const Vertex& vertex) { return vertex.is_operation() && !vertex.node.aliases_input; }
+  // A free reshape has a plan only if each run must check that it keeps the number of elements.
+  static bool needs_plan(const Vertex& vertex) {
+    if (!vertex.node.aliases_input) return vertex.is_operation();
+    return vertex.varies() && vertex.inputs[0].shape().elements() != dims_of(vertex.node, 0).elements();
+  }
 
   // Finds the last node that reads each tensor, directly or through free reshapes. The tensor is alive until then.
   void find_last_readers() {
@@ -116,11 +132,13 @@ class MemoryPlan {
         return too_large(vertex.position);
     }
     if (!needs_plan(vertex)) return {};
-    const std::vector<Description> inputs = as_operands(node.recipe, vertex.input_infos());
+    const Result<PlannedTensors> planned = planned_tensors(vertex);
+    if (!planned) return Error{planned.message()};
+    const std::vector<Description>& inputs = planned.value().inputs;
     const Implementation* const implementation = node.recipe.implementation = find_implementation(node, inputs);
     if (implementation == nullptr)
       return node_error(node, {node.type(), ": it has no plan for ", inputs[0].dtype, " with these options"});
-    const std::size_t packed = implementation->bytes(vertex.operation(), {inputs, node.outputs});
+    const std::size_t packed = implementation->bytes(vertex.operation(), planned.value().signature());
     if (!budget_.spend(packed)) return too_large(vertex.position);
     if (!can_allocate(packed)) return node_error(node, {"there is not enough memory for its ", packed, " bytes"});
     return {};
@@ -137,6 +155,10 @@ class MemoryPlan {
     Slots& own = nodes_.emplace_back();
     for (const Edge& input : vertex.inputs) own.inputs.push_back(nodes_[input.from->position].outputs[input.output]);
     for (std::size_t k = 0; k < vertex.node.outputs.size(); ++k) own.outputs.push_back(slot_for(vertex, own, k));
+    if (vertex.node.kind == NodeKind::state && vertex.node.recipe.constant.present()) {
+      own.initial = constants.size();
+      constants.push_back(&vertex.node.recipe.constant);
+    }
     if (!needs_plan(vertex) || (share_pieces_ && nest_pieces(vertex, own))) return;
     own.workspace = add_slot({}, {0, vertex.position, vertex.position});
     own.works = true;
@@ -175,7 +197,9 @@ class MemoryPlan {
       case NodeKind::state: return add_slot(state_buffer(life.size), life);
       case NodeKind::feedback: return destination(own.inputs[0], state_buffer(life.size), life);
       case NodeKind::input: return add_slot(Place::input(inputs_++), life);
-      case NodeKind::output: return destination(own.inputs[0], Place::output(outputs_++), life);
+      case NodeKind::output:
+        if (is_written_early(vertex, own.inputs[0])) return add_slot(Place::output(outputs_++), life);
+        return destination(own.inputs[0], Place::output(outputs_++), life);
     }
     if (vertex.node.aliases_input) return own.inputs[0];
     for (std::size_t k = 0; output == 0 && k < own.inputs.size(); ++k) {
@@ -184,6 +208,19 @@ class MemoryPlan {
       return own.inputs[k];
     }
     return add_slot({}, life);
+  }
+
+  // Whether an output whose network's shapes vary must be copied to the caller at the end. It must if it is made before
+  // the last measurement, since that can still fail the run. So must one that is made while an input of the same shape
+  // is still needed, so that the caller can always give those two the same buffer.
+  bool is_written_early(const Vertex& output, std::size_t slot) {
+    const std::size_t first = lives_[nesting_.find(slot).root].first;
+    const auto is_needed_twin = [&](Vertex* input) {
+      return input->node.kind == NodeKind::input && last_readers_[input->position][0] >= first &&
+             input->node.outputs[0].dtype == output.node.outputs[0].dtype &&
+             input->output().shape() == output.inputs[0].shape();
+    };
+    return varies_ && (first < last_measure_ || std::ranges::any_of(graph_.order(), is_needed_twin));
   }
 
   Place state_buffer(std::size_t size) {
@@ -212,6 +249,7 @@ class MemoryPlan {
     for (std::size_t k = 0; k < own.inputs.size(); ++k) {
       if (nesting_.find(own.inputs[k]).root == root && (own.inputs[k] != slot || !traits.is_data(k))) return false;
     }
+    if (vertex.varies() && vertex.inputs[input].shape() != dims_of(vertex.node, 0)) return false;
     return from.shape == to.shape && from.element_size == to.element_size &&
            (!to.is_image() || to.layout == recipe.data.layout);
   }
@@ -245,6 +283,8 @@ class MemoryPlan {
   std::vector<Place> slots_;
   std::vector<Block> lives_;  // One for each slot.
   std::size_t tensors_ = 0, inputs_ = 0, outputs_ = 0;
+  bool varies_ = false;
+  std::size_t last_measure_ = 0;  // The position of the last node that measures, if there is one.
 };
 
 }  // namespace lanewise::detail

@@ -1,6 +1,7 @@
 // A network's node: a name, its connections, and what it holds or computes.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -51,10 +52,12 @@ struct TensorType {
   std::string_view layout{};
 };
 
+class RangeRules;
+
 // The part of a node that only the library looks at.
 struct Recipe {
   Operation operation{};
-  Constant constant{};          // A constant node's elements.
+  Constant constant{};          // A constant node's elements, or a state's first ones unless those are 0.
   TensorType data{}, result{};  // The types asked for the data inputs, and for the first output.
   // Whether the data inputs are read in `data.layout` even if they are marked with another layout.
   bool any_layout = false;
@@ -62,6 +65,9 @@ struct Recipe {
   const Registry* registry = nullptr;    // Where to look if `implementation` does not serve.
   std::shared_ptr<WeightCache> cache{};  // If not null, where the plan looks for weights that are packed already.
   bool weights_spent = false;            // Whether compiling has packed the weights and released the originals.
+  std::vector<Dims> dims{};              // The shape of each output. Empty unless an extent of one varies.
+  Dims measures{};                       // The numbers that each run reads from the output, for later shapes.
+  const RangeRules* ranges = nullptr;    // Null if the node cannot take shapes that vary.
 };
 
 }  // namespace detail
@@ -91,6 +97,11 @@ struct Node {
     return recipe.operation.options<Options>();
   }
 
+  /// Whether an extent of an output may differ from run to run.
+  bool varies(std::size_t output, std::size_t axis) const {
+    return output < recipe.dims.size() && axis < recipe.dims[output].rank() && !recipe.dims[output][axis].is_fixed();
+  }
+
   /// States the parameters of a quantised output: one for all outputs, or one for each.
   template <class... Params>
   Node& with_params(const Params&... each) {
@@ -101,7 +112,8 @@ struct Node {
   std::string name;
   NodeKind kind = NodeKind::operation;
   std::vector<Port> inputs{};
-  /// Inferred by `optimise` and `compile`. For an output node, this describes the tensor that it receives.
+  /// Inferred by `optimise` and `compile`. For an output node, this describes the tensor that it receives. An extent
+  /// that varies is given as the most that it can be.
   std::vector<PortInfo> outputs{};
   std::vector<AnyParams> params{};  ///< As stated by `with_params`.
   bool aliases_input = false;       ///< A reshape that costs nothing: it shares its input's memory.
@@ -124,6 +136,28 @@ inline Node constant_node(std::string name, const Constant& constant) {
           .kind = NodeKind::constant,
           .outputs = {constant.info()},
           .recipe = {.constant = constant}};
+}
+
+inline Dims dims_of(const Node& node, std::size_t output) {
+  return node.recipe.dims.empty() ? Dims(node.outputs[output].shape) : node.recipe.dims[output];
+}
+
+// Such as "[1, 1..256, 384]".
+inline std::string shape_text(const Node& node, std::size_t output) {
+  std::string list;
+  for (const Dim& extent : dims_of(node, output)) {
+    list += list.empty() ? "" : ", ";
+    list += extent.is_fixed() ? text({extent.most()})
+                              : text({std::max<std::int64_t>(extent.least(), 0), "..", extent.most()});
+  }
+  return "[" + list + "]";
+}
+
+// Gives a node's outputs these shapes.
+inline void set_dims(Node& node, std::vector<Dims> dims) {
+  for (std::size_t k = 0; k < dims.size(); ++k) node.outputs[k].shape = dims[k].largest();
+  if (std::ranges::all_of(dims, &Dims::is_fixed)) dims.clear();
+  node.recipe.dims = std::move(dims);
 }
 
 inline Error node_error(const Node& node, Words words) { return error({"node '", node.name, "': ", text(words)}); }

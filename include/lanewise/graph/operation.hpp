@@ -1,9 +1,11 @@
 // An operator with its options and weights, as a run-time value. It says what is computed; a registry says how.
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -11,14 +13,22 @@
 #include <vector>
 
 #include "lanewise/graph/constant.hpp"
+#include "lanewise/graph/dim.hpp"
 #include "lanewise/graph/fields.hpp"
 #include "lanewise/run/erased_plan.hpp"
+#include "lanewise/run/shaper.hpp"
 
 namespace lanewise {
 
 class Operation;
 
 namespace detail {
+
+// An option whose numbers vary from run to run, such as the stops of a slice. A single number is a list of one.
+struct VaryingOption {
+  std::string_view field;
+  Dims numbers;
+};
 
 // A spec with its types erased.
 struct OperatorType {
@@ -30,6 +40,7 @@ struct OperatorType {
   Clamp* (*clamp)(std::any& options);
   std::optional<Clamp> (*as_clamp)(const std::any& options);
   void (*move_axes)(std::any& options, AxisMover&);
+  bool (*set_option)(std::any& options, const OptionValue&);
 };
 
 template <OperatorSpec S>
@@ -113,9 +124,39 @@ class Operation {
     type_->infer(*this, check, inputs, outputs);
   }
   void check_values(Checker& check, const Signature& tensors) const { type_->check_values(*this, check, tensors); }
-  void move_axes(detail::AxisMover& mover) { type_->move_axes(options_, mover); }
+  void move_axes(detail::AxisMover& mover) {
+    type_->move_axes(options_, mover);
+    for (detail::VaryingOption& option : varying) {
+      if (option.numbers.size() > 1) mover(option.numbers, FieldRole::per_axis);
+    }
+  }
+
+  // Sets an option to the most that each of `numbers` can be, or to 0 if that is negative and `numbers` vary. There
+  // must be at most `max_rank` of them. Returns false if the option cannot hold them.
+  bool set_largest(std::string_view field, const detail::Dims& numbers) {
+    detail::OptionValue value{field, {}};
+    for (const detail::Dim& number : numbers)
+      value.numbers.push_back(number.is_fixed() ? number.most() : static_cast<std::int64_t>(number.largest()));
+    return type_->set_option(options_, value);
+  }
+
+  // Sets an option to numbers that may vary.
+  bool set(std::string_view field, const detail::Dims& numbers) {
+    std::erase_if(varying, [&](const detail::VaryingOption& option) { return option.field == field; });
+    if (!numbers.is_fixed()) varying.push_back({field, numbers});
+    return set_largest(field, numbers);
+  }
+
+  // The numbers of an option if they vary, and otherwise `fixed`.
+  detail::Dims numbers(std::string_view field, const detail::Dims& fixed) const {
+    const auto found = std::ranges::find(varying, field, &detail::VaryingOption::field);
+    return found != varying.end() ? found->numbers : fixed;
+  }
 
   std::vector<Constant> constants;  ///< The weights, in the order in which the spec visits them.
+
+  // The options that each run sets. Meanwhile they hold the values for which the operator is planned.
+  std::vector<detail::VaryingOption> varying;
 
  private:
   const detail::OperatorType* type_ = nullptr;
@@ -123,6 +164,11 @@ class Operation {
 };
 
 namespace detail {
+
+template <OperatorSpec... S>
+bool is_any_of(const Operation& operation) {
+  return (operation.is<S>() || ...);
+}
 
 template <OperatorSpec S>
 struct ErasedSpec {
@@ -160,7 +206,12 @@ struct ErasedSpec {
                 [&](const char*, auto& field, FieldRole role = {}) { mover(field, role); });
   }
 
-  static constexpr OperatorType type{S::name, S::traits, infer, check_values, fields, clamp, as_clamp, move_axes};
+  static bool set([[maybe_unused]] std::any& options, [[maybe_unused]] const OptionValue& value) {
+    if constexpr (OptionsMayVary<S>) return set_option<S>(*std::any_cast<Options>(&options), value);
+    else return false;
+  }
+
+  static constexpr OperatorType type{S::name, S::traits, infer, check_values, fields, clamp, as_clamp, move_axes, set};
 };
 
 }  // namespace detail

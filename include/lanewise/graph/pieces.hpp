@@ -29,6 +29,7 @@ inline std::optional<std::size_t> offset_within(const Description& whole, const 
 // The byte offset within the whole of each input of a concat, or of each output of a split or a slice. The list is
 // empty unless every piece has an offset.
 inline std::vector<std::size_t> piece_offsets(const Vertex& vertex) {
+  if (vertex.varies()) return {};
   const Operation& operation = vertex.operation();
   const bool joins = operation.is<ConcatSpec>();
   const Description& whole = joins ? vertex.node.outputs[0] : vertex.inputs[0].info();
@@ -43,7 +44,7 @@ inline std::vector<std::size_t> piece_offsets(const Vertex& vertex) {
     for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
       place(vertex.inputs[k].info(), options.origins.empty() ? origin : options.origins[k]);
       const std::size_t along = resolve_axis(options.axis, whole.rank());
-      origin[along] += vertex.inputs[k].shape()[along];
+      origin[along] += vertex.inputs[k].info().shape[along];
     }
   } else if (operation.is<SplitSpec>()) {
     for_each_box(whole.shape, *operation.options<SplitOptions>(),

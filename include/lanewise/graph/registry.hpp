@@ -24,11 +24,14 @@ struct Implementation {
            (output == nullptr || output->name == tensors.outputs[0].dtype) && accepts(operation, tensors);
   }
 
-  // Runs both stages of planning: `pack`, which packs the weights, and then `shape`, which makes the plan. With
-  // `sharing`, weights that have been packed before are not packed again.
-  std::unique_ptr<const Plan> plan(const Operation& operation, const Signature& tensors,
-                                   const WeightSharing* sharing = nullptr) const {
-    return shape(operation, tensors, pack != nullptr ? pack(operation, tensors, sharing) : nullptr);
+  // The pack stage, if there is one. With `sharing`, weights that have been packed before are not packed again.
+  PackedWeights packed(const Operation& operation, const Signature& tensors, const WeightSharing* sharing) const {
+    return pack != nullptr ? pack(operation, tensors, sharing) : nullptr;
+  }
+
+  // Both stages of planning.
+  std::unique_ptr<const Plan> plan(const Operation& operation, const Signature& tensors) const {
+    return shape(operation, tensors, packed(operation, tensors, nullptr));
   }
 
   std::string_view name;
@@ -37,6 +40,7 @@ struct Implementation {
   std::size_t (*bytes)(const Operation&, const Signature&);
   PackedWeights (*pack)(const Operation&, const Signature&, const WeightSharing*);  // Null if there is no such stage.
   std::unique_ptr<const Plan> (*shape)(const Operation&, const Signature&, const PackedWeights&);
+  std::unique_ptr<const Shaper> (*shaper)(const Operation&, const PackedWeights&);  // For shapes that vary.
 };
 
 // Makes the Implementation of a plan.
@@ -46,7 +50,7 @@ class Planner {
 
  public:
   static constexpr Implementation implementation(const DtypeInfo* data = nullptr, const DtypeInfo* output = nullptr) {
-    Implementation made{S::name, data, output, accepts, bytes, nullptr, shape};
+    Implementation made{S::name, data, output, accepts, bytes, nullptr, shape, shaper};
     if constexpr (PacksWeights<P, Arguments>) made.pack = pack;
     return made;
   }
@@ -75,6 +79,10 @@ class Planner {
   static std::unique_ptr<const Plan> shape(const Operation& operation, const Signature& tensors,
                                            const PackedWeights& weights) {
     return std::unique_ptr<const Plan>(new ErasedPlan<P>(tensors, operation.arguments<S>(), weights));
+  }
+
+  LANEWISE_COLD static std::unique_ptr<const Shaper> shaper(const Operation& operation, const PackedWeights& weights) {
+    return std::unique_ptr<const Shaper>(new PlanShaper<S, P>(operation.arguments<S>(), weights));
   }
 };
 

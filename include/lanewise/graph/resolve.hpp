@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <utility>
@@ -102,7 +103,11 @@ inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
           node, {"it reads output ", input.output, " of '", source.name, "', which has ", source.outputs.size()});
     infos.push_back(input.info());
   }
+  std::vector<Dims> dims;
+  if (std::ranges::any_of(inputs, &Edge::varies))
+    std::ranges::transform(inputs, std::back_inserter(dims), &Edge::shape);
   if (node.kind == NodeKind::feedback) {
+    if (!dims.empty()) return node_error(node, {"its input's shape varies; a state has one shape"});
     node.outputs = {infos[1]};
     return check_feedback(node, infos[0], *inputs[1].from);
   }
@@ -110,11 +115,13 @@ inline Failure infer_node(Node& node, const std::vector<Edge>& inputs) {
     // An output keeps the layout that the caller was told, even if a pass has given it a source marked with another.
     if (node.recipe.any_layout && node.outputs.size() == 1) infos[0].layout = node.outputs[0].layout;
     node.outputs = std::move(infos);
+    node.recipe.dims = std::move(dims);
     return {};
   }
   const bool operates = node.kind == NodeKind::operation;
   if (Failure failure = operates ? check_states(node, inputs) : Failure{}) return failure;
-  const Status status = operates ? infer_operation(node, std::move(infos)) : check_source(node);
+  PlannedTensors planned;
+  const Status status = operates ? infer_planned(node, std::move(infos), std::move(dims), planned) : check_source(node);
   if (!status) return node_error(node, {status.message()});
   return {};
 }
@@ -143,6 +150,7 @@ inline Result<Graph> resolve(const Network& network, const SizeLimits& limits = 
     node.aliases_input = false;
     if (graph.registry == nullptr) graph.registry = node.recipe.registry;
     if (graph.cache == nullptr) graph.cache = node.recipe.cache;
+    if (graph.ranges == nullptr) graph.ranges = node.recipe.ranges;
     vertices[at] = &graph.insert(std::move(node), std::move(edges));
   }
   graph.from_reader = graph.registry != nullptr;

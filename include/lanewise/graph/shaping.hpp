@@ -73,17 +73,37 @@ inline std::size_t axis_of(Builder& builder, std::int64_t axis, std::size_t rank
   return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
 }
 
+namespace detail {
+
+// The operation with an option set to numbers that may vary. Those that are fixed must be at least `least`.
+inline Operation with_option(Builder& builder, Operation operation, const char* field, const Dims& numbers,
+                             std::int64_t least = 0) {
+  Integers fixed;
+  for (const Dim& number : numbers) fixed.push_back(number.is_fixed() ? number.most() : 0);
+  list_of<Extents>(builder, fixed, least);
+  if (builder.ok()) builder.require(operation.set(field, numbers), {"its ", field, " is too large"});
+  return operation;
+}
+
+// As `reshape`, for extents that may vary.
+inline Value reshape_dims(Builder& builder, const Value& x, const Dims& extents, std::string_view layout = {}) {
+  if (extents == x.dims()) return x;
+  return builder.add(with_option(builder, Operation::of<ReshapeSpec>(), "shape", extents, -1), {x},
+                     {.to_layout = layout})[0];
+}
+
+}  // namespace detail
+
 /// One extent may be -1. A result of rank 4 is marked as having `layout`, or by default the input's layout.
 inline Value reshape(Builder& builder, const Value& x, const Integers& extents, std::string_view layout = {}) {
-  if (extents == integers_of(x.shape())) return x;
-  return builder.add<ReshapeSpec>({x}, {list_of<Extents>(builder, extents, -1)}, {.to_layout = layout});
+  return detail::reshape_dims(builder, x, extents, layout);
 }
 
 /// Inserts an axis of extent 1, which is axis `axis` of the result.
 inline Value with_axis(Builder& builder, const Value& x, std::int64_t axis, std::string_view layout = {}) {
-  Integers extents = integers_of(x.shape());
-  extents.insert(extents.begin() + static_cast<std::ptrdiff_t>(axis_of(builder, axis, x.rank() + 1)), 1);
-  return reshape(builder, x, extents, layout);
+  const detail::Dims extents = x.dims();
+  const std::size_t at = axis_of(builder, axis, x.rank() + 1);
+  return detail::reshape_dims(builder, x, extents.part(0, at).then({1}).then(extents.part(at)), layout);
 }
 
 inline Value transpose(Builder& builder, const Value& x, const Axes& order, std::string_view layout = {}) {
@@ -94,7 +114,7 @@ inline Value transpose(Builder& builder, const Value& x, const Axes& order, std:
 /// cancels. Only the first input and the first output are transposed.
 inline Value add_planar(Builder& builder, Operation operation, Values inputs, NodeTypes types = {}) {
   if (!builder.knows(inputs[0]) ||
-      !builder.require(inputs[0].rank() == 4, {"its input has shape ", inputs[0].shape(), "; expected rank 4"}))
+      !builder.require(inputs[0].rank() == 4, {"its input has shape ", inputs[0].info().shape, "; expected rank 4"}))
     return {};
   inputs[0] = builder.add<TransposeSpec>({inputs[0]}, {{0, 2, 3, 1}}, {.to_layout = NHWC::name, .suffix = "/nhwc"});
   types.layout = NHWC::name;

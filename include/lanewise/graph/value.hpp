@@ -90,17 +90,33 @@ class Value {
     static const Description unknown;
     return known() ? source_->info : unknown;
   }
-  const Shape& shape() const { return info().shape; }
   std::size_t rank() const { return info().rank(); }
+
+  /// A lowering that reads the shape of a value whose extents vary is refused, since what it built would suit only one
+  /// size. `info().shape` has the most that each extent can be, for messages.
+  const Shape& shape() const {
+    if (known() && source_->taken_as_fixed) *source_->taken_as_fixed = true;
+    return info().shape;
+  }
+
+  /// Whether an extent may differ from run to run.
+  bool varies() const { return known() && source_->edge && source_->edge.varies(); }
+
+  detail::Dims dims() const { return varies() ? source_->edge.shape() : detail::Dims(info().shape); }
+
+  // Null for a constant that no node reads yet.
+  detail::Edge edge() const { return known() ? source_->edge : detail::Edge(); }
 
  private:
   friend class detail::Graph;
+  friend class Builder;
 
   struct Source {
     Description info;
     detail::Edge edge{};  // A constant has none until a node reads it.
     Constant constant{};
     std::optional<QuantisedConstant> quantised{};
+    std::shared_ptr<bool> taken_as_fixed{};  // The builder's flag, if the shape varies.
   };
 
   explicit Value(const Description& info) : source_(std::make_shared<Source>(Source{info})) {}

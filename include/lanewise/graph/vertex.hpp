@@ -18,7 +18,11 @@ struct Edge {
 
   explicit operator bool() const { return from != nullptr; }
   const Description& info() const;
-  const Shape& shape() const { return info().shape; }
+  Dims shape() const;
+  std::size_t rank() const { return info().rank(); }
+
+  // Whether an extent may differ from run to run. `info` then has the most that it can be.
+  bool varies() const;
   std::size_t readers() const;
   // The tensor's elements if it comes from a constant node, or else null.
   const Constant* constant() const;
@@ -41,7 +45,15 @@ struct Vertex {
   bool updates_state() const { return is_operation() && inputs.size() > operation().traits().first_state; }
 
   // Whether the vertex must stay even if nothing reads it. Inputs stay because the caller passes buffers by position.
-  bool is_pinned() const { return node.kind == NodeKind::input || is_sink(node.kind) || updates_state(); }
+  bool is_pinned() const { return node.kind == NodeKind::input || is_sink(node.kind) || updates_state() || measures(); }
+
+  // Whether later shapes depend on the numbers in its output. No pass changes such a node.
+  bool measures() const { return !node.recipe.measures.empty(); }
+
+  // Whether its shapes or its options may differ from run to run.
+  bool varies() const {
+    return !node.recipe.dims.empty() || !operation().varying.empty() || std::ranges::any_of(inputs, &Edge::varies);
+  }
 
   // Whether the vertex reads a state that changes during a run. If so, its work cannot be moved earlier or later.
   bool is_timed() const {
@@ -53,6 +65,13 @@ struct Vertex {
     infos.reserve(inputs.size());
     for (const Edge& input : inputs) infos.push_back(input.info());
     return infos;
+  }
+
+  std::vector<Dims> input_dims() const {
+    std::vector<Dims> dims;
+    dims.reserve(inputs.size());
+    for (const Edge& input : inputs) dims.push_back(input.shape());
+    return dims;
   }
 
   Node node;  // `node.inputs` is out of date until `Graph::network` rewrites it from `inputs` below.
@@ -69,6 +88,10 @@ struct Vertex {
 };
 
 inline const Description& Edge::info() const { return from->node.outputs[output]; }
+inline Dims Edge::shape() const { return dims_of(from->node, output); }
+inline bool Edge::varies() const {
+  return !from->node.recipe.dims.empty() && !from->node.recipe.dims[output].is_fixed();
+}
 inline std::size_t Edge::readers() const { return from->uses[output].size(); }
 inline const Constant* Edge::constant() const {
   return from->node.kind == NodeKind::constant ? &from->node.recipe.constant : nullptr;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -14,15 +15,27 @@
 #include <vector>
 
 #include "lanewise/graph/builder.hpp"
+#include "lanewise/graph/streaming.hpp"
 #include "lanewise/io/lowering.hpp"
 #include "lanewise/io/model_port.hpp"
 #include "lanewise/run/weight_cache.hpp"
 
 namespace lanewise {
 
-/// An output that becomes an input's value in the next run. The caller then passes no buffer for either.
+/// An output that becomes an input's value in the next run. The caller then passes no buffer for either. A `*` in both
+/// names stands for the same text, so {"present.*", "past.*"} ties every such pair.
 struct Feedback {
   std::string output, input;
+};
+
+/// Both ends are included.
+struct ExtentRange {
+  std::size_t least = 0, most = 0;
+};
+
+/// The extents in which the two shapes differ vary from one to the other.
+struct ShapeRange {
+  Shape least, most;
 };
 
 /// Inputs and outputs go by their names or their aliases.
@@ -39,6 +52,20 @@ struct BuildOptions {
   /// Whether the int8 weights of a float TFLite model's dense layers stay 8-bit. By default they are widened to F32.
   bool keep_int8_weights = false;
   bool stored_shapes = false;  ///< Whether an open extent that is not given takes the value that the file stores.
+
+  std::map<std::string, ExtentRange> ranges{};  ///< Open extents, by name, that each run may choose.
+
+  /// The same by the input's name. An extent that has no name of its own is called INPUT_AXIS, such as "image_1".
+  std::map<std::string, ShapeRange> shape_ranges{};
+
+  /// The most that an extent can be, if it depends on data and the sizes of the inputs do not bound it.
+  std::size_t bound = 0;
+
+  /// The name of an open extent along which the model is causal. Each run then takes the next block of a signal.
+  std::string stream{};
+
+  std::map<std::string, Constant> initial{};  ///< What states start from in place of 0, by the names of their inputs.
+  std::uint64_t seed = 0;                     ///< Where the random operators start.
 };
 
 namespace detail {
@@ -60,6 +87,26 @@ class ModelSource {
   std::size_t quantised_weights = 0;
 };
 
+// The pairs that a pattern stands for, in the order of the model's outputs. Anything else stands for itself.
+inline Result<std::vector<Feedback>> matching(const ModelSource& source, const Feedback& pattern) {
+  const std::size_t star = pattern.output.find('*'), blank = pattern.input.find('*');
+  if (star == std::string::npos || blank == std::string::npos || source.find_tensor(pattern.output))
+    return std::vector{pattern};
+  const std::string head = pattern.output.substr(0, star), tail = pattern.output.substr(star + 1);
+  const auto matches = [&](const std::string& name) {
+    return !name.empty() && name.size() >= head.size() + tail.size() && name.starts_with(head) && name.ends_with(tail);
+  };
+  std::vector<Feedback> pairs;
+  for (const ModelPort& port : source.outputs) {
+    const std::string& name = matches(port.alias) ? port.alias : port.name;
+    if (matches(name))
+      pairs.push_back(
+          {name, std::string(pattern.input).replace(blank, 1, name, star, name.size() - head.size() - tail.size())});
+  }
+  if (pairs.empty()) return error({"no output's name matches '", pattern.output, "'"});
+  return pairs;
+}
+
 // One call of `Model::build`. It handles the inputs, outputs and states, which work alike in every file format.
 class ModelBuild {
  public:
@@ -69,6 +116,20 @@ class ModelBuild {
   Result<Network> build() && {
     if (Failure failure = choose_inputs()) return *failure;
     if (Failure failure = choose_outputs()) return *failure;
+    if (Failure failure = choose_initial_values()) return *failure;
+    builder_.bound = options_.bound;
+    builder_.seed = options_.seed;
+    if (options_.stream.empty()) return lower();
+    const Result<VaryingExtent> block = widen_streamed_extent();
+    if (!block) return Error{block.message()};
+    const Builder::Setup setup = builder_.setup();
+    builder_.charges_tensors = false;
+    const Result<Network> whole = lower();
+    return whole ? streamed(whole.value(), block.value(), setup) : whole;
+  }
+
+ private:
+  Result<Network> lower() {
     std::vector<std::string> names;
     names.reserve(source_.inputs.size());
     for (const ModelPort& input : source_.inputs) names.push_back(builder_.claim_name(input.name));
@@ -89,10 +150,10 @@ class ModelBuild {
     return std::move(builder_).finish();
   }
 
- private:
   struct Choice {
     std::optional<Shape> shape;
-    const Constant* fixed = nullptr;
+    const Constant *fixed = nullptr, *initial = nullptr;
+    std::vector<VaryingExtent> axes{};  // The name and the range of each extent. A fixed one has a range of one value.
     bool is_state = false;
   };
 
@@ -121,18 +182,27 @@ class ModelBuild {
     }
     if (fixed != nullptr && fixed->info().element != port.info.element)
       return error({"input '", name, "' is fixed to ", fixed->info().dtype, " values; expected ", port.info.dtype});
-    choice = {shape, fixed};
+    choice.shape = shape;
+    choice.fixed = fixed;
     learn_extents(port, shape, extents_);
     return {};
   }
 
   Failure choose_inputs() {
     extents_ = options_.extents;
+    ranges_ = options_.ranges;
+    for (const auto& [name, range] : ranges_) {
+      if (!extents_.emplace(name, range.most).second)
+        return error({"the extent '", name, "' is given a value and a range"});
+    }
     for (const auto& [name, value] : extents_) {
       const auto has_it = [&wanted = name](const ModelPort& port) {
         return !wanted.empty() && std::ranges::count(port.open, wanted, &OpenExtent::name) != 0;
       };
       if (std::ranges::none_of(source_.inputs, has_it)) return error({"no input has an open extent '", name, "'"});
+    }
+    for (const auto& [name, range] : options_.shape_ranges) {
+      if (Failure failure = set_shape_range(name, range)) return failure;
     }
     for (const auto& [name, shape] : options_.shapes) {
       if (Failure failure = set_shape(name, shape, nullptr)) return failure;
@@ -140,12 +210,80 @@ class ModelBuild {
     for (const auto& [name, value] : options_.fixed) {
       if (Failure failure = set_shape(name, value.shape(), &value)) return failure;
     }
+    for (const auto& [name, value] : options_.initial) {
+      if (Failure failure = set_shape(name, value.shape(), nullptr)) return failure;
+    }
     for (std::size_t k = 0; k < choices_.size(); ++k) {
-      if (choices_[k].shape) continue;
-      const ModelPort& port = source_.inputs[k];
-      const Result<Shape> shape = options_.stored_shapes ? port.info.shape : default_shape(port, extents_);
-      if (!shape) return Error{shape.message()};
-      choices_[k].shape = shape.value();
+      if (Failure failure = choose_axes(source_.inputs[k], choices_[k])) return failure;
+    }
+    return {};
+  }
+
+  // A name that a port has on several axes, such as "?", does not say that those are equal.
+  static std::string extent_name(const ModelPort& port, std::size_t axis) {
+    const OpenExtent* const open = port.open_extent(axis);
+    const bool own =
+        open != nullptr && !open->name.empty() && std::ranges::count(port.open, open->name, &OpenExtent::name) == 1;
+    return own ? open->name : text({port.alias.empty() ? port.name : port.alias, "_", axis});
+  }
+
+  Failure set_shape_range(const std::string& name, const ShapeRange& range) {
+    if (Failure failure = set_shape(name, range.most, nullptr)) return failure;
+    const std::size_t k = find_input(name).value();
+    const ModelPort& port = source_.inputs[k];
+    if (range.least.rank() != range.most.rank() || !port.accepts(range.least))
+      return error({"input '", name, "' is given shapes from ", range.least, "; expected ", port.shape_text()});
+    for (std::size_t axis = 0; axis < range.most.rank(); ++axis) {
+      const VaryingExtent& extent =
+          choices_[k].axes.emplace_back(VaryingExtent{extent_name(port, axis), range.least[axis], range.most[axis]});
+      if (extent.least != extent.most) ranges_.emplace(extent.name, ExtentRange{extent.least, extent.most});
+    }
+    return {};
+  }
+
+  Failure choose_axes(const ModelPort& port, Choice& choice) const {
+    if (!choice.axes.empty()) return {};
+    const Result<Shape> shape = choice.shape             ? *choice.shape
+                                : options_.stored_shapes ? port.info.shape
+                                                         : default_shape(port, extents_);
+    if (!shape) return Error{shape.message()};
+    for (std::size_t axis = 0; axis < shape.value().rank(); ++axis) {
+      const OpenExtent* const open = port.open_extent(axis);
+      const auto range = open != nullptr ? ranges_.find(open->name) : ranges_.end();
+      if (range != ranges_.end() && choice.shape)
+        return error({"input '", port.name, "' is given one shape, and its extent '", range->first,
+                      "' a range; expected one or the other"});
+      if (range != ranges_.end()) choice.axes.push_back({range->first, range->second.least, range->second.most});
+      else
+        choice.axes.push_back({open != nullptr && !open->name.empty() ? open->name : extent_name(port, axis),
+                               shape.value()[axis], shape.value()[axis]});
+    }
+    choice.shape = shape.value();
+    return {};
+  }
+
+  // A model is first built for whole signals, whatever the length of a block. Returns the range of that length.
+  Result<VaryingExtent> widen_streamed_extent() {
+    std::optional<VaryingExtent> block;
+    for (std::size_t k = 0; k < choices_.size(); ++k) {
+      for (std::size_t axis = 0; axis < choices_[k].axes.size(); ++axis) {
+        VaryingExtent& extent = choices_[k].axes[axis];
+        const bool open = !source_.inputs[k].ranked || source_.inputs[k].open_extent(axis) != nullptr;
+        if (open && extent.name == options_.stream) block = std::exchange(extent, {extent.name, 1, whole_signal});
+      }
+    }
+    if (!block) return error({"no input has an open extent '", options_.stream, "' to stream"});
+    return *block;
+  }
+
+  Failure choose_initial_values() {
+    for (const auto& [name, value] : options_.initial) {
+      const std::size_t k = find_input(name).value();
+      const Description& wanted = source_.inputs[k].info;
+      if (!choices_[k].is_state) return error({"input '", name, "' is given initial values, but is not a state"});
+      if (value.info().element != wanted.element)
+        return error({"state '", name, "' starts from ", value.info().dtype, " values; expected ", wanted.dtype});
+      choices_[k].initial = &value;
     }
     return {};
   }
@@ -168,7 +306,13 @@ class ModelBuild {
     if (outputs_.empty()) {
       for (const ModelPort& port : source_.outputs) outputs_.push_back({port, {}});
     }
-    for (const Feedback& feedback : options_.states) {
+    std::vector<Feedback> states;
+    for (const Feedback& pattern : options_.states) {
+      const Result<std::vector<Feedback>> pairs = matching(source_, pattern);
+      if (!pairs) return Error{pairs.message()};
+      states.insert(states.end(), pairs.value().begin(), pairs.value().end());
+    }
+    for (const Feedback& feedback : states) {
       const Result<ModelPort> port = find_tensor(feedback.output);
       const Result<std::size_t> input = find_input(feedback.input);
       if (!port || !input) return Error{port ? input.message() : port.message()};
@@ -189,8 +333,11 @@ class ModelBuild {
     if (info.rank() != 4) info.layout = Plain::name;
     builder_.begin(text({"input '", name, "'"}), "an input", name);
     if (choice.fixed != nullptr) return builder_.constant(choice.fixed->described_as(info));
-    return choice.is_state ? builder_.state(std::move(name), info, port.alias)
-                           : builder_.input(std::move(name), info, port.alias);
+    if (!choice.is_state) return builder_.input(std::move(name), info, choice.axes, port.alias);
+    for (const VaryingExtent& extent : choice.axes)
+      builder_.require(extent.least == extent.most, {"it is a state, so its extent '", extent.name, "' cannot vary"});
+    return builder_.state(std::move(name), info, port.alias,
+                          choice.initial != nullptr ? choice.initial->described_as(info) : Constant());
   }
 
   const ModelSource& source_;
@@ -198,7 +345,8 @@ class ModelBuild {
   Builder builder_;
   std::vector<Choice> choices_;  // One for each input.
   std::vector<Output> outputs_;
-  NamedExtents extents_;
+  NamedExtents extents_;  // For one that varies, the most that it can be.
+  std::map<std::string, ExtentRange> ranges_;
 };
 
 }  // namespace detail
@@ -222,6 +370,9 @@ class Model {
   /// network does not show that they were rounded. It is 0 for an ONNX file, whose layers keep such weights as
   /// integers.
   std::size_t quantised_weights() const { return source().quantised_weights; }
+
+  /// The pairs of an output and an input that a pattern with `*` stands for. Any other pair stands for itself.
+  Result<std::vector<Feedback>> matching(const Feedback& pattern) const { return detail::matching(source(), pattern); }
 
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const& {

@@ -29,9 +29,10 @@ inline std::string in_quotes(std::string_view name) {
   return result + '"';
 }
 
-inline std::string tensor_text(const Description& info) {
+inline std::string tensor_text(const Node& node, std::size_t output) {
+  const Description& info = node.outputs[output];
   std::string result =
-      text({info.dtype, " ", info.is_image() ? info.layout : "", info.is_image() ? " " : "", info.shape});
+      text({info.dtype, " ", info.is_image() ? info.layout : "", info.is_image() ? " " : "", shape_text(node, output)});
   if (const auto* fixed = std::get_if<FixedPoint>(&info.params))
     result += text({" fraction_bits ", fixed->fraction_bits});
   if (const auto* affine = std::get_if<Affine>(&info.params))
@@ -44,7 +45,10 @@ template <class Add>
 void for_each_setting(const Node& node, Add add) {
   const Operation& operation = node.recipe.operation;
   if (!operation) return;
-  for (const Field& field : operation.fields()) add(text({field.name, "=", field.text}));
+  for (const Field& field : operation.fields()) {
+    if (operation.numbers(field.name, {}).empty()) add(text({field.name, "=", field.text}));
+  }
+  for (const VaryingOption& option : operation.varying) add(text({option.field, " varies"}));
   for (const Constant& weights : operation.constants) {
     if (weights.present()) add(text({"weights ", weights.info().dtype, " ", weights.shape()}));
   }
@@ -61,7 +65,7 @@ inline void print_text(std::ostream& stream, std::span<const Node> nodes) {
     for_each_setting(node, [&](const std::string& setting) { stream << std::exchange(gap, ", ") << setting; });
     stream << ')';
     gap = " -> ";
-    for (const Description& output : node.outputs) stream << std::exchange(gap, ", ") << tensor_text(output);
+    for (std::size_t k = 0; k < node.outputs.size(); ++k) stream << std::exchange(gap, ", ") << tensor_text(node, k);
     stream << '\n';
   }
 }
@@ -95,8 +99,7 @@ void print_graphviz(std::ostream& stream, const Net& network) {
       const Node* const source = network.find(port.node);
       if (source == nullptr) continue;
       stream << "  " << id(*source) << " -> " << id(node) << " [label=\""
-             << (port.output < source->outputs.size() ? label_line(tensor_text(source->outputs[port.output])) : "")
-             << "\"];\n";
+             << (port.output < source->outputs.size() ? label_line(tensor_text(*source, port.output)) : "") << "\"];\n";
     }
   }
   stream << "}\n";

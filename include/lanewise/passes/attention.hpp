@@ -23,7 +23,7 @@ inline const Vertex* plain_product(Edge edge) {
   if (product == nullptr || !edge.info().is<F32>()) return nullptr;
   const MatMulOptions& options = *product->node.options<MatMulOptions>();
   const bool ordered = !options.a_order.empty() || !options.b_order.empty() || !options.output_order.empty();
-  const bool matrices = product->inputs[0].shape().rank() >= 2 && product->inputs[1].shape().rank() >= 2;
+  const bool matrices = product->inputs[0].rank() >= 2 && product->inputs[1].rank() >= 2;
   return matrices && !ordered && !options.transpose_a && is_open(options.clamp) ? product : nullptr;
 }
 
@@ -42,7 +42,7 @@ inline const Vertex* attention_weights(Edge edge) {
   const Vertex* const softmax = producer<SoftmaxSpec>(edge);
   if (softmax == nullptr || edge.readers() != readers) return nullptr;
   const SoftmaxOptions& options = *softmax->node.options<SoftmaxOptions>();
-  const std::size_t rank = edge.shape().rank();
+  const std::size_t rank = edge.rank();
   return !options.log && options.beta == 1 && resolve_axis(options.axis, rank) == rank - 1 ? softmax : nullptr;
 }
 
@@ -92,7 +92,7 @@ inline Axes swapping_last_two(std::size_t rank) {
 }
 
 inline void recover_attention(Graph& graph, Vertex& vertex) {
-  if (plain_product(vertex.output()) == nullptr || vertex.output().shape().rank() > 4) return;
+  if (plain_product(vertex.output()) == nullptr || vertex.output().rank() > 4) return;
   const MatMulOptions& second = *vertex.node.options<MatMulOptions>();
   const Vertex* const softmax = attention_weights(vertex.inputs[0]);
   if (softmax == nullptr || second.scale != 1) return;
@@ -110,8 +110,7 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
   // Gives an operand the shape [batch, heads, tokens, depth], first transposing its last two axes if `swapped`. The
   // layout pass cancels the transpose that this adds to the keys against the exporter's own.
   const auto heads = [&](Edge x, bool swapped) {
-    const Shape shape = x.shape();
-    if (swapped) x = transposed(graph, name, x, swapping_last_two(shape.rank()));
+    if (swapped) x = transposed(graph, name, x, swapping_last_two(x.rank()));
     return x ? reshaped(graph, name, x, with_rank(x.shape(), 4)) : x;
   };
   std::vector<Edge> inputs{heads(unscaled(scores.product->inputs[0]), false),
@@ -123,7 +122,7 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
                                  .rule = guarded ? AttentionRule::nan_to_zero : AttentionRule::literal,
                                  .fill = scores.fill};
   const Edge y = options.scale != 0 ? graph.add(name, Operation::of<AttentionSpec>(options), inputs) : Edge();
-  const Shape shape = vertex.output().shape();
+  const Dims shape = vertex.output().shape();
   if (y && y.shape() == with_rank(shape, 4)) substitute(graph, vertex, reshaped(graph, name, y, shape));
 }
 

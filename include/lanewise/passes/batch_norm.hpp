@@ -58,7 +58,7 @@ inline void fold_batch_norm(Graph& graph, Vertex& norm) {
   if ((!layer.is<Conv2dSpec>() && !layer.is<DepthwiseConv2dSpec>()) || !is_open(*layer.clamp())) return;
   if (between.info().layout != norm.node.recipe.data.layout) return;
   const auto [parameters, options] = norm.operation().arguments<BatchNormSpec>();
-  const std::size_t channels = between.shape()[between.info().axes().channels];
+  const std::size_t channels = between.info().shape[between.info().axes().channels];
   if (counts(layer) || has_large_offset(parameters, channels, options.epsilon)) return;
   std::vector<float> betas(channels);
   for (std::size_t c = 0; c < channels; ++c) betas[c] = static_cast<float>(value_or(parameters.beta, c, 0));

@@ -20,34 +20,32 @@
 
 namespace lanewise::detail {
 
-template <OperatorSpec... S>
-bool is_any_of(const Operation& operation) {
-  return (operation.is<S>() || ...);
-}
-
 // The length of a node's bias, if that repeats along its output in memory. Otherwise 0.
 inline std::size_t bias_period(const Vertex& vertex) {
   const Operation& operation = vertex.operation();
-  const Shape& shape = vertex.node.outputs[0].shape;
-  if (const auto* const norm = operation.options<LayerNormOptions>())
-    return product(shape, resolve_axis(norm->axis, shape.rank()), shape.rank());
+  const Dims shape = dims_of(vertex.node, 0);
+  if (const auto* const norm = operation.options<LayerNormOptions>()) {
+    const Dim length = shape.product(resolve_axis(norm->axis, shape.rank()), shape.rank());
+    return length.is_fixed() ? length.largest() : 0;
+  }
   const bool channels_last =
       is_any_of<Conv2dSpec, DepthwiseConv2dSpec, ConvTranspose2dSpec, GroupNormSpec, InstanceNormSpec>(operation)
           ? vertex.node.recipe.data.layout == NHWC::name
       : operation.is<Conv1dSpec>() ? !operation.options<Conv1dOptions>()->channels_first
                                    : is_any_of<FullyConnectedSpec, DynamicFullyConnectedSpec>(operation);
-  return channels_last ? shape[shape.rank() - 1] : 0;
+  return channels_last ? shape.back().largest() : 0;
 }
 
 // Whether a constant that is broadcast to `shape` repeats in memory with a length that divides `period`. For shape
 // [2, 3, 4] and period 4, constants [4] and [1] do, and [3, 1] and [3, 4] do not.
-inline bool repeats_within(const Shape& constant, const Shape& shape, std::size_t period) {
+inline bool repeats_within(const Dims& constant, const Dims& shape, std::size_t period) {
+  const std::size_t size = constant.elements().largest();
   std::size_t elements = 1;
-  for (std::size_t back = 1; elements < constant.elements(); ++back) {
+  for (std::size_t back = 1; elements < size; ++back) {
     if (constant[constant.rank() - back] != shape[shape.rank() - back]) return false;
-    elements *= shape[shape.rank() - back];
+    elements *= shape[shape.rank() - back].largest();
   }
-  return period != 0 && constant.elements() != 0 && period % elements == 0;
+  return period != 0 && size != 0 && constant.is_fixed() && period % elements == 0;
 }
 
 // weights[i] * factors[i] + terms[i] for each i below `period`, or nothing if a result is not finite. Shorter lists

@@ -17,7 +17,7 @@ namespace lanewise::detail {
 // The steps that a pointwise node applies to its input k. A step's `operand` is an index into the node's inputs.
 inline std::vector<ChainStep> steps_of(Vertex& vertex, std::size_t k) {
   const Node& node = vertex.node;
-  if (vertex.inputs[k].shape() != node.outputs[0].shape) return {};
+  if (vertex.inputs[k].shape() != vertex.output().shape()) return {};
   if (const auto* const chain = node.options<ChainOptions>()) return k == 0 ? chain->steps : std::vector<ChainStep>();
   if (const Tabulation table(vertex.output(), 1); table.step && table.source == vertex.inputs[k]) return {*table.step};
   if (const auto* const activation = node.options<ActivationOptions>()) return {{.activation = *activation}};
@@ -64,7 +64,7 @@ class Fusion {
  private:
   static constexpr std::size_t most_steps = 16;
 
-  const Shape& shape() const { return head_.node.outputs[0].shape; }
+  Dims shape() const { return head_.output().shape(); }
 
   template <class Spec>
   bool start() {
@@ -100,13 +100,20 @@ class Fusion {
 
   // An input of `vertex`, reshaped if need be to broadcast over the head's output as it did over the vertex's. Null for
   // an operand whose repeating pattern changes every few elements, since Elementwise is faster at that.
-  Edge as_operand(const Vertex& vertex, Edge operand) {
-    const Shape& own = vertex.node.outputs[0].shape;
-    const std::optional<Repetition> repetition = repetition_of(operand.shape(), own);
+  Edge as_operand(Vertex& vertex, Edge operand) {
+    const Shape &own = vertex.node.outputs[0].shape, &head = head_.node.outputs[0].shape, &given = operand.info().shape;
+    const std::optional<Repetition> repetition = repetition_of(given, own);
     if (!repetition || repetition->span < std::min<std::size_t>(own.elements(), 256)) return {};
-    if (repetition_of(operand.shape(), shape()) == repetition) return operand;
-    const Shape moved = repetition->is_whole() ? shape() : Shape{repetition->size};
-    return repetition_of(moved, shape()) == repetition ? reshaped(graph_, vertex.node.name, operand, moved) : Edge();
+    // Repetitions that are equal at the largest shapes need not be equal at others.
+    if (vertex.varies()) {
+      const Dims result = vertex.output().shape();
+      if (!always_broadcasts_to(operand.shape(), result)) return {};
+      if (result == shape()) return operand;
+      return operand.shape() == result ? reshaped(graph_, vertex.node.name, operand, shape()) : Edge();
+    }
+    if (repetition_of(given, head) == repetition) return operand;
+    const Shape moved = repetition->is_whole() ? head : Shape{repetition->size};
+    return repetition_of(moved, head) == repetition ? reshaped(graph_, vertex.node.name, operand, moved) : Edge();
   }
 
   Graph& graph_;

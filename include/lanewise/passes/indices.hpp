@@ -30,18 +30,18 @@ inline std::optional<std::size_t> position_at(const Constant& indices, std::size
 inline Edge gather_as_slice(Graph& graph, const Vertex& gather, const Constant& indices) {
   const GatherOptions& options = *gather.node.options<GatherOptions>();
   const Edge x = gather.inputs[0];
-  const std::size_t axis = resolve_axis(options.axis, x.shape().rank()), count = indices.shape().elements();
-  const auto position = [&](std::size_t i) { return position_at(indices, i, x.shape()[axis]); };
-  if (options.batch_dims != 0 || !position(0)) return {};
+  const std::size_t axis = resolve_axis(options.axis, x.rank()), count = indices.shape().elements();
+  const auto position = [&](std::size_t i) { return position_at(indices, i, x.info().shape[axis]); };
+  if (options.batch_dims != 0 || !x.shape()[axis].is_fixed() || !position(0)) return {};
   const std::size_t first = *position(0), step = count == 1 ? 1 : saturating_sub(position(1).value_or(0), first);
   for (std::size_t i = 1; i < count; ++i) {
     if (step == 0 || position(i) != first + i * step) return {};
   }
-  if (count == x.shape()[axis]) return x;
+  if (count == x.info().shape[axis]) return x;
   SliceOptions slice;
-  for (std::size_t k = 0; k < x.shape().rank(); ++k) {
+  for (std::size_t k = 0; k < x.rank(); ++k) {
     slice.start.push_back(k == axis ? first : 0);
-    slice.stop.push_back(k == axis ? first + (count - 1) * step + 1 : x.shape()[k]);
+    slice.stop.push_back(k == axis ? first + (count - 1) * step + 1 : x.info().shape[k]);
     slice.step.push_back(k == axis ? step : 1);
   }
   return graph.add(gather.node.name + "/slice", Operation::of<SliceSpec>(slice), {x});
@@ -73,16 +73,17 @@ inline std::optional<Box> indexed_box(const Constant& indices, const Shape& whol
 // box along each axis.
 inline Edge scatter_as_concat(Graph& graph, const Vertex& scatter, const Constant& indices) {
   const Edge x = scatter.inputs[0];
-  const std::optional<Box> box = indexed_box(indices, x.shape());
-  if (!box || scatter.node.options<ScatterNdOptions>()->reduction != ScatterReduction::none) return {};
+  const std::optional<Box> box = indexed_box(indices, x.info().shape);
+  if (!box || scatter.varies() || scatter.node.options<ScatterNdOptions>()->reduction != ScatterReduction::none)
+    return {};
   const std::string& name = scatter.node.name;
   std::vector<Edge> pieces{reshaped(graph, name, scatter.inputs[2], box->shape)};
   ConcatOptions options{.origins = {box->origin}};
-  Box rest{first_corner(x.shape().rank()), x.shape()};
+  Box rest{first_corner(x.rank()), x.info().shape};
   bool contiguous = true;
-  for (std::size_t axis = 0; axis < x.shape().rank(); ++axis) {
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
     const std::size_t start = box->origin[axis], end = start + box->shape[axis];
-    for (const Interval side : {Interval{0, start}, Interval{end, x.shape()[axis]}}) {
+    for (const Interval side : {Interval{0, start}, Interval{end, x.info().shape[axis]}}) {
       if (side.size() == 0) continue;
       rest.origin[axis] = side.first;
       rest.shape[axis] = side.size();

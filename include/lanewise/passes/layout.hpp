@@ -60,7 +60,7 @@ class LayoutPass {
   static std::size_t data_rank(const Vertex& vertex) {
     std::size_t rank = 0;
     for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
-      if (follows_axes(vertex, k)) rank = std::max(rank, vertex.inputs[k].shape().rank());
+      if (follows_axes(vertex, k)) rank = std::max(rank, vertex.inputs[k].rank());
     }
     return rank;
   }
@@ -80,16 +80,18 @@ class LayoutPass {
     std::size_t largest = 0, saved = 0, spent = 0;
     for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
       const auto transposed = follows_axes(vertex, k) ? as_transposed(vertex.inputs[k]) : std::nullopt;
-      if (!transposed || transposed->order.size() != rank || vertex.inputs[k].shape().elements() <= largest) continue;
-      largest = vertex.inputs[k].shape().elements();
+      if (!transposed || transposed->order.size() != rank || vertex.inputs[k].info().shape.elements() <= largest)
+        continue;
+      largest = vertex.inputs[k].info().shape.elements();
       order = transposed->order;
     }
     for (std::size_t k = 0; order && k < vertex.inputs.size(); ++k) {
       const Edge input = vertex.inputs[k];
       if (!follows_axes(vertex, k) || input.constant() != nullptr) continue;
       const auto transposed = as_transposed(input);
-      if (transposed && transposed->order == *order) saved += input.shape().elements();
-      else if (!keeps_memory_order(with_rank(input.shape(), rank), inverse(*order))) spent += input.shape().elements();
+      if (transposed && transposed->order == *order) saved += input.info().shape.elements();
+      else if (!keeps_memory_order(with_rank(input.shape(), rank), inverse(*order)))
+        spent += input.info().shape.elements();
     }
     return spent <= saved ? order : std::nullopt;
   }
@@ -136,22 +138,24 @@ class LayoutPass {
     const auto factors = inner && middle.readers() == 1 ? common_factors(middle.shape(), x.shape()) : std::nullopt;
     if (!factors || factors->rank() == 0) return;
     const Axes undo = refined(inverse(inner->order), middle.shape(), *factors);
-    const Shape fine = permuted(*factors, undo), shape = vertex.output().shape();
+    const Dims fine = permuted_dims(*factors, undo), shape = vertex.output().shape();
     const Axes whole = order.empty() ? inverse(undo) : composed(inverse(undo), refined(order, x.shape(), *factors));
 
     // Prefer to end with a transpose of the output's own axes, since that can sink further. For an image, this is worth
     // doing even if it needs another transpose of the finer axes first, as a shuffle of channels does.
-    const auto before = [&](const Axes& last) { return composed(whole, refined(last, shape, permuted(fine, whole))); };
-    Axes last = source_order(shape, permuted(fine, whole), whole);
-    const bool image =
-        sinks_ && shape.rank() == 4 && before(last) == before(from_planar) && shape[1] > 1 && shape[2] > 1;
+    const auto before = [&](const Axes& last) {
+      return composed(whole, refined(last, shape, permuted_dims(fine, whole)));
+    };
+    Axes last = source_order(shape, permuted_dims(fine, whole), whole);
+    const bool image = sinks_ && shape.rank() == 4 && before(last) == before(from_planar) && shape[1].most() > 1 &&
+                       shape[2].most() > 1;
     if (image) last = from_planar;
     if (!image && !is_identity(before(last))) {
       if (order.empty()) return;
       last = composed(last, inverse(last));  // The identity.
     }
     const Edge moved = transposed(reshaped(*graph_, name_, inner->source, fine), before(last), Plain::name);
-    const Edge merged = reshaped(*graph_, name_, moved, permuted(shape, last));
+    const Edge merged = reshaped(*graph_, name_, moved, permuted_dims(shape, last));
     graph_->replace(vertex.output(), transposed(merged, inverse(last), vertex.output().info().layout));
   }
 
@@ -166,8 +170,7 @@ class LayoutPass {
     node.recipe.result.layout = {};
     std::vector<Edge> inputs = vertex.inputs;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
-      if (!follows_axes(vertex, k) || (inputs[k].shape().rank() < order.size() && inputs[k].shape().elements() == 1))
-        continue;
+      if (!follows_axes(vertex, k) || (inputs[k].rank() < order.size() && inputs[k].shape().elements() == 1)) continue;
       const Edge whole = reshaped(*graph_, name_, inputs[k], with_rank(inputs[k].shape(), order.size()));
       inputs[k] = transposed(whole, inverse(order), order == to_planar ? NHWC::name : Plain::name);
     }
@@ -179,7 +182,7 @@ class LayoutPass {
       const Axes left =
           wanted.rank() == order.size() ? order : without_axes(order, mover.named == 0 ? ~0U : mover.named);
       outputs.push_back(left.size() == wanted.rank() ? transposed(moved[k], left, wanted.layout) : Edge());
-      if (!outputs[k] || outputs[k].shape() != wanted.shape) return;
+      if (!outputs[k] || outputs[k].shape() != vertex.output(k).shape()) return;
     }
     Graph::swap_names(vertex, *moved[0].from);
     for (std::size_t k = 0; k < outputs.size(); ++k) graph_->replace(vertex.output(k), outputs[k]);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "lanewise/graph/dim_arithmetic.hpp"
 #include "lanewise/graph/graph.hpp"
 #include "lanewise/passes/permutation.hpp"
 #include "lanewise/spec/reshape.hpp"
@@ -14,14 +15,6 @@ namespace lanewise::detail {
 
 // From NHWC to NCHW, and back.
 inline constexpr Axes to_planar{0, 3, 1, 2}, from_planar{0, 2, 3, 1};
-
-// The shape padded to `rank` with leading axes of extent 1, as in broadcasting.
-inline Shape with_rank(const Shape& shape, std::size_t rank) {
-  Shape result;
-  while (result.rank() + shape.rank() < rank) result.push_back(1);
-  for (const std::size_t extent : shape) result.push_back(extent);
-  return result;
-}
 
 // A tensor that is `source`, transposed.
 struct Transposed {
@@ -34,8 +27,7 @@ struct Transposed {
 inline std::optional<Transposed> as_transposed(Edge edge) {
   const Vertex* const transpose = producer<TransposeSpec>(edge);
   if (transpose == nullptr || transpose->inputs[0].info().params != edge.info().params) return std::nullopt;
-  return Transposed{transpose->inputs[0],
-                    full_order(transpose->node.options<TransposeOptions>()->order, edge.shape().rank())};
+  return Transposed{transpose->inputs[0], full_order(transpose->node.options<TransposeOptions>()->order, edge.rank())};
 }
 
 // What a reshape reads, through a chain of them, or else `edge` itself.
@@ -44,23 +36,29 @@ inline Edge before_reshapes(Edge edge) {
   return edge;
 }
 
-inline Edge reshaped(Graph& graph, const std::string& name, Edge x, const Shape& shape) {
+inline Operation reshape_to(const Dims& shape) {
+  Operation reshape = Operation::of<ReshapeSpec>();
+  reshape.set("shape", shape);
+  return reshape;
+}
+
+inline Edge reshaped(Graph& graph, const std::string& name, Edge x, const Dims& shape) {
   if (x && x.shape() != shape) x = before_reshapes(x);
   if (!x || x.shape() == shape) return x;
-  return graph.add(name + "/reshape", Operation::of<ReshapeSpec>({Extents(shape)}), {x});
+  return graph.add(name + "/reshape", reshape_to(shape), {x});
 }
 
 // Puts `y`, which has the same elements in the same order, in the place of a vertex's output.
 inline void substitute_reshaped(Graph& graph, Vertex& vertex, Edge y) {
   const Description& wanted = vertex.output().info();
-  if (y && (y.shape() != wanted.shape || y.info().layout != wanted.layout))
-    y = graph.add(vertex.node.name + "/reshape", Operation::of<ReshapeSpec>({Extents(wanted.shape)}), {y},
+  if (y && (y.shape() != vertex.output().shape() || y.info().layout != wanted.layout))
+    y = graph.add(vertex.node.name + "/reshape", reshape_to(vertex.output().shape()), {y},
                   {.to_layout = wanted.layout});
   if (y && y.info().params == wanted.params) graph.replace(vertex.output(), y);
 }
 
 inline Edge sliced(Graph& graph, const std::string& name, Edge x, const Box& box) {
-  if (!x || x.shape() == box.shape) return x;
+  if (!x || x.shape() == Dims(box.shape)) return x;
   SliceOptions options{.start = Extents(box.origin)};
   for (std::size_t axis = 0; axis < box.shape.rank(); ++axis)
     options.stop.push_back(box.origin[axis] + box.shape[axis]);

@@ -75,7 +75,7 @@ class PixelBlocks {
 
   // Rearranges the new layer's output into the old layer's pixels, and drops the pixels that overhang the image.
   Edge unblocked(Graph& graph, const std::string& name, Edge y) const {
-    const std::size_t batch = y.shape()[0], down = rows().output, across = columns().output;
+    const std::size_t batch = y.info().shape[0], down = rows().output, across = columns().output;
     const std::size_t channels = filter_.outputs.extent;
     if (height_ > 1) {
       y = reshaped(graph, name, y, {batch * down, across, height_, width_ * channels});
@@ -166,7 +166,7 @@ inline std::optional<PixelBlocks> pixel_blocks(Vertex& layer) {
 }
 
 inline void block_narrow_layer(Graph& graph, Vertex& layer) {
-  std::optional<PixelBlocks> blocks = pixel_blocks(layer);
+  std::optional<PixelBlocks> blocks = layer.varies() ? std::nullopt : pixel_blocks(layer);
   if (!blocks || !blocks->choose()) return;
   Node node = layer.node;
   Operation& operation = node.recipe.operation;

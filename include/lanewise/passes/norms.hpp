@@ -24,7 +24,7 @@ struct Sets {
   // Whether the statistics line up with x when broadcast: for x [2, 3, 4] normalised along its last axis, [2, 3, 1]
   // does and [2, 3] does not.
   bool line_up_with(Edge statistic) const {
-    return with_rank(statistic.shape(), x.shape().rank()) == reduced_shape(x.shape(), axes, true);
+    return with_rank(statistic.shape(), x.rank()) == reduced_dims(x.shape(), axes, true);
   }
 
   friend bool operator==(const Sets&, const Sets&) = default;
@@ -35,7 +35,7 @@ inline Sets mean_of(Edge edge) {
   const Vertex* const mean = made_by<ReduceSpec>(before_reshapes(edge), ReduceKind::mean);
   if (mean == nullptr) return {};
   Checker check(ReduceSpec::name);
-  const Shape& shape = mean->inputs[0].shape();
+  const Shape& shape = mean->inputs[0].info().shape;
   return {mean->inputs[0],
           axis_bits(check, mean->node.options<ReduceOptions>()->axes, shape) & ((1U << shape.rank()) - 1)};
 }
@@ -83,12 +83,12 @@ inline Edge add_image_norm(Graph& graph, const std::string& name, Operation norm
 // Adds the norm over these sets. Keras's instance norm spans H and W of [N, H, W, C], and its group norm spans H, W and
 // the last axis of [N, H, W, groups, C / groups]. Any other axes are transposed to the end, for a layer or RMS norm.
 inline Edge add_norm(Graph& graph, const std::string& name, const Sets& sets, bool about_mean, float epsilon) {
-  const Shape& shape = sets.x.shape();
+  const Dims shape = sets.x.shape();
   if (about_mean && shape.rank() == 4 && sets.axes == 0b0110)
     return add_image_norm(graph, name, Operation::of<InstanceNormSpec>({epsilon}, {}), sets.x);
-  if (about_mean && shape.rank() == 5 && sets.axes == 0b10110) {
+  if (about_mean && shape.rank() == 5 && sets.axes == 0b10110 && shape[3].is_fixed()) {
     const Edge image = reshaped(graph, name, sets.x, {shape[0], shape[1], shape[2], shape[3] * shape[4]});
-    const Operation norm = Operation::of<GroupNormSpec>({static_cast<int>(shape[3]), epsilon}, {});
+    const Operation norm = Operation::of<GroupNormSpec>({static_cast<int>(shape[3].most()), epsilon}, {});
     return reshaped(graph, name, add_image_norm(graph, name, norm, image), shape);
   }
   if (sets.axes == 0) return {};
@@ -180,7 +180,7 @@ struct GroupedNorm {
 inline GroupedNorm grouped_norm(Edge edge) {
   if (const Vertex* const norm = producer<LayerNormSpec>(edge)) {
     const auto [axis, epsilon] = *norm->node.options<LayerNormOptions>();
-    const bool fits = resolve_axis(axis, edge.shape().rank()) == 2 && norm->operation().constants.empty();
+    const bool fits = resolve_axis(axis, edge.rank()) == 2 && norm->operation().constants.empty();
     return fits ? GroupedNorm{norm->inputs[0], norm, epsilon} : GroupedNorm();
   }
   const std::optional<Transposed> after = as_transposed(edge);
@@ -192,19 +192,21 @@ inline GroupedNorm grouped_norm(Edge edge) {
 
 // PyTorch writes a group norm as an instance norm of the image reshaped to [batch, groups, rest].
 inline void recover_group_norm(Graph& graph, Vertex& vertex) {
-  const Shape shape = vertex.output().shape();
+  const Dims shape = vertex.output().shape();
   if (producer<ReshapeSpec>(vertex.output()) == nullptr || shape.rank() != 4 || !vertex.output().info().is<F32>())
     return;
   const auto [x, norm, epsilon] = grouped_norm(before_reshapes(vertex.output()));
-  if (!x || x.shape()[0] != shape[0] || shape.elements() == 0 || shape[1] % x.shape()[1] != 0) return;
-  const std::size_t groups = x.shape()[1];
+  if (!x || x.shape()[0] != shape[0] || shape.elements() == 0 || !shape[1].is_fixed() || !x.shape()[1].is_fixed())
+    return;
+  if (!exact_quotient(shape[1], x.shape()[1])) return;
+  const std::size_t groups = x.shape()[1].largest(), channels = shape[1].largest();
   std::vector<Constant> weights = norm->operation().constants;
   for (Constant& each : weights) {
     if (!each.present()) continue;
     const WeightsView of_groups = each.view();
-    std::vector<float> values(shape[1]);
+    std::vector<float> values(channels);
     for (std::size_t c = 0; c < values.size(); ++c)
-      values[c] = static_cast<float>(value_or(of_groups, c / (shape[1] / groups), 0));
+      values[c] = static_cast<float>(value_or(of_groups, c / (channels / groups), 0));
     each = Constant(ChannelValues(values));
   }
   const std::string name = vertex.node.name + "/norm";

@@ -23,7 +23,7 @@ inline Edge one_hot_labels(Edge rows) {
   const Vertex* const compare = cast != nullptr ? producer<CompareSpec>(cast->inputs[0]) : nullptr;
   if (compare == nullptr || compare->node.options<CompareOptions>()->kind != CompareKind::equal) return {};
   const auto [labels, classes] = Operands{compare->inputs[0], compare->inputs[1]}.constant_last();
-  const std::size_t rank = rows.shape().rank(), count = rows.shape()[rank - 1];
+  const std::size_t rank = rows.rank(), count = rows.info().shape[rank - 1];
   if (classes.constant() == nullptr || !is_one_of<I32, I64>(classes.info()) || classes.shape().elements() != count ||
       with_rank(classes.shape(), rank)[rank - 1] != count || with_rank(labels.shape(), rank)[rank - 1] != 1)
     return {};
@@ -38,15 +38,14 @@ inline Edge one_hot_labels(Edge rows) {
 inline void look_up_one_hot(Graph& graph, Vertex& layer) {
   if (producer<FullyConnectedSpec>(layer.output()) == nullptr || !layer.output().info().is<F32>()) return;
   const auto [weights, bias, options] = layer.operation().arguments<FullyConnectedSpec>();
-  const Edge labels =
-      options.last_axis || layer.inputs[0].shape().rank() == 2 ? one_hot_labels(layer.inputs[0]) : Edge();
+  const Edge labels = options.last_axis || layer.inputs[0].rank() == 2 ? one_hot_labels(layer.inputs[0]) : Edge();
   if (!labels) return;
   Checker check("look_up_one_hot");
   const Filter filter = filter_of(check, weights, 2);
   const std::size_t classes = filter.inputs.extent, outputs = filter.outputs.extent;
   // The number of classes must be exact as a float, since it becomes a clamp's limit. The table should also be no
   // larger than the one-hot input that it replaces.
-  if (classes >= 1 << 24 || outputs > labels.shape().elements()) return;
+  if (classes >= 1 << 24 || outputs > labels.info().shape.elements()) return;
   FilterReader reader({}, filter, weights, bias, nullptr);
   std::vector<float> table((classes + 1) * outputs);
   for (std::size_t o = 0; o < outputs; ++o) {

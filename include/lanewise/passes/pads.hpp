@@ -17,6 +17,7 @@ bool absorb_pad(Vertex& layer, const PadOptions& pad) {
   if (!layer.operation().is<Layer>()) return false;
   const Description padded = layer.inputs[0].info().with_layout(layer.node.recipe.data.layout);
   const ImageAxes axes = padded.axes();
+  if (layer.varies() && layer.node.options<typename Layer::Options>()->padding.automatic) return false;
   for (const std::size_t axis : {axes.batch, axes.channels}) {
     if (pad.before[axis] != 0 || pad.after[axis] != 0) return false;
   }
@@ -32,7 +33,7 @@ bool absorb_pad(Vertex& layer, const PadOptions& pad) {
 
 inline void fold_pad(Graph& graph, Vertex& layer) {
   const Vertex* const border = producer<PadSpec>(layer.inputs[0]);
-  if (border == nullptr) return;
+  if (border == nullptr || !border->operation().varying.empty()) return;
   const PadOptions& pad = *border->node.options<PadOptions>();
   const Edge inner = border->inputs[0];
   if (!is_constant_border(pad) || magnitude_bits(pad.value) != 0 ||

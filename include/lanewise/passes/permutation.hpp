@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "lanewise/graph/dim_arithmetic.hpp"
 #include "lanewise/spec/transpose.hpp"
 
 namespace lanewise::detail {
@@ -37,7 +38,7 @@ inline bool is_identity(const Axes& order) {
 }
 
 // Whether the transpose of this shape moves only axes of extent 1, and so no element.
-inline bool keeps_memory_order(const Shape& input, const Axes& order) {
+inline bool keeps_memory_order(const Dims& input, const Axes& order) {
   int last = -1;
   for (const int axis : order) {
     if (input[to_size(axis)] == 1) continue;
@@ -63,26 +64,29 @@ inline Axes without_axes(const Axes& order, unsigned dropped) {
 
 // The coarsest shape from which both `a` and `b` can be made by merging neighbouring axes, if there is one. None of its
 // extents is 1. [6, 4] and [2, 12] give [2, 3, 4], while [2, 3] and [3, 2] give nothing.
-inline std::optional<Shape> common_factors(const Shape& a, const Shape& b) {
-  Shape factors;
-  for (std::size_t i = 0, j = 0, left = 1, right = 1;;) {
+inline std::optional<Dims> common_factors(const Dims& a, const Dims& b) {
+  Dims factors;
+  Dim left = 1, right = 1;
+  for (std::size_t i = 0, j = 0;;) {
     while (left == 1 && i < a.rank()) left = a[i++];
     while (right == 1 && j < b.rank()) right = b[j++];
     if (left == 1 && right == 1) return factors;
-    const std::size_t factor = std::min(left, right);
-    if (factor <= 1 || std::max(left, right) % factor != 0 || factors.rank() == max_rank) return std::nullopt;
+    const Dim factor = exact_quotient(left, right) ? right : left;
+    const std::optional<Dim> of_left = exact_quotient(left, factor), of_right = exact_quotient(right, factor);
+    if (factor.most() <= 1 || !of_left || !of_right || left == 0 || right == 0 || factors.rank() == max_rank)
+      return std::nullopt;
     factors.push_back(factor);
-    left /= factor;
-    right /= factor;
+    left = *of_left;
+    right = *of_right;
   }
 }
 
 // Rewrites a transpose of `shape` as a transpose of the finer axes `factors` that make it up. For shape [6, 4] and
 // factors [2, 3, 4], the order {1, 0} becomes {2, 0, 1}.
-inline Axes refined(const Axes& order, const Shape& shape, const Shape& factors) {
+inline Axes refined(const Axes& order, const Dims& shape, const Dims& factors) {
   std::size_t starts[max_rank + 1] = {};  // The first factor of each axis.
   for (std::size_t axis = 0, next = 0; axis < shape.rank(); starts[++axis] = next) {
-    for (std::size_t extent = 1; extent < shape[axis];) extent *= factors[next++];
+    for (Dim extent = 1; extent != shape[axis] && next < factors.rank();) extent = extent * factors[next++];
   }
   Axes result;
   for (const int axis : order) {
@@ -94,7 +98,7 @@ inline Axes refined(const Axes& order, const Shape& shape, const Shape& factors)
 // The axes of `shape`, sorted by where they lie in a source tensor. `factors` make up the shape, and factor i is axis
 // order[i] of the source. An axis is sorted by its first factor, and an axis of extent 1 follows the axis before it.
 // For shape [4, 6], factors [4, 2, 3] and order {2, 0, 1}, the result is {1, 0}.
-inline Axes source_order(const Shape& shape, const Shape& factors, const Axes& order) {
+inline Axes source_order(const Dims& shape, const Dims& factors, const Axes& order) {
   Axes keys, axes;
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
     const Axes own = refined({axis}, shape, factors);

@@ -6,10 +6,7 @@
 
 namespace lanewise::detail {
 
-inline void drop_dead_nodes(Graph& graph) {
-  for (Vertex* const vertex : graph.order()) graph.prune(*vertex);
-  graph.sort();
-}
+inline void drop_dead_nodes(Graph& graph) { graph.drop_unread(); }
 
 // A reshape of a state that changes stays a copy, because the change may come before the reshape is read.
 inline void free_reshape(Graph& /*graph*/, Vertex& vertex) {

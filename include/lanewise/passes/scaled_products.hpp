@@ -14,8 +14,8 @@ namespace lanewise::detail {
 
 // Whether an operand has one value for each position along the last axis of `result`.
 inline bool is_per_column(Edge operand, Edge result) {
-  const Shape& shape = result.shape();
-  const std::size_t columns = shape[shape.rank() - 1];
+  const Dims shape = result.shape();
+  const std::size_t columns = shape.back().largest();
   return operand.shape().elements() == columns && repeats_within(operand.shape(), shape, columns);
 }
 
@@ -31,7 +31,7 @@ inline void scale_product(Graph& graph, Vertex& vertex, const Operands& factors)
   node.recipe.operation = Operation::of<ScaledFullyConnectedSpec>({}, product->operation().constants);
   node.recipe.result = {};
   std::vector<Edge> inputs = product->inputs;
-  inputs.push_back(reshaped(graph, vertex.node.name, scale, {scale.shape().elements()}));
+  inputs.push_back(reshaped(graph, vertex.node.name, scale, {scale.info().shape.elements()}));
   const Edge scaled = graph.add(std::move(node), inputs);
   if (!scaled) return;
   Graph::swap_names(*product, *scaled.from);
@@ -49,7 +49,7 @@ inline void fuse_scaled_product(Graph& graph, Vertex& vertex) {
   if ((weights.size() > 1 && weights[1].present()) ||
       !layer->node.options<ScaledFullyConnectedSpec::Options>()->steps.empty())
     return;
-  weights = {weights[0], bias.constant()->described_as(TensorInfo<F32>({bias.shape().elements()}))};
+  weights = {weights[0], bias.constant()->described_as(TensorInfo<F32>({bias.info().shape.elements()}))};
   graph.replace(vertex.output(), sums);
 }
 

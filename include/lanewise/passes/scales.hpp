@@ -90,7 +90,7 @@ class ScaleFolder {
     const auto* const dense = operation.options<FullyConnectedOptions>();
     if (producer<ElementwiseSpec>(input) == nullptr || !operation.constants[0].info().is<F32>()) return;
     if (input.shape().elements() == 0 || (dense != nullptr && dense->flattened_from != FlattenedFrom::input)) return;
-    ChannelMap map(input, input.shape()[input.shape().rank() - 1]);
+    ChannelMap map(input, input.info().shape[input.rank() - 1]);
     for (int depth = 0; depth < pattern_depth && map.x.readers() == 1; ++depth) {
       std::optional<ChannelMap> longer = map.extended();
       if (!longer || !is_open(*map.x.from->operation().clamp()) || longer->adds()) break;

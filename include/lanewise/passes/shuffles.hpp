@@ -20,15 +20,15 @@ inline void stack_shuffle(Graph& graph, Vertex& vertex) {
   const Vertex* const concat = producer<ConcatSpec>(joined);
   if (concat == nullptr || joined.readers() != 1 || joined.shape().elements() == 0) return;
   const ConcatOptions& options = *concat->node.options<ConcatOptions>();
-  const std::size_t outer = split_at(joined.shape(), options.axis).outer;
+  const Dim outer = joined.shape().product(0, resolve_axis(options.axis, joined.rank()));
   // The transpose's last axis must be the one that says which piece an element is from.
-  const Shape& shape = self->source.shape();
+  const Dims shape = self->source.shape();
   const std::size_t which = to_size(self->order[shape.rank() - 1]);
-  if (!options.origins.empty() || outer == 1 || product(shape, 0, which) != outer ||
+  if (!options.origins.empty() || outer == 1 || vertex.varies() || shape.product(0, which) != outer ||
       shape[which] != concat->inputs.size())
     return;
 
-  Shape piece{1};
+  Dims piece{1};
   Axes to_front{which};
   for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
     if (axis == which) continue;

@@ -16,7 +16,7 @@ inline void split_reduction(Graph& graph, Vertex& vertex) {
   Edge result = vertex.inputs[0];
   if (options == nullptr || options->kind > ReduceKind::product || !result.info().is<F32>()) return;
   Checker check(ReduceSpec::name);
-  const unsigned axes = axis_bits(check, options->axes, result.shape()) & ((1U << result.shape().rank()) - 1);
+  const unsigned axes = axis_bits(check, options->axes, result.info().shape) & ((1U << result.rank()) - 1);
   if (std::popcount(axes) < 2) return;
   for (std::size_t axis = 0, links = 0; axes >> axis != 0; ++axis) {
     if ((axes >> axis & 1U) == 0) continue;

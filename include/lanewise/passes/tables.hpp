@@ -33,7 +33,7 @@ class Tabulation {
  public:
   // Tabulates up to `most_nodes` nodes, working back from `result`.
   Tabulation(Edge result, int most_nodes) : shape_(result.shape()), most_nodes_(most_nodes) {
-    const auto values = holds_bytes(result) && shape_.elements() > 1 ? values_of(result) : std::nullopt;
+    const auto values = holds_bytes(result) && shape_.elements().most() > 1 ? values_of(result) : std::nullopt;
     if (!values || nodes == 0 || source.info().dtype != result.info().dtype) return;
     const std::span<const std::uint8_t> table = values->values<std::uint8_t>();
     step = {.kind = StepKind::table, .table = {table.begin(), table.end()}, .params = source.info().affine()};
@@ -91,7 +91,7 @@ class Tabulation {
     return Constant(flat(edge, values.size()), std::as_bytes(std::span(values)));
   }
 
-  Shape shape_;
+  Dims shape_;
   int most_nodes_;
 };
 

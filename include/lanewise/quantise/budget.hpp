@@ -101,7 +101,7 @@ class BudgetSearch {
       return 1 + 16 * static_cast<double>(vertex.operation().constants[0].bytes().size());
     double cost = 1 + multiply_adds(vertex) * (next == NodePrecision::per_row ? 0.1 : 1);
     for (const Edge tensor : typed_tensors(vertex))
-      cost += now == NodePrecision::quantised ? 16 * static_cast<double>(tensor.shape().elements()) : 0;
+      cost += now == NodePrecision::quantised ? 16 * static_cast<double>(tensor.info().shape.elements()) : 0;
     return cost;
   }
 

@@ -46,7 +46,7 @@ inline std::vector<Edge> tensors_carrying_factors(Vertex& vertex) {
     return gated && is_like_output(whole) ? std::vector{y, whole} : std::vector<Edge>();
   }
   bool carries = operation.is<ReshapeSpec>();
-  const std::size_t last = std::max<std::size_t>(x.shape().rank(), 1) - 1;
+  const std::size_t last = std::max<std::size_t>(x.rank(), 1) - 1;
   if (is_any_of<Pool2dSpec, ResizeSpec>(operation)) {
     carries = vertex.node.recipe.data.layout == NHWC::name;
   } else if (const auto* const activation = operation.options<ActivationOptions>()) {
@@ -56,7 +56,7 @@ inline std::vector<Edge> tensors_carrying_factors(Vertex& vertex) {
     carries = is_constant_border(*pad) && pad->value == 0;
   } else if (const auto* const reduce = operation.options<ReduceOptions>()) {
     Checker check("quantise");
-    carries = reduce->kind <= ReduceKind::min && (axis_bits(check, reduce->axes, x.shape()) >> last & 1U) == 0;
+    carries = reduce->kind <= ReduceKind::min && (axis_bits(check, reduce->axes, x.info().shape) >> last & 1U) == 0;
   }
   return carries && is_like_output(x) ? std::vector{y, x} : std::vector<Edge>();
 }

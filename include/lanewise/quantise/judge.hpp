@@ -60,7 +60,7 @@ class Judge {
     const auto ranks = [](const Use& use) { return is_any_of<ArgReduceSpec, TopKSpec>(use.reader->operation()); };
     for (const Edge tensor : model.judged) {
       const bool is_ranked =
-          tensor.shape().elements() > 1 && std::ranges::any_of(tensor.from->uses[tensor.output], ranks);
+          tensor.info().shape.elements() > 1 && std::ranges::any_of(tensor.from->uses[tensor.output], ranks);
       no_errors_.emplace_back(model.ranges[tensor].whole().holds_mask(), is_ranked);
     }
   }

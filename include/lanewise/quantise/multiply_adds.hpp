@@ -18,17 +18,17 @@ inline double multiply_adds(const Vertex& vertex) {
   const Operation& operation = vertex.operation();
   const auto count = [](const Shape& shape) { return static_cast<double>(shape.elements()); };
   const auto over = [](double total, std::size_t parts) { return parts == 0 ? 0 : total / static_cast<double>(parts); };
-  const Shape &input = vertex.inputs[0].shape(), &output = vertex.node.outputs[0].shape;
+  const Shape &input = vertex.inputs[0].info().shape, &output = vertex.node.outputs[0].shape;
   Checker check("quantise");
 
   if (is_any_of<MatMulSpec, IntegerMatMulSpec>(operation)) {
     const MatMulOptions* const options = operation.options<MatMulOptions>();
     const MatMulShape product =
-        place_matmul(check, input, vertex.inputs[1].shape(), options != nullptr ? *options : MatMulOptions());
+        place_matmul(check, input, vertex.inputs[1].info().shape, options != nullptr ? *options : MatMulOptions());
     return count(output) * static_cast<double>(product.depth);
   }
   if (const auto* const attention = operation.options<AttentionOptions>()) {
-    const std::size_t keys = Heads::of(vertex.inputs[1].shape(), attention->layout).tokens;
+    const std::size_t keys = Heads::of(vertex.inputs[1].info().shape, attention->layout).tokens;
     return (count(input) + count(output)) * static_cast<double>(keys);
   }
   // Each weight of a recurrent layer is used once for each step of each sequence.

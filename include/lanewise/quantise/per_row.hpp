@@ -14,7 +14,7 @@ inline std::optional<FullyConnectedOptions> as_fully_connected(const Vertex& ver
   const Operation& operation = vertex.operation();
   if (operation.is<FullyConnectedSpec>()) return *operation.options<FullyConnectedOptions>();
   if (!is_any_of<Conv1dSpec, Conv2dSpec>(operation) || !FloatWeights::has_channels_last(vertex)) return std::nullopt;
-  const Shape &input = vertex.inputs[0].shape(), &output = vertex.node.outputs[0].shape;
+  const Shape &input = vertex.inputs[0].info().shape, &output = vertex.node.outputs[0].shape;
   const std::size_t last = input.rank() - 1;
   if (operation.constants[0].shape().elements() != input[last] * output[last] ||
       first_axes(input, last) != first_axes(output, last))

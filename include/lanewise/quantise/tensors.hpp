@@ -83,9 +83,7 @@ inline std::vector<Edge> typed_tensors(Vertex& vertex) {
 }
 
 // The channels of a tensor are its last axis, as passes have left images in NHWC.
-inline std::size_t channel_count(Edge edge) {
-  return edge.shape().rank() == 0 ? 1 : edge.shape()[edge.shape().rank() - 1];
-}
+inline std::size_t channel_count(Edge edge) { return edge.rank() == 0 ? 1 : edge.info().shape[edge.rank() - 1]; }
 
 // A convolution, a fully connected layer or a product of two tensors.
 inline bool is_product(const Vertex& vertex) {

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -43,9 +44,26 @@ class ErasedPlan final : public Plan {
     else return plan_.run(buffers, context);
   }
 
+  const P& typed() const { return plan_; }
+
  private:
   PackedWeights weights_;
   P plan_;
+};
+
+// Copies one tensor to another, which may be the very same memory.
+class ByteCopy final : public Plan {
+ public:
+  explicit ByteCopy(std::size_t bytes) : bytes_(bytes) {}
+  std::size_t workspace_size(std::size_t /*threads*/) const override { return 0; }
+
+  bool run(const Buffers& buffers, const Context& /*context*/) const override {
+    if (bytes_ != 0) std::memmove(buffers.outputs[0], buffers.inputs[0], bytes_);
+    return true;
+  }
+
+ private:
+  std::size_t bytes_;
 };
 
 // The address of type_tag<T> identifies the type T. The tag is not const, so that no linker merges two tags.

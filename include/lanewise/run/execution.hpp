@@ -6,11 +6,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "lanewise/core/memory/large_buffer.hpp"
 #include "lanewise/core/result.hpp"
@@ -22,15 +24,16 @@ namespace lanewise::detail {
 
 class Execution {
  public:
-  using Inputs = std::span<const std::span<const std::byte>>;
-  using Outputs = std::span<const std::span<std::byte>>;
-
   // Called as watcher(step, work) in place of each step. It must call work() once.
   using Watcher = Callback<const Step&, Callback<>>;
 
   // Without an arena of its own, each run must be given one.
   LANEWISE_COLD Execution(std::shared_ptr<const Program> program, bool own_arena)
-      : program_(std::move(program)), own_arena_(own_arena ? program_->arena_size : 0), state_(program_->state_size) {
+      : program_(std::move(program)),
+        own_arena_(own_arena ? program_->arena_size : 0),
+        state_(program_->state_size),
+        plans_(program_->steps.size()),
+        output_shapes_(program_->outputs.size()) {
     // Touching the arena now keeps page faults out of the first run.
     own_arena_.prefault(own_arena_.bytes());
     std::fill_n(own_arena_.bytes().data(), own_arena_.bytes().size(), std::byte{0});
@@ -44,6 +47,11 @@ class Execution {
     std::size_t most = 0;
     for (const Step& step : program_->steps) most = std::max(most, step.tensors.size());
     pointers_ = Buffer<void*>(most);
+    for (std::size_t k = 0; k < plans_.size(); ++k) plans_[k] = program_->steps[k].plan.get();
+    for (const ProgramPort& port : program_->outputs) output_shapes_[port.number] = port.info.shape;
+    if (program_->start_shapes != nullptr) shapes_ = program_->start_shapes(*program_, plans_);
+    if (std::ranges::any_of(program_->steps, &Step::measures)) spare_state_ = Buffer<std::byte>(updated_state_bytes());
+    find_uses_of_buffers();
     reset_state();
   }
 
@@ -74,8 +82,39 @@ class Execution {
     return starts_[static_cast<std::size_t>(place.space)][place.buffer] + place.offset;
   }
 
+  // During a run, the inputs and then the outputs of a step that has been shaped. Empty if its shapes are fixed.
+  std::span<const Description> tensors_of(const Step& step) const {
+    if (!shapes_) return {};
+    return shapes_->tensors_of(static_cast<std::size_t>(&step - program_->steps.data()));
+  }
+
+  // An output's shape in the last run that succeeded, or its largest shape if there has been none.
+  const Shape& output_shape(std::size_t output) const {
+    if (output >= program().outputs.size()) refuse({"no output ", output, "; it has ", program_->outputs.size()});
+    return output_shapes_[output];
+  }
+
+  // The first step of the last run that was given an index out of range, or null if there was none.
+  const Step* index_fault() const {
+    check_not_moved();
+    return index_fault_;
+  }
+
   void reset_state() {
-    for (const ProgramState& state : program().states) clear_state(memory_of(state));
+    for (const ProgramState& state : program().states) {
+      const TensorMemory memory = memory_of(state);
+      if (state.initial == nullptr) clear_state(memory);
+      else std::copy_n(state.initial, memory.bytes.size(), memory.bytes.data());
+    }
+  }
+
+  // Starts the random operators' numbers afresh, if there are any.
+  void seed(std::uint64_t seed) {
+    const std::uint64_t generator[] = {seed, 0};
+    for (const ProgramState& state : program().states) {
+      if (state.name == generator_state && state.info.bytes() == sizeof generator)
+        std::memcpy(memory_of(state).bytes.data(), generator, sizeof generator);
+    }
   }
 
   // The memory that holds the named state until the next run, which may move the state to another buffer. If `name` is
@@ -120,36 +159,38 @@ class Execution {
   }
 
   // Allocates nothing, and checks every buffer before it writes any. An empty `arena` stands for the execution's own.
-  // Returns the first step that was given an index out of range, or null if there was none.
-  const Step* run(Inputs inputs, Outputs outputs, const Executor& executor, std::span<std::byte> arena,
-                  const Watcher* watcher = nullptr) {
+  // If this run's extents do not suit the program or the buffers, it returns why, and the outputs and the state are as
+  // they were. Any other mistake is raised.
+  Status run(const RunBuffers& buffers, const Executor& executor, std::span<std::byte> arena,
+             const Watcher* watcher = nullptr) {
     if (arena.empty()) arena = own_arena_.bytes();
-    check_counts(inputs.size(), outputs.size());
+    check_counts(buffers.inputs.size(), buffers.outputs.size());
     check_arena(arena);
     if (executor.threads() > program_->threads)
       refuse({"executor has ", executor.threads(), " threads; the ", program_->subject, " was made for ",
               program_->threads});
-    check_buffers(inputs, outputs, arena.first(program_->arena_size));
+    check_buffers(buffers, arena.first(program_->arena_size));
+    Status status = shapes_ ? shapes_->begin(buffers) : Status();
+    if (!status) return status;
 
     starts(MemorySpace::arena)[0] = program_->arena_size == 0 ? nullptr : align_to_cache_line(arena.data());
-    for (std::size_t k = 0; k < inputs.size(); ++k) starts(MemorySpace::input)[k] = writable(inputs[k].data());
-    for (std::size_t k = 0; k < outputs.size(); ++k) starts(MemorySpace::output)[k] = outputs[k].data();
-    const Step* fault = nullptr;
-    const auto run_all = [&](const Executor& threads) {
-      for (const Step& step : program_->steps) {
-        const auto work = [&] {
-          if (step.plan && !run_step(step, threads) && fault == nullptr) fault = &step;
-        };
-        if (watcher != nullptr) (*watcher)(step, work);
-        else work();
-      }
-    };
+    for (std::size_t k = 0; k < buffers.inputs.size(); ++k)
+      starts(MemorySpace::input)[k] = writable(buffers.inputs[k].data());
+    for (std::size_t k = 0; k < buffers.outputs.size(); ++k) starts(MemorySpace::output)[k] = buffers.outputs[k].data();
+    index_fault_ = nullptr;
+    keep_updated_states(Keeping::save);
+    const auto run_all = [&](const Executor& threads) { status = run_steps(buffers, threads, watcher); };
     wants_team_ = executor.with_team(run_all, wants_team_);
-    Buffer<std::byte*>& buffers = starts(MemorySpace::state);
-    for (const ProgramState& state : program_->states) {
-      if (state.next_buffer) std::swap(buffers[state.buffer], buffers[*state.next_buffer]);
+    if (!status) {
+      keep_updated_states(Keeping::restore);
+      return status;
     }
-    return fault;
+    Buffer<std::byte*>& states = starts(MemorySpace::state);
+    for (const ProgramState& state : program_->states) {
+      if (state.next_buffer) std::swap(states[state.buffer], states[*state.next_buffer]);
+    }
+    for (std::size_t k = 0; shapes_ && k < output_shapes_.size(); ++k) output_shapes_[k] = shapes_->output_shape(k);
+    return status;
   }
 
   [[noreturn]] LANEWISE_COLD void refuse(Words words) const {
@@ -168,7 +209,7 @@ class Execution {
 
   void check_buffer(const ProgramPort& port, Footprint buffer, Footprint arena) const {
     const Description& info = port.info;
-    if (buffer.size() != info.bytes()) {
+    if (port.terms.empty() && buffer.size() != info.bytes()) {
       const bool whole = buffer.size() % info.element_size == 0;
       const std::size_t unit = whole ? info.element_size : 1;
       refuse({port.label(), " has ", buffer.size() / unit, whole ? " elements" : " bytes", "; shape ", info.shape,
@@ -179,13 +220,16 @@ class Execution {
     if (overlap(buffer, arena)) refuse({port.label(), " overlaps the arena"});
   }
 
-  void check_buffers(Inputs inputs, Outputs outputs, Footprint arena) const {
+  void check_buffers(const RunBuffers& buffers, Footprint arena) const {
+    const auto& [inputs, outputs, extents] = buffers;
     for (std::size_t k = 0; k < inputs.size(); ++k) check_buffer(program_->inputs[k], inputs[k], arena);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       const ProgramPort& port = program_->outputs[k];
       check_buffer(port, outputs[k], arena);
       for (std::size_t j = 0; j < inputs.size(); ++j) {
-        if (overlap(outputs[k], inputs[j])) refuse({port.label(), " overlaps ", program_->inputs[j].label()});
+        const bool in_place = outputs[k].data() == inputs[j].data() && read_until_[j] <= written_from_[k];
+        if (overlap(outputs[k], inputs[j]) && !in_place)
+          refuse({port.label(), " overlaps ", program_->inputs[j].label()});
       }
       for (std::size_t j = 0; j < k; ++j) {
         const ProgramPort& other = program_->outputs[j];
@@ -195,16 +239,72 @@ class Execution {
     }
   }
 
-  bool run_step(const Step& step, const Executor& executor) {
+  // An output may be an input's buffer if no step reads that input once the output has begun to be written. A copy
+  // reads all of its input before it writes.
+  LANEWISE_COLD void find_uses_of_buffers() {
+    const std::vector<Step>& steps = program_->steps;
+    read_until_ = Buffer<std::size_t>(program_->inputs.size());
+    written_from_ = Buffer<std::size_t>(program_->outputs.size());
+    for (std::size_t at = steps.size(); at-- > 0;) {
+      for (std::size_t k = 0; k < steps[at].tensors.size(); ++k) {
+        const auto& [space, offset, buffer] = steps[at].tensors[k];
+        if (space == MemorySpace::output && k >= steps[at].inputs) written_from_[buffer] = at;
+        if (space == MemorySpace::input)
+          read_until_[buffer] = std::max(read_until_[buffer], steps[at].copies ? at : at + 1);
+      }
+    }
+  }
+
+  // A run that measures can fail after operators have updated their states in place, so it first saves those states.
+  enum class Keeping : bool { save, restore };
+
+  std::size_t updated_state_bytes() const {
+    std::size_t bytes = 0;
+    for (const ProgramState& state : program_->states) bytes += state.next_buffer ? 0 : state.info.bytes();
+    return bytes;
+  }
+
+  void keep_updated_states(Keeping keeping) {
+    if (spare_state_.size() == 0) return;
+    std::byte* spare = spare_state_.data();
+    for (const ProgramState& state : program_->states) {
+      const std::span<std::byte> bytes = state.next_buffer ? std::span<std::byte>() : memory_of(state).bytes;
+      if (keeping == Keeping::save) std::ranges::copy(bytes, spare);
+      else std::copy_n(spare, bytes.size(), bytes.data());
+      spare += bytes.size();
+    }
+  }
+
+  Status run_steps(const RunBuffers& buffers, const Executor& executor, const Watcher* watcher) {
+    for (std::size_t at = 0; at < plans_.size(); ++at) {
+      const Step& step = program_->steps[at];
+      const auto work = [&] {
+        if (plans_[at] != nullptr && !run_step(*plans_[at], step, executor) && index_fault_ == nullptr)
+          index_fault_ = &step;
+      };
+      if (watcher != nullptr) (*watcher)(step, work);
+      else work();
+      if (!step.measures) continue;
+      if (Status status = shapes_->resume(buffers, address(step.tensors[step.inputs])); !status) return status;
+    }
+    return {};
+  }
+
+  bool run_step(const Plan& plan, const Step& step, const Executor& executor) {
     const std::span<void*> tensors(pointers_.data(), step.tensors.size());
     for (std::size_t k = 0; k < tensors.size(); ++k) tensors[k] = address(step.tensors[k]);
-    return step.plan->run({{tensors.data(), step.inputs}, tensors.subspan(step.inputs)},
-                          {executor, {address(Place::arena(step.workspace_offset)), step.workspace_size}});
+    return plan.run({{tensors.data(), step.inputs}, tensors.subspan(step.inputs)},
+                    {executor, {address(Place::arena(step.workspace_offset)), step.workspace_size}});
   }
 
   std::shared_ptr<const Program> program_;
   LargeBuffer own_arena_;
-  Buffer<std::byte> state_;
+  Buffer<std::byte> state_, spare_state_;
+  Buffer<const Plan*> plans_;  // For each step, its plan for this run, or null if it has nothing to do.
+  Buffer<Shape> output_shapes_;
+  std::unique_ptr<RunShapes> shapes_;              // Null unless shapes vary.
+  Buffer<std::size_t> read_until_, written_from_;  // Positions among the steps: for each input, and for each output.
+  const Step* index_fault_ = nullptr;
   std::array<Buffer<std::byte*>, 5> starts_;  // For each MemorySpace, where each of its buffers starts.
   Buffer<void*> pointers_;                    // The tensors of the step that is running.
   bool wants_team_ = true;

@@ -3,46 +3,50 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "lanewise/core/lists.hpp"
 #include "lanewise/core/result.hpp"
 #include "lanewise/run/erased_plan.hpp"
 #include "lanewise/run/place.hpp"
 
-namespace lanewise::detail {
+namespace lanewise {
+
+/// An extent of a network's inputs that each run may choose, from `least` to `most`.
+struct VaryingExtent {
+  std::string name;
+  std::size_t least = 0, most = 0;
+  std::size_t multiple = 1;  ///< A stream that has strides takes only blocks whose lengths are multiples of this.
+};
+
+namespace detail {
 
 struct Step {
-  std::unique_ptr<const Plan>
-      plan{};               // Null if there is nothing to do, as for a reshape that shares its input's memory.
+  // Null if the step's shapes vary, or if there is nothing to do, as for a reshape that shares its input's memory.
+  std::unique_ptr<const Plan> plan{};
   Buffer<Place> tensors{};  // The inputs, and then the outputs.
   std::size_t inputs = 0;
   std::size_t workspace_offset = 0, workspace_size = 0;  // In the arena.
   std::size_t node = 0;                                  // The position of its node, if the program has a network.
+  bool copies = false;                                   // Whether it only copies its input to its output.
+  bool measures = false;                                 // Whether later shapes depend on the numbers in its output.
 };
 
-// A step that copies one tensor to another, which may be the very same memory.
-inline Step copy_step(const Place& from, const Place& to, std::size_t bytes) {
-  struct Copy final : Plan {
-    explicit Copy(std::size_t size) : bytes(size) {}
-    std::size_t workspace_size(std::size_t /*threads*/) const override { return 0; }
-
-    bool run(const Buffers& buffers, const Context& /*context*/) const override {
-      if (bytes != 0) std::memmove(buffers.outputs[0], buffers.inputs[0], bytes);
-      return true;
-    }
-
-    std::size_t bytes;
-  };
-  Step step{std::make_unique<Copy>(bytes), Buffer<Place>(2), 1};
+// A step that copies one tensor to another. It has no plan yet.
+inline Step copy_step(const Place& from, const Place& to) {
+  Step step{.tensors = Buffer<Place>(2), .inputs = 1, .copies = true};
   step.tensors[0] = from;
   step.tensors[1] = to;
   return step;
 }
+
+// The start of a name, so that a Status has room for what follows it.
+inline std::string_view brief(std::string_view name) { return name.substr(0, 80); }
 
 // One of the caller's buffers.
 struct ProgramPort {
@@ -52,9 +56,10 @@ struct ProgramPort {
   const char* kind;
   std::size_t number = 0;
   std::string_view name;
-  Description info;
+  Description info;  // With the most that each extent can be.
   // For an output, the number of the first output that has the same tensor. The two may share a buffer.
   std::size_t twin = 0;
+  Axes terms{};  // If its shape varies, the position of the term for each extent.
 };
 
 struct ProgramState {
@@ -63,7 +68,38 @@ struct ProgramState {
   std::size_t buffer = 0;
   // The buffer that receives the state's next value, unless an operator updates it in place. The two swap after a run.
   std::optional<std::size_t> next_buffer{};
+  const std::byte* initial = nullptr;  // Its first elements. Null stands for the real value 0.
 };
+
+// The caller's arguments to one run.
+struct RunBuffers {
+  std::span<const std::span<const std::byte>> inputs;
+  std::span<const std::span<std::byte>> outputs;
+  // For each varying extent, its value if the caller gave one. It may be empty if the caller gave none.
+  std::span<const std::optional<std::size_t>> extents{};
+};
+
+// The shapes and the plans of one execution of a program whose shapes vary. The functions are virtual so that a program
+// of fixed shapes holds none of their code.
+class RunShapes {
+ public:
+  virtual ~RunShapes() = default;
+
+  // Settles this run's extents, checks the sizes of the buffers whose shapes vary, and shapes the steps up to the first
+  // one that measures.
+  virtual Status begin(const RunBuffers& buffers) = 0;
+
+  // Reads the output of the step that has just measured, and shapes the steps up to the next one that does.
+  virtual Status resume(const RunBuffers& buffers, const std::byte* numbers) = 0;
+
+  // The shape of an output, once every step has been shaped.
+  virtual Shape output_shape(std::size_t output) const = 0;
+
+  // The inputs and then the outputs of a step in this run. Empty if its shapes are fixed.
+  virtual std::span<const Description> tensors_of(std::size_t step) const = 0;
+};
+
+struct ShapeProgram;
 
 struct Program {
   const char* subject = "network";  // What messages call it.
@@ -76,6 +112,12 @@ struct Program {
   std::size_t arena_size = 0;  // With room to align its start.
   std::size_t threads = 1;
   std::shared_ptr<const void> owner;  // Keeps the constants alive, if need be. Names must outlive the program too.
+
+  // These three are empty unless shapes vary. `start_shapes` is given each step's plan, and keeps those up to date.
+  std::vector<VaryingExtent> extents;
+  std::shared_ptr<const ShapeProgram> shapes;
+  std::unique_ptr<RunShapes> (*start_shapes)(const Program&, std::span<const Plan*> plans) = nullptr;
 };
 
-}  // namespace lanewise::detail
+}  // namespace detail
+}  // namespace lanewise

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -15,6 +16,7 @@
 
 #include "lanewise/run/execution.hpp"
 #include "lanewise/run/exported.hpp"
+#include "lanewise/run/reshaping.hpp"
 
 namespace lanewise {
 
@@ -23,10 +25,14 @@ struct PlacedTensor {
   std::size_t bytes() const { return shape.elements() * dtype->size; }
   Description info(std::string_view layout = Plain::name) const { return {*dtype, shape, params, layout}; }
 
+  /// The same tensor with extents that vary. `positions` has the term of each axis, and `shape` has the most of each.
+  constexpr PlacedTensor varying(const Axes& positions) const { return {place, dtype, shape, params, &positions}; }
+
   Place place;
   const DtypeInfo* dtype;
   Shape shape;
   AnyParams params;
+  const Axes* terms = nullptr;
 };
 
 template <DataType D>
@@ -46,6 +52,15 @@ struct PlacedWeights {
 };
 
 inline constexpr PlacedWeights no_weights{};
+
+/// What a schedule needs to know of an operator whose shapes vary.
+struct VaryingNode {
+  std::string_view name;  ///< For messages.
+  std::initializer_list<OptionTerms> options{};
+  /// The shapes of the inputs and then the outputs for which the operator is planned, unless those are its tensors'
+  /// own. They differ where extents that must be equal have different bounds.
+  std::initializer_list<Shape> planned{};
+};
 
 /// The size in bytes of each memory space of a schedule. The constants lie at the start of the weights.
 struct ScheduleSizes {
@@ -77,13 +92,37 @@ class Schedule {
   ~Schedule() = default;
 
   /// `run` takes the inputs and the outputs in the order of these calls.
-  void add_input(const PlacedTensor& tensor) { add_port(draft_->program.inputs, "input", tensor); }
-  void add_output(const PlacedTensor& tensor) { add_port(draft_->program.outputs, "output", tensor); }
+  void add_input(const PlacedTensor& tensor, std::string_view name = {}) {
+    add_port(draft_->program.inputs, "input", tensor, name);
+  }
+  void add_output(const PlacedTensor& tensor, std::string_view name = {}) {
+    add_port(draft_->program.outputs, "output", tensor, name);
+  }
 
   /// A tensor that `reset_state` sets to the real value 0, and that `state` finds by either name. The names must
   /// outlive the schedule.
   void add_state(const PlacedTensor& tensor, std::string_view name = {}, std::string_view alias = {}) {
     draft_->program.states.push_back({name, alias, tensor.info(), place_of(tensor).buffer});
+  }
+
+  /// The state that was added last starts as the constant at this offset instead.
+  void add_initial_value(std::size_t offset) {
+    draft_->program.states.back().initial = draft_->program.constants[0] + offset;
+  }
+
+  /// If shapes vary, this comes before any tensor that does. The first terms are the extents, in their order.
+  LANEWISE_COLD void add_terms(std::initializer_list<VaryingExtent> extents, std::span<const Term> terms) {
+    draft_->program.extents = extents;
+    draft_->shapes = &detail::start_shape_program(draft_->program);
+    draft_->shapes->terms.assign(terms.begin(), terms.end());
+  }
+
+  /// The elements of `numbers`, which the last operator has written, become the values of the terms from `first` on.
+  void add_measurement(const PlacedTensor& numbers, std::size_t first) {
+    std::vector<detail::Step>& steps = draft_->program.steps;
+    steps.back().measures = true;
+    draft_->shapes->measurements.push_back(
+        {steps.size() - 1, first, numbers.shape.elements(), numbers.info().is<F64>()});
   }
 
   /// After each run, the memory of `next` and that of a state that has been added change places.
@@ -110,15 +149,44 @@ class Schedule {
     add_planned(inputs, outputs, weights, {Spec::traits, data_layout<Op>(), Op::Output::Layout::name, plan});
   }
 
+  /// The same for an operator whose shapes vary. Its weights are packed now, and each run that needs to shapes it.
+  template <NodeOperator Op>
+  LANEWISE_COLD void add_varying(const VaryingNode& node, TensorList inputs, TensorList outputs,
+                                 const typename Op::Options& options = {}, WeightsList weights = {}) {
+    using Spec = typename Op::Spec;
+    using Plan = typename Op::Plan;
+    const ArgumentsOf<Spec>& arguments = arguments_of<Spec>(options, weights);
+    const auto plan = [&](const Signature& tensors, const detail::WeightSharing& sharing, detail::Step& step) {
+      detail::require_valid<Spec>(tensors, arguments);
+      std::unique_ptr<const detail::Shaper> shaper(
+          new detail::PlanShaper<Spec, Plan>(arguments, detail::pack_once<Plan>(tensors, arguments, &sharing)));
+      add_shaper(node, std::move(shaper), inputs, outputs, tensors, step);
+    };
+    add_planned(inputs, outputs, weights, {Spec::traits, data_layout<Op>(), Op::Output::Layout::name, plan},
+                node.planned);
+  }
+
   /// Copies the bytes of one tensor to another.
   void add_copy(const PlacedTensor& from, const PlacedTensor& to) {
-    draft_->program.steps.push_back(detail::copy_step(place_of(from), place_of(to), from.bytes()));
+    draft_->program.steps.push_back(detail::copy_step(place_of(from), place_of(to)));
+    draft_->program.steps.back().plan = std::make_unique<detail::ByteCopy>(from.bytes());
+  }
+
+  /// The same for tensors whose shape varies.
+  LANEWISE_COLD void add_varying_copy(const PlacedTensor& from, const PlacedTensor& to) {
+    detail::Step step = detail::copy_step(place_of(from), place_of(to));
+    const Description source[] = {from.info()}, target[] = {to.info()};
+    add_shaper({"copy"}, std::make_unique<detail::CopyShaper>(), {from}, {to}, {source, target}, step);
+    draft_->program.steps.push_back(std::move(step));
   }
 
   /// The bytes for tensors and for the operators' workspaces, at any alignment.
   std::size_t arena_size() const { return execution_.program().arena_size; }
 
+  const Shape& output_shape(std::size_t output) const { return execution_.output_shape(output); }
+
   void reset_state() { execution_.reset_state(); }
+  void seed(std::uint64_t seed) { execution_.seed(seed); }
   TensorMemory state(std::string_view name) { return execution_.state(name); }
   SavedState save_state() const { return execution_.save_state(); }
   void restore_state(const SavedState& saved) { execution_.restore_state(saved); }
@@ -126,8 +194,17 @@ class Schedule {
   /// Allocates nothing, and checks every buffer before it writes any. If `arena` is empty, the schedule uses its own.
   /// Returns whether every index that an operator was given was in range.
   bool run(ListOf<std::span<const std::byte>> inputs, ListOf<std::span<std::byte>> outputs,
-           const Executor& executor = {}, std::span<std::byte> arena = {}) {
-    return execution_.run(inputs, outputs, executor, arena) == nullptr;
+           const Executor& executor = {}, std::span<std::byte> arena = {},
+           ListOf<std::optional<std::size_t>> extents = {}) {
+    detail::raise_unless(execution_.run({inputs, outputs, extents}, executor, arena));
+    return execution_.index_fault() == nullptr;
+  }
+
+  /// As `run`, but it returns an error for extents that do not suit, and for an index that is out of range.
+  Status try_run(ListOf<std::span<const std::byte>> inputs, ListOf<std::span<std::byte>> outputs,
+                 const Executor& executor, std::span<std::byte> arena, ListOf<std::optional<std::size_t>> extents) {
+    const Status status = execution_.run({inputs, outputs, extents}, executor, arena);
+    return status && execution_.index_fault() != nullptr ? Status("model", {"an index is out of range"}) : status;
   }
 
  private:
@@ -137,6 +214,7 @@ class Schedule {
     std::size_t tensor_bytes;  // Every step's workspace starts this far into the arena.
     detail::WeightCache cache{};
     std::shared_ptr<detail::WeightMemory> memory = std::make_shared<detail::WeightMemory>();
+    detail::ShapeProgram* shapes = nullptr;
   };
 
   // A typed operator with its types erased and its arguments bound.
@@ -169,8 +247,24 @@ class Schedule {
     else return Plain::name;
   }
 
-  static void add_port(std::vector<detail::ProgramPort>& ports, const char* kind, const PlacedTensor& tensor) {
-    ports.push_back({kind, ports.size(), {}, tensor.info(), ports.size()});
+  static Axes terms_of(const PlacedTensor& tensor) { return tensor.terms != nullptr ? *tensor.terms : Axes(); }
+
+  static void add_port(std::vector<detail::ProgramPort>& ports, const char* kind, const PlacedTensor& tensor,
+                       std::string_view name) {
+    ports.push_back({kind, ports.size(), name, tensor.info(), ports.size(), terms_of(tensor)});
+  }
+
+  LANEWISE_COLD void add_shaper(const VaryingNode& node, std::unique_ptr<const detail::Shaper> shaper,
+                                TensorList inputs, TensorList outputs, const Signature& planned, detail::Step& step) {
+    detail::VaryingStep varying{.name = node.name, .options = node.options};
+    varying.take(std::move(shaper), planned, draft_->program.threads, step);
+    for (const auto& [tensors, infos] : {std::pair(inputs, planned.inputs), std::pair(outputs, planned.outputs)}) {
+      for (std::size_t k = 0; k < tensors.size(); ++k) {
+        const PlacedTensor& tensor = *tensors.begin()[k].to;
+        varying.tensors.push_back({infos[k].with_shape(tensor.shape), terms_of(tensor)});
+      }
+    }
+    draft_->shapes->add(std::move(varying), draft_->program.steps.size());
   }
 
   // Exported source gives a state's offset within all the states. The executor swaps buffers of state, and so knows
@@ -202,7 +296,8 @@ class Schedule {
     else return options;
   }
 
-  LANEWISE_COLD void add_planned(TensorList inputs, TensorList outputs, WeightsList weights, const Erased& op) {
+  LANEWISE_COLD void add_planned(TensorList inputs, TensorList outputs, WeightsList weights, const Erased& op,
+                                 std::initializer_list<Shape> planned = {}) {
     detail::Program& program = draft_->program;
     detail::Step step{.inputs = inputs.size(), .workspace_offset = draft_->tensor_bytes};
     detail::Buffer<Description> infos(inputs.size() + outputs.size());
@@ -211,6 +306,7 @@ class Schedule {
       const bool is_input = k < inputs.size();
       const PlacedTensor& tensor = *(is_input ? inputs.begin()[k] : outputs.begin()[k - inputs.size()]).to;
       infos[k] = tensor.info(!is_input ? op.output_layout : op.traits.is_data(k) ? op.input_layout : Plain::name);
+      if (planned.size() != 0) infos[k].shape = planned.begin()[k];
       step.tensors[k] = place_of(tensor);
     }
     // An export stores equal weights once, so their offset identifies them.
@@ -218,7 +314,7 @@ class Schedule {
     for (const auto each : weights) sharing.add(view_of(*each.to), {each.to->offset});
     const std::span<const Description> all(infos);
     op.plan({all.first(inputs.size()), all.subspan(inputs.size())}, sharing, step);
-    step.workspace_size = step.plan->workspace_size(program.threads);
+    if (step.plan) step.workspace_size = step.plan->workspace_size(program.threads);
     program.arena_size =
         std::max(program.arena_size, draft_->tensor_bytes + step.workspace_size + detail::cache_line - 1);
     program.steps.push_back(std::move(step));

@@ -8,6 +8,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lanewise/core/description.hpp"
@@ -32,6 +33,9 @@ struct TensorMemory {
 };
 
 namespace detail {
+
+// The name of the state that random operators read. It is I64 [2]: the seed, and the number of runs since seeding.
+inline constexpr std::string_view generator_state = "lanewise/random";
 
 // Sets each element to the real value 0.
 inline void clear_state(const TensorMemory& state) {

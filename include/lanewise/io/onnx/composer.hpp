@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "lanewise/graph/shaping.hpp"
+#include "lanewise/graph/sizing.hpp"
 #include "lanewise/spec/activation.hpp"
 #include "lanewise/spec/cast.hpp"
 #include "lanewise/spec/compare.hpp"
@@ -25,9 +25,7 @@
 
 namespace lanewise::detail::onnx {
 
-inline std::int64_t extent_of(const Value& x, std::size_t axis) { return static_cast<std::int64_t>(x.shape()[axis]); }
 inline std::int64_t rank_of(const Value& x) { return static_cast<std::int64_t>(x.rank()); }
-inline std::int64_t size_of(const Value& x) { return static_cast<std::int64_t>(x.shape().elements()); }
 inline bool is_real(const Value& x) { return x.info().kind() == DtypeKind::real; }
 inline bool is_byte(const Value& x) { return x.info().kind() == DtypeKind::affine; }
 
@@ -55,7 +53,7 @@ class Composer {
   Value number_like(const Value& x, double value) {
     return cast(constant_from<F64>(builder, {}, {&value, 1}), *x.info().type);
   }
-  Value whole(std::int64_t value) { return constant_from<I64>(builder, {}, {&value, 1}); }
+  Value whole(const Dim& value) { return reshape(builder.vector_of({value}), {}); }
   Value list(const Integers& values) { return constant_from<I64>(builder, {values.size()}, values); }
   Value list(const std::vector<float>& values) { return constant_from<F32>(builder, {values.size()}, values); }
   Value list(const std::vector<double>& values) { return constant_from<F64>(builder, {values.size()}, values); }
@@ -64,7 +62,12 @@ class Composer {
   bool affords(std::size_t size) { return affords_table<std::int64_t>(builder, size); }
 
   // The integers from 0 to before `end`.
-  Value count(std::int64_t end) { return affords(static_cast<std::size_t>(end)) ? list(count_from(0, end)) : Value(); }
+  Value count(const Dim& end) {
+    if (!end.is_fixed()) return progression_of(builder, whole(0), whole(end), whole(1));
+    return affords(static_cast<std::size_t>(end.most())) ? list(count_from(0, end.most())) : Value();
+  }
+
+  std::int64_t fixed(const Dim& number, const char* role) { return fixed_number(builder, number, role); }
 
   // The elements of a constant, as floats or as doubles.
   template <DataType D = F32>
@@ -114,13 +117,13 @@ class Composer {
     return axes.empty() ? x : builder.add<ReduceSpec>({x}, {kind, axes_of(builder, axes), keep_dims});
   }
 
-  Value reshape(const Value& x, const Integers& extents) { return lanewise::reshape(builder, x, extents); }
-  Value reshape_like(const Value& x, const Value& other) { return reshape(x, integers_of(other.shape())); }
+  Value reshape(const Value& x, const Dims& extents) { return reshape_dims(builder, x, extents); }
+  Value reshape_like(const Value& x, const Value& other) { return reshape(x, other.dims()); }
 
   // Reshapes a vector to broadcast along one axis of a tensor of the given rank.
   // For axis 1 and rank 4, [C] becomes [C, 1, 1].
   Value along(const Value& vector, std::size_t axis, std::size_t rank) {
-    Integers extents(std::max<std::size_t>(saturating_sub(rank, axis), 1), 1);
+    Dims extents(std::max<std::size_t>(saturating_sub(rank, axis), 1), 1);
     extents[0] = size_of(vector);
     return reshape(vector, extents);
   }
@@ -129,11 +132,7 @@ class Composer {
     return order == count_from(0, rank_of(x)) ? x : lanewise::transpose(builder, x, axes_of(builder, order));
   }
 
-  Value broadcast(const Value& x, const Integers& extents) {
-    const Shape shape = shape_of(builder, extents);
-    if (broadcasts_to(shape, x.shape())) return x;
-    return builder.add<BroadcastSpec>({x}, {shape});
-  }
+  Value broadcast(const Value& x, const Dims& extents) { return broadcast_of(builder, x, extents); }
 
   Value concat(const Values& parts, std::size_t axis) {
     return parts.size() == 1 ? parts[0] : builder.add<ConcatSpec>(parts, {static_cast<int>(axis)});
@@ -152,16 +151,8 @@ class Composer {
   }
 
   // `before` and `after` have an amount for each axis. A negative amount crops.
-  Value pad(const Value& x, const Integers& before, const Integers& after, float value = 0,
-            PadMode mode = PadMode::constant) {
-    constexpr std::int64_t beyond = std::int64_t{1} << 40;
-    const auto part = [&](Integers amounts, int sign) {
-      for (std::int64_t& amount : amounts)
-        amount = std::max<std::int64_t>(std::clamp(amount, -beyond, beyond) * sign, 0);
-      return shape_of(builder, amounts);
-    };
-    if (before == after && before == Integers(x.rank(), 0)) return x;
-    return builder.add<PadSpec>({x}, {part(before, 1), part(after, 1), value, mode, part(before, -1), part(after, -1)});
+  Value pad(const Value& x, const Dims& before, const Dims& after, float value = 0, PadMode mode = PadMode::constant) {
+    return pad_of(builder, x, before, after, value, mode);
   }
 
   Builder& builder;

@@ -120,6 +120,21 @@ class Context : public Composer {
     return single(integers_of(builder, cast(settled(x, role), dtype_info<I64>), role), role) != 0;
   }
 
+  // The whole numbers in input k, for an operator that lets them vary from run to run.
+  Dims dims_at(std::size_t k, const char* role) {
+    return whole_numbers(builder, cast(stored(k), dtype_info<I64>), role);
+  }
+
+  Dim dim_at(std::size_t k, const char* role) {
+    const Dims values = dims_at(k, role);
+    return require(values.size() == 1, {role, " has ", values.size(), " values; expected 1"}) ? values[0] : Dim();
+  }
+
+  // As `moved_list`, for numbers that may vary.
+  Dims moved_dims(const char* name, std::size_t k, std::int64_t since) {
+    return opset < since ? Dims(integers(name)) : has(k) ? dims_at(k, name) : Dims();
+  }
+
   // Reads an optional list that ONNX has moved: it is the attribute `name` before opset `since`, and input k from then
   // on.
   Integers moved_list(const char* name, std::size_t k, std::int64_t since) {
@@ -214,7 +229,7 @@ class Context : public Composer {
   Items inputs, results;
   std::vector<BoundAttribute> attributes;
   std::vector<bool> wanted;  // For each output, whether anything needs it.
-  bool needs_data = false;   // Whether the node was refused because a shape or a branch depends on data.
+  bool needs_data = false;   // Whether the node was refused because a rank or a branch varies from run to run.
   // F32 results among the first `typed_outputs` take the type that input number `typed_input` has in the file.
   std::size_t typed_input = 0, typed_outputs = ~std::size_t{0};
   bool gives_doubles = false;  // Whether input `typed_input` was F64 before it was narrowed.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -14,6 +15,7 @@
 
 #include "lanewise/io/cuts.hpp"
 #include "lanewise/io/onnx/custom.hpp"
+#include "lanewise/io/onnx/guards.hpp"
 #include "lanewise/io/onnx/rules.hpp"
 
 namespace lanewise::detail::onnx {
@@ -157,7 +159,7 @@ class Importer {
     builder_.supports(is_known(node));
     builder_.knows({});
     if (!examined_.insert(&node).second) return;
-    if (has_shape_from_data(node.type) && !is_known(node)) advise_data(node);
+
     const Rule* const rule = find_rule(node.type);
     if (rule != nullptr && !node.outputs.empty() && !custom_.contains(node.type) && find_function(node) == nullptr) {
       Context c = context_of(frame, node);
@@ -219,8 +221,14 @@ class Importer {
     if (!c.require(c.opset > 0, {"the model does not say which opset it has; the file may be cut short"})) return;
     if (node.type == "If") {
       const GraphProto *const yes = subgraph(c, "then_branch", 0), *const no = subgraph(c, "else_branch", 0);
-      const bool taken = c.truth(c.stored(0), "a condition");
-      if (c.ok()) c.results = lower_graph(frame, node, taken ? *yes : *no, {}, c.wanted);
+      const Value test = c.stored(0);
+      const std::optional<Dims> varying = test.is_constant() ? std::nullopt : builder_.known_numbers(test);
+      if (varying && varying->size() == 1 && c.ok()) {
+        const Items first = lower_graph(frame, node, *yes, {}, c.wanted);
+        choose_results(c, varying->back(), first, lower_graph(frame, node, *no, {}, c.wanted));
+      } else if (const bool taken = c.truth(test, "a condition"); c.ok()) {
+        c.results = lower_graph(frame, node, taken ? *yes : *no, {}, c.wanted);
+      }
     } else if (node.type == "Loop") {
       unroll(frame, node, c);
     } else {
@@ -281,8 +289,9 @@ class Importer {
 
   void advise_data(const NodeProto& node) {
     if (std::exchange(advised_, true)) return;
-    builder_.advise({"What ", node.type, " '", node.name, "' gives depends on data, and networks are static; ",
-                     "if an input decides it, fix that input"});
+    builder_.advise({"What ", node.type, " '", node.name,
+                     "' gives depends on numbers that must be known when the model is built; ",
+                     "if an input decides them, fix that input"});
   }
 
   void advise_cut(const Frame& frame, std::span<const std::size_t> wanted) {

@@ -16,9 +16,11 @@
 #include "lanewise/io/onnx/lower/pooling.hpp"
 #include "lanewise/io/onnx/lower/products.hpp"
 #include "lanewise/io/onnx/lower/quantised.hpp"
+#include "lanewise/io/onnx/lower/random.hpp"
 #include "lanewise/io/onnx/lower/recurrent.hpp"
 #include "lanewise/io/onnx/lower/reductions.hpp"
 #include "lanewise/io/onnx/lower/resize.hpp"
+#include "lanewise/io/onnx/lower/selecting.hpp"
 #include "lanewise/io/onnx/lower/sequences.hpp"
 #include "lanewise/io/onnx/lower/shapes.hpp"
 
@@ -27,20 +29,15 @@ namespace lanewise::detail::onnx {
 // Returns null if the operator has no rule. If and Loop have none, since the importer lowers them itself.
 inline const Rule* find_rule(std::string_view type) {
   static constexpr std::span<const Rule> families[] = {
-      shape_rules,     arithmetic_rules, indexing_rules, convolution_rules, product_rules,
-      norm_rules,      pooling_rules,    einsum_rules,   quantised_rules,   recurrent_rules,
-      reduction_rules, resize_rules,     sequence_rules, attention_rules,   microsoft_rules};
+      shape_rules,    arithmetic_rules, indexing_rules,  convolution_rules, product_rules,   norm_rules,
+      pooling_rules,  einsum_rules,     quantised_rules, recurrent_rules,   reduction_rules, resize_rules,
+      sequence_rules, attention_rules,  microsoft_rules, selecting_rules,   random_rules};
   for (const std::span<const Rule> family : families) {
     for (const Rule& rule : family) {
       if (rule.name == type) return &rule;
     }
   }
   return nullptr;
-}
-
-// Whether the operator's output shape depends on its data, so that no static network can contain it.
-inline bool has_shape_from_data(std::string_view type) {
-  return type == "NonZero" || type == "NonMaxSuppression" || type == "Compress" || type == "Unique";
 }
 
 }  // namespace lanewise::detail::onnx

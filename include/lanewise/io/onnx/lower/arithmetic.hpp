@@ -69,7 +69,7 @@ inline Value aligned(Context& c, const Value& second) {
   const Value first = c.stored(0);
   const bool broadcasts = c.flag("broadcast");
   if (c.attribute("axis") == nullptr || !broadcasts) return second;
-  Integers extents = integers_of(second.shape());
+  Dims extents = second.dims();
   extents.resize(std::max(extents.size(), first.rank() - c.axis(c.integer("axis"), first)), 1);
   return c.reshape(second, extents);
 }
@@ -160,7 +160,7 @@ inline Values lower_is_inf(Context& c) {
   const Value given = c.reals(0);
   const Value x = given.info().is<F64>() ? c.narrowed(c.multiply(given, c.number_like(given, 0x1p-900))) : given;
   const bool negative = c.flag("detect_negative", true), positive = c.flag("detect_positive", true);
-  if (!negative && !positive) return {c.broadcast(c.cast(c.whole(0), dtype_info<Bool>), integers_of(x.shape()))};
+  if (!negative && !positive) return {c.broadcast(c.cast(c.whole(0), dtype_info<Bool>), x.dims())};
   return {c.builder.add<ClassifySpec>({x}, {!negative ? positive_infinity : positive ? infinite : negative_infinity})};
 }
 

@@ -19,9 +19,9 @@ inline float masked_score() { return std::bit_cast<float>(0xff800000U); }
 
 // The rules, other than the mask input, that limit which keys a query may see.
 struct Visibility {
-  std::int64_t queries = 0, keys = 0;
-  std::int64_t past = 0;  // The number of keys before the first query.
-  Value lengths{};        // If known, replaces `past`: each batch item's number of keys that are not padding.
+  Dim queries = 0, keys = 0;
+  Dim past = 0;     // The number of keys before the first query.
+  Value lengths{};  // If known, replaces `past`: each batch item's number of keys that are not padding.
   bool causal = false;
   std::int64_t left = -1, right = -1;
 };
@@ -47,13 +47,13 @@ inline Value restrict_mask(Context& c, Value mask, const Visibility& sees) {
 }
 
 // The mask input, if there is one. A mask with fewer columns than there are keys is padded to hide the remaining keys.
-inline Value given_mask(Context& c, std::int64_t keys) {
+inline Value given_mask(Context& c, const Dim& keys) {
   if (!c.has(3)) return {};
   Value mask = c.input(3);
   if (!mask.info().is<Bool>()) mask = c.cast(mask, dtype_info<F32>);
   if (mask.rank() == 0) return mask;
-  Integers after(mask.rank(), 0);
-  after.back() = std::max<std::int64_t>(keys - extent_of(mask, mask.rank() - 1), 0);
+  Dims after(mask.rank(), 0);
+  after.back() = greater(keys - extent_of(mask, mask.rank() - 1), 0);
   return c.pad(mask, Integers(mask.rank(), 0), after, mask.info().is<Bool>() ? 0 : masked_score());
 }
 
@@ -62,8 +62,10 @@ inline Value given_mask(Context& c, std::int64_t keys) {
 inline Value attention_scores(Context& c, const Value& query, const Value& key, const Value& mask,
                               const AttentionOptions& options, std::int64_t stage) {
   if (!c.require(stage >= 0 && stage <= 3, {"qk_matmul_output_mode is ", stage})) return {};
-  const Value heads = c.divide(c.count(extent_of(query, 1)), c.whole(extent_of(query, 1) / extent_of(key, 1)));
-  const float scale = options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(extent_of(query, 3)));
+  const Value heads =
+      c.divide(c.count(extent_of(query, 1)), c.whole(floor_divided(extent_of(query, 1), extent_of(key, 1))));
+  const float scale =
+      options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(c.fixed(extent_of(query, 3), "a depth")));
   Value scores = c.matmul(query, c.gather(key, heads, 1), {.transpose_b = true, .scale = scale});
   if (stage >= 1 && options.softcap > 0)
     scores = c.scaled(c.activation(c.scaled(scores, 1 / options.softcap), {ActivationKind::tanh}), options.softcap);
@@ -82,8 +84,9 @@ inline Values lower_attention(Context& c) {
   const auto heads_of = [&](std::size_t k, const char* count) {
     Value x = c.floats(k);
     c.require(x.rank() == (packed ? 3 : 4),
-              {"input ", k, " has shape ", x.shape(), "; expected rank 3 or 4, as the others"});
-    const std::int64_t heads = packed ? c.integer(count) : c.integer(count, extent_of(x, 1));
+              {"input ", k, " has shape ", x.info().shape, "; expected rank 3 or 4, as the others"});
+    const std::int64_t heads =
+        packed ? c.integer(count) : c.integer(count, c.fixed(extent_of(x, 1), "a number of heads"));
     c.require(packed ? heads > 0 : heads == extent_of(x, 1), {count, " is ", heads});
     if (!packed) return x;
     x = c.reshape(x, {extent_of(x, 0), extent_of(x, 1), heads, -1});
@@ -107,13 +110,15 @@ inline Values lower_attention(Context& c) {
                            .softcap = std::max(c.real("softcap", 0), 0.0F)};
   c.supports_stated(c.real("scale", 1) != 0, {"a scale of 0"});
   c.ignore({"softmax_precision"});
-  if (sees.causal && !sees.lengths.known() && !c.wants(3) && std::in_range<int>(sees.past)) {
-    options.causal = std::exchange(sees.causal, false);
-    options.causal_offset = static_cast<int>(sees.past);
+  options.causal = sees.causal && !sees.lengths.known() && !c.wants(3) && std::in_range<int>(sees.past.most());
+  Operation attention = Operation::of<AttentionSpec>(options);
+  if (options.causal) {
+    sees.causal = false;
+    attention.set("causal_offset", {sees.past});
   }
   const Value mask = restrict_mask(c, given_mask(c, sees.keys), sees);
   if (mask.known()) inputs.push_back(mask);
-  Value y = c.builder.add<AttentionSpec>(inputs, options);
+  Value y = c.builder.add(attention, inputs)[0];
   if (packed && !by_token) y = c.transpose(y, {0, 2, 1, 3});
   if (packed) y = c.reshape(y, {extent_of(y, 0), extent_of(y, 1), extent_of(y, 2) * extent_of(y, 3)});
   const std::int64_t stage = c.integer("qk_matmul_output_mode", 0);

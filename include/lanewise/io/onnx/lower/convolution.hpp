@@ -20,11 +20,11 @@ namespace lanewise::detail::onnx {
 
 inline Conv2dOptions convolution_options(Context& c, const Value& x, const Value& w) {
   const WindowAttributes window(c, x);
-  c.require(w.rank() == x.rank(), {"its weights have shape ", w.shape(), "; expected rank ", x.rank()});
+  c.require(w.rank() == x.rank(), {"its weights have shape ", w.info().shape, "; expected rank ", x.rank()});
   const Integers extents = integers_of(w.shape()), kernel = c.integers("kernel_shape");
   if (c.ok() && !kernel.empty())
     c.require(kernel == Integers(extents.begin() + 2, extents.end()),
-              {"kernel_shape is not that of weights ", w.shape()});
+              {"kernel_shape is not that of weights ", w.info().shape});
   return {window.stride, window.dilation, window.padding, c.positive(c.integer("group", 1), "group")};
 }
 
@@ -53,7 +53,7 @@ inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, 
   const std::size_t batch = x.shape()[0], groups = to_size(options.groups), depth = product(filter, 1, 4);
   c.require(check.status().ok(), {check.status().message()});
   if (!c.require(x.shape()[1] == saturating_product(filter[1], groups) && filter[0] % groups == 0,
-                 {"weights ", w.shape(), " do not suit input ", given.shape(), " in ", groups, " groups"}))
+                 {"weights ", w.info().shape, " do not suit input ", given.info().shape, " in ", groups, " groups"}))
     return {};
   const WindowAxis &rows = window.rows, &columns = window.columns;
   const auto positions = [&](const WindowAxis& axis) {
@@ -112,8 +112,8 @@ inline Padding padding_for_shape(Context& c, const Value& x, const Value& w, con
   const auto cut = [&](std::size_t from_end, int stride, int dilation, int extra) {
     if (from_end > x.rank() - 2) return std::pair(0, 0);
     const std::size_t axis = x.rank() - from_end;
-    const double total = static_cast<double>(extent_of(x, axis) - 1) * stride + extra + 1 +
-                         static_cast<double>(extent_of(w, axis) - 1) * dilation -
+    const double total = static_cast<double>(c.fixed(extent_of(x, axis), "output_shape and an extent") - 1) * stride +
+                         extra + 1 + static_cast<double>(extent_of(w, axis).most() - 1) * dilation -
                          static_cast<double>(shape[shape.size() - from_end]);
     const int both =
         c.require(std::abs(total) < 0x1p31, {"output_shape is out of range"}) ? static_cast<int>(total) : 0;

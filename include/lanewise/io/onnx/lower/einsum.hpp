@@ -15,7 +15,7 @@ namespace lanewise::detail::onnx {
 // A tensor with a label for each axis. The axes of an ellipsis are labelled with digits that count down to 0, so
 // "...ij" at rank 4 has the labels "10ij".
 struct Term {
-  std::int64_t extent(char label) const { return extent_of(value, labels.find(label)); }
+  Dim extent(char label) const { return extent_of(value, labels.find(label)); }
 
   Integers axes(std::string_view some) const {
     Integers positions;
@@ -54,9 +54,10 @@ inline void take_diagonals(Context& c, Term& term) {
       ++first;
       continue;
     }
-    const std::int64_t extent = extent_of(term.value, first);
-    c.require(extent_of(term.value, second) == extent, {"a repeated subscript has two extents"});
-    Integers order = count_from(0, rank_of(term.value)), extents = integers_of(term.value.shape());
+    const Dim extent = extent_of(term.value, first);
+    c.require(may_equal(extent_of(term.value, second), extent), {"a repeated subscript has two extents"});
+    Integers order = count_from(0, rank_of(term.value));
+    Dims extents = term.value.dims();
     const auto to = static_cast<std::ptrdiff_t>(first + 1), from = static_cast<std::ptrdiff_t>(second);
     std::rotate(order.begin() + to, order.begin() + from, order.begin() + from + 1);
     extents.erase(extents.begin() + from);
@@ -80,15 +81,15 @@ inline Term contract(Context& c, const Term& a, const Term& b, const std::string
   const std::string rows = filtered(a.labels, shared, false), columns = filtered(b.labels, shared, false);
   const auto as_matrices = [&](const Term& term, const Term& other, const std::string& first,
                                const std::string& second) {
-    Integers stretched = integers_of(term.value.shape()), extents;
+    Dims stretched = term.value.dims(), extents;
     for (const char label : depth) {
       if (term.extent(label) == 1) stretched[term.labels.find(label)] = other.extent(label);
     }
     const Term whole{c.broadcast(term.value, stretched), term.labels};
     for (const char label : batch) extents.push_back(whole.extent(label));
     for (const std::string* group : {&first, &second}) {
-      extents.push_back(1);
-      for (const char label : *group) extents.back() *= whole.extent(label);
+      extents.emplace_back(1);
+      for (const char label : *group) extents.back() = extents.back() * whole.extent(label);
     }
     return c.reshape(c.transpose(whole.value, whole.axes(batch + first + second)), extents);
   };
@@ -99,7 +100,7 @@ inline Term contract(Context& c, const Term& a, const Term& b, const std::string
     return c.cast(multiply_matrices(c, floats, c.narrowed(right)), *left.info().type);
   };
   const Value product = depth.empty() ? c.multiply(left, right) : in_floats();
-  Integers extents = integers_of(product.shape());
+  Dims extents = product.dims();
   extents.resize(batch.size());
   for (const char label : rows) extents.push_back(a.extent(label));
   for (const char label : columns) extents.push_back(b.extent(label));
@@ -124,7 +125,8 @@ inline Values lower_einsum(Context& c) {
     const std::size_t unnamed = saturating_sub(x.rank(), spell_out(c, subscripts, 0).size());
     ellipsis_axes = std::max(ellipsis_axes, unnamed);
     Term& term = terms.emplace_back(Term{x, spell_out(c, subscripts, unnamed)});
-    if (!c.require(term.labels.size() == x.rank(), {"'", subscripts, "' does not suit shape ", x.shape()})) return {};
+    if (!c.require(term.labels.size() == x.rank(), {"'", subscripts, "' does not suit shape ", x.info().shape}))
+      return {};
     all += term.labels;
     take_diagonals(c, term);
   }

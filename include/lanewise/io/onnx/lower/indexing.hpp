@@ -23,43 +23,53 @@ inline int axis_attribute(Context& c, const Value& x, std::int64_t otherwise) {
 inline Values lower_concat(Context& c) {
   Values parts;
   for (std::size_t k = 0; k < c.inputs.size(); ++k) {
-    if (c.stored(k).shape() != Shape{0}) parts.push_back(c.input(k));
+    if (c.stored(k).dims() != Dims{0}) parts.push_back(c.input(k));
   }
   if (parts.empty()) parts.push_back(c.input(0));
   return {c.concat(parts, c.axis(c.opset < 4 ? c.integer("axis", 1) : c.integer("axis"), parts[0]))};
 }
 
 // The sizes of `count` pieces of `extent`. Each is `size`, or what remains if that is less: 10 by 4 gives 4, 4, 2.
-inline Integers piece_sizes(Context& c, std::int64_t extent, std::int64_t size, std::int64_t count) {
+inline Dims piece_sizes(Context& c, Dim extent, const Dim& size, std::int64_t count) {
   const std::size_t limit = c.builder.limits().tensors;
-  Integers sizes;
+  Dims sizes;
   c.require(std::cmp_less_equal(count, limit),
             {"its ", count, " pieces are beyond the limit of ", limit, " tensors (SizeLimits::tensors)"});
-  for (; c.ok() && std::ssize(sizes) < count; extent -= sizes.back()) sizes.push_back(std::min(size, extent));
+  for (; c.ok() && std::ssize(sizes) < count; extent = extent - sizes.back()) sizes.push_back(lesser(size, extent));
   return sizes;
 }
 
-inline Values split(Context& c, const Value& x, int axis, const Integers& sizes) {
+// Where the sizes or the extent vary, each piece is a slice.
+inline Values split(Context& c, const Value& x, int axis, const Dims& sizes) {
   SplitOptions options{axis};
-  for (const std::int64_t size : sizes) {
-    c.require(size >= 0 && std::in_range<std::size_t>(size), {"a piece has size ", size});
-    options.sizes.push_back(static_cast<std::size_t>(size));
+  for (const Dim& size : sizes) {
+    c.require(!size.is_fixed() || std::in_range<std::size_t>(size.most()), {"a piece has size ", size.most()});
+    options.sizes.push_back(static_cast<std::size_t>(size.most()));
   }
   c.require(sizes.size() <= c.builder.limits().tensors,
             {"its ", sizes.size(), " pieces are beyond the limit on tensors (SizeLimits::tensors)"});
-  return c.builder.add(Operation::of<SplitSpec>(options), {x});
+  if (!c.ok() || (sizes.is_fixed() && extent_of(x, to_size(axis)).is_fixed()))
+    return c.builder.add(Operation::of<SplitSpec>(options), {x});
+  Values pieces;
+  Dim start = 0;
+  for (const Dim& size : sizes) {
+    pieces.push_back(slice_of(c.builder, x, to_size(axis), start, start + size));
+    start = start + size;
+  }
+  return pieces;
 }
 
 inline Values lower_split(Context& c) {
   const Value x = c.stored(0);
   const int axis = axis_attribute(c, x, 0);
-  const std::int64_t extent = extent_of(x, to_size(axis)), count = std::ssize(c.wanted);
-  Integers sizes = c.moved_list("split", 1, 13);
+  const Dim extent = extent_of(x, to_size(axis));
+  const std::int64_t count = std::ssize(c.wanted);
+  Dims sizes = c.moved_dims("split", 1, 13);
   c.require(c.integer("num_outputs", count) == count, {"num_outputs is not its number of outputs"});
   if (sizes.empty()) {
-    c.require(c.opset >= 18 || extent % count == 0,
-              {"extent ", extent, " does not split into ", count, " equal pieces"});
-    sizes = piece_sizes(c, extent, (extent + count - 1) / count, count);
+    c.require(c.opset >= 18 || !extent.is_fixed() || extent.most() % count == 0,
+              {"extent ", extent.most(), " does not split into ", count, " equal pieces"});
+    sizes = piece_sizes(c, extent, ceil_divided(extent, count), count);
   }
   c.require(std::ssize(sizes) == count, {"it has ", sizes.size(), " sizes for ", count, " outputs"});
   return split(c, x, axis, sizes);
@@ -67,35 +77,32 @@ inline Values lower_split(Context& c) {
 
 inline Values lower_slice(Context& c) {
   const Value x = c.stored(0);
-  const Integers starts = c.moved_list("starts", 1, 10), ends = c.moved_list("ends", 2, 10);
-  Integers axes = c.moved_list("axes", 3, 10),
-           steps = c.has(4) ? c.integers_at(4, "steps") : Integers(starts.size(), 1);
+  const Dims starts = c.moved_dims("starts", 1, 10), ends = c.moved_dims("ends", 2, 10);
+  Integers axes = c.moved_list("axes", 3, 10);
+  const Dims steps = c.has(4) ? c.dims_at(4, "steps") : Dims(starts.size(), 1);
   if (axes.empty()) axes = count_from(0, std::ssize(starts));
   c.require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
             {"its starts, ends, axes and steps differ in length"});
-  const Integers zeros(x.rank(), 0), ones(x.rank(), 1);
-  SliceOptions options{Extents(zeros), Extents(x.shape()), Extents(ones)};
+  Dims start(x.rank(), 0), stop = x.info().shape, step(x.rank(), 1);
   bool whole = true;
   for (std::size_t i = 0; i < starts.size() && c.ok(); ++i) {
     const std::size_t axis = c.axis(axes[i], x);
-    const std::int64_t beyond = extent_of(x, axis) + 1;
-    const auto bounded = [beyond](std::int64_t value) {
-      return static_cast<std::ptrdiff_t>(std::clamp(value, -beyond, beyond));
-    };
-    options.start[axis] = bounded(starts[i]);
-    options.stop[axis] = bounded(ends[i]);
-    options.step[axis] = bounded(steps[i]);
-    whole = whole && starts[i] == 0 && ends[i] >= beyond - 1 && steps[i] == 1;
+    if (!c.ok()) return {};
+    start[axis] = starts[i];
+    stop[axis] = ends[i];
+    step[axis] = steps[i];
+    whole = whole && starts[i] == 0 && is_less(ends[i], extent_of(x, axis)) == 0 && steps[i] == 1;
   }
-  return {whole ? x : c.builder.add<SliceSpec>({x}, options)};
+  return {whole ? x : slice_of(c.builder, x, start, stop, step)};
 }
 
 // If one end crops more than the whole axis, takes the excess off the padding at the other end. With extent 3, before =
 // -5 and after = 4 become -3 and 2.
-inline void crop_into_border(std::int64_t extent, std::int64_t& before, std::int64_t& after) {
-  std::int64_t &crop = before < after ? before : after, &border = before < after ? after : before;
-  if (crop >= -extent || border < 0 || border + crop < -extent) return;
-  border += crop + extent;
+inline void crop_into_border(const Dim& extent, Dim& before, Dim& after) {
+  if (!Dims{extent, before, after}.is_fixed()) return;
+  Dim &crop = before.most() < after.most() ? before : after, &border = before.most() < after.most() ? after : before;
+  if ((crop + extent).most() >= 0 || border.most() < 0 || (border + crop + extent).most() < 0) return;
+  border = border + crop + extent;
   crop = -extent;
 }
 
@@ -103,10 +110,10 @@ inline Values lower_pad(Context& c) {
   constexpr PadMode modes[] = {PadMode::constant, PadMode::reflect, PadMode::edge, PadMode::wrap};
   const Value x = c.input(0);
   const PadMode mode = modes[c.choice("mode", {"constant", "reflect", "edge", "wrap"})];
-  const Integers pads = c.moved_list(c.opset < 2 ? "paddings" : "pads", 1, 11);
+  const Dims pads = c.moved_dims(c.opset < 2 ? "paddings" : "pads", 1, 11);
   const Integers axes = c.has(3) ? c.integers_at(3, "axes") : count_from(0, rank_of(x));
   c.require(pads.size() == 2 * axes.size(), {"it has ", pads.size(), " pads for ", axes.size(), " axes"});
-  Integers before(x.rank()), after(x.rank());
+  Dims before(x.rank()), after(x.rank());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const std::size_t axis = c.axis(axes[i], x);
     if (!c.ok()) return {};
@@ -125,7 +132,7 @@ inline Values lower_pad(Context& c) {
     if (exact) return {c.pad(x, before, after, value)};
   }
   // The fill value is computed at run time, or a float cannot hold it exactly, so a mask selects it instead.
-  const Value inside = c.broadcast(c.cast(c.whole(1), dtype_info<Bool>), integers_of(x.shape()));
+  const Value inside = c.broadcast(c.cast(c.whole(1), dtype_info<Bool>), x.dims());
   const Value mask = c.pad(inside, before, after);
   return {c.where(mask, c.pad(x, before, after), c.reshape(fill, {}))};
 }
@@ -157,9 +164,11 @@ inline Values lower_scatter(Context& c) {
 inline Values lower_one_hot(Context& c) {
   const Value given = c.input(0), indices = given.info().is<I32>() ? given : c.cast(given, dtype_info<I64>);
   c.typed_input = 2;
-  const std::size_t depth = to_size(c.positive(c.integer_at(1, "a depth"), "depth"));
+  const Dim depth = c.builder.bounded_extent(c.dim_at(1, "a depth"));
+  if (depth.is_fixed()) c.positive(depth.most(), "depth");
   const auto axis = static_cast<int>(axis_of(c.builder, c.integer("axis", -1), indices.rank() + 1));
-  return {c.builder.add<OneHotSpec>({indices, c.input(2)}, {depth, axis, c.opset >= 11})};
+  const Operation one_hot = Operation::of<OneHotSpec>({.axis = axis, .wrap_negative = c.opset >= 11});
+  return c.builder.add(with_option(c.builder, one_hot, "depth", {depth}), {indices, c.input(2)});
 }
 
 inline Values lower_trilu(Context& c) {
@@ -167,7 +176,7 @@ inline Values lower_trilu(Context& c) {
   const bool upper = c.flag("upper", true);
   if (!c.has(1) || c.input(1).is_constant())
     return {c.builder.add<TriangleSpec>({x}, {upper, c.has(1) ? c.integer_at(1, "a diagonal") : 0})};
-  if (!c.require(x.rank() >= 2, {"its input has shape ", x.shape(), "; expected at least rank 2"})) return {};
+  if (!c.require(x.rank() >= 2, {"its input has shape ", x.info().shape, "; expected at least rank 2"})) return {};
   const Value rows = c.along(c.count(extent_of(x, x.rank() - 2)), 0, 2);
   const Value diagonals = c.subtract(c.count(extent_of(x, x.rank() - 1)), rows);
   const Value kept =

@@ -27,7 +27,7 @@ struct Linear {
 inline Linear linear_at(Context& c, std::size_t k, const DtypeInfo& dtype, std::int64_t axis = 1) {
   const Value scale = c.floats(k);
   if (c.has(k + 1)) return {scale, c.any_input(k + 1), axis};
-  return {scale, c.broadcast(c.cast(c.whole(0), dtype), integers_of(scale.shape())), axis};
+  return {scale, c.broadcast(c.cast(c.whole(0), dtype), scale.dims()), axis};
 }
 
 inline Integers zero_points_of(Context& c, const Linear& linear) {
@@ -52,8 +52,8 @@ inline Value spread(Context& c, const Value& given, const Value& x, const Linear
   const Value each = linear.block == 0
                          ? c.along(values, axis, x.rank())
                          : c.gather(values, c.divide(c.count(extent_of(x, axis)), c.whole(linear.block)), axis);
-  c.require(broadcasts_to(each.shape(), x.shape()),
-            {"its scale has shape ", given.shape(), ", which does not suit ", x.shape()});
+  c.require(always_broadcasts_to(each.dims(), x.dims()),
+            {"its scale has shape ", given.info().shape, ", which does not suit ", x.info().shape});
   return each;
 }
 
@@ -90,7 +90,7 @@ inline Value dequantise(Context& c, const Value& x, const Linear& linear) {
   if (x.is_constant() && linear.scale.is_constant() && linear.zero_point.is_constant()) {
     QuantisedConstant constant{c.builder.constant_of(x, "weights"), c.reals_of(linear.scale, "scales"),
                                zero_points_of(c, linear), to_size(options.axis)};
-    c.require(constant.is_sound(), {"its scales and zero points do not suit shape ", x.shape()});
+    c.require(constant.is_sound(), {"its scales and zero points do not suit shape ", x.info().shape});
     return c.ok() ? Value(std::move(constant)) : Value();
   }
   if (const std::optional<Affine> params = affine_of(c, linear))

@@ -27,13 +27,14 @@ inline Value inverse_deviation(Context& c, const Value& variance, float epsilon)
 }
 
 // Inputs 1 to `last`, each with a value for each channel.
-inline Values channel_inputs(Context& c, const Value& x, std::size_t last, std::int64_t channels) {
-  c.require(x.rank() >= 2, {"its input has shape ", x.shape(), "; expected at least rank 2"});
+inline Values channel_inputs(Context& c, const Value& x, std::size_t last, const Dim& count) {
+  const std::int64_t channels = c.fixed(count, "a number of channels");
+  c.require(x.rank() >= 2, {"its input has shape ", x.info().shape, "; expected at least rank 2"});
   Values values;
   for (std::size_t k = 1; k <= last; ++k) {
     values.push_back(c.floats(k));
-    c.require(integers_of(values.back().shape()) == Integers{channels},
-              {"input ", k, " has shape ", values.back().shape(), "; expected [", channels, "]"});
+    c.require(values.back().dims() == Dims{channels},
+              {"input ", k, " has shape ", values.back().info().shape, "; expected [", channels, "]"});
   }
   return values;
 }
@@ -72,14 +73,14 @@ inline Values lower_batch_norm(Context& c) {
 // norm, and the scale and bias are applied afterwards.
 inline Value normalise_groups(Context& c, const Value& x, int groups, const Values& weights) {
   const float epsilon = epsilon_of(c);
-  if (!c.require(extent_of(x, 1) % groups == 0, {groups, " groups do not divide the channels of ", x.shape()}))
+  if (!c.require(extent_of(x, 1).most() % groups == 0,
+                 {groups, " groups do not divide the channels of ", x.info().shape}))
     return {};
   if (is_constant_image_layer(x, weights)) {
     const std::vector<Constant> constants{constant_if_any(c, weights[0]), constant_if_any(c, weights[1])};
     return add_planar(c.builder, Operation::of<GroupNormSpec>({groups, epsilon}, constants), {x});
   }
-  const Value rows =
-      c.reshape(x, integers_of({x.shape()[0], groups, product(x.shape(), 1, x.rank()) / to_size(groups)}));
+  const Value rows = c.reshape(x, {extent_of(x, 0), groups, floor_divided(x.dims().product(1, x.rank()), groups)});
   const Value normal = c.builder.add(Operation::of<LayerNormSpec>({-1, epsilon}, {}), {rows})[0];
   return scale_channels(c, c.reshape_like(normal, x), weights[0], weights[1]);
 }
@@ -87,14 +88,14 @@ inline Value normalise_groups(Context& c, const Value& x, int groups, const Valu
 inline Values lower_instance_norm(Context& c) {
   const Value x = c.floats(0);
   const Values weights = channel_inputs(c, x, 2, extent_of(x, 1));
-  return {normalise_groups(c, x, c.positive(extent_of(x, 1), "the number of channels"), weights)};
+  return {normalise_groups(c, x, c.positive(extent_of(x, 1).most(), "the number of channels"), weights)};
 }
 
 // Before opset 21, the weights have a value for each group.
 inline Values lower_group_norm(Context& c) {
   const Value x = c.floats(0);
   const int groups = c.positive(c.integer("num_groups"), "num_groups");
-  const std::int64_t channels = extent_of(x, 1);
+  const std::int64_t channels = c.fixed(extent_of(x, 1), "a number of channels");
   const bool per_group = c.opset < 21 && size_of(c.floats(1)) == groups;
   Values weights = channel_inputs(c, x, 2, per_group ? groups : channels);
   for (Value& each : weights) {
@@ -112,12 +113,13 @@ inline Values lower_layer_norm(Context& c) {
   const LayerNormOptions options{axis_attribute(c, x, -1), epsilon_of(c)};
   const Value scale = c.floats(1), bias = rms ? Value() : c.optional_floats(2);
   const Integers axes = count_from(options.axis, rank_of(x));
-  const Shape trailing = reduced_shape(x.shape(), (1U << options.axis) - 1, false);
-  c.require(broadcasts_to(scale.shape(), x.shape()) && broadcasts_to(bias.shape(), x.shape()),
-            {"its scale or bias does not broadcast to shape ", x.shape()});
+  const Dims trailing = x.dims().part(to_size(options.axis));
+  c.require(broadcasts_to(scale.info().shape, x.info().shape) && broadcasts_to(bias.info().shape, x.info().shape),
+            {"its scale or bias does not broadcast to shape ", x.info().shape});
   const auto held = [&](const Value& values) {
-    if (!values.is_constant() || !broadcasts_to(values.shape(), trailing)) return Constant();
-    return constant_if_any(c, c.reshape(c.broadcast(values, integers_of(trailing)), {-1}));
+    if (!values.is_constant() || !trailing.is_fixed() || !always_broadcasts_to(values.dims(), trailing))
+      return Constant();
+    return constant_if_any(c, c.reshape(c.broadcast(values, trailing), {-1}));
   };
   std::vector<Constant> weights{held(scale)};
   weights.push_back(weights[0].present() ? held(bias) : Constant());

@@ -12,7 +12,8 @@ namespace lanewise::detail::onnx {
 // With ceil_mode, even the first window may overhang the padded input, by less than a stride. The overhang never counts
 // towards the result, so the window is shortened to the extent of the padded input, which gives the same result.
 inline void trim_window(Pool2dOptions& options, const Value& x) {
-  const auto trim = [](int& taps, std::int64_t padded, int stride) {
+  const auto trim = [](int& taps, const Dim& extent, int stride) {
+    const std::int64_t padded = extent.most();
     if (padded > 0 && taps > padded && taps - padded < stride) taps = static_cast<int>(padded);
   };
   const Padding& padding = options.padding;

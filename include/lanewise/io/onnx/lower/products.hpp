@@ -34,16 +34,16 @@ inline Values lower_gemm(Context& c) {
   const float alpha = c.real("alpha", 1), beta = c.real("beta", 1);
   c.ignore({"broadcast"});
   if (!c.require((c.opset < 29 ? a.rank() == 2 : a.rank() > 0) && b.rank() == 2,
-                 {"its inputs have shapes ", a.shape(), " and ", b.shape(), "; expected matrices"}))
+                 {"its inputs have shapes ", a.info().shape, " and ", b.info().shape, "; expected matrices"}))
     return {};
   Integers order = count_from(0, rank_of(a));
   if (transpose_a) std::swap(order[a.rank() - 2], order.back());
-  const std::size_t outputs = b.shape()[transpose_b ? 0 : 1];
-  Shape result = permuted(a.shape(), Axes(order));
+  const std::size_t outputs = b.info().shape[transpose_b ? 0 : 1];
+  Shape result = permuted(a.info().shape, Axes(order));
   result[a.rank() - 1] = outputs;
   Value addend = c.optional_floats(2);
-  c.require(broadcasts_to(addend.shape(), result),
-            {"C has shape ", addend.shape(), "; expected one that broadcasts to ", result});
+  c.require(addend.varies() || broadcasts_to(addend.shape(), result),
+            {"C has shape ", addend.info().shape, "; expected one that broadcasts to ", result});
   addend = addend.known() && beta != 0 ? c.scaled(addend, beta) : Value();
   Value y;
   if (b.is_constant()) {

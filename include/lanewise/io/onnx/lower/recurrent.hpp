@@ -43,7 +43,7 @@ inline Operation recurrent_layer(Context& c, bool time_major) {
   const float clip = c.real("clip", 0);
   const auto weights_at = [&](std::size_t k) { return c.builder.constant_of(c.floats(k), "weights"); };
   std::vector<Constant> weights{weights_at(1), weights_at(2), c.has(3) ? weights_at(3) : Constant()};
-  const std::int64_t hidden = extent_of(c.floats(2), 2);
+  const std::int64_t hidden = extent_of(c.floats(2), 2).most();
   c.require(c.integer("hidden_size", hidden) == hidden, {"hidden_size is not that of its weights"});
   if (cell == Cell::rnn)
     return Operation::of<RnnSpec>({direction, time_major, activations_of(c, {tanh})[0], clip}, weights);
@@ -67,7 +67,8 @@ inline Values lower_recurrent(Context& c) {
   const bool time_major = !c.flag("layout");
   c.ignore({"output_sequence"});
   if (c.has(4)) {
-    const Integers lengths = c.integers_at(4, "sequence lengths");
+    const std::optional<Dims> known = c.builder.known_numbers(c.stored(4));
+    const Dims lengths = known ? *known : Dims(c.integers_at(4, "sequence lengths"));
     c.supports(std::ranges::count(lengths, extent_of(x, time_major ? 0 : 1)) == std::ssize(lengths),
                {"sequences of several lengths"});
   }
@@ -76,13 +77,12 @@ inline Values lower_recurrent(Context& c) {
   if (c.has(5)) inputs.push_back(swapped(c.floats(5)));
   if (c.has(6) && Cell{c.variant} == Cell::lstm) {
     const Value cell = swapped(c.floats(6));
-    if (!c.has(5)) inputs.push_back(c.broadcast(c.number(0), integers_of(cell.shape())));
+    if (!c.has(5)) inputs.push_back(c.broadcast(c.number(0), cell.dims()));
     inputs.push_back(cell);
   }
   Values results = c.builder.add(recurrent_layer(c, time_major), inputs);
   if (!c.ok()) return {};
-  const std::int64_t directions = extent_of(results[1], 0), batch = extent_of(results[1], 1),
-                     hidden = extent_of(results[1], 2);
+  const Dim directions = extent_of(results[1], 0), batch = extent_of(results[1], 1), hidden = extent_of(results[1], 2);
   Value& y = results[0];
   if (time_major && (directions == 1 || batch == 1)) {
     y = c.reshape(y, {extent_of(x, 0), directions, batch, hidden});

@@ -33,7 +33,7 @@ inline Values lower_reduce(Context& c) {
   Value y = reduced(c, kind, kind == ReduceKind::sum);
   // Bytes are reduced in I32, so the maximum or minimum of no elements is a limit of I32. Clamping turns that into the
   // limit of the 8-bit type.
-  if (is_byte(c.stored(0)) && c.stored(0).shape().elements() == 0) {
+  if (is_byte(c.stored(0)) && size_of(c.stored(0)).least() <= 0) {
     const auto [lowest, highest] = range_of(c.stored(0).info().element);
     y = c.clamp(y, {static_cast<float>(lowest), static_cast<float>(highest)});
   }
@@ -52,10 +52,9 @@ inline Values lower_arg_reduce(Context& c) {
 // The results are always sorted, whatever the attribute `sorted` says.
 inline Values lower_top_k(Context& c) {
   const Value x = c.input(0);
-  const Shape k = shape_of(c.builder, {c.opset < 10 ? c.integer("k") : c.integer_at(1, "k")});
+  const Dim k = c.opset < 10 ? c.integer("k") : c.dim_at(1, "k");
   c.ignore({"sorted"});
-  const Values best =
-      c.builder.add(Operation::of<TopKSpec>({k[0], axis_attribute(c, x, -1), c.flag("largest", true)}), {x});
+  const Values best = top_k_of(c.builder, x, k, {.axis = axis_attribute(c, x, -1), .largest = c.flag("largest", true)});
   return {best[0], c.wants(1) ? c.cast(best.back(), dtype_info<I64>) : Value()};
 }
 
@@ -69,7 +68,7 @@ inline Values lower_cumulative_sum(Context& c) {
 inline Values lower_softmax(Context& c) {
   const Value x = c.floats(0);
   const std::size_t axis = c.axis(c.integer("axis", c.opset < 13 ? 1 : -1), x);
-  const bool flattens = c.opset < 13 && product(x.shape(), axis + 1, x.rank()) != 1;
+  const bool flattens = c.opset < 13 && x.dims().product(axis + 1, x.rank()) != 1;
   const SoftmaxOptions options{.axis = flattens ? 1 : static_cast<int>(axis), .log = c.variant != 0};
   return {c.reshape_like(c.builder.add<SoftmaxSpec>({flattens ? flattened(c, x, axis) : x}, options), x)};
 }

@@ -15,7 +15,7 @@ namespace lanewise::detail::onnx {
 // How one axis is resized, from the extent `input` to the extent `output`. `scale` is the factor of enlargement, or 0
 // to stand for output / input.
 struct ResizedAxis {
-  std::int64_t input = 1, output = 1;
+  Dim input = 1, output = 1;
   float scale = 0;
 
   bool changes() const { return output != input || (scale != 0 && scale != 1); }
@@ -57,17 +57,20 @@ inline std::vector<float> resize_scales(Context& c) {
 
 inline std::vector<ResizedAxis> resized_axes(Context& c, const Value& x) {
   const std::vector<float> scales = resize_scales(c);
-  const Integers sizes = c.has(3) && size_of(c.input(3)) != 0 ? c.integers_at(3, "sizes") : Integers();
+  const Dims sizes = c.has(3) && size_of(c.input(3)) != 0 ? bounded_extents(c.builder, c.dims_at(3, "sizes")) : Dims();
   const Integers axes = c.integers("axes", count_from(0, rank_of(x)));
   const std::size_t policy = c.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   c.require(scales.empty() != sizes.empty() && scales.size() + sizes.size() == axes.size(),
             {"it has ", scales.size(), " scales and ", sizes.size(), " sizes; expected ", axes.size(), " of one"});
   c.supports(size_of(x) != 0, {"an empty input"});
   std::vector<ResizedAxis> all;
-  for (const std::int64_t extent : integers_of(x.shape())) all.push_back({extent, extent});
+  for (const Dim& extent : x.dims()) all.push_back({extent, extent});
   float common = 0;
   for (std::size_t i = 0; policy != 0 && i < sizes.size() && c.ok(); ++i) {
-    const float ratio = static_cast<float>(sizes[i]) / static_cast<float>(extent_of(x, c.axis(axes[i], x)));
+    const auto real = [&](const Dim& extent) {
+      return static_cast<float>(c.fixed(extent, "keep_aspect_ratio_policy and an extent"));
+    };
+    const float ratio = real(sizes[i]) / real(extent_of(x, c.axis(axes[i], x)));
     common = i == 0 ? ratio : policy == 1 ? std::min(common, ratio) : std::max(common, ratio);
   }
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -75,19 +78,21 @@ inline std::vector<ResizedAxis> resized_axes(Context& c, const Value& x) {
     if (!c.ok()) break;
     ResizedAxis& axis = all[at];
     axis.scale = sizes.empty() ? scales[i] : common;
-    const float scaled = static_cast<float>(axis.input) * axis.scale;
+    const float scaled = static_cast<float>(axis.input.most()) * axis.scale;
     if (!c.require(is_finite(scaled) && scaled >= 0 && scaled < 0x1p31F, {"a scale is ", axis.scale})) break;
-    axis.output = sizes.empty() ? static_cast<std::int64_t>(scaled) : policy == 0 ? sizes[i] : std::lround(scaled);
-    c.positive(axis.output, "an output extent");
+    axis.output = sizes.empty() ? scaled_extent(axis.input, axis.scale) : policy == 0 ? sizes[i] : std::lround(scaled);
+    c.positive(axis.output.most(), "an output extent");
   }
   return all;
 }
 
 inline Operation resize_operation(ResizeOptions options, const ResizedAxis& rows, const ResizedAxis& columns) {
   const auto scale = [](const ResizedAxis& axis) { return axis.scale == 0 ? 1 : axis.scale; };
-  options.size = {static_cast<int>(rows.output), static_cast<int>(columns.output)};
+
   if (rows.scale != 0 || columns.scale != 0) options.scales = {scale(rows), scale(columns)};
-  return Operation::of<ResizeSpec>(options);
+  Operation resize = Operation::of<ResizeSpec>(options);
+  resize.set("size", {rows.output, columns.output});
+  return resize;
 }
 
 // Anything but the height and width of an image is resized one axis at a time.
@@ -103,13 +108,13 @@ inline Values lower_resize(Context& c) {
     return {add_planar(c.builder, resize_operation(method, axes[2], axes[3]), {x})};
   for (std::size_t at = 0; at < axes.size() && c.ok(); ++at) {
     if (!axes[at].changes()) continue;
-    const AxisSplit parts = split_at(x.shape(), at);
-    Integers extents = integers_of(x.shape());
+    Dims extents = x.dims();
+    x = c.reshape(x, {extents.product(0, at), extents[at], 1, extents.product(at + 1, extents.rank())});
     extents[at] = axes[at].output;
-    x = c.reshape(x, integers_of({parts.outer, parts.extent, 1, parts.inner}));
     x = c.builder.add(resize_operation(resize_method(c, shrinks(axes[at])), axes[at], {}), {x},
                       {.layout = NHWC::name})[0];
-    x = c.builder.add<ReshapeSpec>({x}, {list_of<Extents>(c.builder, extents, 0)}, {.to_layout = Plain::name});
+    x = c.builder.add(with_option(c.builder, Operation::of<ReshapeSpec>(), "shape", extents), {x},
+                      {.to_layout = Plain::name})[0];
   }
   return {x};
 }

@@ -75,14 +75,15 @@ inline Values lower_split_to_sequence(Context& c) {
   const Value x = c.input(0);
   const int axis = axis_attribute(c, x, 0);
   const bool drops = !c.flag("keepdims", true) && !c.has(1);
-  Integers sizes = c.has(1) ? c.integers_at(1, "sizes") : Integers{1};
+  Dims sizes = c.has(1) ? c.dims_at(1, "sizes") : Dims{1};
   if (c.ok() && (!c.has(1) || c.stored(1).rank() == 0)) {
-    const std::int64_t extent = extent_of(x, to_size(axis)), size = c.positive(sizes[0], "the size of a piece");
-    sizes = piece_sizes(c, extent, size, (extent + size - 1) / size);
+    const Dim extent = extent_of(x, to_size(axis));
+    if (sizes[0].is_fixed()) c.positive(sizes[0].most(), "the size of a piece");
+    sizes = piece_sizes(c, extent, sizes[0], c.fixed(ceil_divided(extent, sizes[0]), "a number of pieces"));
   }
   Values pieces = sizes.empty() ? Values() : split(c, x, axis, sizes);
   for (Value& piece : pieces) {
-    if (drops) piece = c.reshape(piece, integers_of(reduced_shape(x.shape(), 1U << axis, false)));
+    if (drops) piece = c.reshape(piece, reduced_dims(x.dims(), 1U << axis, false));
   }
   return give_sequence(c, std::move(pieces));
 }

@@ -28,7 +28,7 @@ inline Values lower_constant_of_shape(Context& c) {
   const AttributeProto* const given = c.attribute("value");
   if (!c.require(given == nullptr || given->tensor, {"its value is not a tensor"})) return {};
   Item result = given != nullptr ? item_of(c.builder, *given->tensor) : Item{c.number(0)};
-  result.value = c.broadcast(c.reshape(result.value, {}), c.integers_at(0, "a shape"));
+  result.value = c.broadcast(c.reshape(result.value, {}), c.dims_at(0, "a shape"));
   return c.give(result);
 }
 
@@ -63,18 +63,19 @@ inline Value integer_range(Context& c) {
 
 inline Values lower_range(Context& c) {
   c.ignore({"stash_type"});
-  return {is_real(c.stored(0)) ? real_range(c) : integer_range(c)};
+  const Values inputs{c.any_input(0), c.any_input(1), c.any_input(2)};
+  if (std::ranges::all_of(inputs, &Value::is_constant))
+    return {is_real(c.stored(0)) ? real_range(c) : integer_range(c)};
+  return {progression_of(c.builder, c.stored(0), c.like_input(c.stored(1)), c.like_input(c.stored(2)))};
 }
 
 inline Values lower_shape(Context& c) {
-  const Integers extents = integers_of(c.any_input(0).shape());
+  const Dims extents = c.any_input(0).dims();
   const std::int64_t rank = std::ssize(extents);
   const auto position = [&](std::int64_t given) {
-    return extents.begin() +
-           static_cast<std::ptrdiff_t>(std::clamp<std::int64_t>(given < 0 ? given + rank : given, 0, rank));
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(given < 0 ? given + rank : given, 0, rank));
   };
-  const auto first = position(c.integer("start", 0)), last = position(c.integer("end", rank));
-  return {c.list(Integers(first, std::max(first, last)))};
+  return {c.builder.vector_of(extents.part(position(c.integer("start", 0)), position(c.integer("end", rank))))};
 }
 
 inline Values lower_size(Context& c) { return {c.whole(size_of(c.any_input(0)))}; }
@@ -87,20 +88,21 @@ inline Values lower_dropout(Context& c) {
   if (c.has(2) && c.truth(c.input(2), "a training mode"))
     c.supports(c.has(1) && c.reals_at(1, "a ratio") == std::vector<float>{0}, {"training mode"});
   if (!c.wants(1)) return {x};
-  return {x, c.broadcast(c.cast(c.whole(1), c.opset < 10 ? *x.info().type : dtype_info<Bool>), integers_of(x.shape()))};
+  return {x, c.broadcast(c.cast(c.whole(1), c.opset < 10 ? *x.info().type : dtype_info<Bool>), x.dims())};
 }
 
 inline Values lower_reshape(Context& c) {
   const Value x = c.stored(0);
-  Integers extents = c.opset < 5 ? c.integers("shape") : c.integers_at(1, "a shape");
+  Dims extents = c.opset < 5 ? Dims(c.integers("shape")) : c.dims_at(1, "a shape");
   const bool copies = !c.flag("allowzero");
   for (std::size_t axis = 0; copies && axis < extents.size(); ++axis) {
     if (extents[axis] == 0 &&
-        c.require(axis < x.rank(), {"extent ", axis, " is 0, and shape ", x.shape(), " has none to copy"}))
+        c.require(axis < x.rank(), {"extent ", axis, " is 0, and shape ", x.info().shape, " has none to copy"}))
       extents[axis] = extent_of(x, axis);
   }
+  extents = settled_extents(c.builder, x.dims(), extents, copies);
   const QuantisedConstant* const quantised = x.quantised();
-  if (quantised == nullptr || quantised->scales.size() > 1 || quantised->zero_points.size() > 1)
+  if (quantised == nullptr || !extents.is_fixed() || quantised->scales.size() > 1 || quantised->zero_points.size() > 1)
     return {c.reshape(x, extents)};
   QuantisedConstant reshaped = *quantised;
   reshaped.stored = c.builder.constant_of(c.reshape(c.builder.constant(reshaped.stored), extents), "weights");
@@ -109,7 +111,7 @@ inline Values lower_reshape(Context& c) {
 
 // Reshapes x to a matrix. The axes before `axis` become the rows, and the others become the columns.
 inline Value flattened(Context& c, const Value& x, std::size_t axis) {
-  return c.reshape(x, integers_of(Shape{product(x.shape(), 0, axis), product(x.shape(), axis, x.rank())}));
+  return c.reshape(x, {x.dims().product(0, axis), x.dims().product(axis, x.rank())});
 }
 
 inline Values lower_flatten(Context& c) {
@@ -124,22 +126,23 @@ inline Values lower_squeeze(Context& c) {
   unsigned dropped = 0;
   for (const std::int64_t axis : axes) {
     const std::size_t at = c.axis(axis, x);
-    c.require(x.shape()[at] == 1, {"axis ", axis, " of shape ", x.shape(), " does not have extent 1"});
+    c.require(may_equal(extent_of(x, at), 1), {"axis ", axis, " of shape ", x.info().shape, " does not have extent 1"});
     dropped |= 1U << at;
   }
-  for (std::size_t axis = 0; axes.empty() && axis < x.rank(); ++axis) dropped |= x.shape()[axis] == 1 ? 1U << axis : 0;
-  return {c.reshape(x, integers_of(reduced_shape(x.shape(), dropped, false)))};
+  for (std::size_t axis = 0; axes.empty() && axis < x.rank(); ++axis)
+    dropped |= c.fixed(is_equal(extent_of(x, axis), 1), "no axes, and so a rank") != 0 ? 1U << axis : 0;
+  return {c.reshape(x, reduced_dims(x.dims(), dropped, false))};
 }
 
 inline Values lower_unsqueeze(Context& c) {
   const Value x = c.stored(0);
   const Integers axes = c.opset < 13 ? c.integers("axes") : c.integers_at(1, "axes");
-  Integers extents(x.rank() + axes.size(), -1);
+  Dims extents(x.rank() + axes.size(), -1);
   for (const std::int64_t axis : axes)
     c.require(std::exchange(extents[axis_of(c.builder, axis, extents.size())], 1) == -1,
               {"axis ", axis, " is given twice"});
   std::size_t next = 0;
-  for (std::int64_t& extent : extents) {
+  for (Dim& extent : extents) {
     if (extent == -1 && c.ok()) extent = extent_of(x, next++);
   }
   return {c.reshape(x, extents)};
@@ -162,12 +165,12 @@ inline Values lower_transpose(Context& c) {
 
 inline Values lower_expand(Context& c) {
   const Value x = c.stored(0);
-  return {c.broadcast(x, c.integers_at(1, "a shape"))};
+  return {c.broadcast(x, c.dims_at(1, "a shape"))};
 }
 
 inline Values lower_tile(Context& c) {
   const Value x = c.stored(0);
-  return {c.builder.add<TileSpec>({x}, {shape_of(c.builder, c.integers_at(1, "repeats"))})};
+  return {tile_of(c.builder, x, c.dims_at(1, "repeats"))};
 }
 
 inline BlockOptions block_options(Context& c) {

@@ -16,7 +16,7 @@ namespace lanewise::detail::onnx {
 // still show that there are too many.
 inline std::size_t spatial_axes(Context& c, const Value& x) {
   const Value weights = c.has(1) ? c.inputs[1].value : Value();
-  c.require(x.rank() >= 3, {"its input has shape ", x.shape(), "; expected at least rank 3"});
+  c.require(x.rank() >= 3, {"its input has shape ", x.info().shape, "; expected at least rank 3"});
   const std::size_t rank = x.known() ? x.rank() : std::max(c.integers("kernel_shape").size() + 2, weights.rank());
   return c.supports_stated(rank <= 4, {"more than two spatial axes"}) ? x.rank() - 2 : 1;
 }

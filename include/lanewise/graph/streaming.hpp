@@ -1,0 +1,430 @@
+// Rewrites a causal network for whole signals as one that takes a signal in blocks. The blocks of each output, end to
+// end, are what the whole signal would have given, with no latency.
+//
+// Padding at the start becomes a lead (see stream_steps.hpp), which goes through the same operators as the blocks do,
+// as a constant. A window takes its first history from the end of the lead. If the lead is too short for that, the
+// window looks ahead.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lanewise/graph/resolve.hpp"
+#include "lanewise/graph/stream_axes.hpp"
+#include "lanewise/graph/stream_steps.hpp"
+
+namespace lanewise::detail {
+
+// The length for which the whole network is built. Every usual stride divides it.
+inline constexpr std::size_t whole_signal = sizeof(std::size_t) > 4 ? 2048 * 9 * 25 * 7 : 2048 * 15;
+
+class Streamer {
+ public:
+  Streamer(const Graph& whole, VaryingExtent block, const Builder::Setup& setup)
+      : whole_(whole),
+        block_(std::move(block)),
+        builder_(setup.registry, setup.limits, setup.cache),
+        tensors_(whole.order().size()) {}
+
+  Result<Network> rewrite() {
+    for (const Vertex* const vertex : whole_.order()) {
+      if (!vertex->is_operation() && vertex->node.kind != NodeKind::constant) builder_.claim_name(vertex->node.name);
+    }
+    for (auto vertex = whole_.order().begin(); vertex != whole_.order().end() && builder_.ok(); ++vertex) add(**vertex);
+    return std::move(builder_).finish();
+  }
+
+  void skip_memory_limit() { builder_.charges_tensors = false; }
+
+  std::size_t multiple = 1;  // What the strides need the length of a block to be a multiple of.
+
+ private:
+  using Inputs = std::vector<Streamed>;
+
+  std::vector<std::size_t> streamed_axes(const Dims& numbers) const { return depending_on(numbers, block_.name); }
+
+  bool refuse(Words why) { return builder_.require(false, why); }
+
+  void add(Vertex& vertex) {
+    const Node& node = vertex.node;
+    vertex_ = &vertex;
+    builder_.begin(text({"cannot stream '", block_.name, "' through ", node.type(), " '", node.name, "'"}),
+                   text({"streaming ", node.type(), " '", node.name, "'"}), node.name);
+    Inputs inputs;
+    for (const Edge& input : vertex.inputs) inputs.push_back(tensors_[input.from->position][input.output]);
+    Inputs& outputs = tensors_[vertex.position];
+    switch (node.kind) {
+      case NodeKind::input: outputs = {input()}; break;
+      case NodeKind::constant: outputs = {{builder_.constant(node.recipe.constant)}}; break;
+      case NodeKind::state:
+        outputs = {
+            {.block = builder_.state(node.name, node.outputs[0], node.alias, node.recipe.constant), .carried = true}};
+        break;
+      case NodeKind::feedback: builder_.feed_back(node.name, inputs[0].block, inputs[1].block); break;
+      case NodeKind::output: output(inputs[0]); break;
+      case NodeKind::operation: outputs = operation(std::move(inputs));
+    }
+    for (std::size_t k = 0; k < outputs.size() && builder_.ok(); ++k) {
+      if (!outputs[k].axis) continue;
+      outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
+      if (outputs[k].given < outputs[k].steps)
+        refuse({"it drops the last steps of the signal, which a stream cannot know"});
+    }
+  }
+
+  Streamed input() {
+    const Node& node = vertex_->node;
+    const std::vector<std::size_t> axes = streamed_axes(dims_of(node, 0));
+    std::vector<VaryingExtent> ranges;
+    for (const Dim& extent : dims_of(node, 0))
+      ranges.push_back({extent.is_fixed() ? "" : extent.as_atom()->name, static_cast<std::size_t>(extent.least()),
+                        extent.largest()});
+    if (axes.size() > 1) refuse({"it has that extent on several axes"});
+    if (!axes.empty()) ranges[axes[0]] = block_;
+    const Value block = builder_.input(node.name, node.outputs[0], ranges, node.alias);
+    if (axes.empty()) return {block};
+    length_ = extent_of(block, axes[0]);
+    return {block, axes[0], {}, whole_signal, whole_signal};
+  }
+
+  void output(const Streamed& x) {
+    const Node& node = vertex_->node;
+    if (x.axis && node.outputs[0].shape[*x.axis] != x.steps)
+      refuse({"it has ", node.outputs[0].shape[*x.axis] - x.steps,
+              " more steps than the signal gives it, which a stream would never reach"});
+    builder_.output(node.name, writer_.delayed(node.name, x).block, node.alias);
+  }
+
+  // The node's operator, or another in its place, on other inputs.
+  Values apply(const Operation& operation, const Values& inputs) {
+    const Recipe& recipe = vertex_->node.recipe;
+    return builder_.add(operation, inputs,
+                        {vertex_->node.params, recipe.data.layout, recipe.result.dtype, recipe.result.layout},
+                        recipe.implementation);
+  }
+
+  // The blocks of the inputs, with `first` in place of the first one's.
+  static Values blocks_of(const Inputs& inputs, const Value& first) {
+    Values blocks{first};
+    for (std::size_t k = 1; k < inputs.size(); ++k) blocks.push_back(inputs[k].block);
+    return blocks;
+  }
+
+  Inputs operation(Inputs inputs) {
+    const Node& node = vertex_->node;
+    const Operation& own = node.recipe.operation;
+    const Streamed& x = inputs[0];
+    const auto has_steps = [](const Streamed& each) { return each.axis.has_value(); };
+    if (vertex_->measures()) return refuse({"later shapes depend on its data"}), Inputs();
+    if (std::ranges::none_of(inputs, has_steps)) return without_steps(inputs);
+    if (std::ranges::any_of(inputs, &Streamed::sums_up))
+      return refuse({"it looks ahead, to the state after the last step"}), Inputs();
+    if (const auto* const concat = node.options<ConcatOptions>();
+        concat != nullptr && inputs.size() == 2 && !x.axis && x.block.is_constant() &&
+        inputs[1].axis == resolve_axis(concat->axis, x.block.rank()))
+      return {after_lead(x.block, inputs[1])};
+    if (!x.axis || std::any_of(inputs.begin() + 1, inputs.end(), has_steps))
+      return step_by_step(std::move(inputs), own);
+    if (own.is<PadSpec>()) return {padded(x)};
+    if (own.is<SliceSpec>()) return {sliced(x)};
+    if (own.is<ConvTranspose2dSpec>() && *x.axis != 0) return {transposed_window(x)};
+    if (is_recurrent(own) && *x.axis == steps_of(own).axis) return recurrent(std::move(inputs));
+    if (const auto* const sum = node.options<CumulativeSumOptions>();
+        sum != nullptr && !sum->reverse && resolve_axis(sum->axis, x.block.rank()) == *x.axis)
+      return {running_sum(x)};
+    for (const SlidingAxis& sliding :
+         sliding_axes(own, vertex_->inputs[0].info().with_layout(node.recipe.data.layout))) {
+      if (sliding.axis == *x.axis) return {window(inputs, sliding.window)};
+    }
+    return step_by_step(std::move(inputs), own);
+  }
+
+  // The operation for blocks of this length: a shape among its options gets that length.
+  Operation for_length(Operation operation, const Dim& length) {
+    for (VaryingOption& option : operation.varying) {
+      for (const std::size_t at : streamed_axes(option.numbers)) {
+        if (option.field != "shape") refuse({"what it gives depends on the length of the signal, or on a place in it"});
+        option.numbers[at] = length;
+      }
+    }
+    for (const VaryingOption& option : std::vector(operation.varying)) operation.set(option.field, option.numbers);
+    return operation;
+  }
+
+  // No input has steps. The output may, if it is a broadcast or noise.
+  Inputs without_steps(const Inputs& inputs) {
+    Inputs outputs;
+    for (const Value& result : apply(for_length(vertex_->operation(), length_), blocks_of(inputs, inputs[0].block))) {
+      const std::vector<std::size_t> axes = streamed_axes(dims_of(vertex_->node, outputs.size()));
+      outputs.push_back({.block = result,
+                         .sums_up = std::ranges::any_of(inputs, &Streamed::sums_up),
+                         .carried = std::ranges::any_of(inputs, &Streamed::carried)});
+      if (axes.empty()) continue;
+      if (axes.size() > 1 || vertex_->node.outputs[0].shape[axes[0]] != whole_signal || outputs.back().sums_up)
+        refuse({"what it gives depends on the length of the signal"});
+      outputs.back() = {result, axes[0], {}, whole_signal, whole_signal};
+    }
+    return outputs;
+  }
+
+  // Applies an operation that treats each step on its own, to the blocks and to as much lead as all inputs have.
+  Inputs step_by_step(Inputs inputs, const Operation& operation, bool checked = false) {
+    const Node& node = vertex_->node;
+    std::size_t lead = std::numeric_limits<std::size_t>::max(), given = lead;
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      const Streamed& x = inputs[k];
+      if (x.axis && !checked && !keeps_steps_apart(*vertex_, k, *x.axis)) refuse({"it mixes the steps of the signal"});
+      lead = std::min(lead, x.axis ? x.lead_steps() : x.block.is_constant() ? lead : 0);
+    }
+    Values blocks, leads;
+    Streamed model;
+    for (Streamed& x : inputs) {
+      x = writer_.delayed(node.name, x, lead);
+      blocks.push_back(x.block);
+      leads.push_back(x.axis ? x.lead : x.block);
+      if (x.axis) given = std::min(given, (model = x).given);
+    }
+    blocks = apply(for_length(operation, extent_of(model.block, *model.axis)), blocks);
+    if (lead != 0) leads = apply(for_length(operation, lead), leads);
+    Inputs outputs;
+    for (std::size_t k = 0; k < node.outputs.size(); ++k) {
+      const std::vector<std::size_t> axes = streamed_axes(dims_of(node, k));
+      if (!builder_.require(axes.size() == 1, {"it mixes the steps of the signal"})) return {};
+      outputs.push_back({blocks[k], axes[0], lead != 0 ? leads[k] : Value(), model.steps, given});
+    }
+    return outputs;
+  }
+
+  // The same for an operation of one input, whose options have been made to leave the steps alone.
+  Streamed on_other_axes(const Streamed& x, const Operation& operation) {
+    const Inputs outputs = step_by_step({x}, operation, true);
+    return outputs.empty() ? Streamed() : outputs[0];
+  }
+
+  Streamed after_lead(const Value& first, Streamed x) {
+    if (!builder_.ok()) return {};
+    x.given += extent_of(first, *x.axis).largest();
+    x.lead = writer_.joined(first, x.lead, *x.axis);
+    builder_.supports(x.lead.is_constant(), {"another extent that varies, which its history would have"});
+    return x;
+  }
+
+  Streamed without_first(Streamed x, const Dim& count) {
+    if (!builder_.require(count.is_fixed() && count.largest() <= x.lead_steps(),
+                          {"it looks ahead, since it drops the first steps of the signal"}))
+      return {};
+    x.lead = writer_.lead_part(x, count.largest(), x.lead_steps());
+    x.given = saturating_sub(x.given, count.largest());
+    return x;
+  }
+
+  // Gives an option the number `neutral` for the axis of the steps, and returns the number that it had there.
+  template <class List>
+  static Dim take_number(Operation& operation, const char* field, const List& stated, const Streamed& x,
+                         const Dim& neutral) {
+    Dims numbers(stated.begin(), stated.end());
+    numbers.resize(x.block.rank(), neutral);
+    numbers = operation.numbers(field, numbers);
+    const Dim taken = std::exchange(numbers[*x.axis], neutral);
+    operation.set(field, numbers);
+    return taken;
+  }
+
+  Streamed padded(const Streamed& x) {
+    Operation pad = vertex_->operation();
+    const PadOptions options = *pad.options<PadOptions>();
+    const Dim before = take_number(pad, "before", options.before, x, 0),
+              cropped = take_number(pad, "crop_before", options.crop_before, x, 0);
+    take_number(pad, "after", options.after, x, 0);
+    const Dim cropped_after = take_number(pad, "crop_after", options.crop_after, x, 0);
+    if (!before.is_fixed() || !cropped_after.is_fixed() || (before != 0 && options.mode != PadMode::constant))
+      refuse({"its padding at the start is not a fixed number of constant steps"});
+    const PadOptions& left = *pad.options<PadOptions>();
+    const Index none = Dims(x.block.rank(), 0).largest();
+    const bool idle = left.before == none && left.after == none && left.crop_before == none && left.crop_after == none;
+    Streamed y = idle && pad.varying.empty() ? x : on_other_axes(x, pad);
+    y.given = std::min(y.given, saturating_sub(vertex_->inputs[0].info().shape[*x.axis], cropped_after.largest()));
+    y = without_first(y, cropped);
+    return before == 0 || !builder_.ok()
+               ? y
+               : after_lead(writer_.filled(y.block, *y.axis, before.largest(), options.value), y);
+  }
+
+  Streamed sliced(const Streamed& x) {
+    Operation slice = vertex_->operation();
+    const SliceOptions options = *slice.options<SliceOptions>();
+    const Dim length = vertex_->inputs[0].shape()[*x.axis], start = take_number(slice, "start", options.start, x, 0);
+    take_number(slice, "stop", options.stop, x, std::numeric_limits<std::int32_t>::max());
+    if (take_number(slice, "step", options.step, x, 1) != 1) refuse({"it skips or reverses steps"});
+    const auto others = [&](Edge tensor) { return reduced_dims(tensor.shape(), 1U << *x.axis, false); };
+    const SliceOptions& left = *slice.options<SliceOptions>();
+    const bool idle = others(vertex_->inputs[0]) == others(vertex_->output()) &&
+                      std::ranges::count(left.step, 1) == std::ssize(left.step);
+    return without_first(idle ? x : on_other_axes(x, slice), selected(is_less(start, 0), start + length, start));
+  }
+
+  // The operation with this padding along the steps.
+  Operation with_padding(Operation operation, std::size_t axis, int before, int after) {
+    const Description input = vertex_->inputs[0].info().with_layout(vertex_->node.recipe.data.layout);
+    const std::vector<SlidingAxis> windows = sliding_axes(operation, input);
+    if (auto* const sequence = operation.options<Conv1dOptions>()) sequence->padding = {before, after};
+    const auto set = [&](auto* options) {
+      if (options == nullptr) return;
+      Padding& padding = options->padding;
+      if (padding.automatic &&
+          builder_.supports(
+              !windows.empty() && vertex_->inputs[0].shape()[windows[0].axis + windows[1].axis - axis].is_fixed(),
+              {"automatic padding"})) {
+        const auto whole = [](std::size_t amount) { return static_cast<int>(amount); };
+        padding = {whole(windows[0].window.before), whole(windows[0].window.after), whole(windows[1].window.before),
+                   whole(windows[1].window.after)};
+      }
+      (axis == input.axes().height ? padding.top : padding.left) = before;
+      (axis == input.axes().height ? padding.bottom : padding.right) = after;
+    };
+    set(operation.options<Conv2dOptions>());
+    set(operation.options<DepthwiseConv2dOptions>());
+    set(operation.options<IntegerConv2dOptions>());
+    set(operation.options<Pool2dOptions>());
+    set(operation.options<ConvTranspose2dOptions>());
+    return operation;
+  }
+
+  Streamed window(const Inputs& inputs, const WindowAxis& axis) {
+    const Node& node = vertex_->node;
+    Streamed x = inputs[0];
+    const auto* const pool = node.options<Pool2dOptions>();
+    const bool is_max = pool != nullptr && pool->kind == PoolKind::max;
+    if (axis.before != 0) {
+      builder_.supports(pool != nullptr ? is_max || pool->count_padding : inputs.size() == 1,
+                        {"padding that does not count as 0"});
+      x = after_lead(writer_.filled(x.block, *x.axis, axis.before, is_max ? -unbounded : 0), x);
+    }
+    const std::size_t lead = x.lead_steps(), needed = saturating_sub(axis.span(), axis.stride);
+    if (lead < needed) refuse({"it looks ", needed - lead, " steps ahead"});
+    if (x.steps % axis.stride != 0) refuse({"its stride is ", axis.stride, ", which is too unusual"});
+    if (!builder_.ok()) return {};
+    multiple = std::lcm(multiple, whole_signal / std::gcd(whole_signal, x.steps / axis.stride));
+
+    // The windows that lie within the lead give the new lead, and what is left of it is the first history.
+    const std::size_t history = needed + (lead - needed) % axis.stride, early = (lead - history) / axis.stride;
+    const Operation unpadded = with_padding(vertex_->operation(), *x.axis, 0, 0);
+    Streamed y{
+        .axis = x.axis, .steps = x.steps / axis.stride, .given = (x.given + axis.stride - axis.span()) / axis.stride};
+    if (early != 0) y.lead = apply(unpadded, blocks_of(inputs, writer_.lead_part(x, 0, axis.reach(early))))[0];
+    if (early != 0) builder_.supports(y.lead.is_constant(), {"more padding than its window needs"});
+    if (node.options<Conv1dOptions>() != nullptr && *x.axis == 1 && history != 0 && history + 1 == axis.span()) {
+      y.block = streaming_conv1d(x, history);
+    } else {
+      y.block = apply(unpadded, blocks_of(inputs, writer_.with_history(node.name, x, history)))[0];
+      const Dim count = floor_divided(extent_of(x.block, *x.axis), axis.stride);
+      if (history >= axis.span() || (pool != nullptr && pool->ceil))
+        y.block = slice_of(builder_, y.block, *x.axis, 0, count);
+    }
+    return y;
+  }
+
+  // Its history is a ring, so a block costs nothing for the length of the history.
+  Value streaming_conv1d(const Streamed& x, std::size_t history) {
+    const std::string& name = vertex_->node.name;
+    Operation layer = vertex_->operation();
+    layer.options<Conv1dOptions>()->padding = Padding1d::causal();
+    layer.options<Conv1dOptions>()->streaming = true;
+    const Value past = writer_.state(name, "/history", writer_.lead_part(x, x.lead_steps() - history, x.lead_steps()));
+    return apply(layer, {x.block, past, writer_.state(name, "/position", builder_.vector_of({0}))})[0];
+  }
+
+  // An input step reaches `span` outputs from its own onwards, so a block needs the few inputs before it.
+  Streamed transposed_window(Streamed x) {
+    const Node& node = vertex_->node;
+    const Description input = vertex_->inputs[0].info().with_layout(node.recipe.data.layout);
+    Checker check(ConvTranspose2dSpec::name);
+    const TransposedLayer layer =
+        ConvTranspose2dSpec::place(check, input, vertex_->operation().arguments<ConvTranspose2dSpec>());
+    const bool rows = *x.axis == input.axes().height;
+    const TransposedAxis& axis = rows ? layer.rows : layer.columns;
+    if (axis.before != 0)
+      return refuse({"it looks ahead, since it cuts steps off the start of its output"}), Streamed();
+    const std::size_t span = (axis.taps - 1) * axis.dilation + 1, history = (span - 1) / axis.stride;
+    x = writer_.delayed(node.name, x);
+    x.lead = history == 0 ? Value() : writer_.filled(x.block, *x.axis, history, 0);
+    Operation cut = with_padding(vertex_->operation(), *x.axis, static_cast<int>(history * axis.stride),
+                                 static_cast<int>(span) - static_cast<int>(axis.stride));
+    Size2d& extra = cut.options<ConvTranspose2dOptions>()->output_padding;
+    (rows ? extra.height : extra.width) = 0;
+    return {apply(cut, {writer_.with_history(node.name, x, history)})[0],
+            x.axis,
+            {},
+            x.steps * axis.stride,
+            x.given * axis.stride};
+  }
+
+  // Each first state becomes a state that is carried, unless the model's own states carry it already.
+  Inputs recurrent(Inputs inputs) {
+    const Node& node = vertex_->node;
+    if (steps_of(node.recipe.operation).direction != Direction::forward)
+      return refuse({"it looks ahead, since it runs backwards"}), Inputs();
+    const Streamed x = writer_.delayed(node.name, inputs[0]);
+    inputs.resize(node.outputs.size());
+    for (std::size_t k = 1; k < inputs.size(); ++k) {
+      if (inputs[k].carried) continue;
+      if (!inputs[k].block.known()) inputs[k].block = broadcast_of(builder_, scalar(builder_, 0), dims_of(node, k));
+      if (!inputs[k].block.is_constant() && !inputs[k].block.varies())
+        refuse({"its first state comes from an input; make that input a state, or fix it"});
+      inputs[k].block = writer_.state(node.name, k == 1 ? "/hidden" : "/cell", inputs[k].block);
+    }
+    const Values results = apply(node.recipe.operation, blocks_of(inputs, x.block));
+    Inputs outputs{{results[0], x.axis, {}, x.steps, x.given}};
+    for (std::size_t k = 1; k < results.size(); ++k) {
+      if (!inputs[k].carried) writer_.feed_back(node.name, results[k], inputs[k].block);
+      outputs.push_back({.block = results[k], .sums_up = true});
+    }
+    return outputs;
+  }
+
+  Streamed running_sum(const Streamed& given) {
+    const std::string& name = vertex_->node.name;
+    Streamed x = writer_.delayed(name, given);
+    const Value total = writer_.state(name, "/total", writer_.filled(x.block, *x.axis, 1, 0));
+    const Value added = builder_.add<ReduceSpec>({x.block}, {ReduceKind::sum, {*x.axis}, true});
+    writer_.feed_back(name, builder_.add<ElementwiseSpec>({total, added}), total);
+    x.block = builder_.add<ElementwiseSpec>({apply(vertex_->operation(), {x.block})[0], total});
+    return x;
+  }
+
+  const Graph& whole_;
+  VaryingExtent block_;
+  Builder builder_;
+  StreamWriter writer_{builder_};
+  std::vector<Inputs> tensors_;  // The outputs of each node of the whole network.
+  Vertex* vertex_ = nullptr;     // The node that is being rewritten.
+  Dim length_;                   // Of a block of the inputs.
+};
+
+// `whole` has been built with the block's extent from 1 to `whole_signal`.
+inline Result<Network> streamed(const Network& whole, VaryingExtent block, Builder::Setup setup) {
+  Result<Graph> graph = resolve(whole, setup.limits);
+  if (!graph) return Error{graph.message()};
+  setup.limits.folding = std::numeric_limits<std::size_t>::max();  // A lead has to be a constant, whatever that costs.
+
+  // A first attempt finds the strides, with a length that suits any.
+  Streamer trial(graph.value(), {block.name, 1, whole_signal}, setup);
+  trial.skip_memory_limit();
+  if (Result<Network> tried = trial.rewrite(); !tried) return tried;
+  block.multiple = trial.multiple;
+  const VaryingExtent asked = block;
+  block.least = round_up(block.least, block.multiple);
+  block.most = block.most / block.multiple * block.multiple;
+  if (block.least > block.most || block.most == 0)
+    return error({"cannot stream '", block.name, "' in blocks of ", asked.least, " to ", asked.most,
+                  " steps; its strides need a multiple of ", block.multiple});
+  return Streamer(graph.value(), block, setup).rewrite();
+}
+
+}  // namespace lanewise::detail
