@@ -59,6 +59,7 @@ class ByteCopy final : public Plan {
  public:
   explicit ByteCopy(std::size_t bytes) : bytes_(bytes) {}
   std::size_t workspace_size(std::size_t /*threads*/) const override { return 0; }
+  Room room(std::size_t /*threads*/) const override { return {}; }
 
   bool run(const Buffers& buffers, const Context& /*context*/) const override {
     if (bytes_ != 0) std::memmove(buffers.outputs[0], buffers.inputs[0], bytes_);
