@@ -22,6 +22,7 @@
 #include "lanewise/passes/norms.hpp"
 #include "lanewise/passes/one_hot.hpp"
 #include "lanewise/passes/pads.hpp"
+#include "lanewise/passes/pointwise_layers.hpp"
 #include "lanewise/passes/prune.hpp"
 #include "lanewise/passes/quantisation.hpp"
 #include "lanewise/passes/scaled_products.hpp"
@@ -126,6 +127,7 @@ inline constexpr Pass pass_table[] = {
     // The passes that make steps come late, since no other pass looks into steps.
     {{"fuse_scaled_products", &Passes::fuse_scaled_products}, on_each<fuse_scaled_product>},
     {{"tabulate_bytes", &Passes::tabulate_bytes}, on_each<tabulate_bytes>},
+    {{"fuse_into_layers", &Passes::fuse_into_layers}, on_each<conv1d_as_dense>},
     {{"fuse_into_layers", &Passes::fuse_into_layers}, on_each<fuse_into_layer>},
     {{"fuse_chains", &Passes::fuse_chains}, on_each<fuse_chain>},
     {{"free_reshapes", &Passes::free_reshapes}, on_each<free_reshape>, Needs::nothing},

@@ -44,9 +44,10 @@ class Execution {
     auto& states = starts(MemorySpace::state) = Buffer<std::byte*>(program_->state_offsets.size());
     for (std::size_t k = 0; k < constants.size(); ++k) constants[k] = writable(program_->constants[k]);
     for (std::size_t k = 0; k < states.size(); ++k) states[k] = state_.data() + program_->state_offsets[k];
-    std::size_t most = 0;
-    for (const Step& step : program_->steps) most = std::max(most, step.tensors.size());
-    pointers_ = Buffer<void*>(most);
+    std::size_t tensors = 0;
+    for (const Step& step : program_->steps) tensors += step.tensors.size();
+    pointers_ = Buffer<void*>(tensors);
+    find_moving_tensors();
     for (std::size_t k = 0; k < plans_.size(); ++k) plans_[k] = program_->steps[k].plan.get();
     for (const ProgramPort& port : program_->outputs) output_shapes_[port.number] = port.info.shape;
     if (program_->start_shapes != nullptr) shapes_ = program_->start_shapes(*program_, plans_);
@@ -173,10 +174,7 @@ class Execution {
     Status status = shapes_ ? shapes_->begin(buffers) : Status();
     if (!status) return status;
 
-    starts(MemorySpace::arena)[0] = program_->arena_size == 0 ? nullptr : align_to_cache_line(arena.data());
-    for (std::size_t k = 0; k < buffers.inputs.size(); ++k)
-      starts(MemorySpace::input)[k] = writable(buffers.inputs[k].data());
-    for (std::size_t k = 0; k < buffers.outputs.size(); ++k) starts(MemorySpace::output)[k] = buffers.outputs[k].data();
+    point_at_tensors(buffers, arena);
     index_fault_ = nullptr;
     keep_updated_states(Keeping::save);
     const auto run_all = [&](const Executor& threads) { status = run_steps(buffers, threads, watcher); };
@@ -255,6 +253,39 @@ class Execution {
     }
   }
 
+  // The caller's buffers can move from run to run, and so can states that are fed back.
+  LANEWISE_COLD void find_moving_tensors() {
+    std::vector<bool> swapped(program_->state_offsets.size());
+    for (const ProgramState& state : program_->states) {
+      if (state.next_buffer) swapped[state.buffer] = swapped[*state.next_buffer] = true;
+    }
+    void** pointer = pointers_.data();
+    for (const Step& step : program_->steps) {
+      for (const Place& place : step.tensors) {
+        const bool callers = place.space == MemorySpace::input || place.space == MemorySpace::output;
+        if (callers || (place.space == MemorySpace::state && swapped[place.buffer]))
+          moving_.emplace_back(pointer, &place);
+        ++pointer;
+      }
+    }
+  }
+
+  // The pointers to tensors that cannot move are worked out only for an arena other than the last run's.
+  void point_at_tensors(const RunBuffers& buffers, std::span<std::byte> arena) {
+    for (std::size_t k = 0; k < buffers.inputs.size(); ++k)
+      starts(MemorySpace::input)[k] = writable(buffers.inputs[k].data());
+    for (std::size_t k = 0; k < buffers.outputs.size(); ++k) starts(MemorySpace::output)[k] = buffers.outputs[k].data();
+    std::byte* const start = program_->arena_size == 0 ? nullptr : align_to_cache_line(arena.data());
+    if (std::exchange(starts(MemorySpace::arena)[0], start) != start || !has_pointers_) {
+      void** pointer = pointers_.data();
+      for (const Step& step : program_->steps) {
+        for (const Place& place : step.tensors) *pointer++ = address(place);
+      }
+      has_pointers_ = true;
+    }
+    for (const auto& [pointer, place] : moving_) *pointer = address(*place);
+  }
+
   // A run that measures can fail after operators have updated their states in place, so it first saves those states.
   enum class Keeping : bool { save, restore };
 
@@ -276,25 +307,26 @@ class Execution {
   }
 
   Status run_steps(const RunBuffers& buffers, const Executor& executor, const Watcher* watcher) {
-    for (std::size_t at = 0; at < plans_.size(); ++at) {
-      const Step& step = program_->steps[at];
-      const auto work = [&] {
-        if (plans_[at] != nullptr && !run_step(*plans_[at], step, executor) && index_fault_ == nullptr)
-          index_fault_ = &step;
+    std::byte* const arena = starts(MemorySpace::arena)[0];
+    Context context{executor};
+    void** next = pointers_.data();
+    const Plan* const* plan = plans_.data();
+    for (const Step& step : program_->steps) {
+      void** const tensors = std::exchange(next, next + step.tensors.size());
+      const auto work = [&]() LANEWISE_INLINE_LAMBDA {
+        context.workspace = {arena + step.workspace_offset, step.workspace_size};
+        const bool in_range =
+            *plan == nullptr || (*plan)->run({{tensors, step.inputs}, {tensors + step.inputs, next}}, context);
+        if (!in_range && index_fault_ == nullptr) index_fault_ = &step;
       };
       if (watcher != nullptr) (*watcher)(step, work);
       else work();
+      ++plan;
       if (!step.measures) continue;
-      if (Status status = shapes_->resume(buffers, address(step.tensors[step.inputs])); !status) return status;
+      if (Status status = shapes_->resume(buffers, static_cast<const std::byte*>(tensors[step.inputs])); !status)
+        return status;
     }
     return {};
-  }
-
-  bool run_step(const Plan& plan, const Step& step, const Executor& executor) {
-    const std::span<void*> tensors(pointers_.data(), step.tensors.size());
-    for (std::size_t k = 0; k < tensors.size(); ++k) tensors[k] = address(step.tensors[k]);
-    return plan.run({{tensors.data(), step.inputs}, tensors.subspan(step.inputs)},
-                    {executor, {address(Place::arena(step.workspace_offset)), step.workspace_size}});
   }
 
   std::shared_ptr<const Program> program_;
@@ -305,8 +337,10 @@ class Execution {
   std::unique_ptr<RunShapes> shapes_;              // Null unless shapes vary.
   Buffer<std::size_t> read_until_, written_from_;  // Positions among the steps: for each input, and for each output.
   const Step* index_fault_ = nullptr;
-  std::array<Buffer<std::byte*>, 5> starts_;  // For each MemorySpace, where each of its buffers starts.
-  Buffer<void*> pointers_;                    // The tensors of the step that is running.
+  std::array<Buffer<std::byte*>, 5> starts_;             // For each MemorySpace, where each of its buffers starts.
+  Buffer<void*> pointers_;                               // The tensors of each step in turn.
+  std::vector<std::pair<void**, const Place*>> moving_;  // Those of the pointers that each run sets.
+  bool has_pointers_ = false;
   bool wants_team_ = true;
 };
 
