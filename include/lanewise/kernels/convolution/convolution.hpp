@@ -59,6 +59,10 @@ class Convolution {
   template <bool Planar>
   void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, Finish finish = nullptr) const {
     const ConvShape& shape = parts_.shape;
+    // A small layer on one row takes little longer than the divisions below.
+    if (work().units == 1 && units.size() == 1)
+      return run_group<Planar>(prepare<Planar>(input, 0, scratch), output, {0, shape.output_pixels()}, 0,
+                               {0, layout_.blocks.length}, scratch, finish);
     const std::size_t group_blocks = layout_.blocks.count(), part_units = shape.groups * group_blocks,
                       parts = parts_.count();
     for (std::size_t unit = units.first; unit < units.last;) {
