@@ -4,6 +4,7 @@
 
 namespace {
 
+// Every plan of the library can be shaped again.
 template <class S, lanewise::detail::Part P, class... Ops>
 void check_shapes_again(lanewise::detail::Plans<P, Ops...> /*plans*/) {
   static_assert((Ops::runs_smaller && ...), "a plan that owns memory needs `room`");
