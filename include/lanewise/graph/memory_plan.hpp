@@ -138,6 +138,8 @@ class MemoryPlan {
     const Implementation* const implementation = node.recipe.implementation = find_implementation(node, inputs);
     if (implementation == nullptr)
       return node_error(node, {node.type(), ": it has no plan for ", inputs[0].dtype, " with these options"});
+    if (vertex.varies() && implementation->shaper == nullptr)
+      return node_error(node, {node.type(), ": its plan cannot take an extent that varies"});
     const std::size_t packed = implementation->bytes(vertex.operation(), planned.value().signature());
     if (!budget_.spend(packed)) return too_large(vertex.position);
     if (!can_allocate(packed)) return node_error(node, {"there is not enough memory for its ", packed, " bytes"});

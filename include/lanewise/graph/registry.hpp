@@ -40,7 +40,7 @@ struct Implementation {
   std::size_t (*bytes)(const Operation&, const Signature&);
   PackedWeights (*pack)(const Operation&, const Signature&, const WeightSharing*);  // Null if there is no such stage.
   std::unique_ptr<const Plan> (*shape)(const Operation&, const Signature&, const PackedWeights&);
-  std::unique_ptr<const Shaper> (*shaper)(const Operation&, const PackedWeights&);  // For shapes that vary.
+  std::unique_ptr<const Shaper> (*shaper)(const Operation&, const PackedWeights&);  // Null if shapes cannot vary.
 };
 
 // Makes the Implementation of a plan.
@@ -50,8 +50,9 @@ class Planner {
 
  public:
   static constexpr Implementation implementation(const DtypeInfo* data = nullptr, const DtypeInfo* output = nullptr) {
-    Implementation made{S::name, data, output, accepts, bytes, nullptr, shape, shaper};
+    Implementation made{S::name, data, output, accepts, bytes, nullptr, shape, nullptr};
     if constexpr (PacksWeights<P, Arguments>) made.pack = pack;
+    if constexpr (ShapesAgain<S, P>) made.shaper = shaper;
     return made;
   }
 

@@ -82,13 +82,6 @@ struct Intact {
   bool value = true;
 };
 
-// Whether a plan's shape stage may run again within a run. It must need no weights but packed ones, since the caller's
-// may be gone, and a plan that owns memory must state its room.
-template <class S, class P>
-concept ShapesAgain = (std::same_as<ArgumentsOf<S>, typename S::Options> || PacksWeights<P, ArgumentsOf<S>>) &&
-                      (std::is_trivially_destructible_v<P> || requires(const P& plan) { plan.room(std::size_t{1}); }) &&
-                      std::copyable<ArgumentsOf<S>>;
-
 // The members that every operator's front has, whatever the signature of its `run`. A network uses only these members.
 template <OperatorSpec S, class P, class In, class Out>
 class Front {

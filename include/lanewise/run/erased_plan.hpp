@@ -47,8 +47,6 @@ class ErasedPlan final : public Plan {
     else return plan_.run(buffers, context);
   }
 
-  const P& typed() const { return plan_; }
-
  private:
   PackedWeights weights_;
   P plan_;

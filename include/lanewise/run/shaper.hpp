@@ -115,7 +115,7 @@ class PlanShaper final : public SpecShaper<S> {
   using SpecShaper<S>::SpecShaper;
 
   LANEWISE_COLD Room room(const Signature& largest, std::size_t threads) const override {
-    const Room own = room_of(Erased(largest, this->arguments(), this->weights()).typed(), threads);
+    const Room own = Erased(largest, this->arguments(), this->weights()).room(threads);
     return {round_up(sizeof(Erased), cache_line) + own.tables, own.workspace};
   }
 

@@ -25,6 +25,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 #include <variant>
 
 #include "lanewise/core/checker.hpp"
@@ -155,6 +156,13 @@ concept OperatorSpec =
     };
 
 namespace detail {
+
+// Whether a plan's shape stage may run again within a run. It must need no weights but packed ones, since the caller's
+// may be gone, and a plan that owns memory must state its room.
+template <class S, class P>
+concept ShapesAgain = (std::same_as<ArgumentsOf<S>, typename S::Options> || PacksWeights<P, ArgumentsOf<S>>) &&
+                      (std::is_trivially_destructible_v<P> || requires(const P& plan) { plan.room(std::size_t{1}); }) &&
+                      std::copyable<ArgumentsOf<S>>;
 
 // Checks what every `infer` may assume: each input has an addressable shape and valid parameters, and all the data
 // inputs have the same dtype.
