@@ -409,12 +409,14 @@ class Streamer {
 
 // `whole` has been built with the block's extent from 1 to `whole_signal`.
 inline Result<Network> streamed(const Network& whole, VaryingExtent block, Builder::Setup setup) {
-  Result<Graph> graph = resolve(whole, setup.limits);
-  if (!graph) return Error{graph.message()};
+  Result<Graph> resolved = resolve(whole, setup.limits);
+  if (!resolved) return Error{resolved.message()};
+  Graph graph = std::move(resolved).value();
+  graph.drop_unread();  // A reader may leave nodes that nothing reads, and those need not be causal.
   setup.limits.folding = std::numeric_limits<std::size_t>::max();  // A lead has to be a constant, whatever that costs.
 
   // A first attempt finds the strides, with a length that suits any.
-  Streamer trial(graph.value(), {block.name, 1, whole_signal}, setup);
+  Streamer trial(graph, {block.name, 1, whole_signal}, setup);
   trial.skip_memory_limit();
   if (Result<Network> tried = trial.rewrite(); !tried) return tried;
   block.multiple = trial.multiple;
@@ -424,7 +426,7 @@ inline Result<Network> streamed(const Network& whole, VaryingExtent block, Build
   if (block.least > block.most || block.most == 0)
     return error({"cannot stream '", block.name, "' in blocks of ", asked.least, " to ", asked.most,
                   " steps; its strides need a multiple of ", block.multiple});
-  return Streamer(graph.value(), block, setup).rewrite();
+  return Streamer(graph, block, setup).rewrite();
 }
 
 }  // namespace lanewise::detail
