@@ -29,16 +29,32 @@ def expected_outputs(model: Model) -> list[Array]:
         OpResolverType.BUILTIN_REF if model.oracle == "reference" else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
     )
     interpreter = Interpreter(model_content=model.serialise(as_float), experimental_op_resolver_type=kernels)
+    for index, values in model.inputs.items():
+        if values.shape != tuple(model.tensors[index].shape):
+            interpreter.resize_tensor_input(index, values.shape)
     interpreter.allocate_tensors()
     for index, values in model.inputs.items():
         tensor = model.tensors[index]
         interpreter.set_tensor(index, tensor.real(values) if as_float and tensor.scales else values)
     interpreter.invoke()
     outputs = []
-    for index in model.outputs:
-        tensor, values = model.tensors[index], np.asarray(interpreter.get_tensor(index))
+    for index, output in zip(model.outputs, interpreter.get_output_details(), strict=True):
+        tensor, shape = model.tensors[index], output["shape"]
+        # LiteRT refuses to hand out an empty tensor that has no memory.
+        values = np.asarray(interpreter.get_tensor(index)) if shape.all() else np.zeros(shape, output["dtype"])
         outputs.append(np.asarray(tensor.stored(values)) if as_float and tensor.scales else values)
     return outputs
+
+
+def difference(model: Model, k: int, ours: Array, theirs: Array) -> str | None:
+    """What is wrong with output k, if anything."""
+    if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
+        return f"output {k} is {ours.dtype} {ours.shape}; expected {theirs.dtype} {theirs.shape}"
+    limit: float = model.lsb if theirs.dtype in ("uint8", "int8", "int16") else 0
+    if theirs.dtype.kind == "f":
+        limit = model.tolerance * max(1.0, float(np.abs(theirs).max(initial=0)))
+    error = float(np.abs(ours.astype(np.float64) - theirs).max(initial=0))
+    return None if error <= limit else f"output {k} is off by {error:.3g}, limit {limit:.3g}"
 
 
 def check(runner: list[str], model: Model, folder: Path) -> str | None:
@@ -61,13 +77,14 @@ def check(runner: list[str], model: Model, folder: Path) -> str | None:
             if not re.search(rf"^output {k}: .* {re.escape(str(list(theirs.shape)))}", result.stdout, re.MULTILINE):
                 return f"output {k} does not have shape {theirs.shape}"
             ours = np.fromfile(Path(scratch, f"output_{k}.bin"), theirs.dtype).reshape(theirs.shape)
-            limit: float = model.lsb if theirs.dtype in ("uint8", "int8", "int16") else 0
-            if theirs.dtype.kind == "f":
-                limit = model.tolerance * max(1.0, float(np.abs(theirs).max(initial=0)))
-            error = float(np.abs(ours.astype(np.float64) - theirs).max(initial=0))
-            if not error <= limit:
-                return f"output {k} is off by {error:.3g}, limit {limit:.3g}"
+            if fault := difference(model, k, ours, theirs):
+                return fault
     return None
+
+
+def all_cases() -> cases.Cases:
+    families = [cases, lstm_cases, quirk_cases, number_cases, layer_cases, graph_cases]
+    return itertools.chain.from_iterable(family.all_cases() for family in families)
 
 
 def main() -> int:
@@ -77,8 +94,7 @@ def main() -> int:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     passed = failed = 0
-    families = [cases, lstm_cases, quirk_cases, number_cases, layer_cases, graph_cases]
-    for model in itertools.chain.from_iterable(family.all_cases() for family in families):
+    for model in all_cases():
         try:
             fault = check(arguments.runner, model, arguments.folder)
         except (RuntimeError, ValueError) as error:

@@ -87,16 +87,19 @@ class Model:
         scale = (high - low) / 256
         return self.add(Tensor(dtype, (), [scale], min(round(-low / scale), 255) + int(np.iinfo(dtype).min)))
 
-    def draw(self, shape: Sequence[int], low: float, high: float, dtype: str | None) -> tuple[int, Array]:
-        index = self.ranged(min(low, 0), high, dtype)
-        tensor = self.tensors[index]
-        tensor.shape = shape
-        real = np.asarray(self.random.uniform(low, high, tuple(shape)))
-        return index, np.asarray(
+    def values(self, index: int, shape: Sequence[int], low: float, high: float) -> Array:
+        """Random elements for a tensor."""
+        tensor, real = self.tensors[index], np.asarray(self.random.uniform(low, high, tuple(shape)))
+        return np.asarray(
             tensor.stored(real)
             if tensor.scales
             else (real > 0 if tensor.dtype == "bool" else real).astype(tensor.dtype)
         )
+
+    def draw(self, shape: Sequence[int], low: float, high: float, dtype: str | None) -> tuple[int, Array]:
+        index = self.ranged(min(low, 0), high, dtype)
+        self.tensors[index].shape = shape
+        return index, self.values(index, shape, low, high)
 
     def input(self, shape: Sequence[int], low: float = -4, high: float = 3, dtype: str | None = None) -> int:
         index, self.inputs[index] = self.draw(shape, low, high, dtype)

@@ -62,10 +62,10 @@ def detection(anchor=0.5, **options):
     ).serialise()
 
 
-def data_dependent():
-    m = Model("data_dependent")
+def unknown_in_a_branch():
+    m = Model("unknown_in_a_branch")
     mask = m.then("GREATER", [m.then("TANH", [m.input([5])]), m.constant([])], "bool")
-    return m.last("GATHER_ND", [1, m.then("WHERE", [mask], "int64")], [m.ranged()]).serialise()
+    return m.last("GATHER_ND", [1, m.then("BITCAST", [mask], "int64")], [m.ranged()]).serialise()
 
 
 def loop(change):
@@ -124,6 +124,13 @@ def indexed(name, index, from_data, dtype="int32"):
     return m.last(name, inputs, [m.ranged()]).serialise()
 
 
+def suppression(boxes=(4, 4), limit=2, sigma=0.5, outputs=3):
+    m = Model("suppression")
+    numbers = [m.integers(limit), m.integers(0.5, "float32"), m.integers(0, "float32"), m.integers(sigma, "float32")]
+    results = [m.ranged(dtype=dtype) for dtype in ("int32", "float32", "int32")[:outputs]]
+    return m.last("NON_MAX_SUPPRESSION_V5", [m.input(boxes), m.input([4]), *numbers], results).serialise()
+
+
 def index_faults():
     lookups = ["GATHER", "GATHER_ND", "EMBEDDING_LOOKUP", "SCATTER_ND", "SPARSE_TO_DENSE"]
     segments = [f"UNSORTED_SEGMENT_{kind}" for kind in ("SUM", "PROD", "MAX", "MIN")]
@@ -163,11 +170,11 @@ CASES = [
         "ADD with fused activation TANH; CONV_2D with weights computed at run time; RFFT2D; custom TFLite_Other",
     ),
     (unsupported_weights(), "does not support: custom TFLite_Other. "),
-    (data_dependent(), "WHERE with a result, 't4', whose size depends on data. The first to fail is operator 2"),
-    (data_dependent(), "could be cut at 't1', 't3'"),
+    (unknown_in_a_branch(), "BITCAST. The first to fail is operator 2"),
+    (unknown_in_a_branch(), "could be cut at 't1', 't3'"),
     (loop(counted_by_data), "WHILE with a condition computed at run time"),
     (loop(counted_by_data_and_unknown), "RFFT2D; WHILE with a condition computed at run time"),
-    (data_dependent(), "as a custom lowering"),
+    (unknown_in_a_branch(), "as a custom lowering"),
     (loop(endless), "unrolling it is beyond the limit"),
     (loop(recursive), "nested deeper than the limit"),
     (loop(lambda m: m.subgraphs.pop()), "subgraph 2: the model has 2 graphs"),
@@ -183,6 +190,13 @@ CASES = [
     (detection(max_detections=MOST), "beyond the memory limit"),
     (single("PAD", [2], [[MOST, MOST]]), "beyond the memory limit"),
     (single("RESHAPE", [6], [1] * 7), "rank above 6"),
+    (single("UNIQUE", [2, 3], outputs=2), "expected rank 1"),
+    (single("UNIQUE", [2]), "it has 1 outputs; expected 2"),
+    (single("MULTINOMIAL", [2], 3), "expected rank 2"),
+    (suppression(boxes=[1, 4, 4]), "expected ranks 2 and 1"),
+    (suppression(limit=-1), "its limit is -1"),
+    (suppression(sigma=-1), "soft_sigma is -1"),
+    (suppression(outputs=2), "it has 2 outputs; expected 3"),
     (single("SLICE", [6], [5], [2]), "runs past shape [6]"),
     (single("STRIDED_SLICE", [6], [0], [6], [0]), "a stride is 0"),
     (single("SPLIT_V", [6], [9, -1], 0, table="SplitV", outputs=2, numSplits=2), "is -3"),

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "lanewise/graph/shaping.hpp"
+#include "lanewise/graph/sizing.hpp"
 #include "lanewise/io/tflite/frame.hpp"
 #include "lanewise/io/tflite/schema.hpp"
 #include "lanewise/spec/activation.hpp"
@@ -40,7 +40,7 @@ class Call {
                                     : Table(tensors.session.parser.flat, called.options, "an operator's options")),
         scales_(scales) {}
 
-  // Lets a Call be passed to the functions of shaping.hpp, which take a Builder.
+  // Lets a Call be passed to the functions of shaping.hpp and sizing.hpp, which take a Builder.
   operator Builder&() const { return builder; }
   bool ok() const { return builder.ok(); }
   bool require(bool condition, Words otherwise) const { return builder.require(condition, otherwise); }
@@ -118,11 +118,16 @@ class Call {
 
   // Returns exactly `count` integers, which are zeros if the operator has failed.
   Integers integers(std::size_t k, const char* role, std::size_t count) {
-    Integers values = integers(k, role);
-    if (!require(values.size() == count, {"it has ", values.size(), " ", role, "; expected ", count}))
-      values.assign(count, 0);
-    return values;
+    return counted(integers(k, role), role, count);
   }
+
+  // As `integers`, for an operator that lets them vary from run to run.
+  Dims dims(std::size_t k, const char* role) {
+    if (!has(k) || is_constant(k)) return integers(k, role);
+    return whole_numbers(builder, frame.value(index(k)), role);
+  }
+
+  Dims dims(std::size_t k, const char* role, std::size_t count) { return counted(dims(k, role), role, count); }
 
   int axis(std::size_t k) { return within_int32(integers(k, "axes", 1)[0]); }
 
@@ -154,7 +159,7 @@ class Call {
 
   Value combine(ElementwiseKind kind, const Value& a, const Value& b) { return add<ElementwiseSpec>({a, b}, {kind}); }
 
-  Value reshape(const Value& x, const Integers& extents) { return lanewise::reshape(builder, x, extents, NHWC::name); }
+  Value reshape(const Value& x, const Dims& extents) { return reshape_dims(builder, x, extents, NHWC::name); }
   Value with_axis(const Value& x, std::int64_t at) { return lanewise::with_axis(builder, x, at, NHWC::name); }
   Value transpose(const Value& x, const Axes& order) { return add<TransposeSpec>({x}, {order}); }
 
@@ -186,8 +191,12 @@ class Call {
 
   void out(const Value& result, std::size_t k = 0) { frame.write(to_size(op.outputs[k]), result); }
 
+  bool has_outputs(std::size_t count) const {
+    return require(op.outputs.size() == count, {"it has ", op.outputs.size(), " outputs; expected ", count});
+  }
+
   void out(const Values& results) {
-    require(results.size() == op.outputs.size(), {"it has ", op.outputs.size(), " outputs; expected ", results.size()});
+    has_outputs(results.size());
     for (std::size_t k = 0; ok() && k < results.size(); ++k) out(results[k], k);
   }
 
@@ -198,6 +207,11 @@ class Call {
     out(is_number(result.info()) && is_number(wanted) ? builder.convert(result, wanted) : result);
   }
 
+  // Sets an output of indices, which the file may want as int32 or as int64.
+  void index_out(const Value& indices, std::size_t k = 0) {
+    out(output(k).type == Type::int64 ? cast(indices, TensorInfo<I64>()) : cast(indices, TensorInfo<I32>()), k);
+  }
+
   Frame& frame;
   Builder& builder;
   const Operator& op;
@@ -205,6 +219,13 @@ class Call {
 
  private:
   std::size_t index(std::size_t k) const { return to_size(op.inputs[k]); }
+
+  template <class List>
+  List counted(List values, const char* role, std::size_t count) const {
+    if (!require(values.size() == count, {"it has ", values.size(), " ", role, "; expected ", count}))
+      values.assign(count, 0);
+    return values;
+  }
 
   Scales scales_;
   std::optional<AnyParams> moved_params_;  // The scale and zero point given to the bytes that the operator moves.

@@ -22,8 +22,6 @@ inline void check_scales(const Frame& frame, const Indices& tensors) {
 
 inline void lower_builtin(Frame& frame, const Operator& op) {
   const Builtin* const builtin = find_builtin(op.name);
-  if (builtin == nullptr && std::ranges::count(data_dependent, op.name) != 0)
-    frame.builder.supports(false, {"a result, '", frame.graph.name_of(op), "', whose size depends on data"});
   if (!frame.builder.supports(builtin != nullptr)) return;
   Call m(frame, op, builtin->scales);
   const OptionsTable expected = builtin->options;

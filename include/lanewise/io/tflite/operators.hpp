@@ -13,7 +13,9 @@
 #include "lanewise/io/tflite/lower/indexing.hpp"
 #include "lanewise/io/tflite/lower/pieces.hpp"
 #include "lanewise/io/tflite/lower/products.hpp"
+#include "lanewise/io/tflite/lower/random.hpp"
 #include "lanewise/io/tflite/lower/recurrent.hpp"
+#include "lanewise/io/tflite/lower/selecting.hpp"
 
 namespace lanewise::detail::tflite {
 
@@ -138,7 +140,10 @@ inline constexpr Builtin builtins[] = {
      .options = table<schema::MirrorPad>,
      .scales = Scales::ignored},
     {.name = "MUL", .lower = lower_elementwise<ElementwiseKind::multiply>, .inputs = 2, .options = table<schema::Mul>},
+    {.name = "MULTINOMIAL", .lower = lower_multinomial, .inputs = 2, .options = table<schema::Random>},
     {.name = "NEG", .lower = lower_unary<UnaryKind::neg>},
+    {.name = "NON_MAX_SUPPRESSION_V4", .lower = lower_suppression<false>, .inputs = 5, .outputs = 2},
+    {.name = "NON_MAX_SUPPRESSION_V5", .lower = lower_suppression<true>, .inputs = 6, .outputs = 3},
     {.name = "NOT_EQUAL", .lower = lower_compare<CompareKind::not_equal>, .inputs = 2, .scales = Scales::ignored},
     {.name = "ONE_HOT",
      .lower = lower_one_hot,
@@ -151,6 +156,8 @@ inline constexpr Builtin builtins[] = {
     {.name = "POW", .lower = lower_elementwise<ElementwiseKind::pow>, .inputs = 2},
     {.name = "PRELU", .lower = lower_elementwise<ElementwiseKind::prelu>, .inputs = 2},
     {.name = "QUANTIZE", .lower = lower_quantize},
+    {.name = "RANDOM_STANDARD_NORMAL", .lower = lower_random<RandomKind::normal>, .options = table<schema::Random>},
+    {.name = "RANDOM_UNIFORM", .lower = lower_random<RandomKind::uniform>, .options = table<schema::Random>},
     {.name = "RANGE", .lower = lower_range, .inputs = 3},
     {.name = "RANK", .lower = lower_rank, .scales = Scales::ignored},
     {.name = "REDUCE_ALL", .lower = lower_reduce_truths<true>, .inputs = 2, .options = table<schema::Reducer>},
@@ -255,6 +262,11 @@ inline constexpr Builtin builtins[] = {
      .lower = lower_sequence_rnn,
      .inputs = 5,
      .options = table<schema::SequenceRnn>},
+    {.name = "UNIQUE",
+     .lower = lower_unique,
+     .outputs = 2,
+     .options = table<schema::Unique>,
+     .scales = Scales::ignored},
     {.name = "UNPACK",
      .lower = lower_unpack,
      .outputs = any,
@@ -264,6 +276,7 @@ inline constexpr Builtin builtins[] = {
     {.name = "UNSORTED_SEGMENT_MIN", .lower = lower_unsorted_segments<ScatterReduction::minimum>, .inputs = 3},
     {.name = "UNSORTED_SEGMENT_PROD", .lower = lower_unsorted_segments<ScatterReduction::multiply>, .inputs = 3},
     {.name = "UNSORTED_SEGMENT_SUM", .lower = lower_unsorted_segments<ScatterReduction::add>, .inputs = 3},
+    {.name = "WHERE", .lower = lower_where, .scales = Scales::ignored},
     {.name = "WHILE",
      .lower = lower_while,
      .inputs = any,
@@ -274,9 +287,6 @@ inline constexpr Builtin builtins[] = {
     {.name = "custom Convolution2DTransposeBias", .lower = lower_transpose_conv_bias, .inputs = 3},
     {.name = "custom TFLite_Detection_PostProcess", .lower = lower_detection, .inputs = 3, .outputs = 4},
 };
-
-inline constexpr std::string_view data_dependent[] = {"NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", "UNIQUE",
-                                                      "WHERE"};
 
 // Returns null if the reader does not support the operator.
 inline const Builtin* find_builtin(std::string_view name) {

@@ -40,6 +40,7 @@ struct OneHot          { enum : std::uint8_t { axis, fields, number = 61 }; };
 struct Pack            { enum : std::uint8_t { count, axis, fields, number = 59 }; };
 struct Pool            { enum : std::uint8_t { padding, stride_w, stride_h, filter_w, filter_h, activation, fields,
                                                number = 5 }; };
+struct Random          { enum : std::uint8_t { seed, seed2, fields, number = 114 }; };
 struct Reducer         { enum : std::uint8_t { keep_dims, fields, number = 27 }; };
 struct Reshape         { enum : std::uint8_t { new_shape, fields, number = 17 }; };
 struct ResizeBilinear  { enum : std::uint8_t { unused_height, unused_width, align_corners, half_pixel_centers, fields,
@@ -66,6 +67,7 @@ struct TwoWayLstm      { enum : std::uint8_t { activation, cell_clip, projection
                                                asymmetric, fields, number = 69 }; };
 struct TwoWayRnn       { enum : std::uint8_t { time_major, activation, merge_outputs, asymmetric, fields,
                                                number = 70 }; };
+struct Unique          { enum : std::uint8_t { index_type, fields, number = 80 }; };
 struct Unpack          { enum : std::uint8_t { count, axis, fields, number = 64 }; };
 struct While           { enum : std::uint8_t { condition, body, fields, number = 93 }; };
 // clang-format on

@@ -32,7 +32,7 @@ inline Values call_subgraph(Call& m, unsigned id, const Values& inputs) {
 
 // Whether a constant condition is true. Returns false if the operator has failed.
 inline bool holds(Call& m, const Values& condition) {
-  if (!m.require(condition.size() == 1 && condition[0].info().is<Bool>() && condition[0].shape().elements() == 1,
+  if (!m.require(condition.size() == 1 && condition[0].info().is<Bool>() && size_of(condition[0]) == 1,
                  {"its condition is not one bool"}))
     return false;
   const std::span<const std::uint8_t> truth = m.builder.constant_of(condition[0], "a condition").values<std::uint8_t>();

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "lanewise/io/tflite/lower/shapes.hpp"
 #include "lanewise/io/tflite/lower/weights.hpp"
 #include "lanewise/spec/conv2d.hpp"
 #include "lanewise/spec/conv_transpose2d.hpp"
@@ -47,7 +48,8 @@ inline Value convolve(Call& m, const Value& input, const DepthwiseConv2dOptions&
   const Constant weights = layer_weights(m, x, depthwise ? WeightOrder::ihwo : WeightOrder::ohwi, depthwise ? 3 : 0);
   const Constant bias = layer_bias(m, 2, 0);
   if (depthwise) return m.layer(Operation::of<DepthwiseConv2dSpec>(window, {weights, bias}), x);
-  const std::size_t groups = x.shape()[3] / std::max<std::size_t>(weights.shape()[3], 1);
+  const auto channels = static_cast<std::size_t>(fixed_number(m, extent_of(x, 3), "a number of channels"));
+  const std::size_t groups = channels / std::max<std::size_t>(weights.shape()[3], 1);
   const Conv2dOptions options{.stride = window.stride,
                               .dilation = window.dilation,
                               .padding = window.padding,
@@ -63,11 +65,11 @@ inline void lower_convolution(Call& m) {
 
 // What a transposed convolution cuts off the ends of one axis.
 struct Cut {
-  std::int64_t before, after;
+  Dim before, after;
 };
 
 // `data` and `bias` are input numbers. `cut_of(axis, input, taps, stride)` returns the Cut of axis 1 (height) or axis 2
-// (width).
+// (width). A layer's padding is fixed, so it cuts the least that any run does, and a crop takes off the rest.
 template <class CutOf>
 void convolve_transposed(Call& m, std::size_t data, std::size_t bias, ConvTranspose2dOptions options, CutOf cut_of) {
   const Value x = m.built_in(m.in(data));
@@ -76,13 +78,18 @@ void convolve_transposed(Call& m, std::size_t data, std::size_t bias, ConvTransp
   if (!m.require(stride.height > 0 && stride.width > 0, {"its stride is ", stride.height, " by ", stride.width}))
     return;
   const auto cut = [&](std::size_t axis, std::int64_t step) {
-    return cut_of(axis, within_int32(static_cast<std::int64_t>(x.shape()[axis])),
-                  within_int32(static_cast<std::int64_t>(weights.shape()[axis])), step);
+    return cut_of(axis, extent_of(x, axis), Dim(weights.shape()[axis]), step);
   };
   const Cut rows = cut(1, stride.height), columns = cut(2, stride.width);
-  options.padding = {within_int32(rows.before), within_int32(rows.after), within_int32(columns.before),
-                     within_int32(columns.after)};
-  m.convert_out(m.layer(Operation::of<ConvTranspose2dSpec>(options, {weights, layer_bias(m, bias, data)}), x));
+  const auto least = [](const Dim& amount) { return within_int32(amount.least()); };
+  options.padding = {least(rows.before), least(rows.after), least(columns.before), least(columns.after)};
+  const Value y = m.layer(Operation::of<ConvTranspose2dSpec>(options, {weights, layer_bias(m, bias, data)}), x);
+  const auto rest = [](const Dim& amount) { return amount - amount.least(); };
+  const Dims origin{0, rest(rows.before), rest(columns.before), 0}, ends{0, rest(rows.after), rest(columns.after), 0};
+  if (origin.is_fixed() && ends.is_fixed()) return m.convert_out(y);
+  Dims extents;
+  for (std::size_t axis = 0; axis < 4; ++axis) extents.push_back(extent_of(y, axis) - origin[axis] - ends[axis]);
+  m.convert_out(crop(m, y, origin, extents));
 }
 
 // Input 0 gives the output's shape. The cut at the start of an axis is the padding that an ordinary convolution over
@@ -92,13 +99,13 @@ inline void lower_transpose_conv(Call& m) {
   const bool same = padding_of(m, Fields::padding).automatic;
   const ConvTranspose2dOptions options{.stride = stride_of<Fields>(m),
                                        .clamp = fused_activation(m, Fields::activation)};
-  const Integers output = m.integers(0, "extents", 4);
-  convolve_transposed(
-      m, 2, 3, options, [&](std::size_t axis, std::int64_t input, std::int64_t taps, std::int64_t stride) {
-        const std::int64_t windows = (output[axis] + stride - (same ? 1 : taps)) / stride;
-        const std::int64_t before = std::max<std::int64_t>((windows - 1) * stride + taps - output[axis], 0) / 2;
-        return Cut{before, (input - 1) * stride + taps - before - output[axis]};
-      });
+  const Dims output = m.dims(0, "extents", 4);
+  convolve_transposed(m, 2, 3, options, [&](std::size_t axis, const Dim& input, const Dim& taps, std::int64_t stride) {
+    const Dim extent = m.builder.bounded_extent(output[axis]);
+    const Dim windows = truncated_quotient(extent + stride - (same ? 1 : taps), stride);
+    const Dim before = floor_divided(greater((windows - 1) * stride + taps - extent, 0), 2);
+    return Cut{before, (input - 1) * stride + taps - before - extent};
+  });
 }
 
 // MediaPipe's custom operator. Its options are the start of TFLite's C struct: three int32 values, which are the
@@ -110,9 +117,10 @@ inline void lower_transpose_conv_bias(Call& m) {
                  {"its options are not a padding and two strides"}))
     return;
   const ConvTranspose2dOptions options{.stride = {fields[stride_h], fields[stride_w]}};
-  convolve_transposed(m, 0, 2, options, [&](std::size_t, std::int64_t input, std::int64_t taps, std::int64_t stride) {
-    const std::int64_t total = fields[padding] == 1 ? std::max<std::int64_t>(taps - (input - 1) % stride - 1, 0) : 0;
-    return Cut{total / 2, total - total / 2};
+  convolve_transposed(m, 0, 2, options, [&](std::size_t, const Dim& input, const Dim& taps, std::int64_t stride) {
+    const Dim remainder = input - 1 - floor_divided(input - 1, stride) * stride;
+    const Dim total = fields[padding] == 1 ? greater(taps - remainder - 1, 0) : 0;
+    return Cut{floor_divided(total, 2), total - floor_divided(total, 2)};
   });
 }
 

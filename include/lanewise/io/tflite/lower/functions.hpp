@@ -95,14 +95,13 @@ inline void lower_lrn(Call& m) {
 
 template <ResizeKind Kind, class Fields>
 void lower_resize(Call& m) {
-  const Integers size = m.integers(1, "sizes", 2);
-  const ResizeOptions options{Kind,
-                              {static_cast<int>(size[0]), static_cast<int>(size[1])},
-                              m.options.flag(Fields::align_corners),
-                              m.options.flag(Fields::half_pixel_centers)};
+  const Dims size = bounded_extents(m, m.dims(1, "sizes", 2));
+  const ResizeOptions options{.kind = Kind,
+                              .align_corners = m.options.flag(Fields::align_corners),
+                              .half_pixel_centers = m.options.flag(Fields::half_pixel_centers)};
   m.supports(Kind == ResizeKind::bilinear || !options.align_corners || !options.half_pixel_centers,
              {"both align_corners and half_pixel_centers"});
-  m.out(m.last<ResizeSpec>({m.in(0)}, options));
+  m.out(m.last(with_option(m, Operation::of<ResizeSpec>(options), "size", size), {m.in(0)}));
 }
 
 // ADD, SUB, MUL and DIV have their fused activation in the same field. The other element-wise operators have no
@@ -162,8 +161,7 @@ void lower_reduce(Call& m) {
 // The index type in the options is the same as the output tensor's type, so only the tensor's is read.
 template <ArgReduceKind Kind>
 void lower_arg_reduce(Call& m) {
-  const Value indices = m.add<ArgReduceSpec>({m.built_in(m.in(0))}, {Kind, m.axis(1)});
-  m.out(m.output().type == Type::int64 ? m.cast(indices, TensorInfo<I64>()) : indices);
+  m.index_out(m.add<ArgReduceSpec>({m.built_in(m.in(0))}, {Kind, m.axis(1)}));
 }
 
 inline void lower_quantize(Call& m) { m.convert_out(m.in(0)); }

@@ -19,25 +19,29 @@
 
 namespace lanewise::detail::tflite {
 
-inline Value broadcast(Call& m, const Value& x, const Integers& extents) {
-  const Value y = m.add<BroadcastSpec>({x}, {shape_of(m, extents)});
-  m.require(integers_of(y.shape()) == extents, {"shape ", x.shape(), " does not broadcast to ", shape_of(m, extents)});
+// False only if broadcasting the shape is known not to give `target`.
+inline bool may_broadcast_to(const Dims& shape, const Dims& target) {
+  const auto fits = [](const Dim& own, const Dim& wanted) { return may_equal(own, 1) || may_equal(own, wanted); };
+  return shape.rank() <= target.rank() && std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits);
+}
+
+inline Value broadcast(Call& m, const Value& x, const Dims& extents) {
+  const Value y = broadcast_of(m, x, extents);
+  if (m.ok())
+    m.require(may_broadcast_to(x.dims(), extents),
+              {"shape ", x.info().shape, " does not broadcast to ", extents.largest()});
   return y;
 }
 
-// A constant list in the dtype of `like`, which is I32 or I64.
-inline Value list_like(Call& m, const Description& like, const Integers& values) {
-  return m.cast(constant_from<I64>(m, {values.size()}, values), like);
+// A list in the dtype of `like`, which is I32 or I64.
+inline Value list_like(Call& m, const Description& like, const Dims& values) {
+  return m.cast(m.builder.vector_of(values), like);
 }
 
-// The I32 constant 0, 1, ..., count - 1, with shape [count, 1, ..., 1] of the given rank.
-inline Value positions(Call& m, std::size_t count, std::size_t rank) {
-  if (!affords_table<std::int32_t>(m.builder, count)) return {};
-  std::vector<std::int32_t> values(count);
-  for (std::size_t i = 0; i < count; ++i) values[i] = static_cast<std::int32_t>(i);
-  Shape shape{count};
-  while (shape.rank() < rank) shape.push_back(1);
-  return constant_from<I32>(m, shape, values);
+// The I32 numbers 0, 1, ..., count - 1, with shape [count, 1, ..., 1] of the given rank.
+inline Value positions(Call& m, const Dim& count, std::size_t rank) {
+  const auto number = [&](const Dim& value) { return list_like(m, TensorInfo<I32>(), {value}); };
+  return m.reshape(progression_of(m, number(0), number(count), number(1)), Dims{count}.then(Dims(rank - 1, 1)));
 }
 
 inline Value compare(Call& m, CompareKind kind, const Value& a, const Value& b) {
@@ -66,7 +70,7 @@ void lower_select(Call& m) {
   Value condition = m.in(0);
   const Value a = m.in(1);
   if (FirstVersion && condition.rank() == 1) {
-    Integers extents = integers_of(condition.shape());
+    Dims extents = condition.dims();
     extents.resize(a.rank(), 1);
     condition = m.reshape(condition, extents);
   }
@@ -117,27 +121,26 @@ inline void lower_cast(Call& m) {
   m.out(m.reinterpret(m.cast(stored, to.stored()), to.info().params));
 }
 
-inline void lower_fill(Call& m) { m.out(broadcast(m, m.reshape(m.in(1), {}), m.integers(0, "extents"))); }
-inline void lower_broadcast_to(Call& m) { m.out(broadcast(m, m.in(0), m.integers(1, "extents"))); }
+inline void lower_fill(Call& m) { m.out(broadcast(m, m.reshape(m.in(1), {}), m.dims(0, "extents"))); }
+inline void lower_broadcast_to(Call& m) { m.out(broadcast(m, m.in(0), m.dims(1, "extents"))); }
 
 inline void lower_zeros_like(Call& m) {
   const Value x = m.in(0);
-  m.out(broadcast(m, m.cast(scalar(m, 0), x.info()), integers_of(x.shape())));
+  m.out(broadcast(m, m.cast(scalar(m, 0), x.info()), x.dims()));
 }
 
-inline void lower_shape(Call& m) { m.out(list_like(m, m.output().stored(), integers_of(m.in(0).shape()))); }
+inline void lower_shape(Call& m) { m.out(list_like(m, m.output().stored(), m.in(0).dims())); }
 
 inline void lower_rank(Call& m) { m.out(m.cast(scalar(m, static_cast<float>(m.in(0).rank())), TensorInfo<I32>())); }
 
 inline void lower_broadcast_args(Call& m) {
-  Checker check("broadcast");
-  const Shape a = shape_of(m, m.integers(0, "extents"));
-  const Shape shape = broadcast_shape(check, a, shape_of(m, m.integers(1, "extents")));
-  m.require(check.status().ok(), {check.status().message()});
-  m.out(list_like(m, m.output().stored(), integers_of(shape)));
+  const Dims a = m.dims(0, "extents"), b = m.dims(1, "extents"), shape = broadcast_dims(a, b);
+  m.require(may_broadcast_to(a, shape) && may_broadcast_to(b, shape), {"its two shapes do not broadcast"});
+  m.out(list_like(m, m.output().stored(), shape));
 }
 
-// The values of a RANGE. As in LiteRT, each is the previous value plus the step, rather than start + i * step.
+// The values of a RANGE of constants. As in LiteRT, each is the previous value plus the step, rather than start + i *
+// step.
 template <DataType D>
 Value progression(Call& m, const Constant (&bounds)[3]) {
   using T = typename D::Storage;
@@ -159,12 +162,14 @@ Value progression(Call& m, const Constant (&bounds)[3]) {
 }
 
 inline void lower_range(Call& m) {
-  const Constant bounds[] = {m.stored(0, "bounds"), m.stored(1, "bounds"), m.stored(2, "bounds")};
-  const Description& info = bounds[0].info();
-  for (const Constant& bound : bounds)
-    m.require(bound.shape().elements() == 1 && bound.info().dtype == info.dtype,
-              {"its bounds are not three like scalars"});
+  const Values given{m.in(0), m.in(1), m.in(2)};
+  const Description& info = given[0].info();
+  for (const Value& bound : given)
+    m.require(size_of(bound) == 1 && bound.info().dtype == info.dtype, {"its bounds are not three like scalars"});
   if (!m.supports(is_one_of<F32, I32, I64>(info), {info.dtype, " tensors"})) return;
+  if (!std::ranges::all_of(given, &Value::is_constant)) return m.out(progression_of(m, given[0], given[1], given[2]));
+  const Constant bounds[] = {m.stored(0, "bounds"), m.stored(1, "bounds"), m.stored(2, "bounds")};
+  if (!m.ok()) return;
   m.out(info.is<F32>()   ? progression<F32>(m, bounds)
         : info.is<I32>() ? progression<I32>(m, bounds)
                          : progression<I64>(m, bounds));

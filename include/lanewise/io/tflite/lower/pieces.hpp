@@ -1,11 +1,10 @@
 // The builtins that join tensors or take parts of one.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -34,60 +33,81 @@ inline int piece_count(Call& m, unsigned id) {
   return static_cast<int>(m.op.outputs.size());
 }
 
-inline void lower_split(Call& m) {
-  const SplitOptions options{.axis = m.axis(0), .parts = piece_count(m, schema::Split::count)};
-  m.out(m.add(Operation::of<SplitSpec>(options), {m.in(1)}));
+// Pieces along one axis, whose sizes must add up to its extent. Where anything varies, the reshape checks that in each
+// run.
+inline Values split(Call& m, Value x, std::size_t axis, Dims sizes) {
+  if (!m.ok()) return {};
+  for (Dim& size : sizes) size = within_extent(size, x, axis);
+  Dims extents = x.dims(), origin(x.rank(), 0);
+  if (!sizes.is_fixed() || !extents[axis].is_fixed()) {
+    extents[axis] = std::accumulate(sizes.begin(), sizes.end(), Dim());
+    x = m.reshape(x, extents);
+  }
+  if (sizes.is_fixed()) {
+    SplitOptions options{.axis = static_cast<int>(axis)};
+    for (const Dim& size : sizes) options.sizes.push_back(fixed_shape(m, {size})[0]);
+    return m.add(Operation::of<SplitSpec>(options), {x});
+  }
+  Values pieces;
+  for (const Dim& size : sizes) {
+    extents[axis] = size;
+    pieces.push_back(crop(m, x, origin, extents));
+    origin[axis] = origin[axis] + size;
+  }
+  return pieces;
 }
 
+inline void lower_split(Call& m) {
+  const Value x = m.in(1);
+  const std::size_t axis = axis_of(m, m.axis(0), x.rank()), count = to_size(piece_count(m, schema::Split::count));
+  m.out(split(m, x, axis, Dims(count, floor_divided(extent_of(x, axis), count))));
+}
+
+// A size of -1 stands for what the others leave.
 inline void lower_split_v(Call& m) {
   const Value x = m.in(0);
   const std::size_t axis = axis_of(m, m.axis(2), x.rank());
-  Integers sizes = m.integers(1, "sizes", to_size(piece_count(m, schema::SplitV::count)));
-  if (const auto open = std::find(sizes.begin(), sizes.end(), -1); open != sizes.end())
-    *open = static_cast<std::int64_t>(x.shape()[axis]) - std::accumulate(sizes.begin(), sizes.end(), std::int64_t{1});
-  SplitOptions options{.axis = static_cast<int>(axis)};
-  for (const std::int64_t size : sizes) options.sizes.push_back(shape_of(m, {size})[0]);
-  m.out(m.add(Operation::of<SplitSpec>(options), {x}));
+  Dims sizes = m.dims(1, "sizes", to_size(piece_count(m, schema::SplitV::count)));
+  const Dim rest = extent_of(x, axis) - std::accumulate(sizes.begin(), sizes.end(), Dim(1));
+  for (Dim& size : sizes) size = selected(is_equal(size, -1), rest, size);
+  m.out(split(m, x, axis, sizes));
 }
 
 inline void lower_unpack(Call& m) {
   const Value x = m.in(0);
   const std::size_t axis = axis_of(m, m.options.integer(schema::Unpack::axis), x.rank());
   const int count = piece_count(m, schema::Unpack::count);
-  if (!m.require(x.shape()[axis] == to_size(count), {"it has ", count, " outputs for shape ", x.shape()})) return;
-  Integers extents = integers_of(x.shape());
-  extents.erase(extents.begin() + static_cast<std::ptrdiff_t>(axis));
-  Values pieces = m.add(Operation::of<SplitSpec>({.axis = static_cast<int>(axis), .parts = count}), {x});
-  for (Value& piece : pieces) piece = m.reshape(piece, extents);
+  m.require(may_equal(extent_of(x, axis), count), {"it has ", count, " outputs for shape ", x.info().shape});
+  Values pieces = split(m, x, axis, Dims(to_size(count), 1));
+  for (Value& piece : pieces) piece = m.reshape(piece, reduced_dims(x.dims(), 1U << axis, false));
   m.out(pieces);
 }
 
 inline void lower_slice(Call& m) {
   const Value x = m.in(0);
-  const Integers origin = m.integers(1, "starts", x.rank());
-  Integers extents = m.integers(2, "sizes", x.rank());
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-    if (extents[axis] == -1) extents[axis] = static_cast<std::int64_t>(x.shape()[axis]) - origin[axis];
-  }
+  const Dims origin = m.dims(1, "starts", x.rank());
+  Dims extents = m.dims(2, "sizes", x.rank());
+  for (std::size_t axis = 0; axis < x.rank(); ++axis)
+    extents[axis] = selected(is_equal(extents[axis], -1), extent_of(x, axis) - origin[axis], extents[axis]);
   m.out(crop(m, x, origin, extents));
 }
 
 // The positions that a STRIDED_SLICE takes along each axis, and its shape once axes have been added and dropped.
 struct SliceBox {
-  Integers origin, extents, steps, result;
+  Dims origin, extents, steps, result;
 
-  void take(std::int64_t first, std::int64_t count, std::int64_t step = 1, bool kept = true) {
+  void take(const Dim& first, const Dim& count, std::int64_t step = 1, bool kept = true) {
     origin.push_back(first);
     extents.push_back(count);
-    steps.push_back(count > 1 ? step : 1);
+    steps.push_back(count.most() > 1 ? step : 1);
     if (kept) result.push_back(count);
   }
 };
 
-inline SliceBox slice_box(Call& m, const Integers& whole) {
+inline SliceBox slice_box(Call& m, const Dims& whole) {
   using Fields = schema::StridedSlice;
-  const Integers begin = m.integers(1, "starts");
-  const Integers end = m.integers(2, "ends", begin.size()), strides = m.integers(3, "strides", begin.size());
+  const Dims begin = m.dims(1, "starts"), end = m.dims(2, "ends", begin.size());
+  const Integers strides = m.integers(3, "strides", begin.size());
   if (!m.require(begin.size() < 32, {"it has ", begin.size(), " starts"})) return {};
   const auto mask = [&](unsigned id) { return m.options.number<std::uint32_t>(id) & ((1U << begin.size()) - 1); };
   SliceBox box;
@@ -101,18 +121,20 @@ inline SliceBox slice_box(Call& m, const Integers& whole) {
     } else if (is(Fields::new_axis_mask)) {
       box.result.push_back(1);
     } else if (m.require(box.origin.size() < whole.size(), {"it slices more axes than its input has"})) {
-      const std::int64_t extent = whole[box.origin.size()], step = strides[i];
+      const Dim& extent = whole[box.origin.size()];
+      const std::int64_t step = strides[i];
       if (!m.require(step != 0, {"a stride is 0"})) return {};
       // With a negative step, the slice stops at -1 at the latest.
-      const std::int64_t low = step > 0 ? 0 : -1, high = extent + low;
-      const auto position = [&](std::int64_t at) { return std::clamp(at < 0 ? at + extent : at, low, high); };
-      const std::int64_t first = is(Fields::begin_mask) ? (step > 0 ? low : high) : position(begin[i]);
-      const std::int64_t last = is(Fields::end_mask)
-                                    ? (step > 0 ? high : low)
-                                    : position(m.options.flag(Fields::offset) ? first + end[i] : end[i]);
-      const std::int64_t count = std::max<std::int64_t>((last - first + step + (step > 0 ? -1 : 1)) / step, 0);
+      const Dim low = step > 0 ? 0 : -1, high = extent + low;
+      const auto position = [&](const Dim& at) {
+        return lesser(greater(selected(is_less(at, 0), at + extent, at), low), high);
+      };
+      const Dim first = is(Fields::begin_mask) ? (step > 0 ? low : high) : position(begin[i]);
+      const Dim last = is(Fields::end_mask) ? (step > 0 ? high : low)
+                                            : position(m.options.flag(Fields::offset) ? first + end[i] : end[i]);
+      const Dim count = ceil_divided(greater(step > 0 ? last - first : first - last, 0), std::abs(step));
       if (is(Fields::shrink_axis_mask)) box.take(first, 1, 1, false);
-      else box.take(count == 0 ? 0 : first, count, step);
+      else box.take(count == 0 ? 0 : greater(first, 0), count, step);
     }
   }
   take_all_but(0);
@@ -121,19 +143,15 @@ inline SliceBox slice_box(Call& m, const Integers& whole) {
 
 inline void lower_strided_slice(Call& m) {
   const Value x = m.in(0);
-  const SliceBox box = slice_box(m, integers_of(x.shape()));
-  if (std::ranges::count(box.steps, 1) == std::ssize(box.steps))
-    return m.out(m.reshape(crop(m, x, box.origin, box.extents), box.result));
-  Integers stops;
+  const SliceBox box = slice_box(m, x.dims());
+  if (box.steps == Dims(box.steps.size(), 1)) return m.out(m.reshape(crop(m, x, box.origin, box.extents), box.result));
+  Dims stops;
   for (std::size_t axis = 0; axis < box.steps.size(); ++axis) {
-    const std::int64_t extent = static_cast<std::int64_t>(x.shape()[axis]);
-    const std::int64_t stop = box.origin[axis] + box.extents[axis] * box.steps[axis];
-    stops.push_back(stop < 0 ? -extent - 1 : std::min(stop, extent));
+    // A negative stop would count from the end, unless it is so far back as to come before the start.
+    const Dim stop = box.origin[axis] + box.extents[axis] * box.steps[axis];
+    stops.push_back(selected(is_less(stop, 0), -extent_of(x, axis).most() - 1, stop));
   }
-  constexpr std::int64_t least = std::numeric_limits<std::int32_t>::min();
-  const SliceOptions options{list_of<Extents>(m, box.origin, 0), list_of<Extents>(m, stops, least),
-                             list_of<Extents>(m, box.steps, least)};
-  m.out(m.reshape(m.add<SliceSpec>({x}, options), box.result));
+  m.out(m.reshape(slice_of(m, x, box.origin, stops, box.steps), box.result));
 }
 
 }  // namespace lanewise::detail::tflite

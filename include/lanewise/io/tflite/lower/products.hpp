@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -20,10 +19,11 @@ inline Value multiply_rows(Call& m, const Value& x, WeightOrder order, const Cla
   const std::size_t outputs = order == WeightOrder::oi ? first : last;
   const Shape matrix{reals.shape()[first], reals.shape()[last]};
   if (!m.require(matrix.elements() == reals.shape().elements(), {"its weights have shape ", reals.shape()})) return {};
-  const Value rows = m.reshape(x, {-1, static_cast<std::int64_t>(reals.shape()[first + last - outputs])});
+  const std::size_t depth = reals.shape()[first + last - outputs];
+  const Value rows = m.reshape(x, {-1, depth});
   Checker sums(FullyConnectedSpec::name);
   const bool dynamic = m.frame.session.options.keep_int8_weights && m.input(0).type == Type::float32 &&
-                       suit_byte_kernels(reals, outputs) && check_byte_depth(sums, rows.shape()[1]);
+                       suit_byte_kernels(reals, outputs) && check_byte_depth(sums, depth);
   Constant weights = dynamic ? byte_weights(*reals.quantised(), order) : layer_weights(m, x, order, outputs);
   if (!m.ok()) return {};
   const std::span<const float> scales = weights.weights().channel_scales;
@@ -38,17 +38,16 @@ inline Value multiply_rows(Call& m, const Value& x, WeightOrder order, const Cla
 // Reshapes the matrix `rows` to the shape of `x`, except that the last extent stays that of `rows`. Leading axes of
 // extent 1 are added to reach `rank`. For x [2, 3, 4], rows [6, 5] and rank 4, the result is [1, 2, 3, 5].
 inline Value with_axes_of(Call& m, const Value& rows, const Value& x, std::size_t rank) {
-  Integers extents = integers_of(x.shape());
-  if (!extents.empty()) extents.back() = static_cast<std::int64_t>(rows.shape()[1]);
-  extents.insert(extents.begin(), saturating_sub(rank, extents.size()), 1);
-  return m.reshape(rows, extents);
+  Dims extents = x.dims();
+  if (!extents.empty()) extents.back() = extent_of(rows, 1);
+  return m.reshape(rows, with_rank(extents, rank));
 }
 
 // FULLY_CONNECTED with weights that are computed at run time. The product is taken in F32.
 inline Value multiply_by_data(Call& m, const Clamp& clamp) {
   const Value x = m.real_in(0), weights = m.real_in(1);
-  if (!m.require(weights.rank() == 2, {"its weights have shape ", weights.shape()})) return {};
-  const Value rows = m.reshape(x, {-1, static_cast<std::int64_t>(weights.shape()[1])});
+  if (!m.require(weights.rank() == 2, {"its weights have shape ", weights.info().shape})) return {};
+  const Value rows = m.reshape(x, {-1, extent_of(weights, 1)});
   const Value y = m.add<MatMulSpec>({rows, weights}, {.transpose_b = true});
   if (!m.has(2)) return clamped(m, y, clamp);
   const Value bias = m.is_constant(2) ? m.builder.constant(layer_bias(m, 2, 0)) : m.in(2);
@@ -73,7 +72,8 @@ inline void lower_batch_matmul(Call& m) {
   const Value reals = m.is_constant(1) ? m.weights(1, "weights") : Value();
   if (reals.rank() >= 2 && product(reals.shape(), 0, reals.rank() - 2) == 1 && !options.transpose_a) {
     const std::size_t depth = reals.shape()[reals.rank() - (options.transpose_b ? 1 : 2)];
-    m.require(x.shape()[axis_of(m, -1, x.rank())] == depth, {"it multiplies ", x.shape(), " by ", reals.shape()});
+    m.require(may_equal(extent_of(x, axis_of(m, -1, x.rank())), depth),
+              {"it multiplies ", x.info().shape, " by ", reals.shape()});
     const Value y = multiply_rows(m, x, options.transpose_b ? WeightOrder::oi : WeightOrder::io, {});
     return m.convert_out(with_axes_of(m, y, x, reals.rank()));
   }

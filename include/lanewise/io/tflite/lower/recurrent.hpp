@@ -77,7 +77,10 @@ inline LstmActivation recurrent_activation(Call& m, unsigned id) {
   return code == relu ? LstmActivation::relu : code == relu6 ? LstmActivation::relu6 : LstmActivation::tanh;
 }
 
-inline std::size_t batch_of(const Value& x, bool time_major) { return x.shape()[x.rank() == 3 && time_major ? 1 : 0]; }
+// The layer's state lasts from run to run and has a row for each sequence, so the batch cannot vary.
+inline std::size_t batch_of(Call& m, const Value& x, bool time_major) {
+  return static_cast<std::size_t>(fixed_number(m, extent_of(x, x.rank() == 3 && time_major ? 1 : 0), "a batch"));
+}
 
 // The options of all three LSTM operators start with the same three fields, so schema::Lstm serves for each.
 inline Value add_lstm(Call& m, const Value& x, bool time_major, const LstmPlaces& places = {}, bool diagonal = false) {
@@ -92,7 +95,7 @@ inline Value add_lstm(Call& m, const Value& x, bool time_major, const LstmPlaces
                             .cell_clip = m.options.real(Fields::cell_clip),
                             .projection_clip = m.options.real(Fields::projection_clip)};
   Operation lstm = Operation::of<LstmSpec>(options, lstm_weights(m, places, diagonal));
-  const std::size_t batch = batch_of(x, time_major);
+  const std::size_t batch = batch_of(m, x, time_major);
   return m.last(std::move(lstm), {x, m.state(places.hidden, batch), m.state(places.hidden + 1, batch)});
 }
 
@@ -128,16 +131,16 @@ inline void lower_two_way_lstm(Call& m) {
 inline Value add_rnn(Call& m, const Value& x, std::size_t first, const RnnOptions& options) {
   Operation rnn =
       Operation::of<RnnSpec>(options, {lstm_part(m, first), lstm_part(m, first + 1), lstm_part(m, first + 2)});
-  const Value state = m.state(first + 3, batch_of(x, options.time_major));
+  const Value state = m.state(first + 3, batch_of(m, x, options.time_major));
   const Values results = m.add(std::move(rnn), {x, m.with_axis(state, 0)});
-  m.feed_back(first + 3, m.reshape(results.back(), integers_of(state.shape())));
+  m.feed_back(first + 3, m.reshape(results.back(), state.dims()));
   return results[0];
 }
 
 inline void lower_rnn(Call& m) {
   const RnnOptions options{.activation = recurrent_activation(m, schema::Rnn::activation)};
   const Value y = add_rnn(m, m.with_axis(m.in(0), 1), 1, options);
-  m.out(m.reshape(y, integers_of(Shape{y.shape()[0], y.shape()[2]})));
+  m.out(m.reshape(y, {extent_of(y, 0), extent_of(y, 2)}));
 }
 
 // The options of both sequence RNN operators start with the same two fields, so schema::SequenceRnn serves for each.

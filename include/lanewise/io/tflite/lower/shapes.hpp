@@ -16,37 +16,60 @@
 
 namespace lanewise::detail::tflite {
 
-inline Value crop(Call& m, const Value& x, const Integers& origin, const Integers& extents) {
-  return m.add<SplitSpec>({x}, {.boxes = {{shape_of(m, origin), shape_of(m, extents)}}});
+// The numbers must be fixed.
+inline Shape fixed_shape(Call& m, const Dims& numbers) {
+  Integers values;
+  for (const Dim& number : numbers) values.push_back(number.most());
+  return shape_of(m, values);
+}
+
+// The size of a piece of x along an axis. If it depends on data, the extent of x bounds it.
+inline Dim within_extent(const Dim& size, const Value& x, std::size_t axis) {
+  return is_unbounded(size) ? bounded(size, {0, extent_of(x, axis).most()}) : size;
+}
+
+// The box of x that starts at `origin`. Where anything varies, it is a slice. A slice stops short at the end of x, so
+// the reshape is what fails a run whose box does not fit.
+inline Value crop(Call& m, const Value& x, const Dims& origin, Dims extents) {
+  if (!x.varies() && origin.is_fixed() && extents.is_fixed())
+    return m.add<SplitSpec>({x}, {.boxes = {{fixed_shape(m, origin), fixed_shape(m, extents)}}});
+  if (!m.ok() || (extents == x.dims() && origin == Dims(x.rank(), 0))) return x;
+  Dims stops;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    extents[axis] = within_extent(extents[axis], x, axis);
+    m.require(origin[axis].most() >= 0 && extents[axis].most() >= 0, {"a start or a size is negative on axis ", axis});
+    stops.push_back(origin[axis] + extents[axis]);
+  }
+  return m.reshape(slice_of(m, x, origin, stops, Dims(x.rank(), 1)), extents);
 }
 
 // Reshapes to `split`, transposes, and reshapes to `joined`.
-inline Value shuffle(Call& m, const Value& x, const Integers& split, const Axes& order, const Integers& joined) {
+inline Value shuffle(Call& m, const Value& x, const Dims& split, const Axes& order, const Dims& joined) {
   return m.reshape(m.transpose(m.reshape(x, split), order), joined);
 }
 
 // As in TFLite, the shape comes from the second input if that is an int32 vector, and otherwise from the options.
 inline void lower_reshape(Call& m) {
   const bool listed = m.has(1) && m.input(1).type == Type::int32 && m.in(1).rank() == 1;
-  Integers extents = listed ? m.integers(1, "extents")
-                            : m.options.numbers<std::int32_t>(schema::Reshape::new_shape).copy<std::int64_t>();
-  if (!listed && extents == Integers{0}) extents.clear();  // Old models write a scalar's shape as [0].
-  m.out(m.reshape(m.in(0), extents));
+  Dims extents = listed ? m.dims(1, "extents")
+                        : Dims(m.options.numbers<std::int32_t>(schema::Reshape::new_shape).copy<std::int64_t>());
+  if (!listed && extents == Dims{0}) extents.clear();  // Old models write a scalar's shape as [0].
+  const Value x = m.in(0);
+  m.out(m.reshape(x, settled_extents(m, x.dims(), extents, false)));
 }
 
 inline void lower_squeeze(Call& m) {
   const Value x = m.in(0);
   const Integers named = m.options.numbers<std::int32_t>(schema::Squeeze::axes).copy<std::int64_t>();
-  bool dropped[max_rank] = {};
+  unsigned dropped = 0;
   for (const std::int64_t number : named) {
     const std::size_t axis = axis_of(m, number, x.rank());
-    dropped[axis] = m.require(x.shape()[axis] == 1, {"axis ", number, " of shape ", x.shape(), " is not 1"});
+    m.require(may_equal(extent_of(x, axis), 1), {"axis ", number, " of shape ", x.info().shape, " is not 1"});
+    dropped |= 1U << axis;
   }
-  Shape kept;
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-    if (named.empty() ? x.shape()[axis] != 1 : !dropped[axis]) kept.push_back(x.shape()[axis]);
-  }
-  m.out(m.reshape(x, integers_of(kept)));
+  for (std::size_t axis = 0; named.empty() && axis < x.rank(); ++axis)
+    dropped |= fixed_number(m, is_equal(extent_of(x, axis), 1), "no axes, and so a rank") != 0 ? 1U << axis : 0;
+  m.out(m.reshape(x, reduced_dims(x.dims(), dropped, false)));
 }
 
 inline void lower_expand_dims(Call& m) { m.out(m.with_axis(m.in(0), m.axis(1))); }
@@ -57,17 +80,16 @@ inline void lower_transpose(Call& m) {
 }
 
 // `amounts` holds a pair for each axis: the padding before it, then the padding after it.
-inline Value pad(Call& m, const Value& x, const Integers& amounts, PadOptions options = {}) {
-  Integers sides[2];
-  for (std::size_t i = 0; i < amounts.size(); ++i) sides[i % 2].push_back(amounts[i]);
-  options.before = shape_of(m, sides[0]);
-  options.after = shape_of(m, sides[1]);
-  return m.last<PadSpec>({x}, options);
+inline Value pad(Call& m, const Value& x, const Dims& amounts, const PadOptions& options = {}) {
+  Dims sides[2];
+  for (std::size_t i = 0; i < amounts.size(); ++i) sides[i % 2].push_back(m.builder.bounded_extent(amounts[i]));
+  const Operation before = with_option(m, Operation::of<PadSpec>(options), "before", sides[0]);
+  return m.last(with_option(m, before, "after", sides[1]), {x});
 }
 
 inline void lower_pad(Call& m) {
   const Value x = m.in(0);
-  const Integers amounts = m.integers(1, "amounts", 2 * x.rank());
+  const Dims amounts = m.dims(1, "amounts", 2 * x.rank());
   if (!m.has(2)) return m.out(pad(m, x, amounts));
   const Value real = m.cast(m.to_real(m.in(2)), TensorInfo<F32>());
   const std::span<const float> value = m.builder.constant_of(real, "a value").values<float>();
@@ -79,12 +101,12 @@ inline void lower_pad(Call& m) {
 inline void lower_mirror_pad(Call& m) {
   const Value x = m.in(0);
   const PadMode mode = m.options.flag(schema::MirrorPad::mode) ? PadMode::symmetric : PadMode::reflect;
-  m.out(pad(m, x, m.integers(1, "amounts", 2 * x.rank()), {.mode = mode}));
+  m.out(pad(m, x, m.dims(1, "amounts", 2 * x.rank()), {.mode = mode}));
 }
 
 inline void lower_tile(Call& m) {
   const Value x = m.in(0);
-  m.out(m.add<TileSpec>({x}, {shape_of(m, m.integers(1, "repeats", x.rank()))}));
+  m.out(tile_of(m, x, m.dims(1, "repeats", x.rank())));
 }
 
 inline Value reversed(Call& m, const Value& x, const Integers& axes) {
@@ -99,16 +121,16 @@ template <class Fields>
 void lower_depth_blocks(Call& m) {
   const Value x = m.in(0);
   const std::int64_t size = m.options.integer(Fields::block_size);
-  if (!m.require(x.rank() == 4 && size > 0, {"it has shape ", x.shape(), " and blocks of ", size})) return;
-  const Integers e = integers_of(x.shape());
+  if (!m.require(x.rank() == 4 && size > 0, {"it has shape ", x.info().shape, " and blocks of ", size})) return;
+  const Dims e = x.dims();
   const std::int64_t area = within_int32(size * size);
   const Axes order{0, 1, 3, 2, 4, 5};
   if constexpr (std::same_as<Fields, schema::SpaceToDepth>) {
-    m.out(shuffle(m, x, {e[0], e[1] / size, size, e[2] / size, size, e[3]}, order,
-                  {e[0], e[1] / size, e[2] / size, e[3] * area}));
+    const Dim height = floor_divided(e[1], size), width = floor_divided(e[2], size);
+    m.out(shuffle(m, x, {e[0], height, size, width, size, e[3]}, order, {e[0], height, width, e[3] * area}));
   } else {
-    m.out(shuffle(m, x, {e[0], e[1], e[2], size, size, e[3] / area}, order,
-                  {e[0], e[1] * size, e[2] * size, e[3] / area}));
+    const Dim channels = floor_divided(e[3], area);
+    m.out(shuffle(m, x, {e[0], e[1], e[2], size, size, channels}, order, {e[0], e[1] * size, e[2] * size, channels}));
   }
 }
 
