@@ -61,6 +61,7 @@ network_tests = files(
   'net/pieces.cpp',
   'net/quantise.cpp',
   'net/quantise_accuracy.cpp',
+  'net/quantise_ranges.cpp',
   'net/running.cpp',
   'net/sharing.cpp',
   'net/source.cpp',

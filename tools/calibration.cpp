@@ -107,6 +107,16 @@ void print_report(const lw::QuantisedNetwork& result, std::size_t samples, const
   if (result.nodes.size() > most_rows) std::printf("%zu more nodes add less.\n", result.nodes.size() - most_rows);
 }
 
+// An input whose open extents are those that vary.
+lw::ModelPort port_of(const lw::Node& input) {
+  lw::ModelPort port{input.name, input.alias, input.outputs[0]};
+  const lw::detail::Dims extents = lw::detail::dims_of(input, 0);
+  for (std::size_t axis = 0; axis < extents.rank(); ++axis) {
+    if (input.varies(0, axis)) port.open.push_back({axis, extents[axis].as_atom()->name});
+  }
+  return port;
+}
+
 }  // namespace
 
 std::vector<Argument> calibration_arguments(CalibrationFlags& flags) {
@@ -142,7 +152,7 @@ std::vector<Argument> calibration_arguments(CalibrationFlags& flags) {
 lw::Network calibrate(const lw::Network& network, const SampleFolder& folder, const lw::QuantiseOptions& options) {
   SampleFolder::Inputs inputs;
   for (const lw::Node& node : network.nodes()) {
-    if (node.kind == lw::NodeKind::input) inputs.push_back({node.name, node.alias, node.outputs[0]});
+    if (node.kind == lw::NodeKind::input) inputs.push_back(port_of(node));
   }
   const std::vector<std::string> files = folder.first_files(inputs);
   for (std::size_t k = 0; k < files.size(); ++k)

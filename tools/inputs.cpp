@@ -100,6 +100,8 @@ void set_shape(lw::BuildOptions& options, const lw::Model& model, const lw::Mode
 }
 
 lw::Description info_of(const lw::BuildOptions& options, const lw::ModelPort& port) {
+  if (const auto range = options.shape_ranges.find(port.name); range != options.shape_ranges.end())
+    return port.info.with_shape(range->second.most);
   const auto given = options.shapes.find(port.name);
   return given == options.shapes.end() ? port.info : port.info.with_shape(given->second);
 }
@@ -143,13 +145,16 @@ std::vector<const lw::ModelPort*> fed_inputs(const lw::Model& model, const lw::B
   return ports;
 }
 
-// Shapes that --shape has given stay, and the samples are checked against them as they are read.
+// Shapes and ranges that --shape has given stay, and the samples are checked against them as they are read.
 void take_shapes(lw::BuildOptions& options, const lw::Model& model, const std::vector<const lw::ModelPort*>& ports,
                  const SampleFolder& samples) {
   SampleFolder::Inputs inputs;
   for (const lw::ModelPort* port : ports) inputs.push_back(*port);
   const std::vector<std::string> paths = samples.first_files(inputs);
-  const std::vector<lw::Shape> shapes = samples.shapes(inputs, options.extents);
+  lw::NamedExtents known = options.extents;
+  for (const auto& [name, range] : options.shape_ranges)
+    lw::detail::learn_extents(find_input(model, name), range.most, known);
+  const std::vector<lw::Shape> shapes = samples.shapes(inputs, known);
   for (std::size_t k = 0; k < paths.size(); ++k) {
     if (!options.shapes.contains(ports[k]->name)) set_shape(options, model, *ports[k], shapes[k], paths[k]);
   }

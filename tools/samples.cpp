@@ -123,19 +123,32 @@ std::size_t count_in(const lw::Shape& given, const lw::Shape& wanted) {
   return in_batches ? given[0] / wanted[0] : 0;
 }
 
+// The shape of each sample in a file, for an input whose open extents vary. A file that is alone is one sample, unless
+// it has more rows than the largest batch.
+lw::Shape varying_shape(const TensorFile& file, const lw::ModelPort& input, bool is_alone) {
+  const lw::Shape given = file.shape().value_or(input.info.shape);
+  const lw::Shape shape = sample_shape(given, input, is_alone && given[0] > input.info.shape[0], {});
+  if (!input.accepts(shape))
+    throw std::runtime_error(file.path() + " has shape " + describe(given) + "; input '" + input.name + "' needs " +
+                             input.shape_text());
+  return shape;
+}
+
 // The values of one input in one file.
 struct Stack {
-  Stack(const std::string& path, const lw::ModelPort& input) {
+  Stack(const std::string& path, const lw::ModelPort& input, bool is_alone) : info(input.info) {
     const TensorFile file(path);
-    const lw::Shape given = file.shape().value_or(input.info.shape);
-    count = count_in(given, input.info.shape);
-    bytes = file.elements(input.name, count > 0 ? input.info.with_shape(given) : input.info);
+    const lw::Shape given = file.shape().value_or(info.shape);
+    if (!input.open.empty()) info.shape = varying_shape(file, input, is_alone);
+    count = count_in(given, info.shape);
+    bytes = file.elements(input.name, count > 0 ? info.with_shape(given) : info);
   }
 
-  lw::Constant at(std::size_t index, const lw::Description& info) const {
+  lw::Constant at(std::size_t index) const {
     return {info, std::span(bytes).subspan(index * info.bytes(), info.bytes())};
   }
 
+  lw::Description info;  // Of one sample.
   std::size_t count;
   Bytes bytes;
 };
@@ -216,9 +229,9 @@ std::vector<lw::Shape> SampleFolder::shapes(const Inputs& inputs, const lw::Name
 }
 
 lw::Samples SampleFolder::samples(const Inputs& inputs) const {
-  const auto read = [inputs](const fs::path& entry) {
+  const auto read = [inputs, is_alone = entries(inputs).size() == 1](const fs::path& entry) {
     std::vector<Stack> stacks;
-    for (const std::string& path : files(entry, inputs)) stacks.emplace_back(path, inputs[stacks.size()]);
+    for (const std::string& path : files(entry, inputs)) stacks.emplace_back(path, inputs[stacks.size()], is_alone);
     return stacks;
   };
   std::vector<Place> places;
@@ -235,8 +248,7 @@ lw::Samples SampleFolder::samples(const Inputs& inputs) const {
               held = places[k].entry;
             }
             lw::Sample sample{.name = places[k].name};
-            for (const Stack& stack : stacks)
-              sample.inputs.push_back(stack.at(places[k].index, inputs[sample.inputs.size()].info));
+            for (const Stack& stack : stacks) sample.inputs.push_back(stack.at(places[k].index));
             return sample;
           }};
 }

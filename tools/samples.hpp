@@ -27,7 +27,7 @@ class SampleFolder {
   // The files of the first sample, one for each input.
   std::vector<std::string> first_files(const Inputs& inputs) const { return files(entries(inputs)[0], inputs); }
 
-  // The inputs must have no open extents.
+  // Each file gives the inputs' open extents values of its own. The inputs' shapes have the most that those can be.
   lanewise::Samples samples(const Inputs& inputs) const;
 
  private:

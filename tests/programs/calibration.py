@@ -98,6 +98,23 @@ def test_no_batch_axis_and_stacks():
     refuses(".npy[5]': element 0", PRODUCT, "--calibrate", npy(np.where(np.arange(12)[:, None] == 5, np.nan, ROWS)))
 
 
+def test_samples_of_mixed_sizes():
+    steps = model(f"(float[N, T, 3] x) => (float[N, T, 2] y) {LAYER} {{ y = MatMul(x, w) }}")
+    mixed = samples("mixed", {"0.npy": ROWS[None, :2], "1.npy": ROWS[2:9], "2.npy": ROWS.reshape(4, 3, 3)})
+    for shape in "T=1..12", "x=1x1..12x3":
+        flags = [steps, "--calibrate", mixed, "--shape", shape]
+        prints("on 6 samples", *flags)
+        for count in 1, 12:
+            prints("F32 [1, 1..12, 2]", *flags, "--input", npy(ROWS[None, :count]), "--output-dir", FOLDER / "out")
+            np.testing.assert_allclose(np.load(FOLDER / "out" / "output_0.npy")[0], ROWS[:count] @ WEIGHTS, atol=0.2)
+    refuses("1.npy': network: the extent 'T' is 7; expected 1 to 5", steps, "--calibrate", mixed, "--shape", "T=1..5")
+    wide = samples("wide", {"0.npy": ROWS[None], "1.npy": ROWS.T[None]})
+    refuses("1.npy has shape [1, 3, 12]; input 'x' needs [1, T, 3]", steps, "--calibrate", wide, "--shape", "T=1..12")
+    prints("on 2 samples", PRODUCT, "--calibrate", samples("5, 7", {"0": ROWS[:5], "1": ROWS[5:]}), "--shape", "N=1..8")
+    prints("on 12 samples", PRODUCT, "--calibrate", npy(ROWS), "--shape", "N=1..8")
+    prints("on 1 samples", PRODUCT, "--calibrate", npy(ROWS), "--shape", "N=1..12")
+
+
 def test_each_file_feeds_its_own_input():
     def pairs(first, second):
         arrays = {f"{k}/{first}.npy": row * 100 for k, row in enumerate(ROWS)}

@@ -53,7 +53,7 @@ inline std::vector<Edge> tensors_carrying_factors(Vertex& vertex) {
     const std::optional<Clamp> clamp = operation.as_clamp();
     carries = clamp ? commutes_with_factors(*clamp) : activation->kind == ActivationKind::leaky_relu;
   } else if (const auto* const pad = operation.options<PadOptions>()) {
-    carries = is_constant_border(*pad) && pad->value == 0;
+    carries = is_constant_border(*pad) && pad->value == 0 && operation.varying.empty();
   } else if (const auto* const reduce = operation.options<ReduceOptions>()) {
     Checker check("quantise");
     carries = reduce->kind <= ReduceKind::min && (axis_bits(check, reduce->axes, x.info().shape) >> last & 1U) == 0;

@@ -35,16 +35,20 @@ class TensorError {
  public:
   TensorError(bool holds_mask, bool is_ranked) : holds_mask_(holds_mask), is_ranked_(is_ranked) {}
 
-  // Adds one sample, and returns its own error.
+  // Adds one sample, and returns its own error. The two may differ in length, if that depends on data. The values that
+  // one of them lacks then count as 0.
   double add(std::span<const float> exact, std::span<const float> rounded) {
     ErrorSums ordinary, masked;
     const double centre = is_ranked_ ? mean_of(exact) : 0;
+    const auto at = [](std::span<const float> values, std::size_t i) {
+      return i < values.size() ? static_cast<double>(values[i]) : 0;
+    };
     for (std::size_t i = 0; i < exact.size(); ++i) {
       if (!is_finite(exact[i])) continue;
-      const auto value = static_cast<double>(exact[i]);
       (is_masked(exact[i]) ? masked : ordinary)
-          .add({squared(static_cast<double>(rounded[i]) - value), squared(value - centre)});
+          .add({squared(at(rounded, i) - at(exact, i)), squared(at(exact, i) - centre)});
     }
+    for (std::size_t i = exact.size(); i < rounded.size(); ++i) ordinary.error += squared(at(rounded, i));
     ordinary_.add(ordinary);
     masked_.add(masked);
     // A sample whose exact values are all 0 has no relative error, and is recorded as 0.

@@ -14,22 +14,27 @@
 #include "lanewise/quantise/sample_run.hpp"
 #include "lanewise/quantise/sample_set.hpp"
 #include "lanewise/spec/arg_reduce.hpp"
+#include "lanewise/spec/class_nms.hpp"
 #include "lanewise/spec/detection.hpp"
 #include "lanewise/spec/nms.hpp"
+#include "lanewise/spec/non_zero.hpp"
 #include "lanewise/spec/top_k.hpp"
+#include "lanewise/spec/unique.hpp"
 
 namespace lanewise::detail {
 
 // The tensors whose error counts, which are normally the F32 outputs. It means nothing to subtract two class numbers,
-// or two lists of boxes whose order has changed. So an output of integers, or one that has been through a ranking since
-// the last layer, is replaced by the F32 tensors that it is made from.
+// or two lists of boxes whose order has changed. So an output of integers, or one that has been through a ranking or a
+// selection since the last layer, is replaced by the F32 tensors that it is made from.
 inline std::vector<Edge> judged_tensors(const Graph& graph) {
   std::vector<bool> ranked(graph.order().size());
   PerTensor<bool> wanted(graph);
   for (const Vertex* const vertex : graph.order()) {
     const auto is_ranked = [&](Edge input) { return ranked[input.from->position]; };
-    ranked[vertex->position] = is_any_of<ArgReduceSpec, DetectionSpec, NmsSpec, TopKSpec>(vertex->operation()) ||
-                               (!is_product(*vertex) && std::ranges::any_of(vertex->inputs, is_ranked));
+    ranked[vertex->position] =
+        is_any_of<ArgReduceSpec, ClassNmsSpec, DetectionSpec, NmsSpec, NonZeroSpec, TopKSpec, UniqueSpec>(
+            vertex->operation()) ||
+        (!is_product(*vertex) && std::ranges::any_of(vertex->inputs, is_ranked));
   }
   std::vector<Edge> judged;
   for (const Vertex* const output : graph.order()) {
@@ -117,7 +122,8 @@ class Judge {
   using Outputs = std::vector<std::vector<std::byte>>;
 
   // Adds one sample, and returns its worst error. `faults` says that the quantised network met an index out of range
-  // and the float network did not. Rounding must have caused that, and it counts as an error without bound.
+  // or an extent beyond its bound, and the float network did not. Rounding must have caused that, and it counts as an
+  // error without bound.
   static double add(std::vector<TensorError>& errors, const Outputs& exact, const Outputs& rounded, bool faults) {
     double worst = 0;
     for (std::size_t k = 0; k < errors.size(); ++k)

@@ -47,7 +47,8 @@ class Observing {
     return failure ? failure : survey.verdict();
   }
 
-  // Calls `see` once for each constant, and for every other tensor once for each sample that gives ranges.
+  // Calls `see` once for each constant and each state's initial value, and for every other tensor once for each sample
+  // that gives ranges.
   Failure observe(const Observer& see) const {
     show_constants(see);
     SampleRun floats(network_);
@@ -98,7 +99,8 @@ class Observing {
 
   void show_constants(const Observer& see) const {
     for (Vertex* const vertex : graph_.order()) {
-      if (const Constant* const constant = vertex->output().constant()) show(see, vertex->output(), constant->bytes());
+      if (const Constant& given = vertex->node.recipe.constant; given.present())
+        show(see, vertex->output(), given.bytes());
     }
   }
 

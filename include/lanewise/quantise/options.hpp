@@ -15,7 +15,7 @@
 
 namespace lanewise {
 
-/// A value for each of a network's inputs, in order.
+/// A value for each of a network's inputs, in order. Their shapes give the extents that vary.
 struct Sample {
   std::vector<Constant> inputs{};
   std::string name{};  ///< For messages. The default is its number.
@@ -84,7 +84,8 @@ struct QuantisedNetwork {
   std::size_t equalised_layers = 0;       ///< Layers whose input or output has a scale for each channel.
   /// The number of samples that were used only to measure errors. If it is 0, every sample gave both ranges and errors.
   std::size_t held_out_samples = 0;
-  double quantised_share = 0;  ///< Of the network's multiply-adds, the share that is done on integers.
+  /// Of the network's multiply-adds at its largest shapes, the share that is done on integers.
+  double quantised_share = 0;
 };
 
 }  // namespace lanewise

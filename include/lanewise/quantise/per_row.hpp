@@ -20,14 +20,14 @@ inline std::optional<FullyConnectedOptions> as_fully_connected(const Vertex& ver
       first_axes(input, last) != first_axes(output, last))
     return std::nullopt;
   // With one tap and a stride of 1, an output that has the input's size has no padding.
-  const auto dense = [](const auto& options, bool strided) -> std::optional<FullyConnectedOptions> {
-    if (strided || options.groups != 1) return std::nullopt;
+  const auto dense = [](const auto& options, bool unsuited) -> std::optional<FullyConnectedOptions> {
+    if (unsuited || options.groups != 1) return std::nullopt;
     return FullyConnectedOptions{.clamp = options.clamp, .last_axis = true};
   };
   if (const auto* const image = operation.options<Conv2dOptions>())
     return dense(*image, image->stride.height != 1 || image->stride.width != 1);
   const Conv1dOptions& sequence = *operation.options<Conv1dOptions>();
-  return dense(sequence, sequence.stride != 1);
+  return dense(sequence, sequence.stride != 1 || sequence.streaming);
 }
 
 // `constants` are the layer's 8-bit weights and its bias.

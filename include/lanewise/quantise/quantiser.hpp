@@ -50,7 +50,7 @@ class Quantiser {
       : optimised_(optimised),
         options_(options),
         graph_(resolve(optimised).value()),
-        samples_(samples, std::ranges::count(optimised.nodes(), NodeKind::state, &Node::kind) > 0, options),
+        samples_(samples, std::ranges::any_of(optimised.nodes(), carries_over), options),
         ranges_(graph_),
         judged_(judged_tensors(graph_)),
         model_{graph_, ranges_, judged_, *options.dtype, registry},
@@ -81,6 +81,10 @@ class Quantiser {
   }
 
  private:
+  // Whether the node carries values from one sample to the next. The random operators' state only counts the runs, so
+  // two networks that run the same samples draw the same numbers.
+  static bool carries_over(const Node& node) { return node.kind == NodeKind::state && node.name != generator_state; }
+
   static Error nothing_quantised(Words why) { return error({"quantise: nothing can be quantised: ", text(why)}); }
 
   bool is_all_float(const PrecisionMap& selection) const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -42,13 +43,14 @@ class Rewriting {
       : model_(model),
         selection_(selection),
         encodings_(std::move(encodings)),
-
         reals_(model.graph),
         stored_(model.graph) {
     to_.registry = &model.registry;
     to_.cache = model.graph.cache;
+    to_.ranges = model.graph.ranges;
     to_.names() = model.graph.names();
     for (Vertex* const vertex : model.graph.order()) {
+      if (is_own_state(*vertex)) continue;
       const bool is_port = vertex->node.kind == NodeKind::input || vertex->node.kind == NodeKind::output;
       if (is_port && form != Form::as_asked) trial_port(*vertex, form == Form::trial && selection.quantises(*vertex));
       else if (selection[*vertex] == NodePrecision::f32) copy(*vertex);
@@ -70,6 +72,11 @@ class Rewriting {
  private:
   static void record(Vertex& old, const std::vector<Edge>& made, PerTensor<Edge>& forms) {
     for (const Edge output : edges_from(old)) forms[output] = made[output.output];
+  }
+
+  // Such a state is added with the convolution that updates it, since its dtype depends on that node's precision.
+  static bool is_own_state(const Vertex& vertex) {
+    return vertex.changes && has_own_history(*vertex.uses[0][0].reader);
   }
 
   Description quantised_info(Edge old) const { return old.info().as(model_.dtype).with_params(encodings_[old].params); }
@@ -102,9 +109,37 @@ class Rewriting {
     return stored_[old] = converted(equalised, quantised_info(old), name + "/quantised");
   }
 
+  // A probing copy has each state twice, so the second gets another name.
+  Edge added_state(Node state) {
+    if (!states_.insert(state.name).second) state.name = to_.names().claim(state.name);
+    return to_.insert(std::move(state), {}).output();
+  }
+
+  // A convolution's history holds past steps of its input x, so it is stored as x is. Null if its first values cannot
+  // be converted within the limits.
+  Edge quantised_history(Node state, Edge x) {
+    Description& info = state.outputs[0];
+    info = info.as(model_.dtype).with_params(encodings_[x].params);
+    if (Constant& first = state.recipe.constant; first.present()) {
+      const std::string name = state.name + "/first";
+      const Edge rounded = converted(multiplied(to_.add(name, first), encodings_[x].factors, name), info, name);
+      if (!rounded || rounded.constant() == nullptr) return {};
+      first = rounded.constant()->described_as(info);
+    }
+    return added_state(std::move(state));
+  }
+
+  // Input k of a node, in the form that the node takes at its selected precision.
+  Edge operand(const Vertex& vertex, std::size_t k) {
+    const Edge old = vertex.inputs[k];
+    const bool rounds = selection_.quantises(vertex) && vertex.operation().traits().is_data(k);
+    if (!is_own_state(*old.from)) return rounds ? stored(old) : real(old);
+    return rounds ? quantised_history(old.from->node, vertex.inputs[0]) : added_state(old.from->node);
+  }
+
   void copy(Vertex& vertex) {
     std::vector<Edge> inputs = vertex.inputs;
-    for (Edge& input : inputs) input = real(input);
+    for (Edge& input : inputs) input = is_own_state(*input.from) ? added_state(input.from->node) : real(input);
     Node node = vertex.node;
     if (vertex.is_operation() && node.recipe.registry == nullptr) node.recipe.registry = to_.registry;
     record(vertex, edges_from(to_.insert(std::move(node), std::move(inputs))), reals_);
@@ -138,8 +173,7 @@ class Rewriting {
   std::vector<Edge> rewritten(Vertex& vertex, const std::string& name) {
     const bool quantises = selection_.quantises(vertex);
     std::vector<Edge> inputs = vertex.inputs;
-    for (std::size_t k = 0; k < inputs.size(); ++k)
-      inputs[k] = quantises && vertex.operation().traits().is_data(k) ? stored(inputs[k]) : real(inputs[k]);
+    for (std::size_t k = 0; k < inputs.size(); ++k) inputs[k] = operand(vertex, k);
     Node node = vertex.node;
 
     Recipe& recipe = node.recipe;
@@ -164,8 +198,9 @@ class Rewriting {
     const Description& wanted = vertex.output().info();
     if (!dense || !wanted.is_image()) return made;
     // A fully connected layer's output has no layout. This reshape gives it the convolution's, and costs nothing.
-    return {to_.add(name + "/image", Operation::of<ReshapeSpec>({Extents(wanted.shape)}), made,
-                    {.to_layout = wanted.layout})};
+    Operation reshape = Operation::of<ReshapeSpec>();
+    reshape.set("shape", vertex.output().shape());
+    return {to_.add(name + "/image", std::move(reshape), made, {.to_layout = wanted.layout})};
   }
 
   void probe(Vertex& vertex) {
@@ -195,6 +230,7 @@ class Rewriting {
 
   PerTensor<Edge> reals_, stored_;  // For each tensor of the old graph, its F32 and quantised forms in the copy.
   std::vector<Probe> probes_;
+  std::set<std::string> states_;  // The names that `added_state` has been given.
 };
 
 }  // namespace lanewise::detail

@@ -51,10 +51,8 @@ class SampleSurvey {
         const Size &above = sizes[sizes.size() - count], &below = sizes[sizes.size() - count - 1];
         if (above.magnitude > most_ratio * below.magnitude) return outlier(k, above, "at most", below);
       }
-      // A very small sample is an outlier only if the input has several elements, since a few can all be near 0 by
-      // chance.
-      const bool many = network_.input(k).outputs[0].shape.elements() >= 4;
-      if (many && sizes[1].magnitude > most_ratio * sizes[0].magnitude)
+      // A very small sample is an outlier only if it has several elements, since a few can all be near 0 by chance.
+      if (sizes[0].elements >= 4 && sizes[1].magnitude > most_ratio * sizes[0].magnitude)
         return outlier(k, sizes[0], "at least", sizes[1]);
     }
     return {};
@@ -67,7 +65,7 @@ class SampleSurvey {
   // The largest magnitude in one input of one sample.
   struct Size {
     float magnitude;
-    std::size_t sample;
+    std::size_t sample, elements;
   };
 
   static std::string_view text_of(const Constant& input) {
@@ -90,7 +88,8 @@ class SampleSurvey {
   void add_size(std::vector<Size>& sizes, std::span<const float> values) const {
     const auto [least, greatest] = std::ranges::minmax(values);
     const ValueRange range{std::min(least, 0.0F), std::max(greatest, 0.0F)};
-    if (range.magnitude() > 0 && !range.holds_mask()) sizes.push_back({range.magnitude(), names_.size()});
+    if (range.magnitude() > 0 && !range.holds_mask())
+      sizes.push_back({range.magnitude(), names_.size(), values.size()});
   }
 
   Error outlier(std::size_t input, const Size& own, const char* bound, const Size& nearest) const {

@@ -1,7 +1,8 @@
 // Which precisions each node can have, and which it starts with.
 //
 // Layers gain the most, so each is quantised if it can be. Any other node is quantised only between layers, where that
-// saves conversions. So the nodes that prepare an input or finish an output stay in F32.
+// saves conversions. So the nodes that prepare an input or finish an output stay in F32. So do those that
+// compute a shape from data, where a small error could change how many elements there are.
 #pragma once
 
 #include <algorithm>
@@ -66,7 +67,8 @@ class Candidates {
         ranges_(ranges),
         options_(options),
         registry_(registry),
-        before_layers_(nodes_before_layers(graph)) {
+        before_layers_(nodes_before_layers(graph)),
+        before_measures_(nodes_before_measures(graph)) {
     for (const Vertex* const vertex : graph.order())
       is_finite_layer_.push_back(is_product(*vertex) && has_finite_constants(*vertex));
   }
@@ -96,7 +98,7 @@ class Candidates {
     const auto names_it = [&](const std::string& name) {
       return name == vertex.node.name || name == vertex.node.type();
     };
-    return vertex.node.outputs[0].is<F32>() && !vertex.is_timed() &&
+    return vertex.node.outputs[0].is<F32>() && (!vertex.is_timed() || has_own_history(vertex)) &&
            std::ranges::none_of(options_.keep_float, names_it);
   }
 
@@ -107,6 +109,7 @@ class Candidates {
   }
 
   bool may_quantise(Vertex& vertex) const {
+    if (before_measures_[vertex.position]) return false;
     if (vertex.node.kind == NodeKind::input) return !options_.float_inputs && suits(vertex.output());
     if (vertex.node.kind == NodeKind::output) return !options_.float_outputs && suits(vertex.inputs[0]);
     if (!vertex.is_operation() || !may_change(vertex)) return false;
@@ -144,16 +147,16 @@ class Candidates {
     Node node = vertex.node;
     node.params = {options_.dtype->params};
     node.recipe.data.dtype = node.recipe.result.dtype = nullptr;
-    if (!infer_operation(node, inputs)) return false;
-    inputs = as_operands(node.recipe, std::move(inputs));
-    return registry_.find(node.recipe.operation, {inputs, node.outputs}) != nullptr;
+    PlannedTensors planned;
+    return infer_planned(node, inputs, vertex.varies() ? vertex.input_dims() : std::vector<Dims>(), planned) &&
+           registry_.find(node.recipe.operation, planned.signature()) != nullptr;
   }
 
   const Graph& graph_;
   const PerTensor<ChannelRanges>& ranges_;
   const QuantiseOptions& options_;
   const Registry& registry_;
-  std::vector<bool> before_layers_;
+  std::vector<bool> before_layers_, before_measures_;
   std::vector<bool> is_finite_layer_;  // For each node, whether it is a layer with finite weights and bias.
 };
 

@@ -66,10 +66,13 @@ inline std::vector<Edge> edges_from(Vertex& vertex) {
   return outputs;
 }
 
+// A state that the node updates is left out. It is stored as the node's first input is.
 inline std::vector<Edge> data_inputs(const Vertex& vertex) {
+  if (!vertex.is_operation()) return vertex.inputs;
+  const Traits& traits = vertex.operation().traits();
   std::vector<Edge> tensors;
-  for (std::size_t k = 0; k < vertex.inputs.size(); ++k) {
-    if (!vertex.is_operation() || vertex.operation().traits().is_data(k)) tensors.push_back(vertex.inputs[k]);
+  for (std::size_t k = 0; k < std::min(vertex.inputs.size(), traits.first_state); ++k) {
+    if (traits.is_data(k)) tensors.push_back(vertex.inputs[k]);
   }
   return tensors;
 }
@@ -82,8 +85,12 @@ inline std::vector<Edge> typed_tensors(Vertex& vertex) {
   return tensors;
 }
 
-// The channels of a tensor are its last axis, as passes have left images in NHWC.
-inline std::size_t channel_count(Edge edge) { return edge.rank() == 0 ? 1 : edge.info().shape[edge.rank() - 1]; }
+// The channels of a tensor are its last axis, as passes have left images in NHWC. If that axis varies, as it does in
+// attention's scores, the whole tensor counts as one channel.
+inline std::size_t channel_count(Edge edge) {
+  const Dim extent = edge.rank() == 0 ? 1 : edge.shape().back();
+  return extent.is_fixed() ? extent.largest() : 1;
+}
 
 // A convolution, a fully connected layer or a product of two tensors.
 inline bool is_product(const Vertex& vertex) {
@@ -100,6 +107,24 @@ inline std::vector<bool> nodes_before_layers(const Graph& graph) {
     for (const Edge input : vertex.inputs) before[input.from->position] = true;
   }
   return before;
+}
+
+// For each node, by its position, whether it computes numbers that later shapes depend on, with no layer in between.
+inline std::vector<bool> nodes_before_measures(const Graph& graph) {
+  std::vector<bool> before(graph.order().size());
+  for (std::size_t at = before.size(); at-- > 0;) {
+    const Vertex& vertex = *graph.order()[at];
+    if (!before[at] && !vertex.measures()) continue;
+    for (const Edge input : vertex.inputs) before[input.from->position] = !is_product(*input.from);
+  }
+  return before;
+}
+
+// Whether the node is a stream's convolution, which keeps its past in a ring of two states that no other node reads.
+inline bool has_own_history(const Vertex& vertex) {
+  const auto is_own = [](Edge state) { return state.readers() == 1; };
+  return vertex.operation().is<Conv1dSpec>() && vertex.inputs.size() == 3 && !vertex.inputs[0].from->changes &&
+         is_own(vertex.inputs[1]) && is_own(vertex.inputs[2]);
 }
 
 // Whether each value of its output is one of its input's.
