@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,9 +35,11 @@ class ClassWriter {
         may_fault_(may_have_index_fault(graph)),
         varies_(extents != nullptr),
         taken_{name_} {
-    std::set<std::string> fields{name_};
-    for (std::size_t k = 0; varies_ && k < extents->size(); ++k)
-      add_extent((*extents)[k], identifier_for((*extents)[k].name, text({"in_", k}), fields));
+    std::set<std::string> taken;
+    for (std::size_t k = 0; varies_ && k < extents->size(); ++k) {
+      const VaryingExtent& extent = (*extents)[k];
+      add_extent(extent, identifier_for(extent.name, text({"extent_", k}), is_used_field_name, taken));
+    }
     for (const NodeKind kind : {NodeKind::input, NodeKind::output, NodeKind::state}) {
       std::size_t count = 0;
       for (const Vertex* const vertex : graph.order()) {
@@ -51,10 +55,10 @@ class ClassWriter {
   std::string header() const {
     std::string run;
     for (const RunForm& form : run_forms()) {
-      run += form.comment +
-             wrapped(2, text({may_fault_ && form.type == "bool" ? "[[nodiscard]] " : "", form.type, " ", form.name, "(",
-                              form.parameters,
-                              ", const lanewise::Executor& executor = {}, std::span<std::byte> arena = {});"}));
+      run += form.comment;
+      run += wrapped(
+          2, text({may_fault_ && form.type == "bool" ? "[[nodiscard]] " : "", form.type, " ", form.name, "(",
+                   form.parameters, "const lanewise::Executor& executor = {}, std::span<std::byte> arena = {});"}));
     }
     return filled(
         R"(@mark. Compile @name.cpp with -O2 and the flags for your processor.
@@ -68,7 +72,7 @@ class ClassWriter {
 
 class @name {
  public:
-  // The shape, the dtype and any quantisation of each input and output.
+  // The shape, the dtype and any quantisation of each input and output.@largest
 @ports@extents
 @makers
   // A copy shares the packed weights. It has its own arena and its own state, which starts as the original's is.
@@ -80,10 +84,10 @@ class @name {
 
   // Never allocates. One object runs once at a time. The result is false if an index among the data was out of range.
 @run
-  // An output's shape in the last run.
+  // An output's shape in the last run that succeeded.
   const lanewise::Shape& output_shape(std::size_t output_index) const;
 
-  // Sets all that the model keeps between runs as it was at the start.
+  // Puts all that the model keeps between runs back as it was at the start.
   void reset_state();
 @seed@states
   // The bytes that `run` needs if you give it an arena.
@@ -92,13 +96,15 @@ class @name {
  private:
 @private  std::unique_ptr<lanewise::Schedule> schedule_;
 };
-)",
+@list)",
         {{"run", run},
          {"mark", std::string(exported_source_mark)},
+         {"largest", varies_ ? " A shape that varies is at its largest." : ""},
          {"ports", ports_},
          {"extents", extent_fields_.empty() ? "" : filled(extents_struct, {{"list", extent_fields_}})},
          {"seed", draws_ ? seed_function : ""},
-         {"states", states_.empty() ? "" : filled(state_functions, {{"list", states_}})},
+         {"states", states_.empty() ? "" : state_functions},
+         {"list", states_.empty() ? "" : "\n// The states of " + name_ + ":\n" + states_},
          {"makers", filled(path_.empty() ? embedded_maker : file_makers, {})},
          {"private", filled(path_.empty() ? "" : file_constructor, {}) + (states_.empty() ? "" : state_finder)}});
   }
@@ -110,7 +116,7 @@ class @name {
     for (const RunForm& form : run_forms()) {
       run += (run.empty() ? "" : "}\n\n") +
              wrapped(0, text({form.type, " ", name_, "::", form.name, "(", form.parameters,
-                              ", const lanewise::Executor& executor, std::span<std::byte> arena) {"}));
+                              "const lanewise::Executor& executor, std::span<std::byte> arena) {"}));
       run += wrapped(2, text({"return lanewise::held(schedule_).", form.name, "({", inputs_, "}, {", outputs_,
                               "}, executor, arena", form.extents, ");"}));
     }
@@ -119,23 +125,27 @@ class @name {
   }
 
  private:
-  // One of the functions that run the model. `extents` ends the arguments that it passes on.
+  // One of the functions that run the model. Each of `parameters` ends in a comma, and `extents` ends the arguments
+  // that it passes on.
   struct RunForm {
     std::string comment, type, name, parameters, extents;
   };
 
   std::vector<RunForm> run_forms() const {
     const std::string with_extents = "const Extents& extents, " + parameters_, given = ", {" + extent_values_ + "}";
-    std::vector<RunForm> forms{{"", "bool", "run", parameters_, ""}};
+    std::vector<RunForm> forms{{varies_ ? varying_run_comment : "", "bool", "run", parameters_, ""}};
     if (!extent_fields_.empty()) forms.push_back({"", "bool", "run", with_extents, given});
     if (varies_) forms.push_back({try_run_comment, "lanewise::Status", "try_run", parameters_, ", {}"});
     if (!extent_fields_.empty()) forms.push_back({"", "lanewise::Status", "try_run", with_extents, given});
     return forms;
   }
 
+  static constexpr const char* varying_run_comment =
+      "  // An output whose shape varies is written at the start of its buffer, which may be larger.\n";
+
   static constexpr const char* try_run_comment = R"(
-  // An output whose shape varies is written at the start of its buffer. If a run's extents do not suit the model or the
-  // buffers, the outputs and the state are untouched: `run` then raises an error, and `try_run` returns it.
+  // If a run's extents do not suit the model or the buffers, the outputs and the state are untouched. `run` raises that
+  // error, and this returns it. An index out of range is returned as an error too, but that run is carried through.
 )";
 
   static constexpr std::string_view extents_struct = R"(
@@ -145,7 +155,7 @@ class @name {
 )";
 
   static constexpr const char* seed_function = R"(
-  // Starts the random numbers afresh from this seed, until `reset_state`.
+  // Starts the random numbers afresh from this seed. `reset_state` goes back to the seed of the export.
   void seed(std::uint64_t seed_value);
 )";
 
@@ -210,9 +220,9 @@ void @name::reset_state() { lanewise::held(schedule_).reset_state(); }
 std::size_t @name::arena_size() const { return lanewise::held(schedule_).arena_size(); }
 )";
 
-  static constexpr std::string_view state_functions = R"(
-  // A state's elements, to read or to set between runs. The view is valid until the next run. The states are:
-@list  template <lanewise::DataType StateDtype = lanewise::F32, lanewise::Layout StateLayout = lanewise::Plain>
+  static constexpr const char* state_functions = R"(
+  // A state's elements, to read or to set between runs. The view is valid until the next run. Their names are below.
+  template <lanewise::DataType StateDtype = lanewise::F32, lanewise::Layout StateLayout = lanewise::Plain>
   lanewise::View<StateDtype, StateLayout> state(std::string_view state_name) {
     return find_state(state_name).as<StateDtype, StateLayout>("state");
   }
@@ -259,37 +269,55 @@ void @name::restore_state(const lanewise::SavedState& saved_state) {
   }
 
   void add_extent(const VaryingExtent& extent, const std::string& field) {
-    extent_fields_ += text({"    std::optional<std::size_t> ", field, "{};  // ", extent.least, " to ", extent.most,
-                            extent.multiple == 1 ? "" : text({", a multiple of ", extent.multiple}), "\n"});
+    extent_fields_ +=
+        text({"    std::optional<std::size_t> ", field, "{};  // ",
+              field == extent.name ? "" : brief_name(extent.name) + ": ", extent.least, " to ", extent.most,
+              extent.multiple == 1 ? "" : text({", a multiple of ", extent.multiple}), "\n"});
     append_item(extent_values_, "extents." + field);
+    fields_[extent.name] = field;
   }
 
   void add_state(const Node& node) {
-    draws_ = draws_ || node.name == generator_state;
-    states_ += text({"  //   ", names_of(node), ": ", node.outputs[0].dtype, " ", node.outputs[0].shape, "\n"});
+    const bool is_generator = node.name == generator_state;
+    draws_ = draws_ || is_generator;
+    states_ += text({"//   ", names_of(node), ": ", node.outputs[0].dtype, " ", node.outputs[0].shape,
+                     is_generator ? ", the seed and the number of runs since it was set" : "", "\n"});
+  }
+
+  // Such as "[1, height, 0..300]". An extent that a run chooses goes by the name of its field.
+  std::string varying_shape(const Node& node) const {
+    std::string list;
+    for (const Dim& extent : dims_of(node, 0)) {
+      const Atom* const atom = extent.as_atom();
+      if (extent.is_fixed()) append_item(list, text({extent.most()}));
+      else if (atom != nullptr && atom->kind == TermKind::given && !extent.is_measured())
+        append_item(list, fields_.at(atom->name));
+      else append_item(list, text({std::max<std::int64_t>(extent.least(), 0), "..", extent.most()}));
+    }
+    return "[" + list + "]";
   }
 
   void add_port(const Node& node, std::size_t number) {
     const Description& info = node.outputs[0];
     const bool is_input = node.kind == NodeKind::input;
-    const std::string parameter =
-        identifier_for(node.alias.empty() ? node.name : node.alias, text({is_input ? "in_" : "out_", number}), taken_);
+    const std::string parameter = identifier_for(node.alias.empty() ? node.name : node.alias,
+                                                 text({is_input ? "in_" : "out_", number}), is_used_name, taken_);
     const std::string element = info.is<F32>()   ? "float"
                                 : info.is<F64>() ? "double"
                                                  : text({"std::", name_of(info.element), "_t"});
-    ports_ += text({"  // ", names_of(node),
-                    node.recipe.dims.empty() ? "" : ": " + shape_text(node, 0) + ", and so at most", "\n"});
+    ports_ += text({"  // ", names_of(node), node.recipe.dims.empty() ? "" : ": " + varying_shape(node), "\n"});
     ports_ += wrapped(2, text({"static constexpr lanewise::TensorInfo<lanewise::", info.dtype,
                                info.is_image() ? text({", lanewise::", info.layout}) : "", "> ", node.type(), "_",
                                number, "{", info.rank() == 0 ? "lanewise::Shape" : "", shape_and_params(info), "};"}));
-    append_item(parameters_, text({"std::span<", is_input ? "const " : "", element, "> ", parameter}));
+    parameters_ += text({"std::span<", is_input ? "const " : "", element, "> ", parameter, ", "});
     append_item(is_input ? inputs_ : outputs_,
                 text({is_input ? "std::as_bytes(" : "std::as_writable_bytes(", parameter, ")"}));
   }
 
   std::string name_, path_;  // The path is a literal, or empty.
   bool may_fault_, varies_, draws_ = false;
-  std::set<std::string> taken_;  // Names that no further parameter can have.
+  std::set<std::string> taken_;                // Names that no further parameter can have.
+  std::map<std::string, std::string> fields_;  // The field of each extent, by its name in the model.
   std::string extent_fields_, extent_values_;
   std::string ports_, states_, parameters_, inputs_, outputs_;
 };

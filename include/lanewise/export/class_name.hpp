@@ -1,4 +1,5 @@
-// The names in an exported class that come from the user or from the model: its own, and its parameters'.
+// The names in an exported class that come from the user or from the model: its own, and those of its
+// parameters and extents.
 #pragma once
 
 #include <algorithm>
@@ -38,16 +39,36 @@ inline bool is_library_name(std::string_view name) {
 inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+// Whether the name is one of `stems` followed by a number.
+inline bool is_numbered(const std::string& name, std::string_view stems) {
+  const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  return stem != name && has_word(stems, stem);
+}
+
 // Whether the language or the exported source has its own use for a name.
 inline bool is_used_name(const std::string& name) {
-  const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  const bool is_port = stem != name && has_word("input_ output_ in_ out_", stem);
-  return is_port || has_word(keywords, name) || has_word(exported_source_names, name);
+  return is_numbered(name, "input_ output_ in_ out_") || has_word(keywords, name) ||
+         has_word(exported_source_names, name);
+}
+
+// The same within the struct Extents, whose fields hide nothing that the class needs.
+inline bool is_used_field_name(const std::string& name) {
+  return is_numbered(name, "extent_") || has_word(keywords, name) || has_word("Extents std", name);
+}
+
+// The libraries' names of small letters and digits, such as `time`, are functions but for a few. A parameter or a field
+// may hide those.
+inline bool may_be_macro(const std::string& name) {
+  const bool plain = std::ranges::all_of(name, [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c); });
+  return plain ? has_word("errno stdin stdout stderr linux unix i386 mips sun sparc near far small", name)
+               : is_library_name(name);
 }
 
 // A name of the model's as a parameter or a field: its letters and digits, with an underscore for each run of anything
-// else. One that may be a macro, or that is taken, gets a last underscore. `otherwise` serves if that fails too.
-inline std::string identifier_for(std::string_view given, const std::string& otherwise, std::set<std::string>& taken) {
+// else. One that is used or taken, or may be a macro, gets a last underscore. If that fails too, the result is
+// `otherwise`, which `is_used` must reserve.
+inline std::string identifier_for(std::string_view given, const std::string& otherwise,
+                                  bool (&is_used)(const std::string&), std::set<std::string>& taken) {
   constexpr std::size_t longest = 48;
   std::string name;
   for (const char c : given) {
@@ -56,12 +77,10 @@ inline std::string identifier_for(std::string_view given, const std::string& oth
   }
   if (name.ends_with('_')) name.pop_back();
   if (name.empty() || is_digit(name[0]) || name.size() > longest) return otherwise;
-  // The libraries' plain lower-case names, such as `time`, are functions, which a parameter may hide.
-  const bool plain = std::ranges::all_of(name, [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c); });
-  const bool is_macro =
-      plain ? has_word("errno stdin stdout stderr linux unix i386 near far small", name) : is_library_name(name);
-  if (is_macro || is_used_name(name) || taken.contains(name)) name += '_';
-  return (plain || !is_library_name(name)) && taken.insert(name).second ? name : otherwise;
+  for (const std::string& each : {name, name + '_'}) {
+    if (!is_used(each) && !may_be_macro(each) && taken.insert(each).second) return each;
+  }
+  return otherwise;
 }
 
 inline Failure check_class_name(const std::string& name) {

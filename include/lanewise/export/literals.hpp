@@ -104,20 +104,27 @@ inline void append_byte_literal(std::string& source, std::span<const std::byte> 
 }
 
 // The position of the comma after which to break a statement, or npos if the statement fits in `room` columns or has no
-// comma within them. Of the commas that leave the line neither too long nor very short, this picks the last of the
-// least deeply nested.
+// comma outside its strings. Of the commas that leave the line neither too long nor very short, this picks the last of
+// the least deeply nested. If every comma leaves it too long, this picks the first.
 inline std::size_t line_break(std::string_view statement, std::size_t room) {
-  std::size_t best = std::string_view::npos;
+  constexpr std::size_t none = std::string_view::npos;
+  if (statement.size() <= room) return none;
+  std::size_t best = none;
   int depth = 0, best_depth = std::numeric_limits<int>::max();
-  for (std::size_t at = 0; statement.size() > room && at < room; ++at) {
-    if (std::string_view("({<").find(statement[at]) != std::string_view::npos) ++depth;
-    if (std::string_view(")}>").find(statement[at]) != std::string_view::npos) --depth;
-    if (statement[at] == ',' && (depth <= best_depth || best < room / 3)) best = at, best_depth = depth;
+  bool quoted = false;
+  for (std::size_t at = 0; at < statement.size() && (at < room || best == none); ++at) {
+    const char letter = statement[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (std::string_view("({<").find(letter) != none) ++depth;
+    if (std::string_view(")}>").find(letter) != none) --depth;
+    if (letter == ',' && (depth <= best_depth || best < room / 3)) best = at, best_depth = depth;
   }
   return best;
 }
 
-// A statement that holds no string, broken after commas into lines of the source's width.
+// A statement, broken after commas into lines of the source's width.
 inline std::string wrapped(std::size_t indent, std::string_view statement) {
   std::string lines;
   for (std::size_t margin = indent;; margin = indent + 4) {

@@ -1,6 +1,7 @@
 // How exported source names a node's operator and writes its options, from the operator's entry in the catalogue.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -39,6 +40,11 @@ inline std::string type_arguments(const Vertex& vertex, std::span<const TypeArgu
   return list;
 }
 
+// Whether an operator's narrowed form suits only some shapes. A pool's window may cover the whole image at some sizes
+// and not at others, and softmax has another kernel for short rows.
+template <class S>
+concept NarrowsByShape = std::same_as<S, Pool2dSpec> || std::same_as<S, SoftmaxSpec>;
+
 // Nothing for a user's own operator.
 inline std::optional<TypedOperator> typed_operator(const Vertex& vertex) {
   const Operation& operation = vertex.operation();
@@ -48,9 +54,8 @@ inline std::optional<TypedOperator> typed_operator(const Vertex& vertex) {
     if (!operation.is<S>()) return;
     const Description input = vertex.inputs[0].info().with_layout(vertex.node.recipe.data.layout);
     NarrowedForm form;
-    // A pool's window may cover the whole image at some sizes and not at others, and those need different kernels.
     if constexpr (requires { S::narrow(input, operation.arguments<S>(), form); }) {
-      if (!std::same_as<S, Pool2dSpec> || !vertex.varies()) S::narrow(input, operation.arguments<S>(), form);
+      if (!NarrowsByShape<S> || !vertex.varies()) S::narrow(input, operation.arguments<S>(), form);
     }
     const auto fields = [](Options& options, auto visit) { S::fields(options, visit); };
     found = {entry.header, text({entry.name, "<", type_arguments(vertex, entry.arguments), ">", form.suffix()}),

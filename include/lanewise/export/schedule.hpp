@@ -47,6 +47,22 @@ inline Failure check_exportable(const Vertex& vertex) {
   return {};
 }
 
+// Such as "{TermKind::add, 0, 3}", with only the fields that its kind reads.
+inline std::string term_text(const Term& term) {
+  const std::string kind = literal(term.kind);
+  switch (term.kind) {
+    case TermKind::given: return text({"{", kind, "}"});
+    case TermKind::number:
+    case TermKind::real:
+    case TermKind::whole:
+    case TermKind::real_floor:
+    case TermKind::real_narrow: return text({"{", kind, ", ", term.a, "}"});
+    case TermKind::select:
+    case TermKind::bounded: return text({"{", kind, ", ", term.a, ", ", term.b, ", ", term.c, "}"});
+    default: return text({"{", kind, ", ", term.a, ", ", term.b, "}"});
+  }
+}
+
 class ScheduleWriter {
  public:
   // The graph's nodes must be exportable.
@@ -104,16 +120,14 @@ class ScheduleWriter {
     if (vertex.is_operation()) return write_operation(vertex, name);
     const std::string own = tensor(vertex.output());
     if (node.kind == NodeKind::state) {
-      // The names are strings, so the statement must not be wrapped.
-      statements_.push_back(text({"  schedule.add_state(", own, ", ", string_literal(node.name), "sv",
-                                  node.alias.empty() ? "" : ", " + string_literal(node.alias) + "sv", ");\n"}));
+      write("", text({"add_state(", own, ", ", string_literal(node.name), "sv",
+                      node.alias.empty() ? "" : ", " + string_literal(node.alias) + "sv", ")"}));
       if (const auto initial = memory_.initial_value(vertex))
         write("", text({"add_initial_value(", constant_offsets_[*initial], ")"}));
     } else if (node.kind == NodeKind::feedback) {
       write(name, text({"add_feedback(", own, ", ", tensor(vertex.inputs[1]), ")"}));
     } else if (memory_.varies()) {
-      statements_.push_back(
-          text({"  schedule.add_", node.type(), "(", own, ", ", string_literal(brief(node.name)), "sv);\n"}));
+      write("", text({"add_", node.type(), "(", own, ", ", string_literal(brief(node.name)), ")"}));
     } else {
       write(name, text({"add_", node.type(), "(", own, ")"}));
     }
@@ -124,31 +138,30 @@ class ScheduleWriter {
   void write_extents() {
     std::string list;
     for (const auto& [name, least, most, multiple] : terms_.extents)
-      append_item(list, text({"{", string_literal(name), ", ", least, ", ", most,
+      append_item(list, text({"{", string_literal(brief(name)), ", ", least, ", ", most,
                               multiple == 1 ? "" : text({", ", multiple}), "}"}));
-    statements_.push_back("  schedule.add_terms({" + list + "}, terms);\n");
+    write("", "add_terms({" + list + "}, terms)");
   }
 
   // Defines `terms`, if shapes vary, and the lists of them that tensors have as shapes.
   std::string term_lines() const {
     if (!memory_.varies()) return {};
-    std::string lines = "// The numbers that each run works out for its shapes.\nconstexpr Term terms[] = {\n";
-    for (const Term& term : terms_.terms) {
-      lines += text({"    {", literal(term.kind), ", ", term.a, ", ", term.b, ", ", term.c, "},  // ",
-                     &term - terms_.terms.data(), "\n"});
+    std::string lines =
+        "// The numbers that each run works out for its shapes. An operand is the position of an earlier term.\n"
+        "constexpr Term terms[] = {\n";
+    for (std::size_t at = 0; at < terms_.terms.size(); ++at) {
+      const Term& term = terms_.terms[at];
+      const std::string source = at < terms_.extents.size() ? brief_name(terms_.extents[at].name) : "measured";
+      lines += text({"    ", term_text(term), ",  // ", at, term.kind == TermKind::given ? ": " + source : "", "\n"});
     }
-    lines += "};\n\n";
-    for (const auto& [list, name] : shapes_) lines += "constexpr Axes " + name + list + ";\n";
-    return lines + "\n";
+    return lines + "};\n\n// For each axis, the position of its term, or -1 if it is fixed.\n" + shape_lines_ + "\n";
   }
 
   void write_operation(Vertex& vertex, const std::string& name) {
     if (!memory_.works(vertex)) return write(text({name, ", a ", vertex.node.type(), ", moves nothing."}), "");
     const auto [type, arguments] = call_for(vertex);
-    if (!vertex.varies()) write(name, "add<" + type + ">(" + arguments + ")");
-    else
-      statements_.push_back("  schedule.add_varying<" + type + ">(\n      " + varying_node(vertex) + ",\n" +
-                            wrapped(6, arguments + ");"));
+    if (vertex.varies()) write("", "add_varying<" + type + ">(" + varying_node(vertex) + ", " + arguments + ")");
+    else write(name, "add<" + type + ">(" + arguments + ")");
     if (vertex.measures())
       write("", text({"add_measurement(", tensor(vertex.output()), ", ",
                       terms_.add_measured(vertex.node.recipe.measures), ")"}));
@@ -195,16 +208,19 @@ class ScheduleWriter {
     const std::string name =
         text({node.type(), "_", edge.from->position, node.outputs.size() == 1 ? "" : text({"_", edge.output})});
     if (!defined_.insert(name).second) return name;
-    std::string varying;
-    if (edge.varies()) {
-      const auto shape =
-          shapes_.emplace(literal(terms_.of_shape(edge.shape())), text({"shape_", shapes_.size()})).first;
-      varying = ".varying(" + shape->second + ")";
-    }
+    const std::string varying = edge.varies() ? ".varying(" + shape_of(edge) + ")" : "";
     tensor_lines_ +=
         wrapped(0, text({"constexpr auto ", name, " = placed<", edge.info().dtype, ">(",
                          place_text(memory_.place_of(edge)), ", ", shape_and_params(edge.info()), ")", varying, ";"}));
     return name;
+  }
+
+  // The same for the list of terms that give a tensor's shape.
+  std::string shape_of(Edge edge) {
+    const auto [known, is_new] =
+        shapes_.emplace(literal(terms_.of_shape(edge.shape())), text({"shape_", shapes_.size()}));
+    if (is_new) shape_lines_ += "constexpr Axes " + known->second + known->first + ";\n";
+    return known->second;
   }
 
   std::string place_text(const Place& place) const {
@@ -243,7 +259,7 @@ class ScheduleWriter {
   std::set<std::string> defined_;
   TermList terms_;
   std::map<std::string, std::string> shapes_;  // The name of each list of terms, by its text.
-  std::string tensor_lines_, weight_lines_;
+  std::string shape_lines_, tensor_lines_, weight_lines_;
   std::vector<std::string> statements_;
 };
 
