@@ -15,23 +15,27 @@ DTYPES = {"F32": "f4", "QASYMM8": "u1", "QASYMM8_SIGNED": "i1", "QS8": "i1", "QS
 DTYPES |= {"I32": "i4", "I64": "i8", "Bool": "u1"}
 
 
-def ports(case):
-    """The kind, the number, the dtype and the size of each."""
-    header = " ".join((case / f"{case.name}.hpp").read_text().split())
+def header_of(case):
+    return (case / f"{case.name}.hpp").read_text()
+
+
+def ports(case, kind):
+    """For each, the dtype, the largest shape, and the header's word for each extent if any varies."""
     found = re.findall(
-        r"TensorInfo<lanewise::(\w+)[^>]*> (input|output)_(\d+)\{(?:lanewise::Shape)?\{([\d, ]*)\}", header
+        rf"(?:: \[(.*)\])?\n  static constexpr lanewise::TensorInfo<lanewise::(\w+)[^>]*> {kind}_\d+"
+        r"\{(?:lanewise::Shape)?\{([\d,\s]*)\}",
+        header_of(case),
     )
-    return [
-        (kind, k, dtype, int(np.prod([int(n) for n in re.findall(r"\d+", shape)]))) for dtype, kind, k, shape in found
-    ]
+    return [(dtype, [int(n) for n in re.findall(r"\d+", shape)], words.split(", ")) for words, dtype, shape in found]
 
 
 def features(case):
-    """Each operator with its dtypes, each of its options, and each way to place a tensor."""
+    """Each operator with its dtypes, each of its options, and each way to place a tensor or to vary a shape."""
     source = (case / f"{case.name}.cpp").read_text().partition("std::span<const std::byte> weights();")[0]
-    found = set(re.findall(r"Place::\w+|add_\w+|no_weights|WeightOrder::\w+", source))
-    for whole, name, arguments in re.findall(r"schedule\.add<((\w+)[^(]*)\(([^;]*);", source):
-        found |= {whole, *(f"{name}{option}" for option in re.findall(r"\.[a-z_]+ =|\w+::\w+\(", arguments))}
+    found = set(re.findall(r"Place::\w+|add_\w+|no_weights|WeightOrder::\w+|TermKind::\w+|\{Shape\{", source))
+    for varying, whole, name, arguments in re.findall(r"schedule\.add(_varying)?<((\w+)[^(]*)\(([^;]*);", source):
+        options = re.findall(r'\.[a-z_]+ =|\w+::\w+\(|(?<=[{\s]\{)"[a-z_]+"(?=,\s+\{\d)', arguments)
+        found |= {"".join(whole.split()), name + varying, *(name + option for option in options)}
     return found
 
 
@@ -43,21 +47,31 @@ def cover(cases):
         left = {case: own - new for case, own in left.items()}
 
 
-def write_buffers(case):
-    for position, (kind, k, dtype, size) in enumerate(ports(case)):
-        given, values = case / f"given_{k}", np.full(size, kind == "output", DTYPES[dtype])
-        if kind == "input" and given.exists():
+def write_buffers(case, run):
+    """An input with no file is zeros. An output has room for its largest shape, and is filled with ones."""
+    extents, inputs = {}, ports(case, "input")
+    for k, (dtype, shape, words) in enumerate(inputs):
+        given, values = run / f"given_{k}", np.zeros(shape, DTYPES[dtype])
+        if given.exists():
             is_npy = given.read_bytes().startswith(b"\x93NUMPY")
-            values = np.load(given).astype(values.dtype) if is_npy else np.fromfile(given, values.dtype)
-        values.tofile(case / f"buffer_{position}")
+            values = np.load(given).astype(values.dtype) if is_npy else np.fromfile(given, values.dtype).reshape(shape)
+        extents |= dict(zip(words, values.shape, strict=False))
+        values.tofile(run / f"buffer_{k}")
+    for k, (dtype, shape, _) in enumerate(ports(case, "output"), len(inputs)):
+        np.ones(shape, DTYPES[dtype]).tofile(run / f"buffer_{k}")
+    fields = re.findall(r"^    std::optional<std::size_t> (\w+)", header_of(case), re.MULTILINE)
+    (run / "extents").write_text(" ".join(str(extents[field]) for field in fields))
 
 
-def agrees(case, exact):
+def agrees(case, run, exact):
     """Another compiler or processor may round a float, or a quantised value, the other way."""
-    for position, (kind, k, dtype, _) in enumerate(ports(case)):
-        if kind == "input":
-            continue
-        ours, theirs = (np.fromfile(case / name, DTYPES[dtype]) for name in (f"result_{position}", f"output_{k}.bin"))
+    shapes = [tuple(map(int, line.split())) for line in (run / "shapes").read_text().splitlines()]
+    for k, ((dtype, _, _), shape) in enumerate(zip(ports(case, "output"), shapes, strict=True)):
+        theirs = np.load(run / f"output_{k}.npy").astype(DTYPES[dtype])
+        ours, rest = np.split(np.fromfile(run / f"result_{k}", DTYPES[dtype]), [theirs.size])
+        if shape != theirs.shape or (rest != 1).any():
+            return False
+        ours = ours.reshape(shape)
         limit = 1e-5 * np.abs(theirs[np.isfinite(theirs)]).max(initial=1) if dtype == "F32" else int(dtype[0] == "Q")
         if not np.array_equal(ours, theirs, equal_nan=True) and (
             exact or not np.allclose(ours, theirs, 0, limit, True)
@@ -77,15 +91,16 @@ def main():
     cases = sorted(arguments.folder.resolve().glob("Model*"))
     cases = list(cover(cases)) if arguments.cover else cases
     for case in cases:
-        write_buffers(case)
+        for run in case.glob("run_*"):
+            write_buffers(case, run)
     with tempfile.TemporaryDirectory() as scratch:
         source, program = Path(scratch, "all.cpp"), Path(scratch, "all")
         includes = [Path(__file__).resolve().with_name("host.hpp"), *(case / f"{case.name}.cpp" for case in cases)]
-        calls = [f'host::check<{case.name}>("{case}", 0);' for case in cases]
+        calls = [f'host::check<{case.name}>("{case}", {len(ports(case, "input"))});' for case in cases]
         source.write_text("\n".join([*(f'#include "{path}"' for path in includes), "int main() {", *calls, "}\n"]))
         subprocess.run([*arguments.compiler, source, "-o", program], check=True)
         subprocess.run([*shlex.split(arguments.emulator), program], check=True)
-    wrong = [case for case in cases if not agrees(case, arguments.exact)]
+    wrong = [case for case in cases if not all(agrees(case, run, arguments.exact) for run in case.glob("run_*"))]
     for case in wrong:
         print(f"{case} differs: {(case / 'flags').read_text().strip()}")
     print(f"{len(cases) - len(wrong)} of {len(cases)} exported models agree with run_model")
