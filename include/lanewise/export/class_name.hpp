@@ -56,16 +56,15 @@ inline bool is_used_field_name(const std::string& name) {
   return is_numbered(name, "extent_") || has_word(keywords, name) || has_word("Extents std", name);
 }
 
-// The libraries' names of small letters and digits, such as `time`, are functions but for a few. A parameter or a field
-// may hide those.
-inline bool may_be_macro(const std::string& name) {
+// Whether a parameter or a field of this name may meet a macro, or hide a variable or a type. The libraries' names of
+// small letters and digits, such as `time`, are functions but for a few, and compilers let those be hidden.
+inline bool may_clash(const std::string& name) {
   const bool plain = std::ranges::all_of(name, [](char c) { return (c >= 'a' && c <= 'z') || is_digit(c); });
-  return plain ? has_word("errno stdin stdout stderr linux unix i386 mips sun sparc near far small", name)
-               : is_library_name(name);
+  return plain ? has_word(plain_macros_and_variables, name) : is_library_name(name);
 }
 
 // A name of the model's as a parameter or a field: its letters and digits, with an underscore for each run of anything
-// else. One that is used or taken, or may be a macro, gets a last underscore. If that fails too, the result is
+// else. One that is used or taken, or may clash, gets a last underscore. If that fails too, the result is
 // `otherwise`, which `is_used` must reserve.
 inline std::string identifier_for(std::string_view given, const std::string& otherwise,
                                   bool (&is_used)(const std::string&), std::set<std::string>& taken) {
@@ -78,7 +77,7 @@ inline std::string identifier_for(std::string_view given, const std::string& oth
   if (name.ends_with('_')) name.pop_back();
   if (name.empty() || is_digit(name[0]) || name.size() > longest) return otherwise;
   for (const std::string& each : {name, name + '_'}) {
-    if (!is_used(each) && !may_be_macro(each) && taken.insert(each).second) return each;
+    if (!is_used(each) && !may_clash(each) && taken.insert(each).second) return each;
   }
   return otherwise;
 }

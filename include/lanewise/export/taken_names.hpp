@@ -22,6 +22,11 @@ inline constexpr std::string_view exported_source_names =
     "state find_state save_state restore_state state_name saved_state StateDtype StateLayout "
     "try_run output_shape output_index seed seed_value Extents extents";
 
+// The macros, variables and types whose names have only small letters and digits. Some are those of other systems.
+inline constexpr std::string_view plain_macros_and_variables =
+    "daylight environ errno far i386 linux mips near optarg opterr optind optopt signgam small sparc stderr stdin "
+    "stdout sun timezone tzname uint ulong unix ushort";
+
 // Large families of macros and functions. Every name that starts with one of these counts as taken.
 inline constexpr std::string_view library_prefixes =
     "ADJ_ ATOMIC_ CLOCK_ CLONE_ DBL_ FE_ FLT_ FPE_ FP_ INT_ LANEWISE_ LC_ LDBL_ MADV_ M_ PTHREAD_ SCHED_ SEGV_ SIG_ "
