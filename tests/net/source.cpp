@@ -1,6 +1,7 @@
 // The writer of source, and what exported sources are built on. tests/export compiles and runs them.
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,11 @@ TEST_CASE("source: literals keep their values") {
                                                                   "1\0"
                                                                   "8?\?/\"\\\377")));
   CHECK(source == R"("\0001\08\?\?/\"\\\377\0")");
+}
+
+TEST_CASE("source: a statement is never broken within a string") {
+  const std::string name = lw::detail::string_literal("a, \", (" + std::string(120, 'b') + ", c\\");
+  CHECK(lw::detail::wrapped(2, "add(" + name + ", x, y);") == "  add(" + name + ",\n      x, y);\n");
 }
 
 struct OwnSoftmaxSpec : lw::SoftmaxSpec {
@@ -84,6 +90,44 @@ TEST_CASE("schedule: it checks its buffers before it writes") {
   CHECK(y == Floats(4, 7));
   CHECK(run(x, y, arena).empty());
   CHECK(y == Floats(4, 0.5F));
+}
+
+constexpr lw::Term row_terms[] = {{lw::TermKind::given}};
+constexpr lw::Axes row_shape{lw::fixed_extent, 0};
+constexpr auto rows_in = lw::placed<lw::F32>(lw::Place::input(0), {2, 4}).varying(row_shape);
+constexpr auto rows_between = lw::placed<lw::F32>(lw::Place::arena(0), {2, 4}).varying(row_shape);
+constexpr auto rows_out = lw::placed<lw::F32>(lw::Place::output(0), {2, 4}).varying(row_shape);
+
+void add_varying_softmax(lw::Schedule& schedule) {
+  schedule.add_terms({{"length", 2, 4, 2}}, row_terms);
+  schedule.add_input(rows_in, "x");
+  schedule.add_varying<lw::Softmax<lw::F32>::OnlyRows>({"softmax"}, {rows_in}, {rows_between}, {.axis = 1});
+  schedule.add_output(rows_out, "y");
+  schedule.add_varying_copy(rows_between, rows_out);
+}
+
+TEST_CASE("schedule: it raises what does not suit its extents, and a copy has shapes of its own") {
+  lw::Schedule schedule({.arena = 32}, add_varying_softmax, {}, {});
+  Floats x(8, 1), y(8, 7);
+  const auto run = [&](lw::Schedule& on, std::size_t in, std::size_t out, std::optional<std::size_t> length = {}) {
+    return raised_by([&] {
+      on.run({std::as_bytes(std::span(x).first(in))}, {std::as_writable_bytes(std::span(y).first(out))}, {}, {},
+             {length});
+    });
+  };
+  check_holds(run(schedule, 2, 8), "the extent 'length' is 1; expected 2 to 4");
+  check_holds(run(schedule, 6, 8), "the extent 'length' is 3; the stream's strides need a multiple of 2");
+  check_holds(run(schedule, 5, 8), "input 'x' has 5 elements; shape [2, 2] needs 4");
+  check_holds(run(schedule, 4, 3), "output 'y' has 3 elements; shape [2, 2] needs 4");
+  CHECK(y == Floats(8, 7));
+  CHECK(run(schedule, 8, 8, 2).empty());
+  CHECK(y == Floats{0.5F, 0.5F, 0.5F, 0.5F, 7, 7, 7, 7});
+
+  lw::Schedule copy(schedule);
+  CHECK(run(copy, 8, 8).empty());
+  CHECK(y == Floats(8, 0.25F));
+  CHECK(copy.output_shape(0) == lw::Shape{2, 4});
+  CHECK(schedule.output_shape(0) == lw::Shape{2, 2});
 }
 
 }  // namespace

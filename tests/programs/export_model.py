@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from calibration import PRODUCT, samples
-from run_model import FOLDER, RUNNER, X, contents, file, model, npy, reads_many_files, spellings
+from run_model import FOLDER, RUNNER, X, contents, file, model, npy, prints, reads_many_files, spellings
 
 EXPORTER, COMPILER = sys.argv[2], shlex.split(sys.argv[3])
 
@@ -120,6 +120,138 @@ def test_state_by_name():
     assert build(main, "Summing")() == "12 12, 12 14, 14 16, 12 14, 12 14, 2 2, "
 
 
+def test_streams_and_shapes_that_depend_on_data():
+    echo = model("""(float[1, 1, block] dry) => (float[1, 1, block] wet)
+      <int64[6] pads = {0, 0, 2, 0, 0, 0}, float rest = {1}, float[1, 1, 2] w = {10, 1}> {
+      padded = Pad(dry, pads, rest) echo = Conv<dilations = [2]>(padded, w) wet = Add(echo, dry) }""")
+    assert export(echo, "Echo", "--shape", "block=1..3", "--stream", "block").returncode == 0
+    picker = model("""(float[height, width] image, int64 count, float total)
+      => (float[a] bright, int64[b] steps, float[1] noise, float next_total)
+      <float zero = {0}, int64[1] flat = {-1}, int64 first = {0}, int64 step = {1}> {
+      above = Greater(image, zero) mask = Reshape(above, flat) bright = Compress(image, mask)
+      steps = Range(first, count, step) noise = RandomUniform<shape = [1]>()
+      sum = ReduceSum<keepdims = 0>(image) next_total = Add(total, sum) }""")
+    flags = ["--shape", "height=1..4", "--shape", "width=1..4", "--bound", "5", "--state", "next_*=*"]
+    flags += ["--initial", f"total={npy(np.float32(100))}"]
+    assert export(picker, "Picker", *flags, "--seed", "7").returncode == 0
+    header = (FOLDER / "made" / "Picker.hpp").read_text()
+    assert '"image": [height, width]' in header and '"bright": [0..16]' in header and '"steps": [0..5]' in header
+
+    def noise(seed):
+        prints("load_ms", picker, *flags, "--seed", seed, "--output-dir", FOLDER / "drawn")
+        return f"{np.load(FOLDER / 'drawn' / 'output_2.npy')[0]:.9g}"
+
+    main = r"""#include <algorithm>
+      #include <cstdio>
+      void show(const lanewise::Status& status) { std::printf("%s\n", status ? "ok" : status.message()); }
+      int main() {
+        Echo echo;
+        float signal[] = {1, 2, 3, 4, 5};
+        const std::span<float> all(signal);
+        echo.run(all.first(2), all.first(2));
+        show(echo.try_run(all, all));
+        echo.run(all.last(3), all.last(3));
+        std::printf("%g %g %g %g %g\n", all[0], all[1], all[2], all[3], all[4]);
+
+        Picker picker;
+        float image[16] = {1, -2, 3, -4, 5, 6}, bright[16], noise[1];
+        std::int64_t count[] = {3}, steps[5];
+        const std::span<float> six(image, 6);
+        const auto pick = [&](const Picker::Extents& extents, std::span<float> pixels, std::size_t room) {
+          std::ranges::fill(bright, 9.0F), steps[2] = 9, noise[0] = 9;
+          show(picker.try_run(extents, pixels, count, {bright, room}, steps, noise));
+          std::printf("%zu %zu %g %g %d %g\n", picker.output_shape(0)[0], picker.output_shape(1)[0], bright[3],
+                      bright[4], static_cast<int>(steps[2]), picker.state("total").values()[0]);
+        };
+        pick({}, six, 16);
+        pick({.height = 2}, six, 3);
+        pick({.height = 2}, six, 4);
+        std::printf("%.9g\n", noise[0]);
+        count[0] = 6;
+        pick({.width = 2}, six, 16);
+        count[0] = 0;
+        picker.seed(8);
+        pick({.height = 1, .width = 2}, image, 16);
+        std::printf("%.9g\n", noise[0]);
+        picker.reset_state();
+        if (!picker.run({.height = 3}, six, count, bright, steps, noise)) return 1;
+        std::printf("%.9g %g\n", noise[0], picker.state("total").values()[0]);
+      }"""
+    expected = [
+        "model: the extent 'block' is 5; expected 1 to 3",
+        "12 14 16 28 40",
+        "model: the sizes of the inputs do not settle the extent 'height'; give it to run",
+        "16 5 9 9 9 100",
+        "model: output 'bright' has 3 elements; shape [4] needs 4",
+        "16 5 9 9 9 100",
+        "ok",
+        "4 3 6 9 2 109",
+        noise(7),
+        "model: the shapes of this run do not suit node 'steps#2': an extent that depends on data is beyond its bound: "
+        "it is 6; expected 0 to 5",
+        "4 3 9 9 9 109",
+        "ok",
+        "1 0 9 9 9 108",
+        noise(8),
+        f"{noise(7)} 109",
+    ]
+    printed = build(main, "Echo", "Picker")().splitlines()
+    assert printed == expected, printed
+
+
+def test_names_of_parameters_and_extents_stay_text():
+    """Each input has one extent, which has the input's name."""
+    fields = {
+        "*/ #error /*": "error",
+        'a", {b\\': "a_b",
+        "line\n#error here\n": "line_error_here",
+        "class": "class_",
+        "??/": "extent_4",
+        "extent_4": "extent_4_",
+        "@name @x": "name_x",
+        "errno": "errno_",
+        "EOF": "EOF_",
+        "M_PI": "extent_9",
+        "Extents": "Extents_",
+        "extents": "extents",
+        "Named": "Named",
+        "input_1": "input_1",
+        "in_4": "in_4",
+        "2x": "extent_15",
+        "schedule": "schedule",
+        "schedule.": "schedule_",
+        "schedule..": "extent_18",
+        "arena": "arena",
+        "std": "std_",
+        "y, " * 50: "extent_21",
+    }
+    ports = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [name + "!"]) for name in fields]
+    hostile = onnx.load(model("(float[2] x) => (float[n] y) { y = Concat<axis = 0>(x) }"))
+    hostile.graph.input.pop()
+    hostile.graph.input.extend(ports)
+    hostile.graph.node[0].input[:] = fields
+    hostile.graph.node[0].name = hostile.graph.node[0].output[0] = hostile.graph.output[0].name = '"), y\\'
+    onnx.save(hostile, FOLDER / "named.onnx")
+    result = export(FOLDER / "named.onnx", "Named", *(f"--shape={name}!=0..2" for name in fields))
+    assert result.returncode == 0, result
+    extents, inputs = ", ".join(f".{field} = 1" for field in fields.values()), "x, " * len(fields)
+    main = f"""#include <cstdio>
+      int main() {{
+        float x[] = {{1, 2}}, y[64];
+        Named model;
+        model.run({{{extents}}}, {inputs}y);
+        std::printf("%zu %s", model.output_shape(0)[0], model.try_run({{.a_b = 3}}, {inputs}y).message());
+      }}"""
+    assert build(main, "Named")() == f"""{len(fields)} model: the extent 'a", {{b\\!' is 3; expected 0 to 2"""
+
+
+def test_forms_that_suit_only_some_shapes():
+    rows = model("(float[64, n] x) => (float[64, n] y) { y = Softmax(x) }")
+    for length, narrowed in (("100", True), ("1..100", False)):
+        assert export(rows, "Rows", "--shape", f"n={length}").returncode == 0
+        assert ("OnlyRows" in (FOLDER / "made" / "Rows.cpp").read_text()) == narrowed
+
+
 def test_copies_share_packed_weights():
     weights = np.random.default_rng(0).standard_normal((256, 256)).astype(np.float32)
     wide = onnx.load(model("(float[1, 256] x) => (float[1, 256] y) { h = MatMul(x, w) r = Tanh(h) y = MatMul(r, w) }"))
@@ -153,27 +285,39 @@ def test_every_name_compiles_or_is_refused():
 
     sieve = """#include <iostream>
       #include <lanewise/export/class_name.hpp>
-      int main() {
-        for (std::string name; std::cin >> name;)
-          if (!lanewise::detail::check_class_name(name)) std::cout << name << ' ';
+      using namespace lanewise::detail;
+      int main(int, char** argv) {
+        for (std::string name; std::cin >> name;) {
+          std::set<std::string> taken;
+          if (*argv[1] == 'p') std::cout << identifier_for(name, "", is_used_name, taken) << ' ';
+          if (*argv[1] == 'f') std::cout << identifier_for(name, "", is_used_field_name, taken) << ' ';
+          if (*argv[1] == 'c' && !check_class_name(name)) std::cout << name << ' ';
+        }
       }"""
     assert compiled(sieve, "-o", FOLDER / "sieve").returncode == 0
 
-    def accepted(names):
-        return subprocess.check_output([FOLDER / "sieve"], input=" ".join(sorted(set(names))), text=True).split()
+    def accepted(names, role="class"):
+        return sorted(
+            set(subprocess.check_output([FOLDER / "sieve", role], input=" ".join(set(names)), text=True).split())
+        )
 
     usual = ["CNN", "ENCODER", "MY_MODEL", "Model", "kws", "model", "net_t"]
     assert accepted(usual) == usual
     headers = ["bits/stdc++.h", "lanewise/lanewise.hpp", "lanewise/net/schedule.hpp", "lanewise/net/weights_file.hpp"]
     includes = "".join(f"#include <{header}>\n" for header in headers)
-    macros = accepted(re.findall(r"^#define (\w+)", compiled(includes, "-E", "-dM").stdout, re.MULTILINE))
-    assert not macros, macros
+    macros = re.findall(r"^#define (\w+)", compiled(includes, "-E", "-dM").stdout, re.MULTILINE)
+    assert not accepted(macros), accepted(macros)
     # Every other word in those headers that is accepted must work as a class.
-    words = accepted(re.findall(r"\w+", compiled(includes, "-E", "-P").stdout))
-    assert len(words) > 1000
-    result = compiled(
-        includes + "".join(f"class {word} {{}}; void take_a({word}&&);\n" for word in words), "-fsyntax-only", "-w"
-    )
+    words = re.findall(r"\w+", compiled(includes, "-E", "-P").stdout)
+    assert len(accepted(words)) > 1000
+    classes = "".join(f"class {word} {{}}; void take_a({word}&&);\n" for word in accepted(words))
+    result = compiled(includes + classes, "-fsyntax-only", "-w")
+    assert result.returncode == 0, result.stderr
+    # Whatever any word or macro becomes must work as a parameter and as a field, with no warning.
+    parameters, fields = (accepted(words + macros, role) for role in ("parameter", "field"))
+    uses = "".join(f"int take_{k}(int {word}) {{ return {word}; }}\n" for k, word in enumerate(parameters))
+    uses += "struct AllFields {\n" + "".join(f"int {word}{{}};\n" for word in fields) + "};\n"
+    result = compiled(includes + uses, "-fsyntax-only")
     assert result.returncode == 0, result.stderr
 
 
