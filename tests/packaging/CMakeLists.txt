@@ -24,7 +24,8 @@ if(EXPORT)
   target_link_libraries(exported PRIVATE Gain)
 
   lanewise_add_model(Quantised MODEL gain.onnx CALIBRATE "samples [1]" OPTIONS --dtype QASYMM8)
-  set_target_properties(Quantised PROPERTIES EXCLUDE_FROM_ALL TRUE)
+  lanewise_add_model(Running MODEL running.onnx OPTIONS --shape block=1..8 --state next_*=* --initial total=total.npy)
+  set_target_properties(Quantised Running PROPERTIES EXCLUDE_FROM_ALL TRUE)
 endif()
 
 # REGISTRY is what lanewise_add_registry made in an earlier build. Compiling it again would take a minute.

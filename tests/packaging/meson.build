@@ -13,4 +13,13 @@ if get_option('export')
     depend_files: 'gain.onnx.data',
   )
   executable('exported', 'exported.cpp', gain, dependencies: dependency('lanewise'))
+
+  custom_target(
+    input: ['running.onnx', 'total.npy'],
+    output: ['Running.cpp', 'Running.hpp'],
+    command: [
+      find_program('export_model'), '@INPUT0@', '--shape', 'block=1..8', '--state', 'next_*=*', '--initial', 'total=@INPUT1@',
+      '--name', 'Running', '--output-dir', '@OUTDIR@',
+    ],
+  )
 endif

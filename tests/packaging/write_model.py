@@ -1,6 +1,6 @@
 """write_model.py GAIN: writes gain.onnx, which multiplies four numbers, with its weights in gain.onnx.data. Also writes
-samples to calibrate it on, and an input with its answer. Files that exist are left alone, but for the weights and the
-answer."""
+samples to calibrate it on, and an input with its answer. running.onnx has an open extent and a state, and total.npy
+holds the gain for that state to start from. Files that exist are left alone, but for those that follow the gain."""
 
 import sys
 from pathlib import Path
@@ -11,6 +11,7 @@ import onnx
 np.full(1, float(sys.argv[1]), np.float32).tofile("gain.onnx.data")
 x = np.arange(4, dtype=np.float32)[:, None]
 np.save("output.npy", x * float(sys.argv[1]))
+np.save("total.npy", np.float32(sys.argv[1]))
 if not Path("gain.onnx").exists():
     np.save("input.npy", x)
     model = onnx.parser.parse_model(
@@ -20,6 +21,11 @@ if not Path("gain.onnx").exists():
     gain.data_location = onnx.TensorProto.EXTERNAL
     gain.external_data.add(key="location", value="gain.onnx.data")
     onnx.save(model, "gain.onnx")
+
+    running = """<ir_version: 8, opset_import: ["" : 17]>
+      running (float[block] x, float total) => (float[block] y, float next_total) {
+        y = Add(x, total) next_total = ReduceSum<keepdims = 0>(y) }"""
+    onnx.save(onnx.parser.parse_model(running), "running.onnx")
 
     Path("samples [1]").mkdir()
     for name, top in ("small", 1), ("large", 100):
