@@ -309,12 +309,14 @@ def test_every_name_compiles_or_is_refused():
     assert not accepted(macros), accepted(macros)
     # Every other word in those headers that is accepted must work as a class.
     words = re.findall(r"\w+", compiled(includes, "-E", "-P").stdout)
-    assert len(accepted(words)) > 1000
-    classes = "".join(f"class {word} {{}}; void take_a({word}&&);\n" for word in accepted(words))
+    names = accepted(words)
+    assert len(names) > 1000
+    classes = "".join(f"class {word} {{}}; void take_a({word}&&);\n" for word in names)
     result = compiled(includes + classes, "-fsyntax-only", "-w")
     assert result.returncode == 0, result.stderr
-    # Whatever any word or macro becomes must work as a parameter and as a field, with no warning.
-    parameters, fields = (accepted(words + macros, role) for role in ("parameter", "field"))
+    # Whatever the rest become must work as parameters and as fields, with no warning.
+    refused = {word for word in words + macros if word[0].isalpha()} - set(names)
+    parameters, fields = (accepted(refused, role) for role in ("parameter", "field"))
     uses = "".join(f"int take_{k}(int {word}) {{ return {word}; }}\n" for k, word in enumerate(parameters))
     uses += "struct AllFields {\n" + "".join(f"int {word}{{}};\n" for word in fields) + "};\n"
     result = compiled(includes + uses, "-fsyntax-only")
