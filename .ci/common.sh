@@ -69,6 +69,8 @@ provide_frameworks() {
   provide tf python=3.12 tensorflow-cpu
 }
 
+provide_hub_client() { provide hub python=3.12 huggingface_hub tokenizers libsndfile; }
+
 # install_lanewise SOURCE PREFIX
 install_lanewise() {
   quietly meson setup "$2.build" "$1" --prefix "$2"
