@@ -50,6 +50,8 @@ if not sanitised
 endif
 network_tests = files(
   'net/building.cpp',
+  'net/dims.cpp',
+  'net/extents.cpp',
   'net/fusion.cpp',
   'net/layout.cpp',
   'net/memory.cpp',
@@ -65,6 +67,7 @@ network_tests = files(
   'net/sharing.cpp',
   'net/source.cpp',
   'net/streaming.cpp',
+  'net/streams.cpp',
   'onnx/model.cpp',
 )
 

@@ -15,11 +15,11 @@ class Wrong(Exception):
     """It gave other values, or crashed."""
 
 
-def run(runner, model, inputs, fixed=(), flags=()):
+def run(runner, model, inputs, fixed=(), flags=(), output_dir=None):
     """The outputs, for inputs given as a dict in the model's order."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        command = [*runner, str(model), "--output-dir", name, *flags]
+        command = [*runner, str(model), "--output-dir", str(output_dir or name), *flags]
         for k, (input_name, array) in enumerate(inputs.items()):
             path = folder / f"input_{k}.npy"
             np.save(path, array)

@@ -1,0 +1,282 @@
+#!/usr/bin/env python3
+"""Runs small models on a series of inputs through one load: ranges, shapes that depend on data, streams and states.
+
+The argument is the run_model command. Expected values are written out, or come from ONNX Runtime.
+"""
+
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime as ort
+from harness import f32, floats, i64
+from runner import Refused, Wrong, compare, run
+
+RUNNER = shlex.split(sys.argv[1])
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def folder():
+    return Path(tempfile.mkdtemp(dir=SCRATCH.name))
+
+
+def model(graph, opset=18, **constants):
+    """The graph is in ONNX's text form."""
+    whole = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}]> g {graph}')
+    whole.graph.initializer.extend(onnx.numpy_helper.from_array(value, name) for name, value in constants.items())
+    path = folder() / "model.onnx"
+    onnx.save(whole, path)
+    return path
+
+
+def series(path, flags, *runs):
+    """The outputs of each run. A run is an array, or a tuple with one for each input."""
+    given, taken = folder(), folder()
+    for number, inputs in enumerate(runs):
+        (given / str(number)).mkdir()
+        for k, array in enumerate(inputs if isinstance(inputs, tuple) else [inputs]):
+            np.save(given / str(number) / f"input_{k}.npy", array)
+    run(RUNNER, path, {}, flags=["--runs", str(given), *flags.split()], output_dir=taken)
+    return [[np.load(file) for file in sorted((taken / str(number)).glob("*.npy"))] for number in range(len(runs))]
+
+
+def reference(path, *runs):
+    settings = ort.SessionOptions()
+    settings.intra_op_num_threads = 1
+    settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = ort.InferenceSession(path, settings)
+    names = [port.name for port in session.get_inputs()]
+    return [
+        session.run(None, dict(zip(names, inputs if isinstance(inputs, tuple) else [inputs], strict=True)))
+        for inputs in runs
+    ]
+
+
+def agrees(path, flags, *runs, expected=None):
+    for ours, theirs in zip(series(path, flags, *runs), expected or reference(path, *runs), strict=True):
+        compare(ours, theirs, 1e-5, 2e-5)
+
+
+def refuses(words, path, flags, *runs):
+    try:
+        series(path, flags, *runs)
+    except Refused as error:
+        if words not in str(error):
+            raise Wrong(f"the message is '{error}'; expected '{words}'") from error
+    else:
+        raise Wrong(f"it ran; expected '{words}'")
+
+
+def streams(path, flags, signal, cuts):
+    """The steps are on the last axis of the input and of the one output."""
+    blocks = series(path, flags, *np.split(signal, cuts, -1))
+    compare([np.concatenate([block[0] for block in blocks], -1)], reference(path, signal)[0], 1e-5, 2e-5)
+
+
+def test_an_image_of_any_size():
+    network = model(
+        """(float[b, 2, h, w] x) => (float[b, 5, h, w] y, float[b, 3, k] z) {
+          c = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, weights)
+          lead = Shape<end = 2>(c)
+          sides = Shape<start = 2>(x)
+          size = Concat<axis = 0>(lead, sides)
+          up = Resize<mode = "linear">(c, , , size)
+          y = Concat<axis = 1>(x, up)
+          flat = Concat<axis = 0>(lead, rest)
+          z = Reshape(c, flat)
+        }""",
+        weights=floats(3, 2, 3, 3),
+        rest=i64([-1]),
+    )
+    images = [floats(*shape) for shape in ((2, 2, 9, 4), (1, 2, 1, 1), (3, 2, 12, 12), (2, 2, 9, 4))]
+    agrees(network, "--shape b=1..3 --shape h=1..12 --shape w=1..12", *images)
+    agrees(network, "--shape x=1..3x2x1..12x1..12 --threads 2", *images)
+    agrees(network, "--shape w=1..12", images[0], floats(2, 2, 9, 7))
+    refuses("run 2: network: the extent 'h' is 12; expected 1 to 9", network, "--shape x=1..3x2x1..9x1..12", *images)
+
+
+def test_sizes_that_are_computed_in_floats():
+    network = model(
+        """(float[n] x) => (float[k] y, float[j] z) {
+          n = Shape(x)
+          real = Cast<to = 1>(n)
+          scaled = Mul(real, share)
+          up = Ceil(scaled)
+          count = Cast<to = 7>(up)
+          y = Slice(x, zero, count)
+          limit = Squeeze(scaled)
+          z = Range(start, limit, share)
+        }""",
+        share=f32(0.75),
+        start=f32(0),
+        zero=i64([0]),
+    )
+    agrees(network, "--shape n=1..40", *map(floats, (1, 4, 5, 40, 13)))
+
+
+def test_boolean_masks():
+    network = model(
+        """(float[n, 2] x) => (float[k, 2] picked, float[n, 2] changed, float[k, 2] kept, float[2] total) {
+          first = Gather<axis = 1>(x, zero)
+          mask = Greater(first, nothing)
+          found = NonZero(mask)
+          rows = Transpose(found)
+          picked = GatherND(x, rows)
+          negated = Neg(picked)
+          changed = ScatterND(x, rows, negated)
+          kept = Compress<axis = 0>(x, mask)
+          total = ReduceSum<keepdims = 0>(picked, axes)
+        }""",
+        zero=i64(0),
+        nothing=f32(0),
+        axes=i64([0]),
+    )
+    x = floats(9, 2)
+    agrees(network, "--shape n=1..9", x, abs(x), -abs(x), x[:4])
+    agrees(network, "", x, -abs(x), -x)
+
+
+def test_the_non_zeros_of_a_constant_are_constant():
+    network = model(
+        "(float[2, 1] x) => (float[k] y) { found = NonZero(mask) axes = Squeeze(found, zero) y = Squeeze(x, axes) }",
+        mask=i64([0, 5]),
+        zero=i64([0]),
+    )
+    agrees(network, "", floats(2, 1))
+
+
+def test_unique_values_and_suppression():
+    unique = model("(int64[n] x) => (int64[k] y, int64[k] a, int64[n] b, int64[k] c) { y, a, b, c = Unique(x) }")
+    agrees(unique, "--shape n=1..6", i64([5, 1, 5, 3, 1, 5]), i64([7]), i64([2, 2]))
+    suppression = model(
+        """(float[1, n, 4] boxes, float[1, 2, n] scores) => (int64[k, 3] y) {
+          y = NonMaxSuppression(boxes, scores, most, overlap, least)
+        }""",
+        most=i64([3]),
+        overlap=f32([0.3]),
+        least=f32([0]),
+    )
+    runs = [(floats(1, n, 4), floats(1, 2, n)) for n in (20, 1, 7)]
+    agrees(suppression, "--shape n=1..20", *runs, (runs[0][0], -abs(runs[0][1])))
+
+
+def test_numbers_that_depend_on_data():
+    x = floats(12)
+    bounded = model(
+        """(float[12] x, int64[1] k) => (float[a] best, float[b] head, float[c, d] rows) {
+          best, places = TopK(x, k)
+          head = Slice(x, zero, k)
+          shape = Concat<axis = 0>(k, rest)
+          rows = Reshape(x, shape)
+        }""",
+        zero=i64([0]),
+        rest=i64([-1]),
+    )
+    agrees(bounded, "", *((x, i64([k])) for k in (3, 12, 1)))
+    refuses("do not suit node", bounded, "", (x, i64([5])))
+    refuses("it is 13; expected 0 to 12", bounded, "", (x, i64([13])))
+    counter = model("(int64 n) => (int64[k] y) { y = Range(one, n, one) }", one=i64(1))
+    refuses("Range 'y': an extent of its output depends on data", counter, "", i64(3))
+    agrees(counter, "--bound 5", i64(6), i64(-4), i64(3))
+    refuses("run 1: network: the shapes of this run do not suit node 'y", counter, "--bound 5", i64(6), i64(7))
+
+
+def test_a_guard_against_an_empty_selection():
+    def guarded(otherwise):
+        return model(
+            f"""(float[n] x) => (float[k] y) {{
+              mask = Greater(x, nothing)
+              kept = Compress(x, mask)
+              count = Size(kept)
+              none = Equal(count, zero)
+              y = If(none) <
+                then_branch = a () => (float[k] p) {{ p = {otherwise} }},
+                else_branch = b () => (float[k] q) {{ top = ReduceMax(kept) q = Div(kept, top) }}
+              >
+            }}""",
+            nothing=f32(0),
+            zero=i64(0),
+        )
+
+    runs = f32([1, -2, 4]), f32([-1, -2]), f32([3])
+    agrees(guarded("Constant<value = float[2] {7, 8}>()"), "--shape n=1..3", *runs)
+    agrees(guarded("Constant<value = float[0] {}>()"), "--shape n=1..3", *runs)
+    refuses("If with a condition that varies, and no constant branch", guarded("Neg(x)"), "--shape n=1..3", *runs)
+
+
+def test_streams():
+    network = model(
+        """(float[1, 2, t] x) => (float[1, 3, u] y) {
+          wide = Conv<dilations = [3], pads = [6, 6]>(x, first)
+          cut = Slice(wide, zero, end, last)
+          half = AveragePool<kernel_shape = [2], strides = [2]>(cut)
+          steps = Transpose<perm = [2, 0, 1]>(half)
+          all = GRU<hidden_size = 3>(steps, into, again)
+          one = Squeeze(all, second)
+          y = Transpose<perm = [1, 2, 0]>(one)
+        }""",
+        first=floats(4, 2, 3),
+        into=floats(1, 9, 4) / 4,
+        again=floats(1, 9, 3) / 4,
+        zero=i64([0]),
+        end=i64([-6]),
+        last=i64([2]),
+        second=i64([1]),
+    )
+    x = floats(1, 2, 40)
+    streams(network, "--stream t --shape t=1..20", x, [2, 4, 24, 30])
+    streams(network, "--stream t", x, [10, 20, 30])
+    refuses("strides need a multiple of 2", network, "--stream t --shape t=1..20", x[..., :3])
+    refuses("no input has an open extent 'time' to stream", network, "--stream time", x)
+    ahead = model("(float[1, 2, t] x) => (float[1, 2, t] y) { y = Conv<pads = [1, 1]>(x, w) }", w=floats(2, 2, 3))
+    refuses("cannot stream 't' through conv1d 'y", ahead, "--stream t", x)
+
+
+def test_states_by_pattern_and_initial_values():
+    network = model(
+        """(float[n] x, float[1] past_sum, float[1] past_top) => (float[1] y, float[1] new_sum, float[1] new_top) {
+          sum = ReduceSum(x)
+          top = ReduceMax(x)
+          new_sum = Add(past_sum, sum)
+          new_top = Max(past_top, top)
+          y = Mul(new_sum, new_top)
+        }"""
+    )
+    runs, flags, start = (f32([1, 2]), f32([-1]), f32([5, 0, 1])), "--shape n=1..3 --state new_*=past_*", folder()
+    agrees(network, flags, *runs, expected=[[f32([6])], [f32([4])], [f32([40])]])
+    np.save(start / "top.npy", f32([3]))
+    flags += f" --initial past_top={start / 'top.npy'} --repeat 2"
+    agrees(network, flags, *runs, expected=[[f32([9])], [f32([6])], [f32([40])]])
+
+
+def test_random_numbers():
+    network = model(
+        """(float[n] x) => (float[n] normal, float[n] uniform, float[n] drawn, int32[1, 4000] classes) {
+          normal = RandomNormalLike<mean = 3.0, scale = 2.0>(x)
+          uniform = RandomUniformLike<low = -1.0, high = 3.0>(x)
+          drawn = Bernoulli(x)
+          classes = Multinomial<sample_size = 4000>(logits)
+        }""",
+        logits=np.log(f32([[1, 6, 3]])),
+    )
+    x, flags = np.full(4000, 0.2, np.float32), "--shape n=1..5000"
+    first, second = series(network, flags, x, x)
+    normal, uniform, drawn, classes = first
+    # Each limit is over four standard errors.
+    np.testing.assert_allclose([normal.mean(), normal.std(), uniform.mean()], [3, 2, 1], atol=0.14)
+    np.testing.assert_allclose([drawn.mean(), *np.bincount(classes[0]) / 4000], [0.2, 0.1, 0.6, 0.3], atol=0.035)
+    assert -1 <= uniform.min() < -0.99 and 2.99 < uniform.max() < 3 and set(drawn) == {0, 1}
+    compare(series(network, f"{flags} --seed 0 --threads 2", x)[0], first, 0, 0)
+    for other in (second, series(network, f"{flags} --seed 1", x)[0]):
+        assert not any(map(np.array_equal, first, other))
+
+
+if __name__ == "__main__":
+    for name, test in list(globals().items()):
+        if name.startswith("test_"):
+            test()
+    print("every series of runs is right")
