@@ -240,5 +240,10 @@ TEST_CASE("a report has this run's shapes") {
   CHECK(y == Floats{0, 2});
 }
 
+TEST_CASE("a network with no operator takes any size") {
+  RangedTrial trial({{{"n", 1, 9}}}, [](Sketch&, const lw::Values& in) { return in; });
+  CHECK(trial.check({{"n", 4}}));
+}
+
 }  // namespace
 }  // namespace test

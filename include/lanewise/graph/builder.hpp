@@ -127,6 +127,7 @@ class Builder {
     }
     if (!supports(dims.rank() <= max_rank, {"a rank above ", max_rank})) return {};
     detail::set_dims(node, {dims});
+    node.recipe.ranges = graph_.ranges;
     return source(std::move(node));
   }
 
