@@ -245,5 +245,18 @@ TEST_CASE("a network with no operator takes any size") {
   CHECK(trial.check({{"n", 4}}));
 }
 
+TEST_CASE("a tensor stays within its memory until its reshape has been checked") {
+  RangedTrial trial({{{"n", 1, 5000}}, {just(2)}}, [](Sketch& s, const lw::Values& in) {
+    const Value joined = s.apply(lw::ActivationKind::tanh, in[0]), kept = s.apply(lw::UnaryKind::neg, in[0]);
+    const Value places = as_floats(s, positive_places(s, in[1]));
+    const Value state = s.builder.state(s.builder.claim_name("state"), lw::TensorInfo<lw::F32>({2}));
+    s.builder.feed_back(s.builder.claim_name("next"), s.reshape(kept, {2}), state);
+    return lw::Values{places,
+                      s.builder.add<lw::ConcatSpec>({s.reshape(joined, {2}), s.apply(lw::UnaryKind::neg, in[1])})};
+  });
+  CHECK(!trial.check({{"n", 5000}}));
+  CHECK(trial.check({{"n", 2}}));
+}
+
 }  // namespace
 }  // namespace test

@@ -176,6 +176,9 @@ class MemoryPlan {
     if (!std::all_of(pieces.begin(), pieces.end(), is_free) ||
         std::set(pieces.begin(), pieces.end()).size() < pieces.size())
       return false;
+    for (std::size_t k = 0; joins && k < pieces.size(); ++k) {
+      if (may_outgrow(pieces[k], vertex.inputs[k])) return false;
+    }
     for (std::size_t k = 0; k < pieces.size(); ++k) {
       Block &whole = lives_[root], &piece = lives_[pieces[k]];
       whole = {whole.size, std::min(whole.first, piece.first), std::max(whole.last, piece.last)};
@@ -187,6 +190,10 @@ class MemoryPlan {
 
   bool in_arena(std::size_t slot) const { return slots_[slot].space == MemorySpace::arena; }
 
+  // Whether a tensor of a fixed shape is a free reshape of one that can be larger. If a measurement comes between the
+  // two, that one is written before the reshape has been checked, so it needs all its own room.
+  bool may_outgrow(std::size_t slot, Edge tensor) const { return lives_[slot].size > tensor.info().bytes(); }
+
   std::size_t slot_for(const Vertex& vertex, const Slots& own, std::size_t output) {
     const Block life{vertex.node.outputs[output].bytes(), vertex.position, last_readers_[vertex.position][output]};
     switch (vertex.node.kind) {
@@ -195,7 +202,9 @@ class MemoryPlan {
         constants.push_back(&vertex.node.recipe.constant);
         return add_slot({MemorySpace::constant, 0, constants.size() - 1}, life);
       case NodeKind::state: return add_slot(state_buffer(life.size), life);
-      case NodeKind::feedback: return destination(own.inputs[0], state_buffer(life.size), life);
+      case NodeKind::feedback:
+        if (may_outgrow(own.inputs[0], vertex.inputs[0])) return add_slot(state_buffer(life.size), life);
+        return destination(own.inputs[0], state_buffer(life.size), life);
       case NodeKind::input: return add_slot(Place::input(inputs_++), life);
       case NodeKind::output:
         if (is_written_early(vertex, own.inputs[0])) return add_slot(Place::output(outputs_++), life);
