@@ -275,6 +275,12 @@ def test_random_numbers():
         assert not any(map(np.array_equal, first, other))
 
 
+def test_an_extent_times_a_huge_number():
+    graph = "(float[n] x) => (float[1] y) { n = Shape(x) real = Cast<to = 1>(n) y = Mul(real, huge) }"
+    for huge in (-np.inf, 3e38):
+        agrees(model(graph, huge=f32(huge)), "--shape n=2..5", floats(3), expected=[[f32([huge * np.inf])]])
+
+
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):

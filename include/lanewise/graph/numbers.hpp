@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -83,6 +84,8 @@ class Numbers {
         is_mover(vertex) ? moved(graph, vertex, inputs) : computed_numbers(vertex, inputs);
     const auto is_shallow = [](const Dim& number) { return number.depth() < deepest_dim / 2; };
     for (std::size_t k = 0; k < outputs.size(); ++k) {
+      const bool real = vertex.node.outputs[k].kind() == DtypeKind::real;
+      if (real && std::ranges::any_of(outputs[k], may_be_infinite)) continue;
       if (std::ranges::all_of(outputs[k], is_shallow)) note(vertex.output(k), outputs[k]);
     }
   }
@@ -108,6 +111,11 @@ class Numbers {
     const auto is_few = [](const Edge& input) { return holds_numbers(input.info()); };
     return vertex.is_operation() && !vertex.varies() && !vertex.updates_state() &&
            std::ranges::all_of(vertex.inputs, is_few) && std::ranges::all_of(vertex.node.outputs, holds_numbers);
+  }
+
+  // Arithmetic on keys stops at the largest finite number, so a fixed key there is not known to be the real value.
+  static bool may_be_infinite(const Dim& key) {
+    return key.is_fixed() && std::abs(key.most()) >= key_of(static_cast<double>(std::numeric_limits<float>::max()));
   }
 
   // Whether the node only moves its data, to places that are fixed.
