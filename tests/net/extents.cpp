@@ -258,5 +258,16 @@ TEST_CASE("a tensor stays within its memory until its reshape has been checked")
   CHECK(trial.check({{"n", 2}}));
 }
 
+TEST_CASE("an empty tensor must still agree with one that is not") {
+  const auto sum = [](Sketch& s, const lw::Values& in) { return lw::Values{s.add(in[0], in[1])}; };
+  lw::Runner runner(compiled_for({{{"n", 0, 5}}, {{"m", 0, 5}}}, sum));
+  const Floats none, one(1), three(3);
+  Floats y(5);
+  check_holds(runner.try_run({}, {none, three}, {y}).message(), "do not broadcast");
+  check_holds(runner.try_run({}, {three, none}, {y}).message(), "do not broadcast");
+  runner.run({one, none}, {y});
+  CHECK(runner.output_shape(0) == lw::Shape{0});
+}
+
 }  // namespace
 }  // namespace test

@@ -178,8 +178,12 @@ class Reshaping final : public RunShapes {
       if (!std::ranges::equal(shape, most, std::less_equal()))
         return {"its output is too large", {"it has shape ", shape, "; expected at most ", most}};
     }
-    // Empty tensors flow through any operator, even one whose spec has no use for them.
-    if (!step.shaper || (idle && std::ranges::any_of(inputs, is_empty))) return {};
+    // Empty tensors flow through any operator, even one whose spec has no use for them. But if another input that
+    // varies is not empty, only the spec can tell whether the two agree.
+    bool flows = idle && std::ranges::any_of(inputs, is_empty);
+    for (std::size_t k = 0; k < inputs.size(); ++k)
+      flows = flows && (step.tensors[k].terms.empty() || is_empty(inputs[k]));
+    if (!step.shaper || flows) return {};
     Status status;
     current.plan = step.shaper->shape({inputs, outputs, &current.memory.emplace(current.tables, step.table_bytes)},
                                       current.options, status);
