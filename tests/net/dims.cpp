@@ -178,5 +178,10 @@ TEST_CASE("numbers are equal only if they are in every run") {
   CHECK((remainder.least() == 0 && remainder.most() == 6));
 }
 
+TEST_CASE("a slice keeps the extents of the axes that it leaves whole") {
+  const Dim windows = Dim::given("n", {1, 64}) - 2;
+  CHECK(lw::detail::slice_count(windows, 0, 62, 1) == windows);
+}
+
 }  // namespace
 }  // namespace test

@@ -58,6 +58,8 @@ inline bool sums_last_axis(const Operation& dense) {
 
 // As slice_along(...).count.
 inline Dim slice_count(const Dim& extent, const Dim& start, const Dim& stop, const Dim& step) {
+  // The rest would lose the extent's form if its bounds let it be negative, as after a window that needs some steps.
+  if (start == 0 && step == 1 && is_less(stop, extent) == 0) return extent;
   const auto position = [&](const Dim& given, const Dim& least, const Dim& most) {
     return lesser(greater(selected(is_less(given, 0), given + extent, given), least), most);
   };
@@ -222,8 +224,9 @@ class OutputRules {
       const Dims start = per_axis("start", slice->start, 0), stop = per_axis("stop", slice->stop, 0),
                  step = per_axis("step", slice->step, 1);
       return each_axis([&](std::size_t axis) {
-        const Dim far = selected(is_less(step[axis], 0), -largest_number, largest_number);
-        return slice_count(x_[axis], slice->start.empty() ? -far : start[axis], slice->stop.empty() ? far : stop[axis],
+        const Dim backwards = is_less(step[axis], 0);
+        return slice_count(x_[axis], slice->start.empty() ? -backwards : start[axis],
+                           slice->stop.empty() ? selected(backwards, -largest_number, largest_number) : stop[axis],
                            step[axis]);
       });
     }
