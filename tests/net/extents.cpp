@@ -269,5 +269,16 @@ TEST_CASE("an empty tensor must still agree with one that is not") {
   CHECK(runner.output_shape(0) == lw::Shape{0});
 }
 
+TEST_CASE("keys that may be broadcast are not taken for attention's") {
+  const RangedShape queries{just(3), just(4), just(5), just(2)},
+      keys{{"batch", 1, 3}, {"heads", 1, 4}, just(6), just(2)};
+  RangedTrial trial({queries, keys}, [](Sketch& s, const lw::Values& in) {
+    const Value scores = s.matmul(in[0], s.transpose(in[1], {0, 1, 3, 2}));
+    return lw::Values{s.matmul(s.builder.add<lw::SoftmaxSpec>({scores}), in[1])};
+  });
+  CHECK(trial.check({{"batch", 1}, {"heads", 4}}));
+  CHECK(!trial.check({{"batch", 3}, {"heads", 2}}));
+}
+
 }  // namespace
 }  // namespace test

@@ -2,6 +2,7 @@
 // products and attention absorb the transposes around them, so that nothing is copied.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -91,6 +92,13 @@ inline Axes swapping_last_two(std::size_t rank) {
   return order;
 }
 
+// Whether no run broadcasts an operand's batch or heads, which products can do and attention cannot. Extents that are
+// both fixed are left for the spec to compare.
+inline bool has_heads_of(Edge operand, Edge queries) {
+  const auto agree = [](const Dim& a, const Dim& b) { return a == b || (a.is_fixed() && b.is_fixed()); };
+  return operand && queries && std::ranges::equal(operand.shape().part(0, 2), queries.shape().part(0, 2), agree);
+}
+
 inline void recover_attention(Graph& graph, Vertex& vertex) {
   if (plain_product(vertex.output()) == nullptr || vertex.output().rank() > 4) return;
   const MatMulOptions& second = *vertex.node.options<MatMulOptions>();
@@ -116,6 +124,7 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
   std::vector<Edge> inputs{heads(unscaled(scores.product->inputs[0]), false),
                            heads(unscaled(scores.product->inputs[1]), !first.transpose_b),
                            heads(vertex.inputs[1], second.transpose_b)};
+  if (!has_heads_of(inputs[1], inputs[0]) || !has_heads_of(inputs[2], inputs[0])) return;
   if (scores.mask) inputs.push_back(scores.mask);
   const bool guarded = vertex.inputs[0].from != softmax;
   const AttentionOptions options{.scale = static_cast<float>(scale),
