@@ -280,5 +280,15 @@ TEST_CASE("keys that may be broadcast are not taken for attention's") {
   CHECK(!trial.check({{"batch", 3}, {"heads", 2}}));
 }
 
+TEST_CASE("a convolution takes the border of an empty image") {
+  RangedTrial trial({{just(1), just(2), {"height", 0, 4}, just(3)}}, [](Sketch& s, const lw::Values& in) {
+    const Value padded = lw::detail::pad_of(s.builder, in[0], {0, 0, 2, 0}, {0, 0, 1, 0});
+    const lw::Constant filters = s.weights({2, 2, 3, 3}).as_weights(lw::WeightOrder::oihw);
+    return lw::Values{
+        lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>({}, {filters, s.weights({2})}), {padded})};
+  });
+  CHECK(trial.check({{"height", 0}}));
+}
+
 }  // namespace
 }  // namespace test

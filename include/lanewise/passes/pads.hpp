@@ -21,6 +21,9 @@ bool absorb_pad(Vertex& layer, const PadOptions& pad) {
   for (const std::size_t axis : {axes.batch, axes.channels}) {
     if (pad.before[axis] != 0 || pad.after[axis] != 0) return false;
   }
+  // A layer cannot pad an image that has no rows or no columns.
+  const Dims inner = layer.inputs[0].from->inputs[0].shape();
+  if (inner[axes.height].least() <= 0 || inner[axes.width].least() <= 0) return false;
   Checker check("fold_pads");
   const auto [rows, columns] = Layer::place(check, padded, layer.operation().arguments<Layer>()).window;
   if (std::max(rows.padded(), columns.padded()) > to_size(std::numeric_limits<int>::max())) return false;
