@@ -281,6 +281,19 @@ def test_an_extent_times_a_huge_number():
         agrees(model(graph, huge=f32(huge)), "--shape n=2..5", floats(3), expected=[[f32([huge * np.inf])]])
 
 
+def test_a_first_window_that_overhangs_at_some_sizes():
+    for pool in ("MaxPool<", "AveragePool<", "AveragePool<count_include_pad = 1, "):
+        window = f"{pool}kernel_shape = [3, 5], strides = [2, 3], pads = [0, 1, 0, 0], ceil_mode = 1>"
+        network = model(f"(float[1, 2, h, w] x) => (float[1, 2, a, b] y) {{ y = {window}(x) }}", opset=19)
+        sizes = (2, 2), (9, 9), (2, 7), (3, 3), (4, 4)
+        agrees(network, "--shape x=1x2x1..9x1..9", *(floats(1, 2, *size) for size in sizes))
+        refuses("do not suit node", network, "--shape x=1x2x1..9x1..9", floats(1, 2, 1, 9))
+    halves = "{ y = MaxPool<kernel_shape = [2], strides = [2], ceil_mode = 1>(x) }"
+    streams(
+        model(f"(float[1, 2, t] x) => (float[1, 2, u] y) {halves}"), "--stream t --shape t=2..8", floats(1, 2, 10), [2]
+    )
+
+
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):

@@ -273,6 +273,7 @@ class Streamer {
   Operation with_padding(Operation operation, std::size_t axis, int before, int after) {
     const Description input = vertex_->inputs[0].info().with_layout(vertex_->node.recipe.data.layout);
     const std::vector<SlidingAxis> windows = sliding_axes(operation, input);
+    operation.varying.clear();  // A pool's window is shortened only for a signal that is shorter than it.
     if (auto* const sequence = operation.options<Conv1dOptions>()) sequence->padding = {before, after};
     const auto set = [&](auto* options) {
       if (options == nullptr) return;

@@ -11,15 +11,17 @@ namespace lanewise::detail::onnx {
 
 // With ceil_mode, even the first window may overhang the padded input, by less than a stride. The overhang never counts
 // towards the result, so the window is shortened to the extent of the padded input, which gives the same result.
-inline void trim_window(Pool2dOptions& options, const Value& x) {
-  const auto trim = [](int& taps, const Dim& extent, int stride) {
-    const std::int64_t padded = extent.most();
-    if (padded > 0 && taps > padded && taps - padded < stride) taps = static_cast<int>(padded);
-  };
+inline Dims trimmed_window(const Pool2dOptions& options, const Value& x) {
   const Padding& padding = options.padding;
-  if (!options.ceil || padding.automatic || options.dilation != Size2d{}) return;
-  if (x.rank() == 4) trim(options.window.height, extent_of(x, 2) + padding.top + padding.bottom, options.stride.height);
-  trim(options.window.width, extent_of(x, x.rank() - 1) + padding.left + padding.right, options.stride.width);
+  const auto trimmed = [&](const Dim& taps, const Dim& padded, int stride) {
+    const bool fits = stride > 0 && padded.most() > 0 && (taps - padded).least() < stride;
+    if (!fits || !options.ceil || padding.automatic || options.dilation != Size2d{}) return taps;
+    return greater(lesser(taps, padded), taps - stride + 1);
+  };
+  const Dim height = x.rank() == 4 ? extent_of(x, 2) + padding.top + padding.bottom : 1;
+  return {
+      trimmed(options.window.height, height, options.stride.height),
+      trimmed(options.window.width, extent_of(x, x.rank() - 1) + padding.left + padding.right, options.stride.width)};
 }
 
 inline Values lower_pool(Context& c) {
@@ -30,15 +32,16 @@ inline Values lower_pool(Context& c) {
   c.require(!c.integers("kernel_shape").empty(), {"it has no kernel_shape"});
   c.supports_stated(!c.wants(1), {"indices"});
   c.ignore({"storage_order"});
-  Pool2dOptions options{.kind = kind,
-                        .window = window_size(c, "kernel_shape", window.axes),
-                        .stride = window.stride,
-                        .padding = window.padding,
-                        .ceil = c.flag("ceil_mode") && !window.valid,
-                        .count_padding = kind == PoolKind::average && c.flag("count_include_pad"),
-                        .dilation = window.dilation};
-  if (c.ok()) trim_window(options, x);
-  return {add_window(c, Operation::of<Pool2dSpec>(options), {x})};
+  const Pool2dOptions options{.kind = kind,
+                              .window = window_size(c, "kernel_shape", window.axes),
+                              .stride = window.stride,
+                              .padding = window.padding,
+                              .ceil = c.flag("ceil_mode") && !window.valid,
+                              .count_padding = kind == PoolKind::average && c.flag("count_include_pad"),
+                              .dilation = window.dilation};
+  Operation pool = Operation::of<Pool2dSpec>(options);
+  pool.set("window", trimmed_window(options, x));
+  return {add_window(c, std::move(pool), {x})};
 }
 
 inline Values lower_global_pool(Context& c) {
