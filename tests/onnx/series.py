@@ -294,6 +294,21 @@ def test_a_first_window_that_overhangs_at_some_sizes():
     )
 
 
+def test_the_pieces_of_a_split_must_add_up():
+    ports = "(float[n] x) => (float[a] y, float[b] z)"
+    stated = model(f"{ports} {{ y, z = Split(x, sizes) }}", sizes=i64([2, 3]))
+    agrees(stated, "--shape n=1..9", floats(5))
+    equal = model(f"{ports} {{ y, z = Split(x) }}", opset=13)
+    agrees(equal, "--shape n=1..9", floats(8), floats(2))
+    for network, size in ((stated, 7), (stated, 4), (equal, 5)):
+        refuses("do not suit node", network, "--shape n=1..9", floats(size))
+    agrees(model(f"{ports} {{ y, z = Split<num_outputs = 2>(x) }}"), "--shape n=1..9", floats(9), floats(4))
+    given = model("(float[5] x, int64[2] sizes) => (float[a] y, float[b] z) { y, z = Split(x, sizes) }")
+    agrees(given, "", (floats(5), i64([1, 4])), (floats(5), i64([5, 0])))
+    for sizes in ([1, 1], [4, 4], [-1, 6]):
+        refuses("do not suit node", given, "", (floats(5), i64(sizes)))
+
+
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):

@@ -23,6 +23,23 @@ inline std::int64_t fixed_number(Builder& builder, const Dim& number, const char
 // False only if the two are known to differ.
 inline bool may_equal(const Dim& a, const Dim& b) { return is_equal(a, b) != 0; }
 
+// False only if the shape is known not to broadcast to `target`.
+inline bool may_broadcast_to(const Dims& shape, const Dims& target) {
+  const auto fits = [](const Dim& own, const Dim& wanted) { return may_equal(own, 1) || may_equal(own, wanted); };
+  return shape.rank() <= target.rank() && std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits);
+}
+
+// x with the extent that an operator needs on one axis, such as the channels of its weights. Each run checks that, and
+// later nodes know it. If both extents are fixed, they are left for the operator to compare.
+inline Value with_extent(Builder& builder, const Value& x, std::size_t axis, const Dim& extent) {
+  Dims shape = x.dims();
+  if (axis >= shape.rank() || (shape[axis].is_fixed() && extent.is_fixed())) return x;
+  const Dim own = std::exchange(shape[axis], extent);
+  builder.require(may_equal(own, extent),
+                  {"axis ", axis, " has extent ", own.least(), " to ", own.most(), "; expected ", extent.most()});
+  return reshape_dims(builder, x, shape);
+}
+
 // Whether a number depends on data in such a way that nothing bounds it yet.
 inline bool is_unbounded(const Dim& number) {
   constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();

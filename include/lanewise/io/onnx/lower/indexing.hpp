@@ -39,7 +39,7 @@ inline Dims piece_sizes(Context& c, Dim extent, const Dim& size, std::int64_t co
   return sizes;
 }
 
-// Where the sizes or the extent vary, each piece is a slice.
+// Where the sizes or the extent vary, each piece is a slice, whose size each run checks. The last takes the rest.
 inline Values split(Context& c, const Value& x, int axis, const Dims& sizes) {
   SplitOptions options{axis};
   for (const Dim& size : sizes) {
@@ -50,11 +50,15 @@ inline Values split(Context& c, const Value& x, int axis, const Dims& sizes) {
             {"its ", sizes.size(), " pieces are beyond the limit on tensors (SizeLimits::tensors)"});
   if (!c.ok() || (sizes.is_fixed() && extent_of(x, to_size(axis)).is_fixed()))
     return c.builder.add(Operation::of<SplitSpec>(options), {x});
+  const std::size_t along = to_size(axis);
+  const Dim extent = extent_of(x, along);
   Values pieces;
   Dim start = 0;
-  for (const Dim& size : sizes) {
-    pieces.push_back(slice_of(c.builder, x, to_size(axis), start, start + size));
-    start = start + size;
+  for (const Dim& given : sizes) {
+    const Dim size = given.is_measured() ? bounded(given, {0, extent.most()}) : given;
+    const Dim stop = pieces.size() + 1 == sizes.size() ? extent : start + size;
+    pieces.push_back(with_extent(c.builder, slice_of(c.builder, x, along, start, stop), along, size));
+    start = stop;
   }
   return pieces;
 }
@@ -69,7 +73,8 @@ inline Values lower_split(Context& c) {
   if (sizes.empty()) {
     c.require(c.opset >= 18 || !extent.is_fixed() || extent.most() % count == 0,
               {"extent ", extent.most(), " does not split into ", count, " equal pieces"});
-    sizes = piece_sizes(c, extent, ceil_divided(extent, count), count);
+    sizes = c.opset >= 18 ? piece_sizes(c, extent, ceil_divided(extent, count), count)
+                          : Dims(c.wanted.size(), floor_divided(extent, count));
   }
   c.require(std::ssize(sizes) == count, {"it has ", sizes.size(), " sizes for ", count, " outputs"});
   return split(c, x, axis, sizes);
