@@ -309,6 +309,29 @@ def test_the_pieces_of_a_split_must_add_up():
         refuses("do not suit node", given, "", (floats(5), i64(sizes)))
 
 
+def test_weights_settle_an_extent_that_seems_to_vary():
+    # Nothing in the model says that the batches of its inputs are equal, so the last extent of `rows` is not known.
+    network = model(
+        """(float[b, 6] x, float[c] like) => (float[c, 2] y, float[c, 6] z) {
+          batch = Shape(like)
+          shape = Concat<axis = 0>(batch, rest)
+          rows = Reshape(x, shape)
+          y = Gemm(rows, weights, bias)
+          z = LayerNormalization(rows, scale)
+        }""",
+        rest=i64([-1]),
+        weights=floats(6, 2),
+        bias=floats(2),
+        scale=floats(6),
+    )
+    agrees(network, "--shape b=1..4 --shape c=1..4", *((floats(n, 6), floats(n)) for n in (3, 1, 4)))
+    refuses("do not suit node", network, "--shape b=1..4 --shape c=1..4", (floats(4, 6), floats(2)))
+    dense = model("(float[m, k] x) => (float[m, 2] y) { y = Gemm(x, w, c) }", w=floats(6, 2), c=floats(3, 2))
+    agrees(dense, "--shape x=1..5x1..9", floats(3, 6))
+    refuses("do not suit node", dense, "--shape x=1..5x1..9", floats(1, 6))
+    refuses("axis 1 has extent 1 to 5; expected 6", dense, "--shape x=1..5x1..5", floats(3, 5))
+
+
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):

@@ -28,6 +28,11 @@ inline Conv2dOptions convolution_options(Context& c, const Value& x, const Value
   return {window.stride, window.dilation, window.padding, c.positive(c.integer("group", 1), "group")};
 }
 
+// x with the channels that a convolution's weights need.
+inline Value with_channels(Context& c, const Value& x, const Value& w, int groups) {
+  return with_extent(c.builder, x, 1, extent_of(w, 1) * groups);
+}
+
 // Weights with one spatial axis get a height of 1.
 inline Constant as_filter(const Constant& weights, WeightOrder order) {
   const Shape& shape = weights.shape();
@@ -73,8 +78,9 @@ inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, 
 }
 
 // `bias` is an unknown Value if there is none. `types` has the parameters of a quantised output.
-inline Value convolve(Context& c, const Value& x, const Value& w, const Value& bias, const NodeTypes& types = {}) {
-  const Conv2dOptions options = convolution_options(c, x, w);
+inline Value convolve(Context& c, const Value& given, const Value& w, const Value& bias, const NodeTypes& types = {}) {
+  const Conv2dOptions options = convolution_options(c, given, w);
+  const Value x = with_channels(c, given, w, options.groups);
   const Padding& padding = options.padding;
   if (!c.ok()) return {};
   if (!w.is_constant()) {
@@ -136,7 +142,8 @@ inline Values lower_conv_transpose(Context& c) {
   if (const Integers shape = c.integers("output_shape"); !shape.empty())
     options.padding = padding_for_shape(c, x, w, options, shape);
   const Constant weights = as_filter(weights_of(c, w, WeightOrder::iohw, 1, options.groups), WeightOrder::iohw);
-  const Value y = add_window(c, Operation::of<ConvTranspose2dSpec>(options, {weights, constant_if_any(c, bias)}), {x});
+  const Value y = add_window(c, Operation::of<ConvTranspose2dSpec>(options, {weights, constant_if_any(c, bias)}),
+                             {with_extent(c.builder, x, 1, extent_of(w, 0))});
   return {with_late_bias(c, y, bias)};
 }
 

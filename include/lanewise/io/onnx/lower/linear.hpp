@@ -52,7 +52,7 @@ inline Value spread(Context& c, const Value& given, const Value& x, const Linear
   const Value each = linear.block == 0
                          ? c.along(values, axis, x.rank())
                          : c.gather(values, c.divide(c.count(extent_of(x, axis)), c.whole(linear.block)), axis);
-  c.require(always_broadcasts_to(each.dims(), x.dims()),
+  c.require(may_broadcast_to(each.dims(), x.dims()),
             {"its scale has shape ", given.info().shape, ", which does not suit ", x.info().shape});
   return each;
 }

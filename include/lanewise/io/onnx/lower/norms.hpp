@@ -26,6 +26,12 @@ inline Value inverse_deviation(Context& c, const Value& variance, float epsilon)
   return c.unary(UnaryKind::rsqrt, c.add(variance, c.number(epsilon)));
 }
 
+// Input 0, with as many channels as input 1 has values.
+inline Value channelled_input(Context& c) {
+  const Value x = c.floats(0);
+  return with_extent(c.builder, x, 1, size_of(c.floats(1)));
+}
+
 // Inputs 1 to `last`, each with a value for each channel.
 inline Values channel_inputs(Context& c, const Value& x, std::size_t last, const Dim& count) {
   const std::int64_t channels = c.fixed(count, "a number of channels");
@@ -53,7 +59,7 @@ inline Value scale_channels(Context& c, Value x, const Value& scale, const Value
 }
 
 inline Values lower_batch_norm(Context& c) {
-  const Value x = c.floats(0);
+  const Value x = channelled_input(c);
   const float epsilon = epsilon_of(c);
   c.ignore({"momentum", "is_test"});
   c.supports_stated(!c.flag("training_mode") && (c.opset >= 14 || c.wanted.size() == 1), {"training mode"});
@@ -86,14 +92,14 @@ inline Value normalise_groups(Context& c, const Value& x, int groups, const Valu
 }
 
 inline Values lower_instance_norm(Context& c) {
-  const Value x = c.floats(0);
+  const Value x = channelled_input(c);
   const Values weights = channel_inputs(c, x, 2, extent_of(x, 1));
   return {normalise_groups(c, x, c.positive(extent_of(x, 1).most(), "the number of channels"), weights)};
 }
 
 // Before opset 21, the weights have a value for each group.
 inline Values lower_group_norm(Context& c) {
-  const Value x = c.floats(0);
+  const Value x = c.opset < 21 ? c.floats(0) : channelled_input(c);
   const int groups = c.positive(c.integer("num_groups"), "num_groups");
   const std::int64_t channels = c.fixed(extent_of(x, 1), "a number of channels");
   const bool per_group = c.opset < 21 && size_of(c.floats(1)) == groups;
@@ -109,12 +115,16 @@ inline Values lower_layer_norm(Context& c) {
   const bool rms = c.variant != 0;
   c.typed_input = rms ? 1 : 0;
   c.typed_outputs = 1;
-  const Value x = c.floats(0);
+  Value x = c.floats(0);
   const LayerNormOptions options{axis_attribute(c, x, -1), epsilon_of(c)};
   const Value scale = c.floats(1), bias = rms ? Value() : c.optional_floats(2);
+  for (std::size_t back = 1; back <= std::min(scale.rank(), x.rank()); ++back) {
+    const Dim extent = extent_of(scale, scale.rank() - back);
+    if (!may_equal(extent, 1)) x = with_extent(c.builder, x, x.rank() - back, extent);
+  }
   const Integers axes = count_from(options.axis, rank_of(x));
   const Dims trailing = x.dims().part(to_size(options.axis));
-  c.require(broadcasts_to(scale.info().shape, x.info().shape) && broadcasts_to(bias.info().shape, x.info().shape),
+  c.require(may_broadcast_to(scale.dims(), x.dims()) && may_broadcast_to(bias.dims(), x.dims()),
             {"its scale or bias does not broadcast to shape ", x.info().shape});
   const auto held = [&](const Value& values) {
     if (!values.is_constant() || !trailing.is_fixed() || !always_broadcasts_to(values.dims(), trailing))
@@ -127,6 +137,7 @@ inline Values lower_layer_norm(Context& c) {
       rms ? Operation::of<RmsNormSpec>(options, weights) : Operation::of<LayerNormSpec>(options, weights), {x})[0];
   if (!weights[0].present()) y = c.multiply(y, scale);
   if (!weights[1].present() && bias.known()) y = c.add(y, bias);
+  y = c.reshape_like(y, x);
   if (rms || (!c.wants(1) && !c.wants(2))) return {y};
   const Value mean = c.reduce(ReduceKind::mean, x, axes, true);
   const Value variance = c.reduce(ReduceKind::mean, c.unary(UnaryKind::square, c.subtract(x, mean)), axes, true);

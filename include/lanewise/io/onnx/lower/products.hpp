@@ -15,7 +15,8 @@ inline bool is_constant_matrix(const Value& b) { return b.is_constant() && b.ran
 inline Value dense(Context& c, const Value& a, const Value& b, bool transposed, const Constant& bias = {},
                    const NodeTypes& types = {}) {
   const Constant weights = weights_of(c, b, transposed ? WeightOrder::oi : WeightOrder::io, transposed ? 0 : 1);
-  return c.builder.add(Operation::of<FullyConnectedSpec>({.last_axis = true}, {weights, bias}), {a}, types)[0];
+  const Value rows = with_extent(c.builder, a, a.rank() - 1, extent_of(b, transposed ? 1 : 0));
+  return c.builder.add(Operation::of<FullyConnectedSpec>({.last_axis = true}, {weights, bias}), {rows}, types)[0];
 }
 
 inline Value multiply_matrices(Context& c, const Value& a, const Value& b) {
@@ -39,11 +40,11 @@ inline Values lower_gemm(Context& c) {
   Integers order = count_from(0, rank_of(a));
   if (transpose_a) std::swap(order[a.rank() - 2], order.back());
   const std::size_t outputs = b.info().shape[transpose_b ? 0 : 1];
-  Shape result = permuted(a.info().shape, Axes(order));
-  result[a.rank() - 1] = outputs;
+  Dims result = permuted_dims(a.dims(), Axes(order));
+  result.back() = extent_of(b, transpose_b ? 0 : 1);
   Value addend = c.optional_floats(2);
-  c.require(addend.varies() || broadcasts_to(addend.shape(), result),
-            {"C has shape ", addend.info().shape, "; expected one that broadcasts to ", result});
+  c.require(may_broadcast_to(addend.dims(), result),
+            {"C has shape ", addend.info().shape, "; expected one that broadcasts to ", result.largest()});
   addend = addend.known() && beta != 0 ? c.scaled(addend, beta) : Value();
   Value y;
   if (b.is_constant()) {
@@ -54,7 +55,7 @@ inline Values lower_gemm(Context& c) {
   } else {
     y = c.matmul(a, b, {transpose_a, transpose_b, alpha});
   }
-  return {addend.known() ? c.add(y, addend) : y};
+  return {addend.known() ? c.reshape_like(c.add(y, addend), y) : y};
 }
 
 inline constexpr Rule product_rules[] = {{"Gemm", lower_gemm}, {"MatMul", lower_matmul}};

@@ -97,7 +97,8 @@ inline Values lower_matmul_integer(Context& c) {
   const Values inputs{c.stored(0), c.stored(1), zero_point_of(c, 0), zero_point_of(c, 1)};
   if (!is_constant_matrix(inputs[1])) return {c.builder.add<IntegerMatMulSpec>(inputs)};
   const Constant weights = c.builder.constant_of(inputs[1], "weights").as_weights(WeightOrder::io);
-  return c.builder.add(Operation::of<IntegerFullyConnectedSpec>({}, {weights}), {inputs[0], inputs[2], inputs[3]});
+  const Value rows = with_extent(c.builder, inputs[0], inputs[0].rank() - 1, extent_of(inputs[1], 0));
+  return c.builder.add(Operation::of<IntegerFullyConnectedSpec>({}, {weights}), {rows, inputs[2], inputs[3]});
 }
 
 inline Values lower_conv_integer(Context& c) {
@@ -107,7 +108,7 @@ inline Values lower_conv_integer(Context& c) {
   const Constant weights =
       as_filter(c.builder.constant_of(w, "weights").as_weights(WeightOrder::oihw), WeightOrder::oihw);
   return {add_window(c, Operation::of<IntegerConv2dSpec>(options, {weights}),
-                     {x, zero_point_of(c, 0), zero_point_of(c, 1)})};
+                     {with_channels(c, x, w, plain.groups), zero_point_of(c, 0), zero_point_of(c, 1)})};
 }
 
 inline constexpr Rule quantised_rules[] = {

@@ -63,7 +63,7 @@ inline Operation recurrent_layer(Context& c, bool time_major) {
 // Layout 0 has the output as [steps, directions, batch, hidden] and states as [directions, batch, hidden].
 // Layout 1 has [batch, steps, directions, hidden] and [batch, directions, hidden].
 inline Values lower_recurrent(Context& c) {
-  const Value x = c.floats(0);
+  const Value given = c.floats(0), x = with_extent(c.builder, given, 2, extent_of(c.floats(1), 2));
   const bool time_major = !c.flag("layout");
   c.ignore({"output_sequence"});
   if (c.has(4)) {

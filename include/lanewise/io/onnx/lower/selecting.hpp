@@ -57,9 +57,10 @@ inline Values lower_non_max_suppression(Context& c) {
   ClassNmsOptions options{.centred = c.flag("center_point_box")};
   if (const std::optional<Dims> most = c.builder.known_numbers(limit); most && most->size() == 1)
     options.max_per_class = std::min<std::size_t>(most->back().largest(), std::numeric_limits<std::int32_t>::max());
-  const Values kept = c.builder.add(Operation::of<ClassNmsSpec>(options),
-                                    {c.floats(0), c.floats(1), limit, c.has(3) ? c.floats(3) : c.number(0),
-                                     c.has(4) ? c.floats(4) : c.number(masked_score())});
+  const Values kept =
+      c.builder.add(Operation::of<ClassNmsSpec>(options),
+                    {with_extent(c.builder, c.floats(0), 2, 4), c.floats(1), limit,
+                     c.has(3) ? c.floats(3) : c.number(0), c.has(4) ? c.floats(4) : c.number(masked_score())});
   return {counted_rows(c.builder, kept[0], kept.back())};
 }
 
