@@ -290,5 +290,20 @@ TEST_CASE("a convolution takes the border of an empty image") {
   CHECK(trial.check({{"height", 0}}));
 }
 
+TEST_CASE("a mask of a fixed shape settles the tokens of attention") {
+  const std::vector<RangedShape> shapes{{just(1), just(2), {"queries", 1, 9}, just(4)},
+                                        {just(1), just(2), {"keys", 2, 9}, just(4)}};
+  RangedTrial fused(shapes, [](Sketch& s, const lw::Values& in) {
+    return lw::Values{s.builder.add<lw::AttentionSpec>({in[0], in[1], in[1], s.constant({3, 5})})};
+  });
+  CHECK(fused.check({{"queries", 3}, {"keys", 5}}));
+  CHECK(!fused.check({{"queries", 1}, {"keys", 5}}));
+  RangedTrial spelt(shapes, [](Sketch& s, const lw::Values& in) {
+    const Value scores = s.add(s.matmul(in[0], s.transpose(in[1], {0, 1, 3, 2})), s.constant({3, 5}));
+    return lw::Values{s.matmul(s.builder.add<lw::SoftmaxSpec>({scores}), in[1])};
+  });
+  CHECK(spelt.check({{"queries", 1}, {"keys", 5}}));
+}
+
 }  // namespace
 }  // namespace test

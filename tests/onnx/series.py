@@ -332,6 +332,13 @@ def test_weights_settle_an_extent_that_seems_to_vary():
     refuses("axis 1 has extent 1 to 5; expected 6", dense, "--shape x=1..5x1..5", floats(3, 5))
 
 
+def test_scales_along_an_axis_that_varies():
+    graph = "(float[2, n] x) => (float[2, n] y) { q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z) }"
+    network = model(graph, s=f32([0.1, 0.2, 0.3]), z=np.int8([1, 2, 3]))
+    agrees(network, "--shape n=1..5", floats(2, 3))
+    refuses("do not suit node", network, "--shape n=1..5", floats(2, 4))
+
+
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):

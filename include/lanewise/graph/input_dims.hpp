@@ -23,6 +23,7 @@
 #include "lanewise/spec/logic.hpp"
 #include "lanewise/spec/matmul.hpp"
 #include "lanewise/spec/pad.hpp"
+#include "lanewise/spec/quantise_linear.hpp"
 #include "lanewise/spec/recurrent.hpp"
 #include "lanewise/spec/reshape.hpp"
 #include "lanewise/spec/scatter.hpp"
@@ -115,6 +116,8 @@ class InputRules {
     if (operation_.is<ClassNmsSpec>()) return tie({at(0, 0), at(1, 0)}), tie({at(0, 1), at(1, 2)});
     if (const auto* const gather = operation_.options<GatherOptions>()) return tie_leading(gather->batch_dims);
     if (const auto* const gather = operation_.options<GatherNdOptions>()) return tie_leading(gather->batch_dims);
+    if (const auto* const linear = operation_.options<QuantiseLinearOptions>())
+      return per_axis_parameters(linear->axis);
     if (auto* const slice = operation_.options<SliceOptions>()) return plan_slice(*slice);
     if (auto* const pad = operation_.options<PadOptions>()) return plan_pad(*pad);
     if (auto* const top = operation_.options<TopKOptions>()) return plan_top_k(*top);
@@ -136,6 +139,11 @@ class InputRules {
     for (Dim* const extent : extents) {
       if (!extent->is_fixed()) *extent = chosen;
     }
+  }
+
+  // An operand's extent, if it is fixed and is not 1, so that the other operands must have it too. Otherwise null.
+  static Dim* unless_broadcast(Dim* extent) {
+    return extent != nullptr && extent->is_fixed() && *extent != 1 ? extent : nullptr;
   }
 
   // Each extent that varies becomes the one that it is broadcast to.
@@ -180,12 +188,24 @@ class InputRules {
   void attention() {
     const std::size_t tokens = operation_.options<AttentionOptions>()->layout == AttentionLayout::bhtd ? 2 : 1;
     const std::size_t heads = 3 - tokens;
-    tie({at(0, 0), at(1, 0), at(2, 0)});
+    const auto of_mask = [&](std::size_t back) {
+      return unless_broadcast(inputs_.size() > 3 ? at(3, inputs_[3].rank() - back) : nullptr);
+    };
+    tie({at(0, 0), at(1, 0), at(2, 0), of_mask(4)});
+    tie({at(0, heads), of_mask(3)});
+    tie({at(0, tokens), of_mask(2)});
     tie({at(0, 3), at(1, 3)});
-    tie({at(1, tokens), at(2, tokens)});
+    tie({at(1, tokens), at(2, tokens), of_mask(1)});
     tie({at(1, heads), at(2, heads)});
     if (inputs_.size() > 3 && inputs_[0].rank() == 4 && inputs_[1].rank() == 4)
       stretch(inputs_[3], {inputs_[0][0], inputs_[0][heads], inputs_[0][tokens], inputs_[1][tokens]});
+  }
+
+  // The scales and the zero points each have one value, or one for each position along the axis.
+  void per_axis_parameters(int axis) {
+    Dim* const extent = at(0, resolve_axis(axis, inputs_[0].rank()));
+    tie({extent, unless_broadcast(at(1, 0)), unless_broadcast(at(2, 0))});
+    for (std::size_t k = 1; extent != nullptr && k < inputs_.size(); ++k) stretch(inputs_[k], {*extent});
   }
 
   void concat() {

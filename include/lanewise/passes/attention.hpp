@@ -132,7 +132,9 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
                                  .fill = scores.fill};
   const Edge y = options.scale != 0 ? graph.add(name, Operation::of<AttentionSpec>(options), inputs) : Edge();
   const Dims shape = vertex.output().shape();
-  if (y && y.shape() == with_rank(shape, 4)) substitute(graph, vertex, reshaped(graph, name, y, shape));
+  // A mask can widen the scores of the products, but not those of attention.
+  if (y && y.shape() == with_rank(shape, 4) && y.shape().part(0, 3) == inputs[0].shape().part(0, 3))
+    substitute(graph, vertex, reshaped(graph, name, y, shape));
 }
 
 // The transpose that reads a vertex's output, if it is the only reader.
