@@ -339,6 +339,15 @@ def test_scales_along_an_axis_that_varies():
     refuses("do not suit node", network, "--shape n=1..5", floats(2, 4))
 
 
+def test_computed_weights_on_an_image_of_any_size():
+    ports, flags = "(float[b, 4, h, w] x, float[6, 2, 2, 3] k) => (float[b, 6, p, q] y)", "--shape x=1..2x4x1..9x1..9"
+    runs = [(floats(b, 4, h, w), floats(6, 2, 2, 3)) for b, h, w in ((2, 9, 9), (1, 2, 3), (1, 5, 4))]
+    for padding in ('auto_pad = "SAME_UPPER"', 'auto_pad = "SAME_LOWER"', "pads = [1, 0, 0, 1]"):
+        network = model(f"{ports} {{ y = Conv<group = 2, strides = [1, 2], {padding}>(x, k) }}")
+        agrees(network, flags, *runs)
+    refuses("do not suit node", network, flags, (floats(1, 4, 4, 1), runs[0][1]))
+
+
 if __name__ == "__main__":
     for name, test in list(globals().items()):
         if name.startswith("test_"):

@@ -47,34 +47,50 @@ inline Value with_late_bias(Context& c, const Value& y, const Value& bias) {
   return !bias.known() || bias.is_constant() ? y : c.add(y, c.along(bias, 1, y.rank()));
 }
 
+// As place_window, for an extent that may vary. A run that has no room for one window fails.
+struct GatheredAxis {
+  GatheredAxis(const Dim& extent, const WindowAxis& axis, const Padding& padding)
+      : outputs(window_count(extent, {0, axis, padding.automatic})), before(axis.before), after(axis.after) {
+    outputs = bounded(outputs, {1, outputs.most()});
+    if (!padding.automatic) return;
+    const Dim total = greater((outputs - 1) * axis.stride + axis.span() - extent, 0), half = floor_divided(total, 2);
+    before = padding.lower ? total - half : half;
+    after = total - before;
+  }
+
+  Dim outputs, before, after;
+};
+
 // A convolution whose weights are computed at run time. The input's windows are gathered into
 // [N, groups, channels of a group * taps, output pixels], and the weights multiply that as a matrix.
 inline Value convolve_by_matmul(Context& c, const Value& given, const Value& w, const Conv2dOptions& options) {
   Value x = as_image(c, given);
   const Shape filter = as_image(c, w).shape();
   Checker check("conv2d");
-  const Window window = place_window(check, image_extents(x.shape(), NCHW::axes),
+  const Window window = place_window(check, image_extents(x.info().shape, NCHW::axes),
                                      {filter[2], filter[3], options.stride, options.dilation, options.padding});
-  const std::size_t batch = x.shape()[0], groups = to_size(options.groups), depth = product(filter, 1, 4);
+  const std::size_t groups = to_size(options.groups), depth = product(filter, 1, 4);
   c.require(check.status().ok(), {check.status().message()});
-  if (!c.require(x.shape()[1] == saturating_product(filter[1], groups) && filter[0] % groups == 0,
+  if (!c.require(extent_of(x, 1) == saturating_product(filter[1], groups) && filter[0] % groups == 0,
                  {"weights ", w.info().shape, " do not suit input ", given.info().shape, " in ", groups, " groups"}))
     return {};
-  const WindowAxis &rows = window.rows, &columns = window.columns;
-  const auto positions = [&](const WindowAxis& axis) {
-    const auto multiples = [&](std::size_t count, std::size_t step) {
-      return c.multiply(c.count(static_cast<std::int64_t>(count)), c.whole(static_cast<std::int64_t>(step)));
+  const Dim batch = extent_of(x, 0);
+  const GatheredAxis rows(extent_of(x, 2), window.rows, options.padding),
+      columns(extent_of(x, 3), window.columns, options.padding);
+  const auto positions = [&](const WindowAxis& axis, const Dim& outputs) {
+    const auto multiples = [&](const Dim& count, std::size_t step) {
+      return c.multiply(c.count(count), c.whole(step));
     };
     const Value taps = c.along(multiples(axis.taps, axis.dilation), 0, 2);
-    return c.add(taps, multiples(axis.output, axis.stride));
+    return c.add(taps, multiples(outputs, axis.stride));
   };
-  x = c.pad(x, integers_of({0, 0, rows.before, columns.before}), integers_of({0, 0, rows.after, columns.after}));
-  x = c.gather(x, positions(columns), 3);
-  x = c.transpose(c.gather(x, positions(rows), 2), {0, 1, 2, 4, 3, 5});
-  x = c.reshape(x, integers_of({batch, groups, depth, rows.output * columns.output}));
-  const Value y = c.matmul(c.reshape(w, integers_of({groups, filter[0] / groups, depth})), x);
-  return c.reshape(y, given.rank() == 3 ? integers_of({batch, filter[0], columns.output})
-                                        : integers_of({batch, filter[0], rows.output, columns.output}));
+  x = c.pad(x, {0, 0, rows.before, columns.before}, {0, 0, rows.after, columns.after});
+  x = c.gather(x, positions(window.columns, columns.outputs), 3);
+  x = c.transpose(c.gather(x, positions(window.rows, rows.outputs), 2), {0, 1, 2, 4, 3, 5});
+  x = c.reshape(x, {batch, groups, depth, rows.outputs * columns.outputs});
+  const Value y = c.matmul(c.reshape(w, {groups, filter[0] / groups, depth}), x);
+  return c.reshape(y, given.rank() == 3 ? Dims{batch, filter[0], columns.outputs}
+                                        : Dims{batch, filter[0], rows.outputs, columns.outputs});
 }
 
 // `bias` is an unknown Value if there is none. `types` has the parameters of a quantised output.
