@@ -260,5 +260,9 @@ TEST_CASE("what mixes steps is not streamed") {
                      "instance_norm", "mixes the steps");
 }
 
+TEST_CASE("a slice that only reverses the features streams") {
+  check_blocks([](const Signal& x) { return x.with(x.s.builder.add<lw::SliceSpec>({x.x}, {.step = {1, 1, -1}})); }, 1);
+}
+
 }  // namespace
 }  // namespace test

@@ -259,8 +259,10 @@ class Streamer {
   Streamed sliced(const Streamed& x) {
     Operation slice = vertex_->operation();
     const SliceOptions options = *slice.options<SliceOptions>();
-    const Dim length = vertex_->inputs[0].shape()[*x.axis], start = take_number(slice, "start", options.start, x, 0);
-    take_number(slice, "stop", options.stop, x, std::numeric_limits<std::int32_t>::max());
+    // A list that is empty stays so, since what it stands for depends on the direction along each axis.
+    const Dim length = vertex_->inputs[0].shape()[*x.axis];
+    const Dim start = options.start.empty() ? 0 : take_number(slice, "start", options.start, x, 0);
+    if (!options.stop.empty()) take_number(slice, "stop", options.stop, x, std::numeric_limits<std::int32_t>::max());
     if (take_number(slice, "step", options.step, x, 1) != 1) refuse({"it skips or reverses steps"});
     const auto others = [&](Edge tensor) { return reduced_dims(tensor.shape(), 1U << *x.axis, false); };
     const SliceOptions& left = *slice.options<SliceOptions>();
