@@ -264,5 +264,22 @@ TEST_CASE("a slice that only reverses the features streams") {
   check_blocks([](const Signal& x) { return x.with(x.s.builder.add<lw::SliceSpec>({x.x}, {.step = {1, 1, -1}})); }, 1);
 }
 
+TEST_CASE("a stream gives a last state only if it has seen every step") {
+  const SignalLayer last = [](const Signal& x) { return x.with(x.gru()[1]); };
+  Random random(1);
+  const Floats signal = values_of(random_floats({9, signal_features}, random));
+  Floats state(signal_features);
+  lw::Runner runner(lw::compile(stream_of(last).value()).value());
+  runner.run({std::span(signal).first(2 * signal_features)}, {state});
+  runner.run({std::span(signal).last(7 * signal_features)}, {state});
+  Sketch s;
+  const lw::Network whole = written(s, {{just(1), just(9), just(signal_features)}}, signal_writer(last)).value();
+  check_alike(state, run_network(whole, {signal})[0]);
+
+  check_not_streamed([&](const Signal& x) { return last(x.pad(2)); }, "gru", "padded or cut");
+  check_not_streamed([&](const Signal& x) { return last(x.pad(0, 2)); }, "gru", "padded or cut");
+  check_blocks([](const Signal& x) { return x.with(x.pad(2).gru()[0]).part(0, -2); }, 1);
+}
+
 }  // namespace
 }  // namespace test

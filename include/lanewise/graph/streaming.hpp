@@ -374,6 +374,9 @@ class Streamer {
     if (steps_of(node.recipe.operation).direction != Direction::forward)
       return refuse({"it looks ahead, since it runs backwards"}), Inputs();
     const Streamed x = writer_.delayed(node.name, inputs[0]);
+    const bool gives_state = vertex_->readers > vertex_->output().readers();
+    if (gives_state && (x.given != x.steps || vertex_->inputs[0].info().shape[*x.axis] != x.steps))
+      return refuse({"its last state is read, and its input has been padded or cut"}), Inputs();
     inputs.resize(node.outputs.size());
     for (std::size_t k = 1; k < inputs.size(); ++k) {
       if (inputs[k].carried) continue;
@@ -412,12 +415,14 @@ class Streamer {
 
 // `whole` has been built with the block's extent from 1 to `whole_signal`.
 inline Result<Network> streamed(const Network& whole, VaryingExtent block, Builder::Setup setup) {
-  Result<Graph> graph = resolve(whole, setup.limits);
-  if (!graph) return Error{graph.message()};
+  Result<Graph> resolved = resolve(whole, setup.limits);
+  if (!resolved) return Error{resolved.message()};
+  Graph graph = std::move(resolved).value();
+  graph.drop_unread();
   setup.limits.folding = std::numeric_limits<std::size_t>::max();  // A lead has to be a constant, whatever that costs.
 
   // A first attempt finds the strides, with a length that suits any.
-  Streamer trial(graph.value(), {block.name, 1, whole_signal}, setup);
+  Streamer trial(graph, {block.name, 1, whole_signal}, setup);
   trial.skip_memory_limit();
   if (Result<Network> tried = trial.rewrite(); !tried) return tried;
   block.multiple = trial.multiple;
@@ -427,7 +432,7 @@ inline Result<Network> streamed(const Network& whole, VaryingExtent block, Build
   if (block.least > block.most || block.most == 0)
     return error({"cannot stream '", block.name, "' in blocks of ", asked.least, " to ", asked.most,
                   " steps; its strides need a multiple of ", block.multiple});
-  return Streamer(graph.value(), block, setup).rewrite();
+  return Streamer(graph, block, setup).rewrite();
 }
 
 }  // namespace lanewise::detail
