@@ -281,5 +281,13 @@ TEST_CASE("a stream gives a last state only if it has seen every step") {
   check_blocks([](const Signal& x) { return x.with(x.pad(2).gru()[0]).part(0, -2); }, 1);
 }
 
+TEST_CASE("a delay that cuts before it pads streams") {
+  check_blocks([](const Signal& x) { return x.part(0, -3).tanh().pad(3).plus(x); }, 1);
+  check_blocks([](const Signal& x) { return x.part(0, -1).conv(2, {.padding = {2, 0}}); }, 2);
+  check_not_streamed([](const Signal& x) { return x.part(0, -3).pad(2); }, "slice", "drops the last");
+  check_not_streamed([](const Signal& x) { return x.plus(x.part(0, 1)); }, "slice", "drops the last");
+  check_not_streamed([](const Signal& x) { return x.with(x.part(0, -1).gru()[1]); }, "gru", "padded or cut");
+}
+
 }  // namespace
 }  // namespace test

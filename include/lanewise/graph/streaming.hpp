@@ -51,13 +51,19 @@ class Streamer {
 
   bool refuse(Words why) { return builder_.require(false, why); }
 
+  const Streamed& tensor(Edge whole) const { return tensors_[whole.from->position][whole.output]; }
+
+  void begin(const Node& node) {
+    builder_.begin(text({"cannot stream '", block_.name, "' through ", node.type(), " '", node.name, "'"}),
+                   text({"streaming ", node.type(), " '", node.name, "'"}), node.name);
+  }
+
   void add(Vertex& vertex) {
     const Node& node = vertex.node;
     vertex_ = &vertex;
-    builder_.begin(text({"cannot stream '", block_.name, "' through ", node.type(), " '", node.name, "'"}),
-                   text({"streaming ", node.type(), " '", node.name, "'"}), node.name);
+    begin(node);
     Inputs inputs;
-    for (const Edge& input : vertex.inputs) inputs.push_back(tensors_[input.from->position][input.output]);
+    for (const Edge& input : vertex.inputs) inputs.push_back(tensor(input));
     Inputs& outputs = tensors_[vertex.position];
     switch (node.kind) {
       case NodeKind::input: outputs = {input()}; break;
@@ -71,10 +77,7 @@ class Streamer {
       case NodeKind::operation: outputs = operation(std::move(inputs));
     }
     for (std::size_t k = 0; k < outputs.size() && builder_.ok(); ++k) {
-      if (!outputs[k].axis) continue;
-      outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
-      if (outputs[k].given < outputs[k].steps)
-        refuse({"it drops the last steps of the signal, which a stream cannot know"});
+      if (outputs[k].axis) outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
     }
   }
 
@@ -93,8 +96,18 @@ class Streamer {
     return {block, axes[0], {}, whole_signal, whole_signal};
   }
 
+  // A tensor may lack its last steps if padding at the start makes up for them before any output, as in a delay.
+  void refuse_missing_steps() {
+    const auto is_short = [&](const Edge& input) { return tensor(input).given < tensor(input).steps; };
+    const Vertex* cause = vertex_;
+    while (std::ranges::any_of(cause->inputs, is_short)) cause = std::ranges::find_if(cause->inputs, is_short)->from;
+    begin(cause->node);
+    refuse({"it drops the last steps of the signal, which a stream cannot know"});
+  }
+
   void output(const Streamed& x) {
     const Node& node = vertex_->node;
+    if (x.given < x.steps) return refuse_missing_steps();
     if (x.axis && node.outputs[0].shape[*x.axis] != x.steps)
       refuse({"it has ", node.outputs[0].shape[*x.axis] - x.steps,
               " more steps than the signal gives it, which a stream would never reach"});
@@ -318,8 +331,9 @@ class Streamer {
     // The windows that lie within the lead give the new lead, and what is left of it is the first history.
     const std::size_t history = needed + (lead - needed) % axis.stride, early = (lead - history) / axis.stride;
     const Operation unpadded = with_padding(vertex_->operation(), *x.axis, 0, 0);
-    Streamed y{
-        .axis = x.axis, .steps = x.steps / axis.stride, .given = (x.given + axis.stride - axis.span()) / axis.stride};
+    Streamed y{.axis = x.axis,
+               .steps = x.steps / axis.stride,
+               .given = saturating_sub(x.given + axis.stride, axis.span()) / axis.stride};
     if (early != 0) y.lead = apply(unpadded, blocks_of(inputs, writer_.lead_part(x, 0, axis.reach(early))))[0];
     if (early != 0) builder_.supports(y.lead.is_constant(), {"more padding than its window needs"});
     if (node.options<Conv1dOptions>() != nullptr && *x.axis == 1 && history != 0 && history + 1 == axis.span()) {
