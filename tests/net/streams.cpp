@@ -289,5 +289,13 @@ TEST_CASE("a delay that cuts before it pads streams") {
   check_not_streamed([](const Signal& x) { return x.with(x.part(0, -1).gru()[1]); }, "gru", "padded or cut");
 }
 
+TEST_CASE("a stream takes empty blocks if its range starts at 0") {
+  unsigned number = 0;
+  for (const SignalLayer& layer : causal_layers()) {
+    CAPTURE(number);
+    check_blocks(layer, number++, 0);
+  }
+}
+
 }  // namespace
 }  // namespace test

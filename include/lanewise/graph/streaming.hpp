@@ -339,9 +339,12 @@ class Streamer {
     if (node.options<Conv1dOptions>() != nullptr && *x.axis == 1 && history != 0 && history + 1 == axis.span()) {
       y.block = streaming_conv1d(x, history);
     } else {
-      y.block = apply(unpadded, blocks_of(inputs, writer_.with_history(node.name, x, history)))[0];
+      // With an empty block the history alone is less than a window, so padding makes one, which is then cut off.
+      const std::size_t spare = block_.least == 0 && history != 0 ? saturating_sub(axis.span(), history) : 0;
+      const Operation layer = with_padding(vertex_->operation(), *x.axis, 0, static_cast<int>(spare));
+      y.block = apply(layer, blocks_of(inputs, writer_.with_history(node.name, x, history)))[0];
       const Dim count = floor_divided(extent_of(x.block, *x.axis), axis.stride);
-      if (history >= axis.span() || (pool != nullptr && pool->ceil))
+      if (history + spare >= axis.span() || (pool != nullptr && pool->ceil))
         y.block = slice_of(builder_, y.block, *x.axis, 0, count);
     }
     return y;
@@ -371,15 +374,14 @@ class Streamer {
     const std::size_t span = (axis.taps - 1) * axis.dilation + 1, history = (span - 1) / axis.stride;
     x = writer_.delayed(node.name, x);
     x.lead = history == 0 ? Value() : writer_.filled(x.block, *x.axis, history, 0);
+    const int spare = block_.least == 0 && history != 0 ? 1 : 0;  // An empty block must leave the layer an output.
     Operation cut = with_padding(vertex_->operation(), *x.axis, static_cast<int>(history * axis.stride),
-                                 static_cast<int>(span) - static_cast<int>(axis.stride));
+                                 static_cast<int>(span) - static_cast<int>(axis.stride) - spare);
     Size2d& extra = cut.options<ConvTranspose2dOptions>()->output_padding;
     (rows ? extra.height : extra.width) = 0;
-    return {apply(cut, {writer_.with_history(node.name, x, history)})[0],
-            x.axis,
-            {},
-            x.steps * axis.stride,
-            x.given * axis.stride};
+    const Value y = apply(cut, {writer_.with_history(node.name, x, history)})[0];
+    const Dim count = extent_of(x.block, *x.axis) * axis.stride;
+    return {slice_of(builder_, y, *x.axis, 0, count), x.axis, {}, x.steps * axis.stride, x.given * axis.stride};
   }
 
   // Each first state becomes a state that is carried, unless the model's own states carry it already.
