@@ -63,6 +63,7 @@ network_tests = files(
   'net/pieces.cpp',
   'net/quantise.cpp',
   'net/quantise_accuracy.cpp',
+  'net/ranges.cpp',
   'net/running.cpp',
   'net/sharing.cpp',
   'net/source.cpp',
