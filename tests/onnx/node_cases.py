@@ -4,6 +4,9 @@
 The cases are those that use only the operators below, on float32, 8-bit, int32, int64 and bool tensors. Inputs that
 decide shapes are fixed. Each case then runs again with every input but the first fixed, as weights are in a real model;
 that run must not be wrong either.
+
+With --ranges, each extent of the inputs is a range of its own instead. A case runs with its weights fixed, and again
+with only the inputs that decide a rank or a branch fixed, so that the others give shapes that depend on data.
 """
 
 import argparse
@@ -23,17 +26,17 @@ import onnx
 from runner import Refused, Wrong, compare, run
 
 OPERATORS = """
-Abs Add And ArgMax ArgMin Attention AveragePool BatchNormalization Cast CastLike Ceil Celu Clip Concat
-ConcatFromSequence Constant ConstantOfShape Conv ConvInteger ConvTranspose Cos CumSum DepthToSpace DequantizeLinear Div
-Dropout DynamicQuantizeLinear Einsum Elu Equal Erf Exp Expand Flatten Floor GRU Gather GatherElements GatherND Gelu Gemm
-GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity If
-InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Less LessOrEqual Log LogSoftmax Loop
-LpNormalization MatMul MatMulInteger Max MaxPool Mean Min Mish Mod Mul Neg Not OneHot Or PRelu Pad Pow QLinearConv
-QLinearMatMul QuantizeLinear RMSNormalization RNN Range Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp
-ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Reshape Resize Round ScatterElements ScatterND
-Selu SequenceAt SequenceConstruct SequenceEmpty SequenceInsert Shape Sigmoid Sign Sin Size Slice Softmax Softplus
-Softsign SpaceToDepth Split SplitToSequence Sqrt Squeeze Sub Sum Swish Tanh Tile TopK Transpose Trilu Unsqueeze Upsample
-Where Xor
+Abs Add And ArgMax ArgMin Attention AveragePool BatchNormalization Bernoulli Cast CastLike Ceil Celu Clip Compress
+Concat ConcatFromSequence Constant ConstantOfShape Conv ConvInteger ConvTranspose Cos CumSum DepthToSpace
+DequantizeLinear Div Dropout DynamicQuantizeLinear Einsum Elu Equal Erf Exp Expand Flatten Floor GRU Gather
+GatherElements GatherND Gelu Gemm GlobalAveragePool GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid
+HardSwish Identity If InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Less LessOrEqual Log
+LogSoftmax Loop LpNormalization MatMul MatMulInteger Max MaxPool Mean Min Mish Mod Mul Neg NonMaxSuppression NonZero Not
+OneHot Or PRelu Pad Pow QLinearConv QLinearMatMul QuantizeLinear RMSNormalization RNN RandomUniformLike Range Reciprocal
+ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu
+Reshape Resize Round ScatterElements ScatterND Selu SequenceAt SequenceConstruct SequenceEmpty SequenceInsert Shape
+Sigmoid Sign Sin Size Slice Softmax Softplus Softsign SpaceToDepth Split SplitToSequence Sqrt Squeeze Sub Sum Swish Tanh
+Tile TopK Transpose Trilu Unique Unsqueeze Upsample Where Xor
 """
 TYPES = {getattr(onnx.TensorProto, name) for name in ("FLOAT", "INT8", "UINT8", "INT32", "INT64", "BOOL")}
 
@@ -53,8 +56,26 @@ DECIDING = {
     "SequenceInsert": [2],
     "Slice": [1, 2, 3, 4],
 }
-# The names of the two runs: with the shapes fixed, and with the weights fixed too.
-RUNS = ("shapes", "weights")
+# Those of them that must be known when the model is built.
+SETTLED = {
+    name: positions
+    for name, positions in DECIDING.items()
+    if name not in ("ConstantOfShape", "Expand", "OneHot", "Range", "Reshape", "Split", "Tile", "TopK")
+} | {"Pad": [3], "Resize": [1, 2], "Slice": [3]}
+# The axes of each operator's inputs that get no range, since they are a part of its design, as weights are.
+ALL = range(6)
+DESIGNED = {
+    **{name: {0: [1]} for name in ("DepthToSpace", "LRN", "SpaceToDepth")},
+    **{name: {1: [-1]} for name in ("GatherND", "ScatterND")},
+    **{name: {1: ALL, 2: ALL} for name in ("Conv", "GroupNormalization", "InstanceNormalization")},
+    "BatchNormalization": dict.fromkeys((1, 2, 3, 4), ALL),
+    "Attention": dict.fromkeys((0, 1, 2, 4, 5), (-3,)),
+    "OneHot": {2: ALL},
+    "QLinearConv": {3: ALL},
+}
+# The names of the runs, and their titles.
+RUNS = {"shapes": "shapes fixed", "weights": "weights fixed too"}
+RANGED_RUNS = {"ranges": "ranges, with weights fixed", "computed": "ranges, with shapes computed"}
 # Each line holds a case and a run in which it is refused. One that starts to pass must be taken off the list.
 REFUSED = {tuple(line.split()) for line in Path(__file__).with_name("refused_cases.txt").read_text().splitlines()}
 # ONNX's own absolute tolerance is 1e-7, less than one rounding of a sum whose terms are near 1.
@@ -76,10 +97,10 @@ def is_selected(graph):
     )
 
 
-def deciding_tensors(graph):
+def deciding_tensors(graph, deciding):
     names = set()
     for node in reversed(list(nodes_of(graph))):
-        names.update(name for k, name in enumerate(node.input) if k in DECIDING.get(node.op_type, []))
+        names.update(name for k, name in enumerate(node.input) if k in deciding.get(node.op_type, []))
         if node.op_type not in ("Shape", "Size") and names.intersection(node.output):
             names.update(node.input[:1] if node.op_type == "CastLike" else node.input)
         for branch in (attribute.g for attribute in node.attribute if node.op_type == "If"):
@@ -104,7 +125,9 @@ def generate():
             "model": case.model.SerializeToString(),
             "inputs": {port.name: as_array(value) for port, value in zip(case.model.graph.input, inputs, strict=True)},
             "outputs": [as_array(value) for value in outputs],
-            "fixed": deciding_tensors(case.model.graph),
+            "fixed": deciding_tensors(case.model.graph, DECIDING),
+            "settled": deciding_tensors(case.model.graph, SETTLED),
+            "random": any(node.op_type in ("Bernoulli", "RandomUniformLike") for node in case.model.graph.node),
             "rtol": case.rtol,
         }
         for case in cases
@@ -123,23 +146,51 @@ def load(cache):
     return pickle.loads(path.read_bytes())
 
 
-def judge(runner, case, fixed):
+def with_ranges(case, kept):
+    """The model with the extents of its inputs open, and the flags that give those ranges. Single numbers stay."""
+    model = onnx.load_from_string(case["model"])
+    flags = ["--bound", str(max(1, *(extent for array in case["outputs"] for extent in (1, *array.shape))) + 2)]
+    designed = {
+        name: DESIGNED.get(node.op_type, {}).get(k, ())
+        for node in model.graph.node
+        for k, name in enumerate(node.input)
+    }
+    for k, port in enumerate(model.graph.input):
+        shape = case["inputs"][port.name].shape
+        if port.name in kept or shape == (1,):
+            continue
+        for axis, (stated, extent) in enumerate(zip(port.type.tensor_type.shape.dim, shape, strict=True)):
+            if {axis, axis - len(shape)}.intersection(designed.get(port.name, ())):
+                continue
+            stated.dim_param = f"extent_{k}_{axis}"
+            flags += ["--shape", f"{stated.dim_param}={min(extent, 1)}..{extent + 1 + (k + axis) % 3}"]
+    return model.SerializeToString(), flags
+
+
+def judge(runner, case, fixed, ranged):
+    content, flags = with_ranges(case, fixed | case["fixed"]) if ranged else (case["model"], [])
     with tempfile.NamedTemporaryFile(suffix=".onnx") as model:
-        model.write(case["model"])
+        model.write(content)
         model.flush()
         try:
-            compare(run(runner, model.name, case["inputs"], fixed), case["outputs"], case["rtol"], ABSOLUTE_TOLERANCE)
+            outputs = run(runner, model.name, case["inputs"], fixed, flags)
+            # The random cases draw 0 or 1, from another generator than ours.
+            compare(outputs, case["outputs"], case["rtol"], 1 if case["random"] else ABSOLUTE_TOLERANCE)
         except (Refused, Wrong) as error:
             return type(error).__name__.lower(), str(error)
     return "passed", ""
 
 
-def check(runner, case):
-    """The verdict, and that with the weights fixed too."""
-    fixed = case["fixed"].intersection(case["inputs"])
-    weights = fixed.union(list(case["inputs"])[1:])
-    first = judge(runner, case, fixed)
-    return first, first if weights == fixed else judge(runner, case, weights)
+def check(runner, case, ranged):
+    """The verdict of each run, by its name. A case that is refused at fixed shapes does not run with ranges."""
+    shapes = case["fixed"].intersection(case["inputs"])
+    weights = shapes.union(list(case["inputs"])[1:])
+    runs = {"shapes": shapes, "weights": weights}
+    if ranged:
+        twins = (("weights", "ranges", weights), ("shapes", "computed", case["settled"].intersection(case["inputs"])))
+        runs = {name: fixed for twin, name, fixed in twins if (case["name"], twin) not in REFUSED}
+    verdicts = {fixed: judge(runner, case, fixed, ranged) for fixed in set(map(frozenset, runs.values()))}
+    return {name: verdicts[frozenset(fixed)] for name, fixed in runs.items()}
 
 
 def main():
@@ -149,24 +200,29 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--match", default="", help="only the cases whose names have this regular expression")
     parser.add_argument("--every", type=int, default=1, metavar="K", help="only each Kth case")
+    parser.add_argument("--ranges", action="store_true", help="let the extents of the inputs vary")
     arguments = parser.parse_args()
     cases = [case for case in load(arguments.cache) if re.search(arguments.match, case["name"])][:: arguments.every]
-    counts, refused = (Counter(), Counter()), set()
+    runs = RANGED_RUNS if arguments.ranges else RUNS
+    counts, refused = {name: Counter() for name in runs}, set()
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        for case, verdicts in zip(cases, pool.map(lambda case: check(arguments.runner, case), cases), strict=True):
-            for count, fixed, (verdict, _) in zip(counts, RUNS, verdicts, strict=True):
-                count[verdict] += 1
+        results = pool.map(lambda case: check(arguments.runner, case, arguments.ranges), cases)
+        for case, verdicts in zip(cases, results, strict=True):
+            for name, (verdict, _) in verdicts.items():
+                counts[name][verdict] += 1
                 if verdict == "refused":
-                    refused.add((case["name"], fixed))
-            for verdict, message in dict.fromkeys(verdicts):
+                    refused.add((case["name"], name))
+            for verdict, message in dict.fromkeys(verdicts.values()):
                 if verdict != "passed":
                     print(f"{verdict}: {case['name']}: {message}", flush=True)
-    for title, count in zip(("shapes fixed", "weights fixed too"), counts, strict=True):
-        print(f"{title}: {count['passed']} of {len(cases)} passed, {count['refused']} refused, {count['wrong']} wrong")
-    changed = refused ^ REFUSED.intersection((case["name"], fixed) for case in cases for fixed in RUNS)
+    for title, count in zip(runs.values(), counts.values(), strict=True):
+        print(
+            f"{title}: {count['passed']} of {count.total()} passed, {count['refused']} refused, {count['wrong']} wrong"
+        )
+    changed = refused ^ REFUSED.intersection((case["name"], name) for case in cases for name in runs)
     for entry in sorted(changed):
         print(f"{'add to' if entry in refused else 'remove from'} refused_cases.txt:", *entry)
-    return 0 if cases and not changed and all(count["wrong"] == 0 for count in counts) else 1
+    return 0 if cases and not changed and all(count["wrong"] == 0 for count in counts.values()) else 1
 
 
 if __name__ == "__main__":
