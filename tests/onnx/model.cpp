@@ -117,6 +117,33 @@ const std::byte* constant_in(const lw::Network& network) {
   return nullptr;
 }
 
+TEST_CASE("a model takes ranges, and states by a pattern with initial values", "[onnx]") {
+  const lw::Model model =
+      model_of(input("x", {"n", "1"}) + input("past.a", {"1"}) + input("past.b", {"1"}) +
+               node("Add", {"x", "past.a"}, "y") + node("Neg", {"past.b"}, "next.a") +
+               node("Identity", {"past.a"}, "next.b") + output("y") + output("next.a") + output("next.b"));
+  const Floats five{5}, x{1, 2};
+  const lw::Constant start(lw::view(lw::TensorInfo<lw::F32>({1}), five));
+  const lw::BuildOptions options{
+      .states = {{"next.*", "past.*"}}, .ranges = {{"n", {1, 4}}}, .initial = {{"past.a", start}}};
+  lw::Runner runner(lw::compile(model.build(options).value()).value());
+  Floats y(2);
+  for (const Floats& expected : {Floats{6, 7}, Floats{1, 2}, Floats{-4, -3}}) {
+    runner.run({x}, {y});
+    CHECK(y == expected);
+  }
+  CHECK(output_shape(model.build({.shape_ranges = {{"x", {{1, 1}, {7, 1}}}}})) == lw::Shape{7, 1});
+
+  check_message(model.build({.states = {{"later.*", "past.*"}}}), "no output's name matches 'later.*'");
+  check_message(model.build({.states = {{"next.*", "old.*"}}}), "no input 'old.a'");
+  check_message(model.build({.initial = {{"past.a", start}}}), "is not a state");
+  check_message(model.build({.ranges = {{"m", {1, 4}}}}), "no input has an open extent 'm'");
+  check_message(model.build({.extents = {{"n", 2}}, .ranges = {{"n", {1, 4}}}}), "a value and a range");
+  check_message(model.build({.shapes = {{"x", {2, 1}}}, .ranges = {{"n", {1, 4}}}}), "expected one or the other");
+  check_message(model.build({.shape_ranges = {{"x", {{1, 0}, {7, 1}}}}}), "expected [n, 1]");
+  check_message(model.build({.states = {{"y", "x"}}, .ranges = {{"n", {1, 4}}}}), "its extent 'n' cannot vary");
+}
+
 }  // namespace
 
 TEST_CASE("an ONNX model lists its ports, and builds for the shapes that are chosen", "[onnx]") {

@@ -156,6 +156,60 @@ def test_cuts_and_states():
     refuses("cannot write", steps, "--graph", FOLDER / "absent" / "graph.dot")
 
 
+def runs(**folders):
+    """A folder for --runs, from the names of its subfolders and their inputs."""
+    parent = Path(tempfile.mkdtemp(dir=FOLDER))
+    for name, arrays in folders.items():
+        (parent / name).mkdir()
+        for k, array in enumerate(arrays):
+            np.save(parent / name / f"input_{k}.npy", array)
+    return parent
+
+
+def test_ranges():
+    negate = model("(float[rows, 3] x) => (float[rows, 3] y) { y = Neg(x) }")
+    for shape in ("rows=1..4", "x=1..4x3"):
+        prints("input 0: x F32 [1..4, 3] output 0: y F32 [1..4, 3]", negate, "--shape", shape)
+        gives(-X, negate, "--shape", shape, "--input", npy(X))
+    prints("matches", negate, "--shape", "rows=1..4", "--input", npy(X), "--expect", npy(-X))
+    refuses("the extent 'rows' is 2; expected 3 to 4", negate, "--shape", "rows=3..4", "--input", npy(X))
+    refuses("expected the least before the most", negate, "--shape", "rows=4..1")
+    refuses("expected [rows, 3]", negate, "--shape", "x=1..4x2..3")
+    for shape in ("1..", "..4", "1...4", "1..2..3", "1..-4"):
+        refuses("expected up to six extents", negate, "--shape", f"rows={shape}")
+    refuses("no input has an open extent 'time' to stream", negate, "--stream", "time")
+    for flag, value in (("--bound", 0), ("--bound", "many"), ("--seed", -1)):
+        refuses(flag, negate, flag, value)
+
+
+def test_runs():
+    total = model("(float[N] x, float[1] h) => (float[1] y, float[1] n) { s = ReduceSum(x) n = Add(s, h) y = Neg(n) }")
+    flags, out = [total, "--shape", "N=1..3", "--state", "n=h"], FOLDER / "series"
+    given = runs(step10=[X[1]], step9=[X[0, :2]])
+    result = call(*flags, "--runs", given, "--output-dir", out, "--repeat", 2)
+    timed = [line.partition(": median_ms: ")[0] for line in result.stdout.splitlines() if "median_ms" in line]
+    assert timed == ["run step9", "run step10"], result
+    assert [np.load(out / name / "output_0.npy")[0] for name in ("step9", "step10")] == [3, -3]
+
+    refuses("is not a folder", *flags, "--runs", FOLDER / "absent")
+    refuses("has no subfolders", *flags, "--runs", runs())
+    refuses("--runs and --input are both given", *flags, "--runs", given, "--input", npy(X[0]))
+    refuses("run b has 0 files", *flags, "--runs", runs(a=[X[0]], b=[]))
+    refuses("run b has 2 files", *flags, "--runs", runs(a=[X[0]], b=[X[0], X[0]]))
+    refuses("b/input_0.npy has shape [2, 3]", *flags, "--runs", runs(a=[X[0]], b=[X]))
+    late = runs(a=[X[0]], b=[X.ravel()])
+    refuses("run b: network: the extent 'N' is 6", *flags, "--runs", late, "--output-dir", FOLDER / "never")
+    assert not (FOLDER / "never").exists()
+
+    start = ["--initial", f"h={npy(np.ones(1))}"]
+    gives(np.float32([2]), *flags, *start, "--input", npy(X[0]))
+    refuses("is given --initial twice", *flags, *start, *start)
+    refuses("is not a state", total, "--shape", "N=3", *start)
+    refuses("input 'h' needs [1]", *flags, "--initial", f"h={npy(X[0])}")
+    refuses("expected NAME=FILE", *flags, "--initial", "h")
+    refuses("no output's name matches 'z*'", total, "--state", "z*=h*")
+
+
 def test_indices():
     gather = model("(float[2, 3] x, int64 i) => (float[3] y) { y = Gather(x, i) }")
     gives(X[1], gather, "--input", npy(X), "--input", npy(1))
