@@ -203,14 +203,14 @@ TEST_CASE("large weights of an ONNX model are right at any alignment, whoever ho
 TEST_CASE("a fixed input of an ONNX model decides a shape", "[onnx]") {
   const lw::Model model =
       model_of(input("x", {"6"}) + input("shape", {"2"}, int64) + node("Reshape", {"x", "shape"}, "y") + output("y"));
-  check_message(model.build(), "Reshape with a shape computed at run time");
+  CHECK(output_shape(model.build()) == lw::Shape{6, 6});  // Each extent may then be any up to the input's size.
   const lw::Constant shape(lw::Tensor<lw::I64>::of({2}, {-1, 2}));
   CHECK(output_shape(model.build({.fixed = {{"shape", shape}}})) == lw::Shape{3, 2});
 }
 
 TEST_CASE("an ONNX model is cut before a head that is unsupported", "[onnx]") {
   const lw::Model model =
-      model_of(input("x", {"2"}) + node("Neg", {"x"}, "trunk") + node("NonZero", {"trunk"}, "y") + output("y"));
+      model_of(input("x", {"2"}) + node("Neg", {"x"}, "trunk") + node("Acos", {"trunk"}, "y") + output("y"));
   check_message(model.build(), "could be cut at 'trunk'");
   check_message(model.build({.outputs = {"stem"}}), "no tensor 'stem'");
   const Floats x{1, -2};

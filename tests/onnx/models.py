@@ -223,7 +223,7 @@ def test_branches(b):
         inputs = {"x": f32([-1, 2]), "flag": np.array(flag)}
         whole = model([node("Relu", "x", "r"), outer], inputs)
         b.gives(whole, inputs, [f32([0, -2] if flag else [1, 2])], fixed=["flag"])
-    b.refuses(whole, "If 'y'", "depends on data", "fix", "Det")
+    b.refuses(whole, "If 'y'", "must be known when the model is built", "fix", "Det")
 
 
 def loop(condition, trips):
@@ -244,7 +244,7 @@ def test_loops(b):
     b.gives(loop([node("Identity", "go", "more")], 4), x, [sums[3], sums * x["x"]])
     b.gives(loop([node("Less", "i two", "more")], 2**62), x, [sums[2], sums[:3] * x["x"]])
     computed = [node("ReduceSum", "next", "all", keepdims=0), node("Less", "all f", "more")]
-    b.refuses(loop(computed, 4), "Loop 'y'", "depends on data")
+    b.refuses(loop(computed, 4), "Loop 'y'", "must be known when the model is built")
     idle = graph([], {"i": i64(0), "go": np.array(True), "v": floats(2)}, outputs="go v")
     b.refuses(model([node("Loop", "_ _ x", body=idle)], x), "unrolling goes beyond the limit")
 

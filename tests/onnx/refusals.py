@@ -26,9 +26,10 @@ def test_unsupported_models(b):
     words = "Det", "local.Fancy", "Tanh with the attribute colour", "cut at 'trunk'"
     b.refuses(model(nodes, x, outputs="y z"), *words, without=["Reshape", "Acos"])
     b.gives(model(nodes, x, outputs="y z"), x, [np.maximum(x["x"], 0)], flags=["--cut", "trunk"])
-    b.refuses(model([nodes[0], node("NonZero", "trunk", name="finder")], x), "'finder'", "on data", "cut at 'trunk'")
-    sized = [node("ArgMax", "x", "n"), node("Reshape", "x n", name="sizer")]
-    b.refuses(model(sized, {"x": floats(3)}), "'sizer'", "a shape computed at run time", "cut at 'n'")
+    ranked = [node("ArgMax", "x", "n"), node("Unsqueeze", "x n", name="ranker")]
+    b.refuses(model(ranked, {"x": floats(3)}), "'ranker'", "axes computed at run time", "cut at 'n'")
+    ranked[1] = node("Tile", "x n", name="sizer")
+    b.refuses(model(ranked, {"x": floats(3)}), "Tile 'sizer'", "depends on data", "--bound N")
     b.refuses(model([node("MaxPool", "x", "y i", kernel_shape=[2, 2])], x, outputs="i"), "MaxPool with indices")
     b.refuses(model([node("MaxPool", "x", kernel_shape=[1] * 3)], {"x": floats(1, 1, 2, 2, 2)}), "two spatial axes")
     b.refuses(model([node("Cast", "x", to=TensorProto.STRING)], x), "Cast with string")
