@@ -305,5 +305,14 @@ TEST_CASE("a mask of a fixed shape settles the tokens of attention") {
   CHECK(spelt.check({{"queries", 1}, {"keys", 5}}));
 }
 
+TEST_CASE("masked products of no matrices are not taken for attention") {
+  const lw::VaryingExtent tokens{"tokens", 2, 5};
+  RangedTrial trial({{{"count", 0, 3}, tokens, just(2)}, {tokens}}, [](Sketch& s, const lw::Values& in) {
+    const Value scores = s.add(s.matmul(in[0], s.transpose(in[0], {0, 2, 1})), in[1]);
+    return lw::Values{s.matmul(s.builder.add<lw::SoftmaxSpec>({scores}), in[0])};
+  });
+  CHECK(trial.check({{"count", 0}, {"tokens", 3}}));
+}
+
 }  // namespace
 }  // namespace test

@@ -125,6 +125,8 @@ inline void recover_attention(Graph& graph, Vertex& vertex) {
                            heads(unscaled(scores.product->inputs[1]), !first.transpose_b),
                            heads(vertex.inputs[1], second.transpose_b)};
   if (!has_heads_of(inputs[1], inputs[0]) || !has_heads_of(inputs[2], inputs[0])) return;
+  // The spec refuses keys with no heads, and is asked about empty ones if the mask varies too.
+  if (scores.mask && scores.mask.varies() && inputs[1].shape()[1].least() <= 0) return;
   if (scores.mask) inputs.push_back(scores.mask);
   const bool guarded = vertex.inputs[0].from != softmax;
   const AttentionOptions options{.scale = static_cast<float>(scale),
