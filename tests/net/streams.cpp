@@ -86,7 +86,7 @@ lw::Result<lw::Network> stream_of(const SignalLayer& layer, std::size_t least = 
   Sketch s;
   const lw::Builder::Setup setup = s.builder.setup();
   s.builder.charges_tensors = false;
-  const RangedShape shape{just(1), {"steps", 1, lw::detail::whole_signal}, just(signal_features)};
+  const RangedShape shape{just(1), lw::detail::whole_signals("steps"), just(signal_features)};
   return lw::detail::streamed(written(s, {shape}, signal_writer(layer)).value(), {"steps", least, most}, setup);
 }
 
@@ -295,6 +295,15 @@ TEST_CASE("a stream takes empty blocks if its range starts at 0") {
     CAPTURE(number);
     check_blocks(layer, number++, 0);
   }
+}
+
+TEST_CASE("the last steps of a strided signal are cut out of a longer one") {
+  check_blocks(
+      [](const Signal& x) {
+        const Signal half = x.conv(2, {.stride = 2});
+        return half.pad(2).tanh().part(-half.steps(), half.steps() + 2);
+      },
+      1);
 }
 
 }  // namespace

@@ -24,6 +24,10 @@ namespace lanewise::detail {
 // The length for which the whole network is built. Every usual stride divides it.
 inline constexpr std::size_t whole_signal = sizeof(std::size_t) > 4 ? 2048 * 9 * 25 * 7 : 2048 * 15;
 
+// The range for which the whole network is built. A stream is the start of a long signal, so what a model does only
+// for short ones, such as clamping a slice, must not show in its shapes.
+inline VaryingExtent whole_signals(const std::string& name) { return {name, whole_signal / 2, whole_signal}; }
+
 class Streamer {
  public:
   Streamer(const Graph& whole, VaryingExtent block, const Builder::Setup& setup)
@@ -288,7 +292,6 @@ class Streamer {
   Operation with_padding(Operation operation, std::size_t axis, int before, int after) {
     const Description input = vertex_->inputs[0].info().with_layout(vertex_->node.recipe.data.layout);
     const std::vector<SlidingAxis> windows = sliding_axes(operation, input);
-    operation.varying.clear();  // A pool's window is shortened only for a signal that is shorter than it.
     if (auto* const sequence = operation.options<Conv1dOptions>()) sequence->padding = {before, after};
     const auto set = [&](auto* options) {
       if (options == nullptr) return;
@@ -429,7 +432,7 @@ class Streamer {
   Dim length_;                   // Of a block of the inputs.
 };
 
-// `whole` has been built with the block's extent from 1 to `whole_signal`.
+// `whole` has been built with `whole_signals` for the block's extent.
 inline Result<Network> streamed(const Network& whole, VaryingExtent block, Builder::Setup setup) {
   Result<Graph> resolved = resolve(whole, setup.limits);
   if (!resolved) return Error{resolved.message()};

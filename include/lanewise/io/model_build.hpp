@@ -269,7 +269,7 @@ class ModelBuild {
       for (std::size_t axis = 0; axis < choices_[k].axes.size(); ++axis) {
         VaryingExtent& extent = choices_[k].axes[axis];
         const bool open = !source_.inputs[k].ranked || source_.inputs[k].open_extent(axis) != nullptr;
-        if (open && extent.name == options_.stream) block = std::exchange(extent, {extent.name, 1, whole_signal});
+        if (open && extent.name == options_.stream) block = std::exchange(extent, whole_signals(extent.name));
       }
     }
     if (!block) return error({"no input has an open extent '", options_.stream, "' to stream"});
