@@ -64,9 +64,12 @@ inline Value attention_scores(Context& c, const Value& query, const Value& key, 
   if (!c.require(stage >= 0 && stage <= 3, {"qk_matmul_output_mode is ", stage})) return {};
   const Value heads =
       c.divide(c.count(extent_of(query, 1)), c.whole(floor_divided(extent_of(query, 1), extent_of(key, 1))));
-  const float scale =
-      options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(c.fixed(extent_of(query, 3), "a depth")));
-  Value scores = c.matmul(query, c.gather(key, heads, 1), {.transpose_b = true, .scale = scale});
+  const Dim depth = extent_of(query, 3);
+  const float usual = depth.is_fixed() ? 1 / std::sqrt(static_cast<float>(depth.most())) : 1;
+  Value scores = c.matmul(query, c.gather(key, heads, 1),
+                          {.transpose_b = true, .scale = options.scale != 0 ? options.scale : usual});
+  if (options.scale == 0 && !depth.is_fixed())
+    scores = c.multiply(scores, c.unary(UnaryKind::rsqrt, c.cast(c.whole(depth), dtype_info<F32>)));
   if (stage >= 1 && options.softcap > 0)
     scores = c.scaled(c.activation(c.scaled(scores, 1 / options.softcap), {ActivationKind::tanh}), options.softcap);
   const Value hidden = c.number(masked_score());
