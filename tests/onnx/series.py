@@ -4,6 +4,7 @@
 The argument is the run_model command. Expected values are written out, or come from ONNX Runtime.
 """
 
+import re
 import shlex
 import sys
 import tempfile
@@ -41,7 +42,8 @@ def series(path, flags, *runs):
         for k, array in enumerate(inputs if isinstance(inputs, tuple) else [inputs]):
             np.save(given / str(number) / f"input_{k}.npy", array)
     run(RUNNER, path, {}, flags=["--runs", str(given), *flags.split()], output_dir=taken)
-    return [[np.load(file) for file in sorted((taken / str(number)).glob("*.npy"))] for number in range(len(runs))]
+    count = len(list(taken.glob("0/*.npy")))
+    return [[np.load(taken / f"{number}/output_{k}.npy") for k in range(count)] for number in range(len(runs))]
 
 
 def reference(path, *runs):
@@ -116,6 +118,40 @@ def test_sizes_that_are_computed_in_floats():
         zero=i64([0]),
     )
     agrees(network, "--shape n=1..40", *map(floats, (1, 4, 5, 40, 13)))
+
+
+def test_each_function_of_extents():
+    """Each expression of a = n - 5 gives the length of an output, less 40."""
+    expressions = [
+        *(
+            f"v = {kind}({operands})"
+            for kind in ("Div", "Mod", "Mod<fmod = 1>")
+            for operands in ("a, three", "a, minus")
+        ),
+        *(f"v = {kind}(a)" for kind in ("Abs", "Neg", "Relu")),
+        *(f"v = {kind}(a, three)" for kind in ("Min", "Max", "Mul", "Sub")),
+        *(f"t = {kind}(a, three) v = Cast<to = 7>(t)" for kind in ("Equal", "Less", "LessOrEqual", "GreaterOrEqual")),
+        *(
+            f"p = Greater(a, minus) q = Cast<to = 9>(a) t = {kind}(p, q) v = Where(t, a, three)"
+            for kind in ("And", "Or", "Xor")
+        ),
+        *(f"t = Concat<axis = 0>(a, minus, n) v = Reduce{kind}(t)" for kind in ("Sum", "Min", "Max")),
+        *(
+            f"r = Cast<to = 1>(a) q = Div(r, real) t = {kind}(q) v = Cast<to = 7>(t)"
+            for kind in ("Floor", "Ceil", "Abs", "Neg")
+        ),
+        "t = Concat<axis = 0>(a, minus) v = ReduceProd(t)",
+        "p = Less(a, three) t = Not(p) v = Where(t, n, minus)",
+        "v = Div(three, n)",
+    ]
+    constants = {"five": i64([5]), "three": i64([3]), "minus": i64([-2]), "forty": i64([40]), "real": f32([-1.5])}
+    nodes = " ".join(
+        re.sub(r"\b[pqrtv]\b", rf"\g<0>{k}", f"{each} length{k} = Add(v, forty) y{k} = ConstantOfShape(length{k})")
+        for k, each in enumerate(expressions)
+    )
+    outputs = ", ".join(f"float[?] y{k}" for k in range(len(expressions)))
+    network = model(f"(float[n] x) => ({outputs}) {{ n = Shape(x) a = Sub(n, five) {nodes} }}", **constants)
+    agrees(network, "--shape n=1..12", *map(floats, range(1, 13)))
 
 
 def test_boolean_masks():
