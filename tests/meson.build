@@ -51,6 +51,8 @@ if not sanitised
 endif
 network_tests = files(
   'net/building.cpp',
+  'net/dims.cpp',
+  'net/extents.cpp',
   'net/fusion.cpp',
   'net/layout.cpp',
   'net/memory.cpp',
@@ -63,10 +65,12 @@ network_tests = files(
   'net/quantise.cpp',
   'net/quantise_accuracy.cpp',
   'net/quantise_ranges.cpp',
+  'net/ranges.cpp',
   'net/running.cpp',
   'net/sharing.cpp',
   'net/source.cpp',
   'net/streaming.cpp',
+  'net/streams.cpp',
   'onnx/model.cpp',
 )
 

@@ -24,6 +24,10 @@ namespace lanewise::detail {
 // The length for which the whole network is built. Every usual stride divides it.
 inline constexpr std::size_t whole_signal = sizeof(std::size_t) > 4 ? 2048 * 9 * 25 * 7 : 2048 * 15;
 
+// The range for which the whole network is built. A stream is the start of a long signal, so what a model does only
+// for short ones, such as clamping a slice, must not show in its shapes.
+inline VaryingExtent whole_signals(const std::string& name) { return {name, whole_signal / 2, whole_signal}; }
+
 class Streamer {
  public:
   Streamer(const Graph& whole, VaryingExtent block, const Builder::Setup& setup)
@@ -51,13 +55,19 @@ class Streamer {
 
   bool refuse(Words why) { return builder_.require(false, why); }
 
+  const Streamed& tensor(Edge whole) const { return tensors_[whole.from->position][whole.output]; }
+
+  void begin(const Node& node) {
+    builder_.begin(text({"cannot stream '", block_.name, "' through ", node.type(), " '", node.name, "'"}),
+                   text({"streaming ", node.type(), " '", node.name, "'"}), node.name);
+  }
+
   void add(Vertex& vertex) {
     const Node& node = vertex.node;
     vertex_ = &vertex;
-    builder_.begin(text({"cannot stream '", block_.name, "' through ", node.type(), " '", node.name, "'"}),
-                   text({"streaming ", node.type(), " '", node.name, "'"}), node.name);
+    begin(node);
     Inputs inputs;
-    for (const Edge& input : vertex.inputs) inputs.push_back(tensors_[input.from->position][input.output]);
+    for (const Edge& input : vertex.inputs) inputs.push_back(tensor(input));
     Inputs& outputs = tensors_[vertex.position];
     switch (node.kind) {
       case NodeKind::input: outputs = {input()}; break;
@@ -71,10 +81,7 @@ class Streamer {
       case NodeKind::operation: outputs = operation(std::move(inputs));
     }
     for (std::size_t k = 0; k < outputs.size() && builder_.ok(); ++k) {
-      if (!outputs[k].axis) continue;
-      outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
-      if (outputs[k].given < outputs[k].steps)
-        refuse({"it drops the last steps of the signal, which a stream cannot know"});
+      if (outputs[k].axis) outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
     }
   }
 
@@ -93,8 +100,18 @@ class Streamer {
     return {block, axes[0], {}, whole_signal, whole_signal};
   }
 
+  // A tensor may lack its last steps if padding at the start makes up for them before any output, as in a delay.
+  void refuse_missing_steps() {
+    const auto is_short = [&](const Edge& input) { return tensor(input).given < tensor(input).steps; };
+    const Vertex* cause = vertex_;
+    while (std::ranges::any_of(cause->inputs, is_short)) cause = std::ranges::find_if(cause->inputs, is_short)->from;
+    begin(cause->node);
+    refuse({"it drops the last steps of the signal, which a stream cannot know"});
+  }
+
   void output(const Streamed& x) {
     const Node& node = vertex_->node;
+    if (x.given < x.steps) return refuse_missing_steps();
     if (x.axis && node.outputs[0].shape[*x.axis] != x.steps)
       refuse({"it has ", node.outputs[0].shape[*x.axis] - x.steps,
               " more steps than the signal gives it, which a stream would never reach"});
@@ -259,8 +276,10 @@ class Streamer {
   Streamed sliced(const Streamed& x) {
     Operation slice = vertex_->operation();
     const SliceOptions options = *slice.options<SliceOptions>();
-    const Dim length = vertex_->inputs[0].shape()[*x.axis], start = take_number(slice, "start", options.start, x, 0);
-    take_number(slice, "stop", options.stop, x, std::numeric_limits<std::int32_t>::max());
+    // A list that is empty stays so, since what it stands for depends on the direction along each axis.
+    const Dim length = vertex_->inputs[0].shape()[*x.axis];
+    const Dim start = options.start.empty() ? 0 : take_number(slice, "start", options.start, x, 0);
+    if (!options.stop.empty()) take_number(slice, "stop", options.stop, x, std::numeric_limits<std::int32_t>::max());
     if (take_number(slice, "step", options.step, x, 1) != 1) refuse({"it skips or reverses steps"});
     const auto others = [&](Edge tensor) { return reduced_dims(tensor.shape(), 1U << *x.axis, false); };
     const SliceOptions& left = *slice.options<SliceOptions>();
@@ -315,16 +334,20 @@ class Streamer {
     // The windows that lie within the lead give the new lead, and what is left of it is the first history.
     const std::size_t history = needed + (lead - needed) % axis.stride, early = (lead - history) / axis.stride;
     const Operation unpadded = with_padding(vertex_->operation(), *x.axis, 0, 0);
-    Streamed y{
-        .axis = x.axis, .steps = x.steps / axis.stride, .given = (x.given + axis.stride - axis.span()) / axis.stride};
+    Streamed y{.axis = x.axis,
+               .steps = x.steps / axis.stride,
+               .given = saturating_sub(x.given + axis.stride, axis.span()) / axis.stride};
     if (early != 0) y.lead = apply(unpadded, blocks_of(inputs, writer_.lead_part(x, 0, axis.reach(early))))[0];
     if (early != 0) builder_.supports(y.lead.is_constant(), {"more padding than its window needs"});
     if (node.options<Conv1dOptions>() != nullptr && *x.axis == 1 && history != 0 && history + 1 == axis.span()) {
       y.block = streaming_conv1d(x, history);
     } else {
-      y.block = apply(unpadded, blocks_of(inputs, writer_.with_history(node.name, x, history)))[0];
+      // With an empty block the history alone is less than a window, so padding makes one, which is then cut off.
+      const std::size_t spare = block_.least == 0 && history != 0 ? saturating_sub(axis.span(), history) : 0;
+      const Operation layer = with_padding(vertex_->operation(), *x.axis, 0, static_cast<int>(spare));
+      y.block = apply(layer, blocks_of(inputs, writer_.with_history(node.name, x, history)))[0];
       const Dim count = floor_divided(extent_of(x.block, *x.axis), axis.stride);
-      if (history >= axis.span() || (pool != nullptr && pool->ceil))
+      if (history + spare >= axis.span() || (pool != nullptr && pool->ceil))
         y.block = slice_of(builder_, y.block, *x.axis, 0, count);
     }
     return y;
@@ -354,15 +377,14 @@ class Streamer {
     const std::size_t span = (axis.taps - 1) * axis.dilation + 1, history = (span - 1) / axis.stride;
     x = writer_.delayed(node.name, x);
     x.lead = history == 0 ? Value() : writer_.filled(x.block, *x.axis, history, 0);
+    const int spare = block_.least == 0 && history != 0 ? 1 : 0;  // An empty block must leave the layer an output.
     Operation cut = with_padding(vertex_->operation(), *x.axis, static_cast<int>(history * axis.stride),
-                                 static_cast<int>(span) - static_cast<int>(axis.stride));
+                                 static_cast<int>(span) - static_cast<int>(axis.stride) - spare);
     Size2d& extra = cut.options<ConvTranspose2dOptions>()->output_padding;
     (rows ? extra.height : extra.width) = 0;
-    return {apply(cut, {writer_.with_history(node.name, x, history)})[0],
-            x.axis,
-            {},
-            x.steps * axis.stride,
-            x.given * axis.stride};
+    const Value y = apply(cut, {writer_.with_history(node.name, x, history)})[0];
+    const Dim count = extent_of(x.block, *x.axis) * axis.stride;
+    return {slice_of(builder_, y, *x.axis, 0, count), x.axis, {}, x.steps * axis.stride, x.given * axis.stride};
   }
 
   // Each first state becomes a state that is carried, unless the model's own states carry it already.
@@ -371,6 +393,9 @@ class Streamer {
     if (steps_of(node.recipe.operation).direction != Direction::forward)
       return refuse({"it looks ahead, since it runs backwards"}), Inputs();
     const Streamed x = writer_.delayed(node.name, inputs[0]);
+    const bool gives_state = vertex_->readers > vertex_->output().readers();
+    if (gives_state && (x.given != x.steps || vertex_->inputs[0].info().shape[*x.axis] != x.steps))
+      return refuse({"its last state is read, and its input has been padded or cut"}), Inputs();
     inputs.resize(node.outputs.size());
     for (std::size_t k = 1; k < inputs.size(); ++k) {
       if (inputs[k].carried) continue;
@@ -407,7 +432,7 @@ class Streamer {
   Dim length_;                   // Of a block of the inputs.
 };
 
-// `whole` has been built with the block's extent from 1 to `whole_signal`.
+// `whole` has been built with `whole_signals` for the block's extent.
 inline Result<Network> streamed(const Network& whole, VaryingExtent block, Builder::Setup setup) {
   Result<Graph> resolved = resolve(whole, setup.limits);
   if (!resolved) return Error{resolved.message()};
