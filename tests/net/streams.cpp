@@ -219,8 +219,8 @@ TEST_CASE("what looks ahead is not streamed") {
   using enum lw::PoolKind;
   check_not_streamed([](const Signal& x) { return x.conv(5, {.padding = lw::Padding1d::same()}); }, "conv1d",
                      "looks 2 steps ahead");
-  check_not_streamed([](const Signal& x) { return x.pad(3).conv(3).conv(3); }, "conv1d", "looks 1 steps ahead");
-  check_not_streamed([](const Signal& x) { return x.pool(max, 3, 2, 0); }, "pool2d", "looks 1 steps ahead");
+  check_not_streamed([](const Signal& x) { return x.pad(3).conv(3).conv(3); }, "conv1d", "looks 1 step ahead");
+  check_not_streamed([](const Signal& x) { return x.pool(max, 3, 2, 0); }, "pool2d", "looks 1 step ahead");
   check_not_streamed([](const Signal& x) { return x.pad(0, 1).part(1, x.steps() + 1); }, "slice", "drops the first");
   check_not_streamed([](const Signal& x) { return x.part(-5, x.steps()); }, "slice", "drops the first");
   check_not_streamed([](const Signal& x) { return x.part(0, -1).tanh(); }, "slice", "drops the last");

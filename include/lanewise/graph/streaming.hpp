@@ -326,7 +326,7 @@ class Streamer {
       x = after_lead(writer_.filled(x.block, *x.axis, axis.before, is_max ? -unbounded : 0), x);
     }
     const std::size_t lead = x.lead_steps(), needed = saturating_sub(axis.span(), axis.stride);
-    if (lead < needed) refuse({"it looks ", needed - lead, " steps ahead"});
+    if (lead < needed) refuse({"it looks ", needed - lead, needed - lead == 1 ? " step ahead" : " steps ahead"});
     if (x.steps % axis.stride != 0) refuse({"its stride is ", axis.stride, ", which is too unusual"});
     if (!builder_.ok()) return {};
     multiple = std::lcm(multiple, whole_signal / std::gcd(whole_signal, x.steps / axis.stride));

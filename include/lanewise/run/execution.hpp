@@ -16,7 +16,7 @@
 
 #include "lanewise/core/memory/large_buffer.hpp"
 #include "lanewise/core/result.hpp"
-#include "lanewise/core/view_checks.hpp"
+#include "lanewise/run/buffer_checks.hpp"
 #include "lanewise/run/program.hpp"
 #include "lanewise/run/state.hpp"
 
@@ -33,10 +33,15 @@ class Execution {
         own_arena_(own_arena ? program_->arena_size : 0),
         state_(program_->state_size),
         plans_(program_->steps.size()),
-        output_shapes_(program_->outputs.size()) {
-    // Touching the arena now keeps page faults out of the first run.
-    own_arena_.prefault(own_arena_.bytes());
-    std::fill_n(own_arena_.bytes().data(), own_arena_.bytes().size(), std::byte{0});
+        output_shapes_(program_->outputs.size()),
+        buffer_checks_(*program_) {
+    // Touching the arena now keeps page faults out of the first run. A large arena for shapes that vary is left alone,
+    // since most runs need only a small part of it.
+    constexpr std::size_t large = std::size_t{32} << 20;
+    if (!program_->shapes || own_arena_.bytes().size() < large) {
+      own_arena_.prefault(own_arena_.bytes());
+      std::fill_n(own_arena_.bytes().data(), own_arena_.bytes().size(), std::byte{0});
+    }
     starts(MemorySpace::arena) = Buffer<std::byte*>(1);
     starts(MemorySpace::input) = Buffer<std::byte*>(program_->inputs.size());
     starts(MemorySpace::output) = Buffer<std::byte*>(program_->outputs.size());
@@ -52,7 +57,7 @@ class Execution {
     for (const ProgramPort& port : program_->outputs) output_shapes_[port.number] = port.info.shape;
     if (program_->start_shapes != nullptr) shapes_ = program_->start_shapes(*program_, plans_);
     if (std::ranges::any_of(program_->steps, &Step::measures)) spare_state_ = Buffer<std::byte>(updated_state_bytes());
-    find_uses_of_buffers();
+
     reset_state();
   }
 
@@ -170,7 +175,7 @@ class Execution {
     if (executor.threads() > program_->threads)
       refuse({"executor has ", executor.threads(), " threads; the ", program_->subject, " was made for ",
               program_->threads});
-    check_buffers(buffers, arena.first(program_->arena_size));
+    buffer_checks_.check(buffers, arena.first(program_->arena_size));
     Status status = shapes_ ? shapes_->begin(buffers) : Status();
     if (!status) return status;
 
@@ -191,9 +196,7 @@ class Execution {
     return status;
   }
 
-  [[noreturn]] LANEWISE_COLD void refuse(Words words) const {
-    raise(text({program_->subject, ": ", text(words)}).c_str());
-  }
+  [[noreturn]] void refuse(Words words) const { program_->refuse(words); }
 
  private:
   // Casting away const is safe, because plans write only to outputs and to state.
@@ -203,54 +206,6 @@ class Execution {
 
   TensorMemory memory_of(const ProgramState& state) const {
     return {state.info, {address({MemorySpace::state, 0, state.buffer}), state.info.bytes()}};
-  }
-
-  void check_buffer(const ProgramPort& port, Footprint buffer, Footprint arena) const {
-    const Description& info = port.info;
-    if (port.terms.empty() && buffer.size() != info.bytes()) {
-      const bool whole = buffer.size() % info.element_size == 0;
-      const std::size_t unit = whole ? info.element_size : 1;
-      refuse({port.label(), " has ", buffer.size() / unit, whole ? " elements" : " bytes", "; shape ", info.shape,
-              " needs ", info.bytes() / unit});
-    }
-    if (reinterpret_cast<std::uintptr_t>(buffer.data()) % info.element_size != 0)
-      refuse({port.label(), " is not aligned to ", info.element_size, " bytes"});
-    if (overlap(buffer, arena)) refuse({port.label(), " overlaps the arena"});
-  }
-
-  void check_buffers(const RunBuffers& buffers, Footprint arena) const {
-    const auto& [inputs, outputs, extents] = buffers;
-    for (std::size_t k = 0; k < inputs.size(); ++k) check_buffer(program_->inputs[k], inputs[k], arena);
-    for (std::size_t k = 0; k < outputs.size(); ++k) {
-      const ProgramPort& port = program_->outputs[k];
-      check_buffer(port, outputs[k], arena);
-      for (std::size_t j = 0; j < inputs.size(); ++j) {
-        const bool in_place = outputs[k].data() == inputs[j].data() && read_until_[j] <= written_from_[k];
-        if (overlap(outputs[k], inputs[j]) && !in_place)
-          refuse({port.label(), " overlaps ", program_->inputs[j].label()});
-      }
-      for (std::size_t j = 0; j < k; ++j) {
-        const ProgramPort& other = program_->outputs[j];
-        if (overlap(outputs[k], outputs[j]) && (port.twin != other.twin || outputs[k].data() != outputs[j].data()))
-          refuse({port.label(), " overlaps ", other.label()});
-      }
-    }
-  }
-
-  // An output may be an input's buffer if no step reads that input once the output has begun to be written. A copy
-  // reads all of its input before it writes.
-  LANEWISE_COLD void find_uses_of_buffers() {
-    const std::vector<Step>& steps = program_->steps;
-    read_until_ = Buffer<std::size_t>(program_->inputs.size());
-    written_from_ = Buffer<std::size_t>(program_->outputs.size());
-    for (std::size_t at = steps.size(); at-- > 0;) {
-      for (std::size_t k = 0; k < steps[at].tensors.size(); ++k) {
-        const auto& [space, offset, buffer] = steps[at].tensors[k];
-        if (space == MemorySpace::output && k >= steps[at].inputs) written_from_[buffer] = at;
-        if (space == MemorySpace::input)
-          read_until_[buffer] = std::max(read_until_[buffer], steps[at].copies ? at : at + 1);
-      }
-    }
   }
 
   // The caller's buffers can move from run to run, and so can states that are fed back.
@@ -334,8 +289,8 @@ class Execution {
   Buffer<std::byte> state_, spare_state_;
   Buffer<const Plan*> plans_;  // For each step, its plan for this run, or null if it has nothing to do.
   Buffer<Shape> output_shapes_;
-  std::unique_ptr<RunShapes> shapes_;              // Null unless shapes vary.
-  Buffer<std::size_t> read_until_, written_from_;  // Positions among the steps: for each input, and for each output.
+  BufferChecks buffer_checks_;
+  std::unique_ptr<RunShapes> shapes_;  // Null unless shapes vary.
   const Step* index_fault_ = nullptr;
   std::array<Buffer<std::byte*>, 5> starts_;             // For each MemorySpace, where each of its buffers starts.
   Buffer<void*> pointers_;                               // The tensors of each step in turn.

@@ -102,6 +102,8 @@ class RunShapes {
 struct ShapeProgram;
 
 struct Program {
+  [[noreturn]] LANEWISE_COLD void refuse(Words words) const { raise(text({subject, ": ", text(words)}).c_str()); }
+
   const char* subject = "network";  // What messages call it.
   std::vector<Step> steps;
   std::vector<ProgramPort> inputs, outputs;
