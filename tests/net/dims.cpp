@@ -94,12 +94,13 @@ void check_terms(const std::vector<Sampled>& numbers, std::size_t extents) {
   lw::detail::TermList list;
   list.add_input(input);
   std::vector<std::size_t> positions;
+  positions.reserve(numbers.size());
   for (const Sampled& number : numbers) positions.push_back(static_cast<std::size_t>(list.of_option({number.dim})[0]));
   CHECK(!list.check());
   std::size_t wrong = 0, outside = 0;
   for (std::size_t i = 0; i < sample_count; ++i) {
-    std::vector<std::int64_t> given;
-    for (std::size_t k = 0; k < extents; ++k) given.push_back(numbers[k].values[i]);
+    std::vector<std::int64_t> given(extents);
+    for (std::size_t k = 0; k < extents; ++k) given[k] = numbers[k].values[i];
     const std::vector<std::int64_t> values = term_values(list.terms, given);
     for (std::size_t k = 0; k < numbers.size(); ++k) {
       const std::int64_t value = numbers[k].values[i];

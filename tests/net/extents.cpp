@@ -241,8 +241,11 @@ TEST_CASE("a report has this run's shapes") {
 }
 
 TEST_CASE("a network with no operator takes any size") {
-  RangedTrial trial({{{"n", 1, 9}}}, [](Sketch&, const lw::Values& in) { return in; });
-  CHECK(trial.check({{"n", 4}}));
+  lw::Runner runner(compiled_for({{{"n", 1, 9}}}, [](Sketch&, const lw::Values& in) { return in; }));
+  const Floats x{1, 2, 3};
+  Floats y(3);
+  runner.run({x}, {y});
+  CHECK(y == x);
 }
 
 TEST_CASE("a tensor stays within its memory until its reshape has been checked") {
@@ -281,11 +284,11 @@ TEST_CASE("keys that may be broadcast are not taken for attention's") {
 }
 
 TEST_CASE("a convolution takes the border of an empty image") {
-  RangedTrial trial({{just(1), just(2), {"height", 0, 4}, just(3)}}, [](Sketch& s, const lw::Values& in) {
-    const Value padded = lw::detail::pad_of(s.builder, in[0], {0, 0, 2, 0}, {0, 0, 1, 0});
+  RangedTrial trial({{just(1), {"height", 0, 4}, just(3), just(2)}}, [](Sketch& s, const lw::Values& in) {
+    const Value padded = lw::detail::pad_of(s.builder, in[0], {0, 2, 0, 0}, {0, 1, 0, 0});
     const lw::Constant filters = s.weights({2, 2, 3, 3}).as_weights(lw::WeightOrder::oihw);
-    return lw::Values{
-        lw::add_planar(s.builder, lw::Operation::of<lw::Conv2dSpec>({}, {filters, s.weights({2})}), {padded})};
+    return s.builder.add(lw::Operation::of<lw::Conv2dSpec>({}, {filters, s.weights({2})}), {padded},
+                         {.layout = lw::NHWC::name});
   });
   CHECK(trial.check({{"height", 0}}));
 }

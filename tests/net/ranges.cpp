@@ -56,7 +56,7 @@ class RandomLayers {
   }
 
   lw::Constant filters(const lw::Shape& shape, lw::WeightOrder order) {
-    const double size = 2 / std::sqrt(static_cast<double>(shape.elements() / shape[0]));
+    const double size = 2 * std::sqrt(static_cast<double>(shape[0]) / static_cast<double>(shape.elements()));
     return s_.weights(shape, -size, size).as_weights(order);
   }
 

@@ -166,9 +166,8 @@ class RangedTrial {
   void check_run(const std::vector<lw::NamedExtent>& extents, const std::vector<lw::InputBuffer>& inputs,
                  const lw::Network& fixed) {
     const lw::CompiledNetwork judge = lw::compile(fixed, {.passes = lw::Passes::none()}).value();
-    std::vector<Floats> expected;
-    for (std::size_t k = 0; k < judge.output_count(); ++k)
-      expected.emplace_back(judge.output(k).outputs[0].shape.elements());
+    std::vector<Floats> expected(judge.output_count());
+    for (std::size_t k = 0; k < expected.size(); ++k) expected[k].resize(judge.output(k).outputs[0].shape.elements());
     lw::Runner judging(judge);
     judging.run(inputs, std::vector<lw::OutputBuffer>(expected.begin(), expected.end()));
     std::deque<GuardedBuffer> memory;
@@ -189,9 +188,9 @@ class RangedTrial {
   // An empty tensor passes through operators that refuse one at fixed shapes.
   void check_refusal(const std::vector<lw::NamedExtent>& extents, const std::vector<lw::InputBuffer>& inputs) {
     std::deque<GuardedBuffer> memory;
-    std::vector<std::span<float>> outputs;
-    for (std::size_t k = 0; k < compiled_->output_count(); ++k)
-      outputs.push_back(guarded(memory, compiled_->output(k).outputs[0].shape.elements()));
+    std::vector<std::span<float>> outputs(compiled_->output_count());
+    for (std::size_t k = 0; k < outputs.size(); ++k)
+      outputs[k] = guarded(memory, compiled_->output(k).outputs[0].shape.elements());
     const auto [status, met_empty] = run(extents, inputs, outputs);
     if (status && met_empty) return;
     check_holds(status.message(), "do not suit node");

@@ -36,7 +36,7 @@ inline Dim divided_by_constant(const Dim& a, std::int64_t divisor) {
     (whole ? multiples : rest).push_back(std::move(part));
   }
   const std::int64_t constant = constant_part(a.polynomial()), quotient = floor_quotient(constant, divisor);
-  const Dim outside = Dim(std::move(multiples)) + quotient;
+  Dim outside = Dim(std::move(multiples)) + quotient;
   if (rest.empty()) return outside;
   for (Monomial& part : rest) part.coefficient /= common;
   const std::int64_t remainder = (constant % divisor + divisor) % divisor / common;

@@ -30,7 +30,7 @@ inline bool learn_extent(const ProgramPort& port, std::size_t bytes, KnownExtent
   if (axes == 0 || rest == 0) return false;
   const std::size_t all = bytes / rest;
   known[to_size(unknown)] =
-      axes == 1 ? all : static_cast<std::size_t>(std::pow(static_cast<double>(all), 1.0 / axes) + 0.5);
+      axes == 1 ? all : static_cast<std::size_t>(std::round(std::pow(static_cast<double>(all), 1.0 / axes)));
   return true;
 }
 

@@ -19,12 +19,6 @@
 
 namespace lanewise::detail::tflite {
 
-// False only if broadcasting the shape is known not to give `target`.
-inline bool may_broadcast_to(const Dims& shape, const Dims& target) {
-  const auto fits = [](const Dim& own, const Dim& wanted) { return may_equal(own, 1) || may_equal(own, wanted); };
-  return shape.rank() <= target.rank() && std::equal(shape.rbegin(), shape.rend(), target.rbegin(), fits);
-}
-
 inline Value broadcast(Call& m, const Value& x, const Dims& extents) {
   const Value y = broadcast_of(m, x, extents);
   if (m.ok())
