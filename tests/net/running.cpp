@@ -55,7 +55,7 @@ TEST_CASE("runner: reports each node") {
 TEST_CASE("runner: refuses buffers that do not match, and writes nothing") {
   const lw::CompiledNetwork network = chain();
   lw::Runner runner(network);
-  Floats x(1024, 1), y(1024, 7), few(1023);
+  Floats x(1024, 1), y(1024, 7), few(1023), longer(1025);
   std::vector<int> integers(1024);
   lw::Tensor<F32> matrix({16, 64});
   std::vector<std::byte> small(100);
@@ -63,7 +63,8 @@ TEST_CASE("runner: refuses buffers that do not match, and writes nothing") {
   check_throws([&] { runner.run({x}, {y, few}); }, "output 'b' has 1023 elements");
   check_throws([&] { runner.run({integers}, {y, y}); }, "input '0' holds other elements");
   check_throws([&] { runner.run({matrix}, {y, y}); }, "input '0' has shape [16, 64]");
-  check_throws([&] { runner.run({x}, {y, x}); }, "output 'b' overlaps input '0'");
+  check_throws([&] { runner.run({std::span(longer).first(1024)}, {y, std::span(longer).last(1024)}); },
+               "output 'b' overlaps input '0'");
   check_throws([&] { lw::Runner(network, small); }, "arena has 100 bytes");
   CHECK(y == Floats(1024, 7));
 }

@@ -105,7 +105,7 @@ class Fusion {
     const std::optional<Repetition> repetition = repetition_of(given, own);
     if (!repetition || repetition->span < std::min<std::size_t>(own.elements(), 256)) return {};
     // Repetitions that are equal at the largest shapes need not be equal at others.
-    if (vertex.varies()) {
+    if (vertex.varies() || head_.varies()) {
       const Dims result = vertex.output().shape();
       if (!always_broadcasts_to(operand.shape(), result)) return {};
       if (result == shape()) return operand;
