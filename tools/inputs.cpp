@@ -80,23 +80,26 @@ bool is_given_range(const lw::BuildOptions& options, const lw::Model& model, con
 }
 
 // `source` is the flag or the file that gives the shape.
-void set_shape(lw::BuildOptions& options, const lw::Model& model, const lw::ModelPort& port, const lw::Shape& shape,
+void set_shape(lw::BuildOptions& options, const lw::ModelPort& port, const lw::Shape& shape,
                const std::string& source) {
   const auto refusal = [&](const std::string& needs) {
     return std::runtime_error(source + " has shape " + describe(shape) + "; input '" + port.name + "' needs " + needs);
   };
   if (!port.accepts(shape)) throw refusal(port.shape_text());
   if ((port.ranked && port.open.empty()) || options.shape_ranges.contains(port.name)) return;
-  const auto has_range = [&](const lw::OpenExtent& extent) { return is_given_range(options, model, extent.name); };
-  if (std::ranges::any_of(port.open, has_range)) {
-    // The file's other extents hold for every run. The run itself checks those that vary.
-    for (const lw::OpenExtent& extent : port.open) {
-      if (!extent.name.empty() && !has_range(extent)) options.extents.emplace(extent.name, shape[extent.axis]);
-    }
-    return;
-  }
   const lw::Shape& first = options.shapes.emplace(port.name, shape).first->second;
   if (first != shape) throw refusal(describe(first) + ", by --shape");
+}
+
+// If some of the input's extents have ranges, the file settles only the others. The run itself checks those that vary.
+void take_file_shape(lw::BuildOptions& options, const lw::Model& model, const lw::ModelPort& port,
+                     const lw::Shape& shape, const std::string& path) {
+  const auto has_range = [&](const lw::OpenExtent& extent) { return is_given_range(options, model, extent.name); };
+  if (!port.accepts(shape) || options.shape_ranges.contains(port.name) || std::ranges::none_of(port.open, has_range))
+    return set_shape(options, port, shape, path);
+  for (const lw::OpenExtent& extent : port.open) {
+    if (!extent.name.empty() && !has_range(extent)) options.extents.emplace(extent.name, shape[extent.axis]);
+  }
 }
 
 lw::Description info_of(const lw::BuildOptions& options, const lw::ModelPort& port) {
@@ -117,7 +120,7 @@ void add_shapes(lw::BuildOptions& options, const lw::Model& model, const std::ve
       throw std::runtime_error("--shape: given twice for '" + flag.name + "'; expected at most once");
     if (port == nullptr && least == shape) options.extents[flag.name] = shape[0];
     else if (port == nullptr) options.ranges[flag.name] = {least[0], shape[0]};
-    else if (least == shape) set_shape(options, model, *port, shape, "--shape");
+    else if (least == shape) set_shape(options, *port, shape, "--shape");
     else options.shape_ranges[port->name] = {least, shape};
   }
 }
@@ -128,7 +131,7 @@ void add_constant(lw::BuildOptions& options, const lw::Model& model, const char*
   const Assignment flag(name, text, "NAME=FILE");
   const lw::ModelPort& port = find_input(model, flag.name);
   const TensorFile file(flag.value);
-  if (const auto& shape = file.shape()) set_shape(options, model, port, *shape, file.path());
+  if (const auto& shape = file.shape()) take_file_shape(options, model, port, *shape, file.path());
   const lw::Description info = file.shape() ? port.info.with_shape(*file.shape()) : info_of(options, port);
   if (!constants.emplace(port.name, lw::Constant(info, file.elements(port.name, info))).second)
     throw std::runtime_error("input '" + port.name +
@@ -156,7 +159,7 @@ void take_shapes(lw::BuildOptions& options, const lw::Model& model, const std::v
     lw::detail::learn_extents(find_input(model, name), range.most, known);
   const std::vector<lw::Shape> shapes = samples.shapes(inputs, known);
   for (std::size_t k = 0; k < paths.size(); ++k) {
-    if (!options.shapes.contains(ports[k]->name)) set_shape(options, model, *ports[k], shapes[k], paths[k]);
+    if (!options.shapes.contains(ports[k]->name)) take_file_shape(options, model, *ports[k], shapes[k], paths[k]);
   }
 }
 
@@ -185,12 +188,12 @@ Inputs choose_inputs(const lw::Model& model, const InputFlags& flags, bool has_s
   if (!flags.inputs.empty() && flags.inputs.size() != ports.size()) {
     std::string names;
     for (const lw::ModelPort* port : ports) names += (names.empty() ? ": '" : ", '") + port->name + "'";
-    throw std::runtime_error("got " + std::to_string(flags.inputs.size()) + " --input files; the model has " +
+    throw std::runtime_error("got " + std::to_string(flags.inputs.size()) + " input files; the model has " +
                              std::to_string(ports.size()) + " inputs" + names);
   }
   for (std::size_t k = 0; k < flags.inputs.size(); ++k) {
     const TensorFile& file = inputs.files.emplace_back(flags.inputs[k]);
-    if (const auto& shape = file.shape()) set_shape(options, model, *ports[k], *shape, file.path());
+    if (const auto& shape = file.shape()) take_file_shape(options, model, *ports[k], *shape, file.path());
     else if (!file.fits(info_of(options, *ports[k]))) options.stored_shapes = false;
   }
   if (samples != nullptr && flags.inputs.empty()) take_shapes(options, model, ports, *samples);

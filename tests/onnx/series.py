@@ -140,11 +140,19 @@ def test_each_function_of_extents():
             f"r = Cast<to = 1>(a) q = Div(r, real) t = {kind}(q) v = Cast<to = 7>(t)"
             for kind in ("Floor", "Ceil", "Abs", "Neg")
         ),
+        *(
+            f"r = Cast<to = 1>(a) q = Div(r, two) p = {step}(q, two) t = {kind}(p) v = Cast<to = 7>(t)"
+            for kind in ("Floor", "Ceil", "Round")
+            for step in ("Add", "Sub")
+        ),
+        "r = Cast<to = 1>(n) q = Reciprocal(r) t = Mul(q, two) v = Cast<to = 7>(t)",
+        "p = Concat<axis = 0>(three, n) q = ScatterND(p, corner, a) v = ReduceSum(q)",
         "t = Concat<axis = 0>(a, minus) v = ReduceProd(t)",
         "p = Less(a, three) t = Not(p) v = Where(t, n, minus)",
         "v = Div(three, n)",
     ]
     constants = {"five": i64([5]), "three": i64([3]), "minus": i64([-2]), "forty": i64([40]), "real": f32([-1.5])}
+    constants |= {"two": f32([2]), "corner": i64([[0]])}
     nodes = " ".join(
         re.sub(r"\b[pqrtv]\b", rf"\g<0>{k}", f"{each} length{k} = Add(v, forty) y{k} = ConstantOfShape(length{k})")
         for k, each in enumerate(expressions)
@@ -270,6 +278,71 @@ def test_streams():
     refuses("no input has an open extent 'time' to stream", network, "--stream time", x)
     ahead = model("(float[1, 2, t] x) => (float[1, 2, t] y) { y = Conv<pads = [1, 1]>(x, w) }", w=floats(2, 2, 3))
     refuses("cannot stream 't' through conv1d 'y", ahead, "--stream t", x)
+
+
+def of_length(nodes):
+    """A model of a signal x, whose nodes may read its length n."""
+    graph = f"(float[1, 2, t] x) => (float[1, 2, u] y) {{ n = Shape<start = 2>(x) {nodes} }}"
+    numbers = {"zero": [0], "last": [2], "four": [4], "hundred": [100], "none": [0] * 5}
+    return model(graph, w=floats(2, 2, 4), real=f32([4]), **{name: i64(each) for name, each in numbers.items()})
+
+
+def test_a_stream_cannot_read_the_length_of_a_short_signal():
+    flags, x = "--stream t --shape t=1..16", floats(1, 2, 8)
+    scaled = of_length("m = Min(n, hundred) r = Cast<to = 1>(m) y = Div(x, r)")
+    refuses("depends on the length of the signal", scaled, flags, x)
+    branches = "then_branch = a() => (float[] p) { p = Relu(x) }, else_branch = b() => (float[] q) { q = Neg(x) }"
+    refuses("treats short signals differently", of_length(f"c = Less(n, hundred) y = If<{branches}>(c)"), flags, x)
+
+
+def test_a_stream_that_rounds_its_length_takes_multiples():
+    flags, x = "--stream t --shape t=1..16", floats(1, 2, 24)
+    padded = "m = Sub(whole, n) pads = Concat<axis = 0>(none, m)"
+    for nodes in (
+        "m = Div(n, four) whole = Mul(m, four) y = Slice(x, zero, whole, last)",
+        "g = Neg(n) m = Mod(g, four) pads = Concat<axis = 0>(none, m) y = Pad(x, pads)",
+        f"r = Cast<to = 1>(n) q = Div(r, real) c = Ceil(q) k = Cast<to = 7>(c) whole = Mul(k, four) {padded}"
+        " p = Pad(x, pads) y = Conv<strides = [4]>(p, w)",
+    ):
+        streams(of_length(nodes), flags, x, [4, 16])
+        refuses("a multiple of 4", of_length(nodes), flags, x[..., :6])
+
+
+def test_a_tied_state_is_the_first_state_of_every_layer_that_reads_it():
+    network = model(
+        """(float[1, 4, t] x, float[1, 1, 4] h) => (float[1, 4, t] y, float[1, 1, 4] next) {
+          steps = Transpose<perm = [2, 0, 1]>(x)
+          first, next = GRU<hidden_size = 4>(steps, w, r, , , h)
+          between = Squeeze(first, one)
+          second = GRU<hidden_size = 4>(between, r, w, , , h)
+          last = Squeeze(second, one)
+          y = Transpose<perm = [1, 2, 0]>(last)
+        }""",
+        w=floats(1, 12, 4) / 4,
+        r=floats(1, 12, 4) / 4,
+        one=i64([1]),
+    )
+    x, h, start = floats(1, 4, 9), floats(1, 1, 4), folder() / "h.npy"
+    np.save(start, h)
+    for initial, flag in ((0 * h, ""), (h, f"--initial h={start}")):
+        blocks = series(network, f"--stream t --shape t=1..8 --state next=h {flag}", *np.split(x, [3, 4], -1))
+        compare([np.concatenate([each[0] for each in blocks], -1)], reference(network, (x, initial))[0][:1], 1e-5, 2e-5)
+
+
+def test_one_sequence_length_for_a_batch_of_any_size():
+    network = model(
+        """(float[t, b, 3] x) => (float[t, 1, b, 4] y) {
+          steps = Shape<end = 1>(x)
+          batch = Shape<start = 1, end = 2>(x)
+          each = Expand(steps, batch)
+          lengths = Cast<to = 6>(each)
+          y = LSTM<hidden_size = 4>(x, w, r, , lengths)
+        }""",
+        w=floats(1, 16, 3) / 4,
+        r=floats(1, 16, 4) / 4,
+    )
+    agrees(network, "--shape t=1..8 --shape b=1..3", floats(8, 2, 3), floats(3, 3, 3))
+    refuses("expected one or the other", network, "--shape t=1..8 --shape x=9x2x3", floats(8, 2, 3))
 
 
 def test_states_by_pattern_and_initial_values():

@@ -139,7 +139,7 @@ def test_shapes():
     gives(X + 1, add, "--fix", f"a={npy(np.ones((2, 3)))}", "--input", raw)
     refuses("has shape [6]; input 'a' needs [batch, width]", add, *["--input", npy(X.ravel())] * 2)
     refuses("needs [3, 2], by --shape", add, "--shape", "a=3x2", *["--input", npy(X)] * 2)
-    refuses("got 2 --input files; the model has 1 inputs: 'b'", add, "--fix", f"a={npy(X)}", *["--input", raw] * 2)
+    refuses("got 2 input files; the model has 1 inputs: 'b'", add, "--fix", f"a={npy(X)}", *["--input", raw] * 2)
     refuses("no input 'c'; it has 'a' [batch, width], 'b'", add, "--shape", "c=1")
     refuses("expected NAME=FILE", add, "--fix", raw)
     for shape in ("2x", "x3", "2,3", "-2x3", "1x1x1x1x1x1x1", "9" * 30):

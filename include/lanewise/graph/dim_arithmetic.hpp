@@ -185,10 +185,29 @@ inline std::optional<Dim> known_whole(const Dim& real) {
   return exact ? std::optional(whole) : std::nullopt;
 }
 
+// The dividend and the positive divisor of a double that is a quotient of whole numbers, perhaps negated, with a whole
+// number added, or rounded to a float a few times. They are small enough that no such rounding passes a whole number.
+inline std::optional<std::pair<Dim, Dim>> known_quotient(const Dim& real, int steps = 5) {
+  const bool negated = (-real).as_atom() != nullptr;
+  const Dim plain = negated ? -real : real;
+  const Atom* const atom = plain.as_atom();
+  if (atom == nullptr || steps == 0 || atom->operands.empty()) return std::nullopt;
+  const Dim a(atom->operands.front()), b(atom->operands.back());
+  std::optional<std::pair<Dim, Dim>> parts;
+  if (atom->kind == TermKind::real_narrow) parts = known_quotient(a, steps - 1);
+  const std::optional<Dim> x = known_whole(a), y = known_whole(b);
+  if (atom->kind == TermKind::real_divide && x && y && y->is_fixed() && y->most() > 0) parts = {*x, *y};
+  if (atom->kind == TermKind::real_add && (x || y) && (parts = known_quotient(x ? b : a, steps - 1)))
+    parts->first = parts->first + (x ? *x : *y) * parts->second;
+  if (!parts || magnitude(parts->first).most() >= largest_exact_float / 4) return std::nullopt;
+  return std::pair(negated ? -parts->first : parts->first, parts->second);
+}
+
 // The kind is `whole`, `real_floor` or `real_narrow`.
 inline Dim rounded(TermKind kind, const Dim& real) {
-  const std::optional<Dim> whole = known_whole(real);
-  return !whole ? monotonic(kind, real) : kind == TermKind::whole ? *whole : real;
+  if (const std::optional<Dim> whole = known_whole(real)) return kind == TermKind::whole ? *whole : real;
+  const auto parts = kind == TermKind::real_floor ? known_quotient(real) : std::nullopt;
+  return parts ? as_real(floor_divided(parts->first, parts->second)) : monotonic(kind, real);
 }
 
 // The kind is `real_add`, `real_multiply` or `real_divide`.

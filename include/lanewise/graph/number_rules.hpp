@@ -56,12 +56,24 @@ inline Dim cast_of(const Description& from, const Description& to, const Dim& a)
   return was_real ? rounded(TermKind::whole, a) : a;
 }
 
+// The whole number nearest to a float, where a tie goes to the even one. Nothing if it may be beyond 2^53.
+inline std::optional<Dim> nearest_whole(const Dim& real) {
+  const Dim raised = real_arithmetic(TermKind::real_add, real, key_of(0.5)),
+            floor = rounded(TermKind::real_floor, raised);
+  const Dim whole = rounded(TermKind::whole, floor), is_odd = whole - 2 * floor_divided(whole, 2);
+  if (magnitude(whole).most() > std::int64_t{1} << 53) return std::nullopt;
+  return as_real(whole - selected(is_less(floor, raised), 0, is_odd));
+}
+
 inline std::optional<Dim> function_of(UnaryKind kind, const Description& info, const Dim& a) {
   const bool real = info.kind() == DtypeKind::real;
   switch (kind) {
     case UnaryKind::neg: return negated_number(info, a);
     case UnaryKind::abs: return magnitude(a);
     case UnaryKind::square: return arithmetic_on(ElementwiseKind::multiply, info, a, a);
+    case UnaryKind::reciprocal:
+      return real ? arithmetic_on(ElementwiseKind::divide, info, key_of(1.0), a) : std::nullopt;
+    case UnaryKind::round: return !real ? a : info.is<F32>() ? nearest_whole(a) : std::nullopt;
     case UnaryKind::floor: return real ? rounded(TermKind::real_floor, a) : a;
     case UnaryKind::ceil:
       return real ? negated_number(info, rounded(TermKind::real_floor, negated_number(info, a))) : a;

@@ -17,6 +17,7 @@
 #include "lanewise/graph/graph.hpp"
 #include "lanewise/graph/number_rules.hpp"
 #include "lanewise/graph/ranges.hpp"
+#include "lanewise/spec/scatter.hpp"
 
 namespace lanewise::detail {
 
@@ -125,6 +126,8 @@ class Numbers {
       if (!traits.is_data(k) && vertex.inputs[k].constant() == nullptr) return false;
     }
     const auto* const pad = vertex.node.options<PadOptions>();
+    if (const auto* const scatter = vertex.node.options<ScatterNdOptions>())
+      return scatter->reduction == ScatterReduction::none;
     return traits.moves_values && (pad == nullptr || pad->value == 0);
   }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -32,6 +33,32 @@ inline std::vector<std::size_t> depending_on(const Dims& numbers, const std::str
     if (std::set<std::uint64_t> seen; depends_on(numbers[i].polynomial(), extent, seen)) positions.push_back(i);
   }
   return positions;
+}
+
+// What a sum is if the named extent has this value, and every other its most. `known` has the atoms' values, by hash.
+inline std::int64_t value_at(const Polynomial& sum, const std::string& extent, std::int64_t value,
+                             std::map<std::uint64_t, std::int64_t>& known) {
+  std::int64_t total = 0;
+  for (const Monomial& part : sum) {
+    std::int64_t product = part.coefficient;
+    for (const auto& [hash, atom] : part.factors) {
+      if (atom->kind == TermKind::given) known[hash] = atom->name == extent ? value : atom->bounds.most;
+      if (!known.contains(hash)) {
+        std::int64_t in[3] = {};
+        for (std::size_t k = 0; k < atom->operands.size(); ++k)
+          in[k] = value_at(atom->operands[k], extent, value, known);
+        known[hash] = term_value(atom->kind, in[0], in[1], in[2]);
+      }
+      product = clamped_product(product, known[hash]);
+    }
+    total = clamped_sum(total, product);
+  }
+  return total;
+}
+
+inline std::int64_t value_at(const Dim& number, const std::string& extent, std::size_t value) {
+  std::map<std::uint64_t, std::int64_t> known;
+  return value_at(number.polynomial(), extent, static_cast<std::int64_t>(value), known);
 }
 
 // Whether each step of the outputs comes from the same step of input k alone, which has its steps on `axis`. This

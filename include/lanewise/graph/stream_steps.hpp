@@ -25,8 +25,15 @@ struct Streamed {
   std::size_t steps = 0, given = 0;
 
   bool sums_up = false;  // Whether it has no steps but depends on all so far, as a recurrent layer's last state does.
-  bool carried = false;  // Whether it comes from a state of the model's own.
 };
+
+// A tensor of the dtype and the quantisation parameters of `info`, all of whose elements have this real value.
+inline Value filled_with(Builder& builder, const Description& info, const Dims& shape, float value) {
+  const Value number = scalar(builder, value);
+  const bool real = info.kind() == DtypeKind::affine || info.is<F32>();
+  return broadcast_of(
+      builder, real ? builder.convert(number, info) : builder.add<CastSpec>({number}, {}, {.to = info.type}), shape);
+}
 
 // The functions that add to a stream's network. Each is for the builder's current part.
 class StreamWriter {
@@ -50,11 +57,7 @@ class StreamWriter {
   Value filled(const Value& x, std::size_t axis, std::size_t steps, float value) {
     Dims shape = x.dims();
     shape[axis] = steps;
-    const Value number = scalar(builder_, value);
-    const bool real = x.info().kind() == DtypeKind::affine || x.info().is<F32>();
-    return broadcast_of(
-        builder_,
-        real ? builder_.convert(number, x.info()) : builder_.add<CastSpec>({number}, {}, {.to = x.info().type}), shape);
+    return filled_with(builder_, x.info(), shape, value);
   }
 
   Value joined(const Value& first, const Value& second, std::size_t axis) {

@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,12 +20,38 @@
 
 namespace lanewise::detail {
 
-// The length for which the whole network is built. Every usual stride divides it.
+// The length for which the whole network is built. The product of a stream's strides must divide it.
 inline constexpr std::size_t whole_signal = sizeof(std::size_t) > 4 ? 2048 * 9 * 25 * 7 : 2048 * 15;
 
 // The range for which the whole network is built. A stream is the start of a long signal, so what a model does only
 // for short ones, such as clamping a slice, must not show in its shapes.
 inline VaryingExtent whole_signals(const std::string& name) { return {name, whole_signal / 2, whole_signal}; }
+
+// A number that is the same for all long signals, such as min(length, 100), is fixed in the whole network. So the
+// model is also built for this range, to see whether it reads the length. It leaves out 1, for models that squeeze.
+inline VaryingExtent all_signals(const std::string& name) { return {name, 2, whole_signal}; }
+
+// `all` has been built with `all_signals`.
+inline Failure check_ignores_length(const Result<Network>& all, const std::string& extent, const SizeLimits& limits) {
+  Result<Graph> resolved = all ? resolve(all.value(), limits) : Error{all.message()};
+  if (!resolved)
+    return error(
+        {"cannot stream '", extent, "', since the model treats short signals differently: ", resolved.message()});
+  Graph graph = std::move(resolved).value();
+  graph.drop_unread();
+  const auto has_steps = [&](const Edge& input) { return !depending_on(input.shape(), extent).empty(); };
+  const auto has_length = [&](const VaryingOption& option) {
+    return option.field != "shape" && !depending_on(option.numbers, extent).empty();
+  };
+  for (const Vertex* const vertex : graph.order()) {
+    const Node& node = vertex->node;
+    if (std::ranges::none_of(vertex->inputs, has_steps) &&
+        std::ranges::any_of(node.recipe.operation.varying, has_length))
+      return error({"cannot stream '", extent, "' through '", node.name,
+                    "': what it gives depends on the length of the signal"});
+  }
+  return {};
+}
 
 class Streamer {
  public:
@@ -46,7 +71,7 @@ class Streamer {
 
   void skip_memory_limit() { builder_.charges_tensors = false; }
 
-  std::size_t multiple = 1;  // What the strides need the length of a block to be a multiple of.
+  std::size_t multiple = 1;  // What the length of a block must be a multiple of.
 
  private:
   using Inputs = std::vector<Streamed>;
@@ -73,16 +98,32 @@ class Streamer {
       case NodeKind::input: outputs = {input()}; break;
       case NodeKind::constant: outputs = {{builder_.constant(node.recipe.constant)}}; break;
       case NodeKind::state:
-        outputs = {
-            {.block = builder_.state(node.name, node.outputs[0], node.alias, node.recipe.constant), .carried = true}};
+        outputs = {{builder_.state(node.name, node.outputs[0], node.alias, node.recipe.constant)}};
         break;
       case NodeKind::feedback: builder_.feed_back(node.name, inputs[0].block, inputs[1].block); break;
       case NodeKind::output: output(inputs[0]); break;
       case NodeKind::operation: outputs = operation(std::move(inputs));
     }
     for (std::size_t k = 0; k < outputs.size() && builder_.ok(); ++k) {
-      if (outputs[k].axis) outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
+      if (!outputs[k].axis) continue;
+      outputs[k].given = std::min(outputs[k].given, node.outputs[k].shape[*outputs[k].axis]);
+      const std::size_t first = multiple;
+      while (whole_signal % multiple != 0 || !keeps_pace(dims_of(node, k)[*outputs[k].axis], outputs[k].steps))
+        multiple += first;
     }
+  }
+
+  // Whether a tensor's extent grows by the same whole number for each `multiple` steps of the signal. It does not if
+  // those steps end within a stride, or if the model trims or pads the signal to a larger multiple.
+  bool keeps_pace(const Dim& extent, std::size_t steps) const {
+    const std::size_t pieces = whole_signal / multiple;
+    const std::int64_t longest = value_at(extent, block_.name, whole_signal);
+    for (std::size_t fewer = 1; fewer <= std::min<std::size_t>(pieces / 2, 8); ++fewer) {
+      if (std::cmp_not_equal(longest - value_at(extent, block_.name, whole_signal - fewer * multiple),
+                             fewer * (steps / pieces)))
+        return false;
+    }
+    return steps % pieces == 0;
   }
 
   Streamed input() {
@@ -179,9 +220,7 @@ class Streamer {
     Inputs outputs;
     for (const Value& result : apply(for_length(vertex_->operation(), length_), blocks_of(inputs, inputs[0].block))) {
       const std::vector<std::size_t> axes = streamed_axes(dims_of(vertex_->node, outputs.size()));
-      outputs.push_back({.block = result,
-                         .sums_up = std::ranges::any_of(inputs, &Streamed::sums_up),
-                         .carried = std::ranges::any_of(inputs, &Streamed::carried)});
+      outputs.push_back({.block = result, .sums_up = std::ranges::any_of(inputs, &Streamed::sums_up)});
       if (axes.empty()) continue;
       if (axes.size() > 1 || vertex_->node.outputs[0].shape[axes[0]] != whole_signal || outputs.back().sums_up)
         refuse({"what it gives depends on the length of the signal"});
@@ -193,10 +232,11 @@ class Streamer {
   // Applies an operation that treats each step on its own, to the blocks and to as much lead as all inputs have.
   Inputs step_by_step(Inputs inputs, const Operation& operation, bool checked = false) {
     const Node& node = vertex_->node;
+    const char* const mixes = "it mixes the steps of the signal, moves them or changes their number";
     std::size_t lead = std::numeric_limits<std::size_t>::max(), given = lead;
     for (std::size_t k = 0; k < inputs.size(); ++k) {
       const Streamed& x = inputs[k];
-      if (x.axis && !checked && !keeps_steps_apart(*vertex_, k, *x.axis)) refuse({"it mixes the steps of the signal"});
+      if (x.axis && !checked && !keeps_steps_apart(*vertex_, k, *x.axis)) refuse({mixes});
       lead = std::min(lead, x.axis ? x.lead_steps() : x.block.is_constant() ? lead : 0);
     }
     Values blocks, leads;
@@ -212,7 +252,7 @@ class Streamer {
     Inputs outputs;
     for (std::size_t k = 0; k < node.outputs.size(); ++k) {
       const std::vector<std::size_t> axes = streamed_axes(dims_of(node, k));
-      if (!builder_.require(axes.size() == 1, {"it mixes the steps of the signal"})) return {};
+      if (!builder_.require(axes.size() == 1, {mixes})) return {};
       outputs.push_back({blocks[k], axes[0], lead != 0 ? leads[k] : Value(), model.steps, given});
     }
     return outputs;
@@ -327,9 +367,9 @@ class Streamer {
     }
     const std::size_t lead = x.lead_steps(), needed = saturating_sub(axis.span(), axis.stride);
     if (lead < needed) refuse({"it looks ", needed - lead, needed - lead == 1 ? " step ahead" : " steps ahead"});
-    if (x.steps % axis.stride != 0) refuse({"its stride is ", axis.stride, ", which is too unusual"});
+    if (x.steps % axis.stride != 0)
+      refuse({"its stride is ", axis.stride, ", and the product of a stream's strides must divide ", whole_signal});
     if (!builder_.ok()) return {};
-    multiple = std::lcm(multiple, whole_signal / std::gcd(whole_signal, x.steps / axis.stride));
 
     // The windows that lie within the lead give the new lead, and what is left of it is the first history.
     const std::size_t history = needed + (lead - needed) % axis.stride, early = (lead - history) / axis.stride;
@@ -387,7 +427,7 @@ class Streamer {
     return {slice_of(builder_, y, *x.axis, 0, count), x.axis, {}, x.steps * axis.stride, x.given * axis.stride};
   }
 
-  // Each first state becomes a state that is carried, unless the model's own states carry it already.
+  // Each first state becomes a state that is carried.
   Inputs recurrent(Inputs inputs) {
     const Node& node = vertex_->node;
     if (steps_of(node.recipe.operation).direction != Direction::forward)
@@ -398,7 +438,6 @@ class Streamer {
       return refuse({"its last state is read, and its input has been padded or cut"}), Inputs();
     inputs.resize(node.outputs.size());
     for (std::size_t k = 1; k < inputs.size(); ++k) {
-      if (inputs[k].carried) continue;
       if (!inputs[k].block.known()) inputs[k].block = broadcast_of(builder_, scalar(builder_, 0), dims_of(node, k));
       if (!inputs[k].block.is_constant() && !inputs[k].block.varies())
         refuse({"its first state comes from an input; make that input a state, or fix it"});
@@ -407,7 +446,7 @@ class Streamer {
     const Values results = apply(node.recipe.operation, blocks_of(inputs, x.block));
     Inputs outputs{{results[0], x.axis, {}, x.steps, x.given}};
     for (std::size_t k = 1; k < results.size(); ++k) {
-      if (!inputs[k].carried) writer_.feed_back(node.name, results[k], inputs[k].block);
+      writer_.feed_back(node.name, results[k], inputs[k].block);
       outputs.push_back({.block = results[k], .sums_up = true});
     }
     return outputs;

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "lanewise/graph/streaming.hpp"
 #include "lanewise/io/build_options.hpp"
+#include "lanewise/run/program.hpp"
 
 namespace lanewise::detail {
 
@@ -69,17 +69,17 @@ class InputChoices {
     return {};
   }
 
-  // A model is first built for whole signals, whatever the length of a block. Returns the range of that length.
-  Result<VaryingExtent> widen_streamed_extent() {
+  // Gives the streamed extent the range of a whole signal's length, and returns the range that it had.
+  Result<VaryingExtent> widen_streamed_extent(const VaryingExtent& signals) {
     std::optional<VaryingExtent> block;
     for (std::size_t k = 0; k < choices_.size(); ++k) {
       for (std::size_t axis = 0; axis < choices_[k].axes.size(); ++axis) {
         VaryingExtent& extent = choices_[k].axes[axis];
         const bool open = !inputs_[k].ranked || inputs_[k].open_extent(axis) != nullptr;
-        if (open && extent.name == options_.stream) block = std::exchange(extent, whole_signals(extent.name));
+        if (open && extent.name == signals.name) block = std::exchange(extent, signals);
       }
     }
-    if (!block) return error({"no input has an open extent '", options_.stream, "' to stream"});
+    if (!block) return error({"no input has an open extent '", signals.name, "' to stream"});
     return *block;
   }
 
@@ -140,6 +140,12 @@ class InputChoices {
     const Result<Shape> shape = choice.shape             ? *choice.shape
                                 : options_.stored_shapes ? port.info.shape
                                                          : default_shape(port, extents_);
+    if (!shape && !extents_.contains(options_.stream) && !options_.stream.empty() &&
+        std::ranges::count(port.open, options_.stream, &OpenExtent::name) != 0)
+      return error({"the streamed extent '", options_.stream,
+                    "' needs the lengths of a block; give them with BuildOptions::ranges, or to run_model or "
+                    "export_model with --shape ",
+                    options_.stream, "=1..N"});
     if (!shape) return Error{shape.message()};
     for (std::size_t axis = 0; axis < shape.value().rank(); ++axis) {
       const OpenExtent* const open = port.open_extent(axis);

@@ -60,44 +60,56 @@ inline Result<std::vector<Feedback>> matching(const ModelSource& source, const F
 // One call of `Model::build`. It handles the inputs, outputs and states, which work alike in every file format.
 class ModelBuild {
  public:
-  ModelBuild(const ModelSource& source, const BuildOptions& options, Builder builder)
-      : source_(source), options_(options), builder_(std::move(builder)), choices_(source.inputs, options) {}
+  ModelBuild(const ModelSource& source, const BuildOptions& options, Builder::Setup setup)
+      : source_(source), options_(options), setup_(std::move(setup)), choices_(source.inputs, options) {}
 
   Result<Network> build() && {
     if (Failure failure = choices_.choose_shapes()) return *failure;
     if (Failure failure = choose_outputs()) return *failure;
     if (Failure failure = choices_.choose_initial_values()) return *failure;
-    builder_.bound = options_.bound;
-    builder_.seed = options_.seed;
-    if (options_.stream.empty()) return lower();
-    const Result<VaryingExtent> block = choices_.widen_streamed_extent();
-    if (!block) return Error{block.message()};
-    const Builder::Setup setup = builder_.setup();
-    builder_.charges_tensors = false;
-    const Result<Network> whole = lower();
-    return whole ? streamed(whole.value(), block.value(), setup) : whole;
+    return streams() ? stream() : lower();
   }
 
  private:
+  bool streams() const { return !options_.stream.empty(); }
+
+  // A whole signal is one run, in which a state has its first value. The stream then makes the states that it needs.
+  Result<Network> stream() {
+    std::erase_if(outputs_, [](const Output& output) { return output.state.has_value(); });
+    const Result<VaryingExtent> block = choices_.widen_streamed_extent(whole_signals(options_.stream));
+    if (!block) return Error{block.message()};
+    Result<Network> network = lower();
+    if (network) network = streamed(network.value(), block.value(), setup_);
+    if (!network || !choices_.widen_streamed_extent(all_signals(options_.stream))) return network;
+    if (Failure failure = check_ignores_length(lower(), options_.stream, setup_.limits)) return *failure;
+    return network;
+  }
+
   Result<Network> lower() {
-    std::vector<std::string> names;
-    names.reserve(source_.inputs.size());
-    for (const ModelPort& input : source_.inputs) names.push_back(builder_.claim_name(input.name));
+    Builder builder(setup_.registry, setup_.limits, setup_.cache);
+    builder.bound = options_.bound;
+    builder.seed = options_.seed;
+    builder.charges_tensors = !streams();
+    std::vector<std::string> input_names, output_names;
+    input_names.reserve(source_.inputs.size());
+    for (const ModelPort& input : source_.inputs) input_names.push_back(builder.claim_name(input.name));
     std::vector<std::size_t> wanted;
-    for (Output& output : outputs_) {
-      output.port.name = builder_.claim_name(output.port.name);
+    for (const Output& output : outputs_) {
+      output_names.push_back(builder.claim_name(output.port.name));
       wanted.push_back(output.port.tensor);
     }
     Values given;
-    for (std::size_t k = 0; k < names.size(); ++k) given.push_back(add_input(k, std::move(names[k])));
-    const Values results = source_.lower(builder_, given, wanted, options_);
+    for (std::size_t k = 0; k < input_names.size(); ++k)
+      given.push_back(add_input(builder, k, std::move(input_names[k])));
+    const Values results = source_.lower(builder, given, wanted, options_);
     for (std::size_t k = 0; k < results.size(); ++k) {
       const auto& [port, state] = outputs_[k];
-      builder_.begin(text({"output '", port.name, "'"}), "an output", port.name);
-      if (state) builder_.feed_back(port.name, results[k], given[*state]);
-      else builder_.output(port.name, results[k], port.alias);
+      const std::string& name = output_names[k];
+      builder.begin(text({"output '", name, "'"}), "an output", name);
+      if (state) builder.feed_back(name, results[k], given[*state]);
+      else builder.output(name, results[k], port.alias);
     }
-    return std::move(builder_).finish();
+    return std::move(builder).finish();
   }
 
   struct Output {
@@ -143,23 +155,24 @@ class ModelBuild {
     return {};
   }
 
-  Value add_input(std::size_t k, std::string name) {
+  Value add_input(Builder& builder, std::size_t k, std::string name) {
     const ModelPort& port = source_.inputs[k];
     const InputChoice& choice = choices_[k];
     Description info = port.info.with_shape(*choice.shape);
     if (info.rank() != 4) info.layout = Plain::name;
-    builder_.begin(text({"input '", name, "'"}), "an input", name);
-    if (choice.fixed != nullptr) return builder_.constant(choice.fixed->described_as(info));
-    if (!choice.is_state) return builder_.input(std::move(name), info, choice.axes, port.alias);
+    builder.begin(text({"input '", name, "'"}), "an input", name);
+    if (choice.fixed != nullptr) return builder.constant(choice.fixed->described_as(info));
+    if (!choice.is_state) return builder.input(std::move(name), info, choice.axes, port.alias);
     for (const VaryingExtent& extent : choice.axes)
-      builder_.require(extent.least == extent.most, {"it is a state, so its extent '", extent.name, "' cannot vary"});
-    return builder_.state(std::move(name), info, port.alias,
-                          choice.initial != nullptr ? choice.initial->described_as(info) : Constant());
+      builder.require(extent.least == extent.most, {"it is a state, so its extent '", extent.name, "' cannot vary"});
+    const Constant initial = choice.initial != nullptr ? choice.initial->described_as(info) : Constant();
+    if (!streams()) return builder.state(std::move(name), info, port.alias, initial);
+    return choice.initial != nullptr ? builder.constant(initial) : filled_with(builder, info, info.shape, 0);
   }
 
   const ModelSource& source_;
   const BuildOptions& options_;
-  Builder builder_;
+  Builder::Setup setup_;
   InputChoices choices_;
   std::vector<Output> outputs_;
 };
@@ -192,7 +205,7 @@ class Model {
   /// The network does not need the model any more. The error lists all that is unsupported.
   Result<Network> build(const BuildOptions& options = {}) const& {
     return detail::unless_out_of_memory(
-        [&] { return detail::ModelBuild(source(), options, Builder(*registry_, limits_, cache_)).build(); });
+        [&] { return detail::ModelBuild(source(), options, {*registry_, limits_, cache_}).build(); });
   }
 
   /// Gives the model up, so that only the network holds its weights.

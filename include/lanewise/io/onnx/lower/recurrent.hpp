@@ -60,6 +60,15 @@ inline Operation recurrent_layer(Context& c, bool time_major) {
                                          weights);
 }
 
+// The tensor whose integers x repeats, if x's shape varies. Exporters repeat one length for a batch of any size.
+inline Value before_repeating(Value x) {
+  while (x.varies() && x.edge().from->is_operation() &&
+         is_any_of<BroadcastSpec, TileSpec, CastSpec>(x.edge().from->operation()) &&
+         is_one_of<I32, I64>(x.edge().from->inputs[0].info()))
+    x = Value(x.edge().from->inputs[0]);
+  return x;
+}
+
 // Layout 0 has the output as [steps, directions, batch, hidden] and states as [directions, batch, hidden].
 // Layout 1 has [batch, steps, directions, hidden] and [batch, directions, hidden].
 inline Values lower_recurrent(Context& c) {
@@ -67,7 +76,7 @@ inline Values lower_recurrent(Context& c) {
   const bool time_major = !c.flag("layout");
   c.ignore({"output_sequence"});
   if (c.has(4)) {
-    const std::optional<Dims> known = c.builder.known_numbers(c.stored(4));
+    const std::optional<Dims> known = c.builder.known_numbers(before_repeating(c.stored(4)));
     const Dims lengths = known ? *known : Dims(c.integers_at(4, "sequence lengths"));
     c.supports(std::ranges::count(lengths, extent_of(x, time_major ? 0 : 1)) == std::ssize(lengths),
                {"sequences of several lengths"});
