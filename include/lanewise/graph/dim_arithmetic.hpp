@@ -197,8 +197,10 @@ inline std::optional<std::pair<Dim, Dim>> known_quotient(const Dim& real, int st
   if (atom->kind == TermKind::real_narrow) parts = known_quotient(a, steps - 1);
   const std::optional<Dim> x = known_whole(a), y = known_whole(b);
   if (atom->kind == TermKind::real_divide && x && y && y->is_fixed() && y->most() > 0) parts = {*x, *y};
-  if (atom->kind == TermKind::real_add && (x || y) && (parts = known_quotient(x ? b : a, steps - 1)))
-    parts->first = parts->first + (x ? *x : *y) * parts->second;
+  if (atom->kind == TermKind::real_add && (x || y)) {
+    parts = known_quotient(x ? b : a, steps - 1);
+    if (parts) parts->first = parts->first + (x ? *x : *y) * parts->second;
+  }
   if (!parts || magnitude(parts->first).most() >= largest_exact_float / 4) return std::nullopt;
   return std::pair(negated ? -parts->first : parts->first, parts->second);
 }

@@ -31,19 +31,33 @@ inline VaryingExtent whole_signals(const std::string& name) { return {name, whol
 // model is also built for this range, to see whether it reads the length. It leaves out 1, for models that squeeze.
 inline VaryingExtent all_signals(const std::string& name) { return {name, 2, whole_signal}; }
 
+// A whole signal is one run, in which a state that is fed back has its first value. The stream then makes the states
+// that it needs. Only the generator goes on from block to block, so that each has new noise.
+inline bool keeps_first_value(const Vertex& state) { return state.fed_back && state.node.name != generator_state; }
+
+// The nodes that a signal's outputs need. The others need not be causal.
+inline Result<Graph> signal_graph(const Network& whole, const SizeLimits& limits) {
+  Result<Graph> resolved = resolve(whole, limits);
+  if (!resolved) return resolved;
+  Graph graph = std::move(resolved).value();
+  for (Vertex* const vertex : graph.order()) {
+    if (vertex->node.kind == NodeKind::feedback && keeps_first_value(*vertex->inputs[1].from))
+      graph.reconnect(*vertex, 0, vertex->inputs[1]);
+  }
+  graph.drop_unread();
+  return graph;
+}
+
 // `all` has been built with `all_signals`.
 inline Failure check_ignores_length(const Result<Network>& all, const std::string& extent, const SizeLimits& limits) {
-  Result<Graph> resolved = all ? resolve(all.value(), limits) : Error{all.message()};
-  if (!resolved)
-    return error(
-        {"cannot stream '", extent, "', since the model treats short signals differently: ", resolved.message()});
-  Graph graph = std::move(resolved).value();
-  graph.drop_unread();
+  const Result<Graph> graph = all ? signal_graph(all.value(), limits) : Error{all.message()};
+  if (!graph)
+    return error({"cannot stream '", extent, "', since the model treats short signals differently: ", graph.message()});
   const auto has_steps = [&](const Edge& input) { return !depending_on(input.shape(), extent).empty(); };
   const auto has_length = [&](const VaryingOption& option) {
     return option.field != "shape" && !depending_on(option.numbers, extent).empty();
   };
-  for (const Vertex* const vertex : graph.order()) {
+  for (const Vertex* const vertex : graph.value().order()) {
     const Node& node = vertex->node;
     if (std::ranges::none_of(vertex->inputs, has_steps) &&
         std::ranges::any_of(node.recipe.operation.varying, has_length))
@@ -97,10 +111,10 @@ class Streamer {
     switch (node.kind) {
       case NodeKind::input: outputs = {input()}; break;
       case NodeKind::constant: outputs = {{builder_.constant(node.recipe.constant)}}; break;
-      case NodeKind::state:
-        outputs = {{builder_.state(node.name, node.outputs[0], node.alias, node.recipe.constant)}};
+      case NodeKind::state: outputs = {{state()}}; break;
+      case NodeKind::feedback:
+        if (!keeps_first_value(*vertex.inputs[1].from)) builder_.feed_back(node.name, inputs[0].block, inputs[1].block);
         break;
-      case NodeKind::feedback: builder_.feed_back(node.name, inputs[0].block, inputs[1].block); break;
       case NodeKind::output: output(inputs[0]); break;
       case NodeKind::operation: outputs = operation(std::move(inputs));
     }
@@ -124,6 +138,14 @@ class Streamer {
         return false;
     }
     return steps % pieces == 0;
+  }
+
+  Value state() {
+    const Node& node = vertex_->node;
+    const Description& info = node.outputs[0];
+    const Constant& first = node.recipe.constant;
+    if (!keeps_first_value(*vertex_)) return builder_.state(node.name, info, node.alias, first);
+    return first.bytes().empty() ? filled_with(builder_, info, info.shape, 0) : builder_.constant(first);
   }
 
   Streamed input() {
@@ -473,14 +495,12 @@ class Streamer {
 
 // `whole` has been built with `whole_signals` for the block's extent.
 inline Result<Network> streamed(const Network& whole, VaryingExtent block, Builder::Setup setup) {
-  Result<Graph> resolved = resolve(whole, setup.limits);
-  if (!resolved) return Error{resolved.message()};
-  Graph graph = std::move(resolved).value();
-  graph.drop_unread();  // A reader may leave nodes that nothing reads, and those need not be causal.
+  const Result<Graph> graph = signal_graph(whole, setup.limits);
+  if (!graph) return Error{graph.message()};
   setup.limits.folding = std::numeric_limits<std::size_t>::max();  // A lead has to be a constant, whatever that costs.
 
   // A first attempt finds the strides, with a length that suits any.
-  Streamer trial(graph, {block.name, 1, whole_signal}, setup);
+  Streamer trial(graph.value(), {block.name, 1, whole_signal}, setup);
   trial.skip_memory_limit();
   if (Result<Network> tried = trial.rewrite(); !tried) return tried;
   block.multiple = trial.multiple;
@@ -490,7 +510,7 @@ inline Result<Network> streamed(const Network& whole, VaryingExtent block, Build
   if (block.least > block.most || block.most == 0)
     return error({"cannot stream '", block.name, "' in blocks of ", asked.least, " to ", asked.most,
                   " steps; its strides need a multiple of ", block.multiple});
-  return Streamer(graph, block, setup).rewrite();
+  return Streamer(graph.value(), block, setup).rewrite();
 }
 
 }  // namespace lanewise::detail

@@ -143,9 +143,8 @@ class InputChoices {
     if (!shape && !extents_.contains(options_.stream) && !options_.stream.empty() &&
         std::ranges::count(port.open, options_.stream, &OpenExtent::name) != 0)
       return error({"the streamed extent '", options_.stream,
-                    "' needs the lengths of a block; give them with BuildOptions::ranges, or to run_model or "
-                    "export_model with --shape ",
-                    options_.stream, "=1..N"});
+                    "' has no range; give the lengths of a block in BuildOptions::ranges, ",
+                    "or to run_model or export_model with --shape ", options_.stream, "=1..N"});
     if (!shape) return Error{shape.message()};
     for (std::size_t axis = 0; axis < shape.value().rank(); ++axis) {
       const OpenExtent* const open = port.open_extent(axis);

@@ -73,9 +73,7 @@ class ModelBuild {
  private:
   bool streams() const { return !options_.stream.empty(); }
 
-  // A whole signal is one run, in which a state has its first value. The stream then makes the states that it needs.
   Result<Network> stream() {
-    std::erase_if(outputs_, [](const Output& output) { return output.state.has_value(); });
     const Result<VaryingExtent> block = choices_.widen_streamed_extent(whole_signals(options_.stream));
     if (!block) return Error{block.message()};
     Result<Network> network = lower();
@@ -165,9 +163,8 @@ class ModelBuild {
     if (!choice.is_state) return builder.input(std::move(name), info, choice.axes, port.alias);
     for (const VaryingExtent& extent : choice.axes)
       builder.require(extent.least == extent.most, {"it is a state, so its extent '", extent.name, "' cannot vary"});
-    const Constant initial = choice.initial != nullptr ? choice.initial->described_as(info) : Constant();
-    if (!streams()) return builder.state(std::move(name), info, port.alias, initial);
-    return choice.initial != nullptr ? builder.constant(initial) : filled_with(builder, info, info.shape, 0);
+    return builder.state(std::move(name), info, port.alias,
+                         choice.initial != nullptr ? choice.initial->described_as(info) : Constant());
   }
 
   const ModelSource& source_;
