@@ -208,7 +208,7 @@ def main():
     runner, faults = shlex.split(sys.argv[1]), 0
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.tflite")
-        misuses = [(conv(), "needs 32", "--input", path), (conv(), "got 2 --input files", *["--input", path] * 2)]
+        misuses = [(conv(), "needs 32", "--input", path), (conv(), "got 2 input files", *["--input", path] * 2)]
         for contents, words, *flags in CASES + misuses:
             path.write_bytes(contents)
             result = subprocess.run([*runner, path, *flags], capture_output=True, text=True, timeout=60)
