@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import cases
@@ -87,24 +88,32 @@ def all_cases() -> cases.Cases:
     return itertools.chain.from_iterable(family.all_cases() for family in families)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+Faults = Iterable[tuple[str, str | None]]  # The name of each case, and what is wrong with it, if anything.
+
+
+def faults(runner: list[str], folder: Path) -> Faults:
+    for model in all_cases():
+        try:
+            fault = check(runner, model, folder)
+        except (RuntimeError, ValueError) as error:
+            fault = f"no comparison: {error}"
+        yield model.name, fault
+
+
+def main(description: str | None, find_faults: Callable[[list[str], Path], Faults], success: str = "passed") -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("runner", type=shlex.split, help="the run_model command, with any emulator before it")
     parser.add_argument("folder", type=Path, help="where to write the models, which also seed the fuzzer")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     passed = failed = 0
-    for model in all_cases():
-        try:
-            fault = check(arguments.runner, model, arguments.folder)
-        except (RuntimeError, ValueError) as error:
-            fault = f"no comparison: {error}"
+    for name, fault in find_faults(arguments.runner, arguments.folder):
         if fault:
-            print(f"{model.name}: {fault}", flush=True)
+            print(f"{name}: {fault}", flush=True)
         passed, failed = passed + (not fault), failed + bool(fault)
-    print(f"{passed} passed, {failed} failed")
+    print(f"{passed} {success}, {failed} failed")
     return 1 if failed else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__, faults))

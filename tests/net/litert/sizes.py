@@ -3,13 +3,10 @@
 
 from __future__ import annotations
 
-import argparse
 import itertools
-import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 
 import compare
@@ -132,7 +129,7 @@ def check_draws(runner: list[str]) -> str | None:
     return "two runs draw the same" if np.array_equal(outputs[0][3], outputs[1][3]) else None
 
 
-def faults(runner: list[str], folder: Path) -> Iterable[tuple[str, str | None]]:
+def faults(runner: list[str], folder: Path) -> compare.Faults:
     yield "draws", check_draws(runner)
     for series in size_cases.all_cases():
         (folder / f"{series.name}.tflite").write_bytes(series.serialise())
@@ -142,20 +139,5 @@ def faults(runner: list[str], folder: Path) -> Iterable[tuple[str, str | None]]:
             yield model.name, check_within_ranges(runner, model)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runner", type=shlex.split, help="the run_model command, with any emulator before it")
-    parser.add_argument("folder", type=Path, help="where to write the models, which also seed the fuzzer")
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    passed = failed = 0
-    for name, fault in faults(arguments.runner, arguments.folder):
-        if fault:
-            print(f"{name}: {fault}", flush=True)
-        passed, failed = passed + (not fault), failed + bool(fault)
-    print(f"{passed} passed with ranges, {failed} failed")
-    return 1 if failed else 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(compare.main(__doc__, faults, "passed with ranges"))
