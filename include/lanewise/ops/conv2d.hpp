@@ -11,6 +11,8 @@
 
 #include "lanewise/kernels/convolution/convolution.hpp"
 #include "lanewise/kernels/convolution/winograd.hpp"
+#include "lanewise/kernels/convolution/winograd_floats.hpp"
+#include "lanewise/kernels/convolution/winograd_integers.hpp"
 #include "lanewise/ops/layer.hpp"
 #include "lanewise/spec/conv2d.hpp"
 #include "lanewise/spec/counter.hpp"
@@ -22,10 +24,11 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Storage, class Arch, bool Planar>
 class Conv2dPlan {
   using Arguments = Conv2dSpec::Arguments;
-  static constexpr bool floats = std::same_as<Storage, float>;
+  static constexpr bool floats = std::same_as<Storage, float>, has_winograd = sizeof(Storage) != 2;
 
-  using MaybeFilters = std::conditional_t<floats, std::optional<WinogradFilters<Arch>>, NoParams>;
-  using MaybeWinograd = std::conditional_t<floats, std::optional<Winograd<Arch>>, NoParams>;
+  using Arithmetic = std::conditional_t<floats, FloatWinograd<Arch>, IntegerWinograd<Storage, Arch>>;
+  using MaybeFilters = std::conditional_t<has_winograd, std::optional<typename Arithmetic::Filters>, NoParams>;
+  using MaybeWinograd = std::conditional_t<has_winograd, std::optional<Winograd<Arithmetic>>, NoParams>;
 
  public:
   struct Method {
@@ -35,8 +38,8 @@ class Conv2dPlan {
   };
 
   struct Packed {
-    PackedMatrix<Storage, Arch> matrix;
-    MaybeFilters winograd{};  // Empty unless both the shape and the weights suit Winograd's method.
+    PackedMatrix<Storage, Arch> matrix{};  // Empty if 8-bit data has Winograd's method, which then serves every shape.
+    MaybeFilters winograd{};               // Empty unless both the shape and the weights suit Winograd's method.
   };
 
   LANEWISE_COLD static Method method(const Signature& tensors, const Arguments& arguments) {
@@ -46,6 +49,12 @@ class Conv2dPlan {
   }
 
   static Packed pack(const Method& method, const Arguments& arguments, PlanMemory memory) {
+    if constexpr (sizeof(Storage) == 1) {
+      if (method.tile_side != 0) {
+        ByteFilters<Arch> filters(method.matrix, arguments.weights, arguments.bias, method.tile_side, memory);
+        if (filters.side != 0) return {{}, std::move(filters)};
+      }
+    }
     Packed packed{{method.matrix, arguments.weights, arguments.bias, memory}};
     if constexpr (floats) {
       if (method.tile_side != 0 && !has_counter(arguments.weights) &&
@@ -55,11 +64,17 @@ class Conv2dPlan {
     return packed;
   }
 
-  LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed) {
+  LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed)
+      : direct_(&packed.matrix) {
     const ConvShape shape = place(tensors, arguments).second;
     if constexpr (floats) {
       if (packed.winograd && suits_winograd(shape, packed.winograd->side)) {
-        winograd_.emplace(shape, packed.matrix, *packed.winograd, tensors.memory);
+        winograd_.emplace(shape, Arithmetic(shape, packed.matrix, *packed.winograd, tensors.memory), tensors.memory);
+        return;
+      }
+    } else if constexpr (has_winograd) {
+      if (packed.winograd) {
+        winograd_.emplace(shape, Arithmetic(shape, *packed.winograd), tensors.memory);
         return;
       }
     }
@@ -77,7 +92,8 @@ class Conv2dPlan {
     // weights do not suit the method.
     const std::size_t direct = Convolution<Storage, Arch>::bytes(filter, shape.flattened());
     if (side == 0) return direct;
-    return std::max(Winograd<Arch>::bytes(shape, side), direct) + WeightSurvey::bytes(filter);
+    if constexpr (floats) return std::max(Arithmetic::bytes(shape, side), direct) + WeightSurvey::bytes(filter);
+    else return direct + layer_bytes(filter, shape, 1) + 4096;
   }
 
   std::size_t workspace_size(std::size_t threads) const {
@@ -85,7 +101,12 @@ class Conv2dPlan {
   }
 
   Room room(std::size_t threads) const {
-    return with_kernel([&](const auto& kernel) { return kernel.room(threads); });
+    const Room own = with_kernel([&](const auto& kernel) { return kernel.room(threads); });
+    // A smaller F32 image may get the direct method.
+    if constexpr (floats) {
+      if (winograd_) return either(own, Convolution<float, Arch>::room(winograd_->shape(), *direct_, threads));
+    }
+    return own;
   }
 
   void run(const Buffers& buffers, const Context& context, Finish finish = nullptr) const {
@@ -99,7 +120,9 @@ class Conv2dPlan {
 
  private:
   static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {
-    return floats && options.winograd ? winograd_side(shape, options.large_tiles) : 0;
+    if constexpr (floats) return options.winograd ? winograd_side(shape, options.large_tiles) : 0;
+    else if constexpr (has_winograd) return options.winograd ? Arithmetic::choose_side(shape) : 0;
+    else return 0;
   }
 
   LANEWISE_COLD static std::pair<Filter, ConvShape> place(const Signature& tensors, const Arguments& arguments) {
@@ -112,12 +135,13 @@ class Conv2dPlan {
 
   template <class Visit>
   auto with_kernel(Visit visit) const {
-    if constexpr (floats) {
+    if constexpr (has_winograd) {
       if (winograd_) return visit(*winograd_);
     }
     return visit(convolution_);
   }
 
+  const PackedMatrix<Storage, Arch>* direct_;
   MaybeWinograd winograd_{};
   Convolution<Storage, Arch> convolution_;  // Empty if `winograd_` is not.
 };

@@ -41,6 +41,8 @@ struct Has {
   // Products.
   bool dot_pairs = false;        // Adds two 16-bit products to each lane.
   bool dot_quads = false;        // Adds four 8-bit products to each lane. Its inputs are of type QuadInput.
+  bool clipped_quads = false;    // multiply_bytes and add_halves, which do the same by way of 16-bit sums.
+  bool dot_octets = false;       // Adds eight 8-bit products to each lane. With load_octets and exchange_halves.
   bool narrow_operands = false;  // narrow_operand, load_operand and add_products, on half-width registers.
   bool add_lane = false;         // A multiply-add, or dot_quads, whose inputs are one lane of a vector.
 

@@ -27,6 +27,9 @@ struct Instructions<16> {
 #endif
 #if XSIMD_WITH_NEON64 && defined(__ARM_FEATURE_DOTPROD)
     all.dot_quads = true;
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+    all.dot_octets = true;
+#endif
 #endif
 #if defined(__GNUC__)
     all.hide = all.float_mode = true;
@@ -183,6 +186,23 @@ struct Instructions<16> {
     return vdotq_laneq_s32(sum, vreinterpretq_s8_s32(w), vreinterpretq_s8_s32(x), Lane);
   }
   LANEWISE_INLINE static int32x4_t dot_quads(int32x4_t sum, int32x4_t x, int32x4_t w) { return add_lane<0>(sum, x, w); }
+
+#if defined(__ARM_FEATURE_MATMUL_INT8)
+  // Each half of `x` and of `w` holds eight bytes. Lane 2i + j gains the products of half i of `x` and half j of `w`.
+  LANEWISE_INLINE static int32x4_t dot_octets(int32x4_t sum, int32x4_t x, int32x4_t w) {
+    return vmmlaq_s32(sum, vreinterpretq_s8_s32(x), vreinterpretq_s8_s32(w));
+  }
+  LANEWISE_INLINE static int32x4_t load_octets(const std::int8_t* low, const std::int8_t* high) {
+    return vreinterpretq_s32_s8(vcombine_s8(vld1_s8(low), vld1_s8(high)));
+  }
+
+  // Swaps the high half of `a` with the low half of `b`.
+  LANEWISE_INLINE static void exchange_halves(int32x4_t& a, int32x4_t& b) {
+    const int64x2_t first = vreinterpretq_s64_s32(a), second = vreinterpretq_s64_s32(b);
+    a = vreinterpretq_s32_s64(vzip1q_s64(first, second));
+    b = vreinterpretq_s32_s64(vzip2q_s64(first, second));
+  }
+#endif
 #endif
 
   LANEWISE_INLINE static float32x4_t even_lanes(float32x4_t a, float32x4_t b) { return vuzpq_f32(a, b).val[0]; }

@@ -1,7 +1,9 @@
 // The multiply-adds of the matrix kernel. Each takes one 32-bit word of inputs, from `load_inputs`, and a vector
 // with one word of weights for each output channel. A word holds `step` consecutive terms of the dot product.
+// The kernel keeps the sums of `tile_rows` rows of input in registers.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,7 +26,7 @@ struct FloatProducts {
   using Weight = float;
   using Word = float;
   static constexpr const char* name = "float";
-  static constexpr std::size_t step = 1;
+  static constexpr std::size_t step = 1, tile_rows = Native<Arch>::tile_rows;
 
   static constexpr std::size_t position(std::size_t lane, std::size_t /*term*/) { return lane; }
 
@@ -33,8 +35,8 @@ struct FloatProducts {
   }
 };
 
-// Each lane adds two exact products of 16-bit values. Without dot-product instructions, 8-bit data is widened to 16
-// bits and multiplied here too, because x86's own byte multiply saturates at 16 bits.
+// Each lane adds two exact products of 16-bit values. Where there is no quicker exact way, 8-bit data is widened to 16
+// bits and multiplied here too.
 template <class A>
 struct PairProducts {
   using Arch = A;
@@ -42,7 +44,7 @@ struct PairProducts {
   using Weight = std::int16_t;
   using Word = std::int32_t;
   static constexpr const char* name = "int16 pairs";
-  static constexpr std::size_t step = 2;
+  static constexpr std::size_t step = 2, tile_rows = Native<Arch>::tile_rows;
 
   // The index, within one vector of weights, of term `term` of output channel `lane`. With four lanes, term 1 of
   // channel 2 is at index 5 if each channel's pair is adjacent, and at index 6 with `planar_pairs`.
@@ -101,7 +103,7 @@ struct QuadProducts {
   using Weight = std::int8_t;
   using Word = std::int32_t;
   static constexpr const char* name = "int8 dot product";
-  static constexpr std::size_t step = 4;
+  static constexpr std::size_t step = 4, tile_rows = Native<Arch>::tile_rows;
 
   static constexpr std::size_t position(std::size_t lane, std::size_t term) { return lane * step + term; }
 
@@ -117,14 +119,64 @@ struct QuadProducts {
   }
 };
 
+// Four 8-bit products on x86 without VNNI. Its instruction adds each two adjacent products in a 16-bit half of the
+// lane, which saturates. So these are exact only for weights that kernels/matrix/clipped_weights.hpp has prepared.
+template <class A>
+struct ClippedProducts {
+  using Arch = A;
+  using Input = std::uint8_t;
+  using Weight = std::int8_t;
+  using Word = std::int32_t;
+  using Halves = xsimd::batch<std::int16_t, Arch>;
+  static constexpr std::size_t step = 4, tile_rows = 4;
+
+  LANEWISE_INLINE static Ints<Arch> add(Ints<Arch> sum, Ints<Arch> x, Ints<Arch> w) {
+    return opaque(Ints<Arch>(Native<Arch>::add_halves(sum, Native<Arch>::multiply_bytes(x, w))));
+  }
+
+  // Adds two words, whose products are joined while they are still 16-bit. That takes five instructions rather than
+  // six.
+  LANEWISE_INLINE static Ints<Arch> add_joined(Ints<Arch> sum, const Ints<Arch> (&x)[2], const Ints<Arch> (&w)[2]) {
+    const Halves first = Native<Arch>::multiply_bytes(x[0], w[0]), second = Native<Arch>::multiply_bytes(x[1], w[1]);
+    return opaque(Ints<Arch>(Native<Arch>::add_halves(sum, first + second)));
+  }
+};
+
+// Arm's i8mm, whose instruction multiplies eight terms of two rows by those of two output channels. A step is thus two
+// words, and has two vectors of weights: one for a column's first two channels, and one for its last two.
+template <class A>
+struct OctetProducts : QuadProducts<A> {
+  static constexpr const char* name = "int8 matrix product";
+  static constexpr std::size_t step = 8, tile_rows = 6;
+
+  // Takes `size` weights in the order of QuadProducts, and puts each channel's two words side by side.
+  static void interleave(std::int8_t* weights, std::size_t size) {
+    constexpr std::size_t bytes = sizeof(Ints<A>);
+    for (std::int8_t* const end = weights + size; weights != end; weights += 2 * bytes) {
+      const auto first = xsimd::bitwise_cast<std::int32_t>(load<A>(weights)),
+                 second = xsimd::bitwise_cast<std::int32_t>(load<A>(weights + bytes));
+      detail::store(weights, xsimd::bitwise_cast<std::int8_t>(xsimd::zip_lo(first, second)));
+      detail::store(weights + bytes, xsimd::bitwise_cast<std::int8_t>(xsimd::zip_hi(first, second)));
+    }
+  }
+};
+
+template <class Products>
+concept Clips = std::same_as<Products, ClippedProducts<typename Products::Arch>>;
+
+template <class Products>
+concept PairsRows = std::same_as<Products, OctetProducts<typename Products::Arch>>;
+
 // Whether Native::add_lane<Lane> can replace Products::add, taking the word of inputs from lane `Lane` of `x`. One
 // vector load then supplies several words of inputs.
 template <class Products>
 concept AddsByLane = Products::step != 2 && Native<typename Products::Arch>::has.add_lane;
 
+// The quickest products that are exact for any weights.
 template <class Storage, class Arch>
 constexpr auto choose_products() {
   if constexpr (std::same_as<Storage, float>) return FloatProducts<Arch>{};
+  else if constexpr (sizeof(Storage) == 1 && Native<Arch>::has.dot_octets) return OctetProducts<Arch>{};
   else if constexpr (sizeof(Storage) == 1 && HasQuadProducts<Arch>) return QuadProducts<Arch>{};
   else return PairProducts<Arch>{};
 }

@@ -19,8 +19,6 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 template <class Storage, class Arch>
 class Convolution {
   using Matrix = PackedMatrix<Storage, Arch>;
-  using Input = typename Matrix::Input;
-  static constexpr std::size_t weight_size = Matrix::parts * sizeof(typename Matrix::Weight);
 
  public:
   static MatrixMethod method(const ConvShape& shape, const LayerTypes& types, const Filter& filter) {
@@ -30,7 +28,7 @@ class Convolution {
   Convolution() = default;
 
   LANEWISE_COLD Convolution(const ConvShape& shape, const Matrix& packed, PlanMemory memory, Size2d block = {})
-      : parts_(parts_of(shape)),
+      : parts_(parts_of(shape, packed.form())),
         offsets_(parts_.offsets(memory)),
         matrix_(packed, parts_.segments(), memory),
         guard_(shape.window, block, shape.inputs, shape.outputs),
@@ -38,9 +36,10 @@ class Convolution {
 
   // The room for a layer of this shape or any smaller one.
   LANEWISE_COLD static Room room(const ConvShape& shape, const Matrix& packed, std::size_t threads) {
+    const MatrixForm form = packed.form();
     const PartSizes most =
-        ConvParts::most_sizes(shape, needs_staging(shape) || shape.may_read_padding(), rule_of(shape));
-    const std::size_t segments = parts_of(shape).segments().count(SegmentedMatrix<Storage, Arch>::longest);
+        ConvParts::most_sizes(shape, needs_staging(shape, form) || shape.may_read_padding(), rule_of(shape, form));
+    const std::size_t segments = parts_of(shape, form).segments().count(SegmentedMatrix<Storage, Arch>::longest);
     return {table_bytes<std::size_t>(most.pixels) + table_bytes<Segment>(segments),
             lay_out(shape, packed, most).work.workspace_size(threads)};
   }
@@ -49,7 +48,11 @@ class Convolution {
 
   // An upper bound on the bytes that packing and the constructor allocate.
   static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
-    return layer_bytes(filter, shape, weight_size) + parts_of(shape).pixels() * sizeof(std::size_t);
+    constexpr MatrixForm form = Matrix::template form_of<typename Matrix::Products>;
+    std::size_t pixels = parts_of(shape, form).pixels();
+    if constexpr (Matrix::can_clip)
+      pixels = std::max(pixels, parts_of(shape, Matrix::template form_of<ClippedProducts<Arch>>).pixels());
+    return layer_bytes(filter, shape, form.weight_size) + pixels * sizeof(std::size_t);
   }
 
   // A unit is a block of one group's output channels, over one part of an image.
@@ -58,16 +61,25 @@ class Convolution {
   // Without `Planar`, the transposing kernels are not compiled.
   template <bool Planar>
   void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, Finish finish = nullptr) const {
+    matrix_.packed->with_recoder(
+        [&](auto recoder) { run_units<Planar>(recoder, input, output, units, scratch, finish); });
+  }
+
+ private:
+  template <bool Planar, class Recoder>
+  void run_units(Recoder recoder, const Storage* input, Storage* output, Interval units, std::byte* scratch,
+                 Finish finish) const {
     const ConvShape& shape = parts_.shape;
     // A small layer on one row takes little longer than the divisions below.
     if (work().units == 1 && units.size() == 1)
-      return run_group<Planar>(prepare<Planar>(input, 0, scratch), output, {0, shape.output_pixels()}, 0,
+      return run_group<Planar>(prepare<Planar>(recoder, input, 0, scratch), output, {0, shape.output_pixels()}, 0,
                                {0, layout_.blocks.length}, scratch, finish);
     const std::size_t group_blocks = layout_.blocks.count(), part_units = shape.groups * group_blocks,
                       parts = parts_.count();
     for (std::size_t unit = units.first; unit < units.last;) {
       const std::size_t image = unit / part_units / parts, part = unit / part_units % parts;
-      const Input* const inputs = prepare<Planar>(input + image * shape.input_pixels() * shape.inputs, part, scratch);
+      const auto* const inputs =
+          prepare<Planar>(recoder, input + image * shape.input_pixels() * shape.inputs, part, scratch);
       const Interval pixels = parts_.outputs(part);
       do {
         const std::size_t block = unit % group_blocks, count = std::min(group_blocks - block, units.last - unit);
@@ -79,7 +91,6 @@ class Convolution {
     }
   }
 
- private:
   struct Layout {
     Chunks blocks;
     // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.
@@ -89,57 +100,61 @@ class Convolution {
 
   // The matrix kernel reads whole words. If a segment ends inside a word, the last read would go past the end of the
   // caller's input, so such a layer is staged too.
-  static bool needs_staging(const ConvShape& shape) {
-    return !std::same_as<Input, Storage> || shape.planar_input || shape.reads_padding() ||
-           ConvParts::segment_size(shape) % Matrix::step != 0;
+  static bool needs_staging(const ConvShape& shape, const MatrixForm& form) {
+    return form.recodes || shape.planar_input || shape.reads_padding() ||
+           ConvParts::segment_size(shape) % form.step != 0;
   }
 
-  static BandRule rule_of(const ConvShape& shape) {
+  static BandRule rule_of(const ConvShape& shape, const MatrixForm& form) {
     const std::size_t depth = shape.window.rows.taps * shape.window.columns.taps * shape.inputs;
     const std::size_t weights = saturating_product(round_up(shape.outputs / shape.groups, Matrix::width), depth);
-    return {sizeof(Input), saturating_product(weights, weight_size), Native<Arch>::tile_rows};
+    return {form.input_size, saturating_product(weights, form.weight_size), form.tile_rows};
   }
 
-  static ConvParts parts_of(const ConvShape& shape) { return {shape, needs_staging(shape), rule_of(shape)}; }
+  static ConvParts parts_of(const ConvShape& shape, const MatrixForm& form) {
+    return {shape, needs_staging(shape, form), rule_of(shape, form)};
+  }
 
   static Layout lay_out(const ConvShape& shape, const Matrix& packed, const PartSizes& parts) {
     const std::size_t pixels = parts.pixels;
+    const MatrixForm form = packed.form();
     const Chunks blocks{packed.group_outputs,
                         std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
     const std::size_t terms_at =
-        parts.staged ? round_up((parts.elements + Matrix::step) * sizeof(Input), cache_line) : 0;
+        parts.staged ? round_up((parts.elements + form.step) * form.input_size, cache_line) : 0;
     const std::size_t block_at =
         terms_at + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
     return {blocks,
             terms_at,
             block_at,
             {capped_product({shape.images, parts.count, shape.groups, blocks.count()}),
-             pixels * blocks.chunk * (1 + packed.column_size / (Matrix::width * Matrix::step) / 8),
+             pixels * blocks.chunk * (1 + packed.column_size / (Matrix::width * form.step) / 8),
              block_at + (shape.planar_output ? pixels * blocks.chunk * sizeof(Storage) : 0)}};
   }
 
-  template <bool Planar>
-  const Input* prepare(const Storage* image, std::size_t part, std::byte* scratch) const {
+  template <bool Planar, class Input>
+  const Input* prepare(Shift<Storage, Input, Arch> recoder, const Storage* image, std::size_t part,
+                       std::byte* scratch) const {
     const ConvShape& shape = parts_.shape;
     if constexpr (std::same_as<Input, Storage>) {
       if (!parts_.staged)
         return image + parts_.rows()[part].first * shape.window.rows.stride * shape.window.columns.input * shape.inputs;
     }
     auto* const staged = reinterpret_cast<Input*>(scratch);
-    const Shift<Storage, Input, Arch> recoder{matrix_.packed->shift};
+
     const auto zero = static_cast<Input>(matrix_.packed->input_zero);
     if (parts_.patches) stage_patch<Planar>(recoder, image, staged, zero, *parts_.patches, part, shape);
     else stage_band<Planar>(recoder, image, staged, zero, parts_.rows()[part], shape);
     return staged;
   }
 
-  template <bool Planar>
+  template <bool Planar, class Input>
   void run_group(const Input* inputs, Storage* image, Interval pixels, std::size_t group, Interval channels,
                  [[maybe_unused]] std::byte* scratch, Finish finish) const {
     const ConvShape& shape = parts_.shape;
     const std::size_t first_output = group * matrix_.packed->group_outputs;
     InputRows<Input> rows{inputs + group * (shape.inputs / shape.groups), offsets_.data(), pixels.size(), nullptr};
-    if constexpr (Matrix::step == 4) {
+    if constexpr (Matrix::step >= 4) {
       if (matrix_.packed->weight_zero != 0) {
         auto* const terms = reinterpret_cast<std::int32_t*>(scratch + layout_.terms_at);
         sum_zero_point_terms(matrix_, rows, terms);

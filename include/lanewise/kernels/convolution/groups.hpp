@@ -27,7 +27,7 @@ void multiply_slice(const SegmentedMatrix<Storage, Arch>& matrix, InputRows<Inpu
   std::size_t group = slice.first < size ? 0 : slice.first / size;
   rows.input += group * group_inputs;
   for (std::size_t channel = slice.first; channel < slice.last; ++group, rows.input += group_inputs) {
-    if constexpr (PackedMatrix<Storage, Arch>::step == 4) {
+    if constexpr (PackedMatrix<Storage, Arch>::step >= 4) {
       if (matrix.packed->weight_zero != 0) {
         sum_zero_point_terms(matrix, rows, terms);
         rows.zero_point_terms = terms;

@@ -29,7 +29,7 @@ class IntegerConvolution {
         matrix_(packed.matrix, parts_.segments(), memory),
         blocks_{shape.outputs / shape.groups, ProductGrid::most_columns},
         sums_(scratch_, input, weights.type, std::min(offsets_.size(), ProductGrid::most_rows), filter.depth()),
-        staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::step)),
+        staged_(scratch_.add<Staged>(std::min(parts_.elements(), max_elements * 8) + Sums::Matrix::widest_step)),
         work_{shape.images * parts_.count() * shape.groups * blocks_.count(),
               offsets_.size() * std::min(blocks_.length, blocks_.chunk) * (1 + filter.depth() / 32), scratch_.bytes()} {
   }
@@ -44,7 +44,7 @@ class IntegerConvolution {
     const PartSizes most = ConvParts::most_sizes(shape, true, rule_of(depth, shape));
     ScratchLayout scratch;
     Sums::reserve(scratch, std::min(most.pixels, ProductGrid::most_rows));
-    scratch.add<Staged>(most.elements + Sums::step);
+    scratch.add<Staged>(most.elements + Sums::Matrix::widest_step);
     const Work work{capped_product({shape.images, most.count, shape.groups, blocks_.count()}), 1, scratch.bytes()};
     return {table_bytes<std::size_t>(most.pixels) + table_bytes(matrix_.segments), work.workspace_size(threads)};
   }
@@ -54,20 +54,29 @@ class IntegerConvolution {
 
   void run(const std::uint8_t* input, ZeroPoints input_zero, ZeroPoints weight_zeros, std::int32_t* output,
            Interval units, std::byte* scratch) const {
+    weights_->matrix.with_products(
+        [&]<class P>(P) { run_with<P>(input, input_zero, weight_zeros, output, units, scratch); });
+  }
+
+ private:
+  template <class P>
+  void run_with(const std::uint8_t* input, ZeroPoints input_zero, ZeroPoints weight_zeros, std::int32_t* output,
+                Interval units, std::byte* scratch) const {
     const ConvShape& shape = parts_.shape;
     const std::size_t blocks = blocks_.count(), part_units = shape.groups * blocks;
-    Staged* const staged = staged_.in(scratch);
+    auto* const staged = reinterpret_cast<StagedFor<P>*>(staged_.in(scratch));
     for (std::size_t unit = units.first; unit < units.last; ++unit) {
       const std::size_t image = unit / part_units / parts_.count(), part = unit / part_units % parts_.count();
       if (unit == units.first || unit % part_units == 0)
-        stage(input + image * shape.input_pixels() * shape.inputs, part, input_zero[0], staged);
+        stage(sums_.template recoder<P>(), input + image * shape.input_pixels() * shape.inputs, part, input_zero[0],
+              staged);
       const std::size_t group = unit % part_units / blocks;
       const Interval channels = blocks_[unit % blocks], pixels = parts_.outputs(part);
       const std::size_t channel = group * blocks_.length + channels.first;
       for (std::size_t done = 0; done < pixels.size(); done += ProductGrid::most_rows) {
         sums_.multiply(staged + group * (shape.inputs / shape.groups),
                        {offsets_.data() + done, std::min(pixels.size() - done, ProductGrid::most_rows)}, input_zero,
-                       weights_->columns(channels, group, matrix_.segments),
+                       weights_->template columns<P>(channels, group, matrix_.segments),
                        weight_zeros.from(channel * weight_zeros.stride), scratch, [&](const SumBlock& block) {
                          write(block, output + image * shape.output_pixels() * shape.outputs, pixels.first + done,
                                channel + block.columns.first);
@@ -76,7 +85,6 @@ class IntegerConvolution {
     }
   }
 
- private:
   // A recoder that keeps sums as they are.
   struct Keep : Shift<std::int32_t, std::int32_t, Arch> {
     template <class Count>
@@ -99,9 +107,10 @@ class IntegerConvolution {
   }
 
   // Padding holds the zero point.
-  void stage(const std::uint8_t* image, std::size_t part, std::uint8_t zero_point, Staged* staged) const {
-    const Flip<Staged, Arch> recoder = sums_.recoder();
-    const auto zero = static_cast<Staged>(zero_point ^ recoder.bits);
+  template <class To>
+  void stage(Flip<To, Arch> recoder, const std::uint8_t* image, std::size_t part, std::uint8_t zero_point,
+             To* staged) const {
+    const auto zero = static_cast<To>(zero_point ^ recoder.bits);
     if (parts_.patches) stage_patch<true>(recoder, image, staged, zero, *parts_.patches, part, parts_.shape);
     else stage_band<true>(recoder, image, staged, zero, parts_.rows()[part], parts_.shape);
   }

@@ -26,7 +26,8 @@ class SequenceConvolution {
   using Input = typename Matrix::Input;
   using Depthwise = DepthwiseRows<Storage, Arch>;
   using Keep = Shift<Storage, Storage, Arch>;
-  static constexpr std::size_t width = lane_count<Arch>;
+  // The kernels may read fewer than this many elements past the end of their inputs.
+  static constexpr std::size_t slack = std::max(lane_count<Arch>, Matrix::widest_step);
 
  public:
   // The tensors of one run. Without a history, the padding is the stored value that stands for 0.0.
@@ -133,13 +134,12 @@ class SequenceConvolution {
       if (depthwise_) {
         depthwise_->run(depthwise_input(block, sequence, band, scratch), 1, 0, target.output, scratch, band.size());
       } else {
-        if (unit == units.first || slice.first == 0) {
-          source =
-              prepare(Shift<Storage, Input, Arch>{Matrix::input_shift(zero_point_)}, block, sequence, band, scratch);
-        }
-        const InputRows<Input> rows{static_cast<const Input*>(source), offsets_.data(), band.size(), nullptr};
-        multiply_slice(matrix_, rows, group_inputs_, slice, target, reinterpret_cast<std::int32_t*>(scratch));
-        guard_.mend(matrix_, rows, slice, target);
+        matrix_.packed->with_recoder([&]<class To>(Shift<Storage, To, Arch> recoder) LANEWISE_INLINE_LAMBDA {
+          if (unit == units.first || slice.first == 0) source = prepare(recoder, block, sequence, band, scratch);
+          const InputRows<To> rows{static_cast<const To*>(source), offsets_.data(), band.size(), nullptr};
+          multiply_slice(matrix_, rows, group_inputs_, slice, target, reinterpret_cast<std::int32_t*>(scratch));
+          guard_.mend(matrix_, rows, slice, target);
+        });
       }
       if (planar) {
         transpose_rows(Keep{}, target.output, output + slice.first * axis_.output + band.first,
@@ -210,7 +210,7 @@ class SequenceConvolution {
   }
 
   Scratch place(std::size_t band) const {
-    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + width) * size, cache_line); };
+    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + slack) * size, cache_line); };
     const std::size_t steps = staged_axis(axis_, band).input;
     const std::size_t staged_at = depthwise_ ? depthwise_->scratch_bytes() : bytes(band, sizeof(std::int32_t));
     const std::size_t repeated_at = staged_at + bytes(steps * inputs_, sizeof(Input));
@@ -268,7 +268,7 @@ class SequenceConvolution {
   }
 
   // Returns the input steps that a band reads. They are read in place if they already have the type and order that the
-  // kernels need, include no padding, and are followed by at least a vector of the tensor. Otherwise they are staged.
+  // kernels need, include no padding, and are followed by `slack` elements of the tensor. Otherwise they are staged.
   template <class Recoder, class To = typename Recoder::To>
   const To* prepare(Recoder recoder, const Block& block, std::size_t sequence, Interval band,
                     std::byte* scratch) const {
@@ -277,7 +277,7 @@ class SequenceConvolution {
       if (!channels_first_ && pitch_ == axis_.dilation && start >= axis_.before) {
         const std::size_t at = start - axis_.before, first = (sequence * axis_.input + at) * inputs_;
         if (at + staged_.input <= axis_.input &&
-            first + staged_.input * inputs_ + width <= batch_ * axis_.input * inputs_)
+            first + staged_.input * inputs_ + slack <= batch_ * axis_.input * inputs_)
           return block.input + first;
       }
     }

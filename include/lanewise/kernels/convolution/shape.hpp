@@ -74,17 +74,20 @@ struct ConvShape {
 };
 
 // An upper bound on the bytes allocated to read and pack a layer's weights, if a packed weight has `weight_size` bytes.
-// Each group's outputs are padded to whole vectors, and each tap of the window to a whole word.
+// Each group's outputs are padded to whole vectors, and each tap of the window to a whole step of the kernel.
 inline std::size_t layer_bytes(const Filter& filter, const ConvShape& shape, std::size_t weight_size = sizeof(float)) {
-  constexpr std::size_t most_lanes = 16, channel_constants = 16;
+  constexpr std::size_t most_lanes = 16, channel_constants = 24, most_padding = 8;
   const std::size_t depth = filter.outputs.extent == 0 ? 0 : filter.depth();
   const std::size_t taps = std::min(filter.height.extent * filter.width.extent, depth);
   const std::size_t channels =
       saturating_product(round_up(filter.outputs.extent / shape.groups, most_lanes), shape.groups);
-  const std::size_t channel = depth * weight_size + taps * sizeof(float) + channel_constants;
-  // The reader holds one channel as floats. Segments are listed twice, and long ones are cut up.
+  const std::size_t channel = depth * weight_size + taps * most_padding + channel_constants;
+  // The reader holds one channel as floats, and clipping holds one column as 16-bit weights. Segments are listed twice,
+  // and long ones are cut up.
+  const std::size_t column = weight_size == 2 ? saturating_product(most_lanes, channel) : 0;
   const std::size_t tables = saturating_product(2 * (taps + 1) + depth / 2, sizeof(Interval));
-  return std::min(saturating_product(channels, channel), max_elements) + std::min(tables, max_elements);
+  return std::min(saturating_product(channels, channel), max_elements) + std::min(column, max_elements) +
+         std::min(tables, max_elements);
 }
 
 }  // namespace lanewise::detail

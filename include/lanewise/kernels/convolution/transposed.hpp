@@ -59,26 +59,16 @@ class TransposedConvolution {
     if (depthwise) packed.depthwise = Buffer<typename Depthwise::Packed>(rows.size() * columns.size(), memory);
     else packed.matrices = Buffer<Matrix>(rows.size() * columns.size(), memory);
     FilterReader reader(method.types, method.stored, weights, bias, memory);
-    Filter part = filter;
-    std::size_t index = 0;
-    for (const Phase& y : rows) {
-      for (const Phase& x : columns) {
-        part.height = rows.part(y, filter.height);
-        part.width = columns.part(x, filter.width);
-        reader.select(part, y.last_tap * filter.height.stride + x.last_tap * filter.width.stride, memory);
-        if (depthwise) {
-          const auto sliding = Depthwise::sliding_kernel({.taps = x.taps, .dilation = columns.spacing});
-          packed.depthwise[index++] = {reader, {0, filter.outputs.extent}, sliding, memory};
-        } else {
-          const std::size_t segment = segment_pixels(layer.groups, columns, x) * filter.inputs.extent;
-          packed.matrices[index++] = {reader, layer.groups, segment, memory};
-        }
-      }
-    }
+    pack_phases(reader, layer, rows, columns, true, packed, memory);
+    // The phases share their staged inputs, so either all have clipped weights or none.
+    if (!std::ranges::all_of(packed.matrices, &Matrix::is_clipped) &&
+        std::ranges::any_of(packed.matrices, &Matrix::is_clipped))
+      pack_phases(reader, layer, rows, columns, false, packed, memory);
     if (!rows.has_gaps() && !columns.has_gaps()) return packed;
+    Filter part = filter;
     part.height.extent = 0;
     reader.select(part, 0, memory);
-    packed.bias = {reader, 1, 0, memory};
+    packed.bias = {reader, 1, 0, memory, false};
     return packed;
   }
 
@@ -179,8 +169,8 @@ class TransposedConvolution {
                            static_cast<To>(zero_point_ + recoder.shift), band, shape_);
       };
       if (depthwise_.size() > 0) stage(Keep{});
-      else if (unit == units.first || slice.first == 0)
-        stage(Shift<Storage, Input, Arch>{Matrix::input_shift(zero_point_)});
+      else if (matrices_.size() > 0 && (unit == units.first || slice.first == 0))
+        matrices_[0].packed->with_recoder(stage);
 
       const std::size_t first = band.first * rows_.stride * columns_.output;
       const std::size_t pixels = std::min(band.last * rows_.stride, rows_.output) * columns_.output - first;
@@ -207,10 +197,32 @@ class TransposedConvolution {
     std::size_t staged_at = 0, block_at = 0, results_at = 0, bytes = 0;
   };
 
+  static void pack_phases(FilterReader& reader, const TransposedLayer& layer, const AxisPhases& rows,
+                          const AxisPhases& columns, bool may_clip, Packed& packed, PlanMemory memory) {
+    const Filter& filter = layer.filter;
+    Filter part = filter;
+    std::size_t index = 0;
+    for (const Phase& y : rows) {
+      for (const Phase& x : columns) {
+        part.height = rows.part(y, filter.height);
+        part.width = columns.part(x, filter.width);
+        reader.select(part, y.last_tap * filter.height.stride + x.last_tap * filter.width.stride, memory);
+        if (packed.depthwise.size() > 0) {
+          const auto sliding = Depthwise::sliding_kernel({.taps = x.taps, .dilation = columns.spacing});
+          packed.depthwise[index++] = {reader, {0, filter.outputs.extent}, sliding, memory};
+        } else {
+          const std::size_t segment = segment_pixels(layer.groups, columns, x) * filter.inputs.extent;
+          packed.matrices[index++] = {reader, layer.groups, segment, memory, may_clip};
+        }
+      }
+    }
+  }
+
   // For `windows` that are multiplied together, and a band with `results` outputs that stages `pixels` pixels, not
   // counting the further rows that its last windows reach.
   Scratch place(std::size_t windows, std::size_t pixels, std::size_t results) const {
-    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + width) * size, cache_line); };
+    constexpr std::size_t slack = std::max(width, Matrix::widest_step);
+    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + slack) * size, cache_line); };
     std::size_t staged_at = bytes(windows, sizeof(std::int32_t));
     for (const Depthwise& phase : depthwise_) staged_at = std::max(staged_at, phase.scratch_bytes());
     // The depthwise kernel may read on into one more row.
@@ -286,9 +298,11 @@ class TransposedConvolution {
       copy_rows(Keep{}, row, target.output + y * down, {count, slice.size(), slice.size(), across});
     };
     const auto product = [&](std::size_t y, std::size_t windows, OutputRows<Storage> to) {
-      const auto* const staged = reinterpret_cast<const Input*>(scratch + scratch_.staged_at) + origin + y * pitch;
-      multiply_slice(matrices_[index], InputRows<Input>{staged, offsets_.data(), windows, nullptr},
-                     shape_.inputs / shape_.groups, slice, to, reinterpret_cast<std::int32_t*>(scratch));
+      matrices_[index].packed->with_recoder([&]<class To>(Shift<Storage, To, Arch>) {
+        const auto* const staged = reinterpret_cast<const To*>(scratch + scratch_.staged_at) + origin + y * pitch;
+        multiply_slice(matrices_[index], InputRows<To>{staged, offsets_.data(), windows, nullptr},
+                       shape_.inputs / shape_.groups, slice, to, reinterpret_cast<std::int32_t*>(scratch));
+      });
     };
     if (depthwise_.size() > 0) {
       const auto* const staged = reinterpret_cast<const Storage*>(scratch + scratch_.staged_at) + origin;

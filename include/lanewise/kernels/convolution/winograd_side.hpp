@@ -1,4 +1,4 @@
-// Which layers suit Winograd's method, and with what tiles. The choice is the same on every instruction set.
+// Which layers suit Winograd's method, and with what tiles.
 #pragma once
 
 #include <algorithm>
@@ -14,21 +14,33 @@ inline bool winograd_band_fits(const ConvShape& shape, std::size_t side) {
   return !needs_patches(shape, saturating_product(row_bytes, side + 2));
 }
 
-// The time for each pair of an input and an output channel, in products. Fetching a weight from memory takes as long as
-// using it for ten tiles. The direct method is the case of a side of 1.
-inline std::size_t winograd_cost(const ConvShape& shape, std::size_t side) {
-  const std::size_t tiles = divide_up(shape.window.rows.output, side) * divide_up(shape.window.columns.output, side);
-  return saturating_product((side + 2) * (side + 2), tiles + 10);
+inline bool has_winograd_window(const ConvShape& shape) {
+  const auto fits = [](const WindowAxis& axis) { return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1; };
+  return fits(shape.window.rows) && fits(shape.window.columns) && shape.groups == 1;
 }
 
-// The side of a tile of outputs, 2 or 4, or else 0 if the direct method suits the layer better.
+// The shape with its output rounded up to whole tiles.
+inline ConvShape in_whole_tiles(ConvShape shape, std::size_t side) {
+  for (WindowAxis* axis : {&shape.window.rows, &shape.window.columns}) axis->output = round_up(axis->output, side);
+  return shape;
+}
+
+inline std::size_t winograd_tiles(const ConvShape& shape, std::size_t side) {
+  return divide_up(shape.window.rows.output, side) * divide_up(shape.window.columns.output, side);
+}
+
+// For F32, the time for each pair of an input and an output channel, in products. Fetching a weight from memory takes
+// as long as using it for ten tiles. The direct method is the case of a side of 1.
+inline std::size_t winograd_cost(const ConvShape& shape, std::size_t side) {
+  return saturating_product((side + 2) * (side + 2), winograd_tiles(shape, side) + 10);
+}
+
+// For F32, the side of a tile of outputs, 2 or 4, or else 0 if the direct method suits the layer better. It affects
+// rounding, so it is the same on every instruction set.
 inline std::size_t winograd_side(const ConvShape& shape, bool large_tiles) {
-  const auto fits = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
-  };
   // With few channels or few tiles, the transforms and the larger weights cost more than they save.
-  if (!winograd_band_fits(shape, 2) || !fits(shape.window.rows) || !fits(shape.window.columns) || shape.groups != 1 ||
-      shape.inputs < 16 || shape.outputs < 16 ||
+  if (!winograd_band_fits(shape, 2) || !has_winograd_window(shape) || shape.window.rows.output < 4 ||
+      shape.window.columns.output < 4 || shape.inputs < 16 || shape.outputs < 16 ||
       shape.output_pixels() < (shape.inputs * shape.outputs > 16384 ? 100 : 36)) {
     return 0;
   }
@@ -46,6 +58,42 @@ inline bool suits_winograd(const ConvShape& shape, std::size_t side) {
   const std::size_t best = winograd_side(shape, side == 4);
   return best == side ||
          (best != 0 && winograd_band_fits(shape, side) && winograd_cost(shape, side) / 5 < winograd_cost(shape, 1) / 6);
+}
+
+// How many tiles an 8-bit layer wants in a group, for which it transforms its filters once.
+inline constexpr std::size_t whole_winograd_group = 36;
+
+// What an instruction set takes to add one term to a vector of sums, counted in simple vector instructions.
+struct ProductCosts {
+  double bytes, shorts;
+  std::size_t lanes;
+};
+
+// For 8-bit data, the time of a vector of output channels by tiles of `side`, in the same unit.
+inline double whole_winograd_cost(const ConvShape& shape, std::size_t side, const ProductCosts& costs) {
+  const auto real = [](std::size_t count) { return static_cast<double>(count); };
+  // The matrix kernel takes as long for one row as for four.
+  const double tiles = real(winograd_tiles(shape, side)), rows = std::max(tiles, 4.0), inputs = real(shape.inputs);
+  const double positions = real((side + 2) * (side + 2)), groups = std::max(tiles / whole_winograd_group, 1.0);
+  const double products = positions * rows * (inputs * costs.shorts + 4), filters = positions * groups * inputs * 2;
+  // Every vector of output channels shares the transform of the inputs.
+  const double vectors = real(divide_up(shape.inputs, 2 * costs.lanes)) / real(divide_up(shape.outputs, costs.lanes));
+  return products + filters + tiles * (side == 2 ? 80 * vectors + 70 : 300 * vectors + 280);
+}
+
+// As winograd_side, for 8-bit data. The results are the same either way, so this may depend on the instruction set.
+inline std::size_t whole_winograd_side(const ConvShape& shape, const ProductCosts& costs) {
+  if (!has_winograd_window(shape) || shape.outputs == 0) return 0;
+  // The direct method is kept unless the estimates differ by a tenth.
+  double least = 0.9 * 9 * static_cast<double>(shape.output_pixels()) * static_cast<double>(shape.inputs) * costs.bytes;
+  std::size_t best = 0;
+  for (const std::size_t side : {2U, 4U}) {
+    const double cost = whole_winograd_cost(shape, side, costs);
+    if (cost >= least || !winograd_band_fits(shape, side)) continue;
+    least = cost;
+    best = side;
+  }
+  return best;
 }
 
 }  // namespace lanewise::detail

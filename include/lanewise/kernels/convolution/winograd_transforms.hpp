@@ -1,18 +1,18 @@
-// The transforms of Winograd's F(m x m, 3x3), for a vector of channels at a time.
+// The one-dimensional transforms of Winograd's F(m x m, 3x3), for a vector of channels at a time.
 //
 // Each tile d of (m + 2) x (m + 2) inputs becomes B'dB and each filter g becomes GgG'. Their products are summed over
-// the input channels, position by position, and A'sA turns those sums s into m x m outputs.
+// the input channels, position by position, and A'sA turns those sums s into m x m outputs. Here `inputs`, `filter` and
+// `outputs` multiply one row or column by B', G and A'.
 #pragma once
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
-#include "lanewise/core/clamp.hpp"
 #include "lanewise/simd/math.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// The one-dimensional transforms: `inputs`, `filter` and `outputs` multiply one row or column by B', G and A'.
 template <std::size_t Side, class Arch>
 struct WinogradLine;
 
@@ -67,103 +67,58 @@ struct WinogradLine<4, Arch> {
   }
 };
 
-// `count` tiles side by side in an image, starting at `corner`. Adjacent pixels are `across` floats apart, and adjacent
-// rows are `down` floats apart.
-struct TileRun {
-  float* corner;
-  std::size_t count, down, across;
-};
-
-// Transformed tiles. Position p of tile t starts at first + t * pitch + p * plane.
-struct TilePlanes {
-  float* first;
-  std::size_t pitch, plane;
-};
-
-// How many rows, columns and channels of a run of tiles are stored, since the run may extend past the image, and the
-// biases and clamp to apply to them.
-struct TileOutputs {
-  std::size_t rows, columns, channels;
-  const float* biases;
-  Clamp limits;
-};
-
+// The same for 8-bit layers. Transformed inputs and filters fit in 16 bits, and the sums wrap round at 32. The rows of
+// G are scaled to whole numbers, and A' is scaled so that every output is the same multiple of the true sum. `unscale`
+// divides by that multiple, which gives the true sum if its magnitude is below `limit`.
 template <std::size_t Side, class Arch>
-struct WinogradTile {
-  using F = Floats<Arch>;
-  using Transform = WinogradLine<Side, Arch>;
-  using Line = typename Transform::Line;
-  static constexpr std::size_t width = F::size, span = Side + 2;
+struct WholeWinogradLine;
 
-  // Transforms filters. `taps` holds `count` vectors for each of the nine taps. `target` receives `count` vectors for
-  // each position, and positions are `plane` floats apart.
-  LANEWISE_NOINLINE static void filters(const float* taps, std::size_t count, float* target, std::size_t plane) {
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto tap = [&](std::size_t number) { return load<Arch>(taps + (number * count + i) * width); };
-      Line rows[3];
-      for (std::size_t y = 0; y < 3; ++y) rows[y] = Transform::filter(tap(3 * y), tap(3 * y + 1), tap(3 * y + 2));
-      for (std::size_t x = 0; x < span; ++x)
-        store_line(target + x * plane + i * width, span * plane, Transform::filter(rows[0][x], rows[1][x], rows[2][x]));
-    }
+// The outputs are 2 * 2 times the true sums.
+template <class Arch>
+struct WholeWinogradLine<2, Arch> {
+  using Shorts = xsimd::batch<std::int16_t, Arch>;
+  using Sums = xsimd::batch<std::uint32_t, Arch>;
+  using Line = std::array<Shorts, 4>;
+  static constexpr std::int64_t limit = 1 << 29;
+
+  LANEWISE_INLINE static Line inputs(const Line& d) { return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]}; }
+  LANEWISE_INLINE static Line filter(Shorts first, Shorts middle, Shorts last) {
+    return {first, first + last + middle, first + last - middle, last};
   }
-
-  // Transforms a run of input tiles. It reads and writes whole vectors, and so may go past the last channel.
-  LANEWISE_NOINLINE static void inputs(TileRun from, TilePlanes to) {
-    for (; from.count > 0; --from.count, from.corner += Side * from.across, to.first += to.pitch) {
-      for (std::size_t c = 0; c < from.across; c += width) {
-        Line rows[span];
-        LANEWISE_UNROLL
-        for (std::size_t y = 0, at = c; y < span; ++y, at = opaque(at + from.down))
-          rows[y] = Transform::inputs(load_line(from.corner + at, from.across));
-        LANEWISE_UNROLL
-        for (std::size_t x = 0, at = c; x < span; ++x, at = opaque(at + to.plane))
-          store_line(to.first + at, span * to.plane, Transform::inputs(column(rows, x)));
-      }
-    }
+  LANEWISE_INLINE static std::array<Sums, 2> outputs(const std::array<Sums, 4>& s) {
+    return {(s[0] << 1) + s[1] + s[2], s[1] - s[2] - (s[3] << 1)};
   }
+  LANEWISE_INLINE static Ints<Arch> unscale(Sums output) { return xsimd::bitwise_cast<std::int32_t>(output) >> 2; }
+};
 
-  LANEWISE_NOINLINE static void outputs(const TilePlanes from, const TileRun to, const TileOutputs stored) {
-    const F low(stored.limits.min), high(stored.limits.max);
-    for (std::size_t tile = 0, left = 0; tile < to.count; ++tile, left += Side) {
-      for_each_vector<width>(stored.channels, [&](std::size_t c, auto count) LANEWISE_INLINE_LAMBDA {
-        std::array<F, Side> columns[span];
-        LANEWISE_UNROLL
-        for (std::size_t x = 0, at = tile * from.pitch + c; x < span; ++x, at = opaque(at + from.plane))
-          columns[x] = Transform::outputs(load_line(from.first + at, span * from.plane));
-        const F bias = load<Arch>(stored.biases + c);
-        LANEWISE_UNROLL
-        for (std::size_t y = 0, at = left * to.across + c; y < Side; ++y, at = opaque(at + to.down)) {
-          if (y == stored.rows) break;
-          const std::array<F, Side> row = Transform::outputs(column(columns, y));
-          LANEWISE_UNROLL
-          for (std::size_t x = 0; x < Side; ++x) {
-            if (x == 0 || left + x < stored.columns)
-              detail::store(to.corner + at + x * to.across, clamp(row[x] + bias, low, high), count);
-          }
-        }
-      });
-    }
+// This interpolates at 0, 1, -1, 2, -2 and infinity. A transformed input is at most 10 * 10 * 128, and a transformed
+// weight 7 * 7 * 255. The outputs are 24 * 24 = 9 * 64 times the true sums.
+template <class Arch>
+struct WholeWinogradLine<4, Arch> {
+  using Shorts = xsimd::batch<std::int16_t, Arch>;
+  using Sums = xsimd::batch<std::uint32_t, Arch>;
+  using Line = std::array<Shorts, 6>;
+  static constexpr std::int64_t limit = 1 << 25;
+
+  LANEWISE_INLINE static Line inputs(const Line& d) {
+    const Shorts even_1 = d[4] - (d[2] << 2), odd_1 = d[3] - (d[1] << 2);
+    const Shorts even_2 = d[4] - d[2], odd_2 = (d[3] - d[1]) << 1;
+    return {((d[0] - d[2]) << 2) + even_2, even_1 + odd_1, even_1 - odd_1, even_2 + odd_2, even_2 - odd_2,
+            d[5] - d[3] - (odd_2 << 1)};
   }
-
- private:
-  LANEWISE_INLINE static Line load_line(const float* source, std::size_t step) {
-    Line line;
-    LANEWISE_UNROLL
-    for (std::size_t i = 0; i < span; ++i) line[i] = load<Arch>(source + i * step);
-    return line;
+  LANEWISE_INLINE static Line filter(Shorts first, Shorts middle, Shorts last) {
+    const Shorts even_1 = first + last, even_2 = first + (last << 2), odd_2 = middle << 1;
+    return {first, even_1 + middle, even_1 - middle, even_2 + odd_2, even_2 - odd_2, last};
   }
-
-  LANEWISE_INLINE static void store_line(float* target, std::size_t step, const Line& line) {
-    LANEWISE_UNROLL
-    for (std::size_t i = 0; i < span; ++i) detail::store(target + i * step, line[i]);
+  // The textbook's A', with its columns times 6, -4, -4, 1, 1 and 24.
+  LANEWISE_INLINE static std::array<Sums, 4> outputs(const std::array<Sums, 6>& s) {
+    const Sums even_1 = (s[1] + s[2]) << 2, odd_1 = (s[1] - s[2]) << 2, even_2 = s[3] + s[4], odd_2 = s[3] - s[4];
+    return {(((s[0] << 1) + s[0]) << 1) + even_2 - even_1, (odd_2 << 1) - odd_1, (even_2 << 2) - even_1,
+            (((s[5] << 1) + s[5] + odd_2) << 3) - odd_1};
   }
-
-  template <class Row>
-  LANEWISE_INLINE static Line column(const Row (&rows)[span], std::size_t x) {
-    Line line;
-    LANEWISE_UNROLL
-    for (std::size_t i = 0; i < span; ++i) line[i] = rows[i][x];
-    return line;
+  // 9 times the constant is 1 modulo 2^32, so the product divides by 9 even if the output has wrapped round.
+  LANEWISE_INLINE static Ints<Arch> unscale(Sums output) {
+    return xsimd::bitwise_cast<std::int32_t>(output * Sums(0x38e38e39)) >> 6;
   }
 };
 

@@ -26,7 +26,7 @@ class ByteProduct {
               const MatrixStrides& a_zeros = {}, const MatrixStrides& b_zeros = {})
       : grid_(shape, second, sizeof(typename Sums::Weight), Native<Arch>::tile_rows, a_zeros, b_zeros),
         sums_(scratch_, a, b, grid_.rows(), grid_.depth),
-        row_size_(round_up(grid_.depth, Sums::step)),
+        row_size_(round_up(grid_.depth, Sums::Matrix::widest_step)),
         offsets_(row_offsets<ProductGrid::most_rows>(row_size_)),
         arrays_(reserve(scratch_, grid_.sizes())) {}
 
@@ -49,19 +49,22 @@ class ByteProduct {
     const Segment terms{0, depth};
     const ZeroPoints a_zeros{operands.a_zeros, grid_.a_zero}, b_zeros{operands.b_zeros, grid_.b_zero};
     grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
-      const std::size_t count = piece.columns.size();
-      if (piece.new_rows)
-        copy_matrix(sums_.recoder(), operands.a + piece.a, grid_.a, arrays_.band.in(scratch), {row_size_}, piece.rows,
-                    depth);
-      if (weights == nullptr && piece.new_columns) pack(operands.b + piece.b, count, scratch);
-      const typename Sums::Columns packed{arrays_.packed.in(scratch),
-                                          row_size_ * width,
-                                          {&terms, depth == 0 ? 0U : 1U},
-                                          arrays_.column_sums.in(scratch),
-                                          count};
-      sums_.multiply(arrays_.band.in(scratch), {offsets_.data(), piece.rows}, a_zeros.from(piece.a_zero),
-                     weights == nullptr ? packed : weights->columns(piece.columns), b_zeros.from(piece.b_zero), scratch,
-                     [&](const SumBlock& block) { finish(block, piece.y + block.columns.first * grid_.y.column); });
+      const auto multiply = [&]<class P>(const ByteColumns<P>& columns) {
+        auto* const band = reinterpret_cast<StagedFor<P>*>(arrays_.band.in(scratch));
+        if (piece.new_rows)
+          copy_matrix(sums_.template recoder<P>(), operands.a + piece.a, grid_.a, band, {row_size_}, piece.rows, depth);
+        sums_.multiply(band, {offsets_.data(), piece.rows}, a_zeros.from(piece.a_zero), columns,
+                       b_zeros.from(piece.b_zero), scratch,
+                       [&](const SumBlock& block) { finish(block, piece.y + block.columns.first * grid_.y.column); });
+      };
+      if (weights != nullptr)
+        return weights->matrix.with_products(
+            [&]<class P>(P) { multiply(weights->template columns<P>(piece.columns)); });
+      if (piece.new_columns) pack(operands.b + piece.b, piece.columns.size(), scratch);
+      multiply(ByteColumns<typename Sums::Products>{
+          {arrays_.packed.in(scratch), row_size_ * width, {&terms, depth == 0 ? 0U : 1U}, nullptr, nullptr},
+          arrays_.column_sums.in(scratch),
+          piece.columns.size()});
     });
   }
 
@@ -84,19 +87,20 @@ class ByteProduct {
 
   void pack(const std::uint8_t* b, std::size_t columns, std::byte* scratch) const {
     const Pitch pitch = grid_.b;
-    for (std::size_t i = 0; grid_.depth > 0 && i < columns; i += width) {
+    for (std::size_t i = 0; i < columns; i += width) {
       const std::size_t count = std::min(columns - i, width);
       auto* const target = arrays_.packed.in(scratch) + i * row_size_;
-      if (pitch.column == 1) {
-        sums_.pack(b + i, pitch.row, count, target);
+      std::int32_t* const sums = arrays_.column_sums.in(scratch) + i;
+      if (grid_.depth == 0) {
+        std::fill_n(sums, width, 0);
+      } else if (pitch.column == 1) {
+        sums_.pack(b + i, pitch.row, count, target, sums);
       } else {
         copy_matrix(Flip<std::uint8_t, Arch>{}, b + i * pitch.column, pitch, arrays_.column.in(scratch), {width},
                     grid_.depth, count);
-        sums_.pack(arrays_.column.in(scratch), width, count, target);
+        sums_.pack(arrays_.column.in(scratch), width, count, target, sums);
       }
     }
-    Sums::sum_columns(arrays_.packed.in(scratch), row_size_ * width, divide_up(columns, width),
-                      arrays_.column_sums.in(scratch));
   }
 
   ProductGrid grid_;

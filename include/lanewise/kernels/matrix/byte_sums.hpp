@@ -85,6 +85,18 @@ LANEWISE_NOINLINE void store_sums(const SumBlock block, std::int32_t* target, st
   }
 }
 
+// The bits of an input of these products.
+template <class Products>
+using StagedFor = std::conditional_t<sizeof(typename Products::Input) == 1, std::uint8_t, typename Products::Input>;
+
+// Packed columns of the second operand. Their first `count` lanes are outputs, and any others are padding.
+template <class Products>
+struct ByteColumns {
+  Panels<std::int32_t, typename Products::Arch, Products> panels;
+  const std::int32_t* sums;  // The sum of each output's weights.
+  std::size_t count;
+};
+
 template <class Arch>
 class ByteSums {
  public:
@@ -92,17 +104,8 @@ class ByteSums {
   using Products = typename Matrix::Products;
   using Input = typename Matrix::Input;
   using Weight = typename Matrix::Weight;
-  using Staged = std::conditional_t<sizeof(Input) == 1, std::uint8_t, Input>;  // The bits of an Input.
+  using Staged = StagedFor<Products>;  // No other products have larger inputs.
   static constexpr std::size_t width = Matrix::width, step = Matrix::step, strip = ProductGrid::strip;
-
-  // Packed columns of the second operand. Their first `count` lanes are outputs, and any others are padding.
-  struct Columns {
-    const Weight* weights;
-    std::size_t column_size;
-    std::span<const Segment> segments;
-    const std::int32_t* sums;  // The sum of each output's weights, from sum_columns.
-    std::size_t count;
-  };
 
   struct Scratch {
     ScratchLayout::Array<std::int32_t> block, row_sums;
@@ -119,59 +122,58 @@ class ByteSums {
         depth_(static_cast<std::int32_t>(depth)),
         scratch_(reserve(scratch, rows)) {}
 
-  // Turns the stored bytes of the first operand into Inputs.
-  Flip<Staged, Arch> recoder() const { return {a_flip_}; }
+  // Turns the stored bytes of the first operand into the inputs of P.
+  template <class P>
+  Flip<StagedFor<P>, Arch> recoder() const {
+    return {a_flip_};
+  }
 
-  // Packs `count` adjacent columns of the second operand, which has `depth` rows that are `stride` apart.
-  LANEWISE_NOINLINE void pack(const std::uint8_t* source, std::size_t stride, std::size_t count, Weight* column) const {
-    constexpr int bits = 32 / step;
+  // Packs `count` adjacent columns of the second operand, which has `depth` rows that are `stride` apart. It writes a
+  // vector of their sums too.
+  LANEWISE_NOINLINE void pack(const std::uint8_t* source, std::size_t stride, std::size_t count, Weight* column,
+                              std::int32_t* sums) const {
+    constexpr std::size_t bits = 8 * sizeof(Weight), terms = 32 / bits;
     const auto depth = static_cast<std::size_t>(depth_);
+    const std::size_t padded = round_up(depth, step);
     const auto pack_lanes = [&](auto lanes) LANEWISE_INLINE_LAMBDA {
       const Ints<Arch> flip(b_flip_), mask((1 << bits) - 1);
-      for (std::size_t k = 0; k < depth; k += step) {
+      Ints<Arch> sum(0);
+      for (std::size_t k = 0; k < padded; k += terms) {
         Weight* const target = column + k * width;
         [[maybe_unused]] Ints<Arch> word(0);
         LANEWISE_UNROLL
-        for (std::size_t term = 0; term < step; ++term) {
+        for (std::size_t term = 0; term < terms; ++term) {
           const Ints<Arch> weights =
               k + term < depth ? (load_ints<Arch>(source + (k + term) * stride, lanes) ^ flip) - 128 : Ints<Arch>(0);
+          sum += weights;
           if constexpr (Products::position(0, 1) == width) store_ints(target + term * width, weights);
-          else word |= (weights & mask) << static_cast<int>(term) * bits;
+          else word |= (weights & mask) << static_cast<int>(term * bits);
         }
         if constexpr (Products::position(0, 1) != width) detail::store(target, xsimd::bitwise_cast<Weight>(word));
       }
+      detail::store(sums, sum);
     };
     if (count == width) pack_lanes(Full{});
     else pack_lanes(count);
-  }
-
-  // Sums the weights of each lane, that is of each output channel, in `columns` packed columns.
-  LANEWISE_NOINLINE static void sum_columns(const Weight* weights, std::size_t column_size, std::size_t columns,
-                                            std::int32_t* sums) {
-    const Ints<Arch> ones(step == 4 ? 0x01010101 : 0x00010001);
-    for (std::size_t c = 0; c < columns; ++c) {
-      Ints<Arch> sum(0);
-      for (std::size_t i = 0; i < column_size; i += width * step)
-        sum = Products::add(sum, ones, xsimd::bitwise_cast<std::int32_t>(load<Arch>(weights + c * column_size + i)));
-      detail::store(sums + c * width, sum);
-    }
+    if constexpr (PairsRows<Products>) Products::interleave(column, padded * width);
   }
 
   // Calls `finish` on each strip of the product while the strip is in cache. Pass the zero points as they are stored:
   // this function flips them.
-  LANEWISE_NOINLINE void multiply(const Staged* staged, std::span<const std::size_t> offsets, ZeroPoints a_zeros,
-                                  const Columns& columns, ZeroPoints b_zeros, std::byte* scratch,
+  template <class P>
+  LANEWISE_NOINLINE void multiply(const StagedFor<P>* staged, std::span<const std::size_t> offsets, ZeroPoints a_zeros,
+                                  const ByteColumns<P>& columns, ZeroPoints b_zeros, std::byte* scratch,
                                   Callback<const SumBlock&> finish) const {
-    const InputRows<Input> rows{reinterpret_cast<const Input*>(staged), offsets.data(), offsets.size(), nullptr};
+    using In = typename P::Input;
+    const InputRows<In> rows{reinterpret_cast<const In*>(staged), offsets.data(), offsets.size(), nullptr};
     std::int32_t *const block = scratch_.block.in(scratch), *const row_sums = scratch_.row_sums.in(scratch);
+    const auto zero_of = [&](std::size_t row) { return std::int32_t{static_cast<In>(a_zeros[row] ^ a_flip_)}; };
     bool summed = false;
     for (std::size_t first = 0; first < columns.count; first += strip) {
       const std::size_t count = std::min(columns.count - first, strip);
-      const Panels<std::int8_t, Arch> panels{columns.weights + first / width * columns.column_size, columns.column_size,
-                                             columns.segments, no_bias<std::int32_t>.data(), nullptr};
-      detail::multiply(panels, rows, 0, count, {nullptr, strip, block});
-
+      // The sums start from the term of row 0's zero point, which usually serves every row.
       Ints<Arch> zeros[strip / width], terms[strip / width];
+      std::int32_t starts[strip];
       bool symmetric = true;
       for (std::size_t i = 0; i < count; i += width) {
         const std::size_t lanes = std::min(count - i, width);
@@ -180,13 +182,16 @@ class ByteSums {
         const Ints<Arch> zero = fill_unused((stored ^ Ints<Arch>(b_flip_)) - 128, lanes, Ints<Arch>(0));
         zeros[i / width] = zero;
         terms[i / width] = load<Arch>(columns.sums + first + i) - zero * depth_;
+        detail::store(starts + i, terms[i / width] * -zero_of(0));
         symmetric = symmetric && xsimd::all(zero == 0);
       }
-      if (!symmetric && !std::exchange(summed, true)) sum_rows(rows, columns.segments, row_sums);
-      for (std::size_t r = 0; r < rows.count; ++r) {
-        const Ints<Arch> zero(static_cast<Input>(a_zeros[r] ^ a_flip_)), row_sum(symmetric ? 0 : row_sums[r]);
+      detail::multiply(columns.panels.from(first / width, starts), rows, 0, count, {block, strip});
+
+      if (!symmetric && !std::exchange(summed, true)) sum_rows(rows, columns.panels.segments, row_sums);
+      for (std::size_t r = 0; r < rows.count && (!symmetric || a_zeros.stride != 0); ++r) {
+        const Ints<Arch> further(zero_of(r) - zero_of(0)), row_sum(symmetric ? 0 : row_sums[r]);
         for (std::size_t i = 0; i < count; i += width) {
-          Ints<Arch> sum = load<Arch>(block + r * strip + i) - zero * terms[i / width];
+          Ints<Arch> sum = load<Arch>(block + r * strip + i) - further * terms[i / width];
           if (!symmetric) sum -= row_sum * zeros[i / width];
           detail::store(block + r * strip + i, sum);
         }
@@ -200,7 +205,8 @@ class ByteSums {
     return lanes == width ? load_ints<Arch>(source) : load_ints<Arch>(source, lanes);
   }
 
-  LANEWISE_NOINLINE static void sum_rows(const InputRows<Input>& rows, std::span<const Segment> segments,
+  template <class In>
+  LANEWISE_NOINLINE static void sum_rows(const InputRows<In>& rows, std::span<const Segment> segments,
                                          std::int32_t* sums) {
     for (std::size_t r = 0; r < rows.count; ++r) {
       Ints<Arch> sum(0);
@@ -232,22 +238,26 @@ class ByteWeights {
   }
 
   ByteWeights(const MatrixMethod& method, const WeightsView& weights, PlanMemory memory)
-      : matrix(method, as_signed(weights), {}, memory), sums_(matrix.initial.size(), memory) {
-    Sums::sum_columns(matrix.weights.data(), matrix.column_size, sums_.size() / Sums::width, sums_.data());
-  }
+      : matrix(method, as_signed(weights), {}, memory) {}
 
   static std::size_t bytes(const Filter& filter, const ConvShape& shape = {}) {
     return layer_bytes(filter, shape, sizeof(typename Sums::Weight));
   }
 
   // The packed columns for output channels `channels` of one group. channels.first must be a multiple of the lanes.
-  typename Sums::Columns columns(Interval channels, std::size_t group, std::span<const Segment> segments) const {
+  // P is what matrix.with_products gives.
+  template <class P>
+  ByteColumns<P> columns(Interval channels, std::size_t group, std::span<const Segment> segments) const {
     const std::size_t column = group * matrix.group_columns + channels.first / Sums::width;
-    return {matrix.column(column), matrix.column_size, segments, sums_.data() + column * Sums::width, channels.size()};
+    return {Panels<std::int32_t, Arch, P>::of(matrix, segments).from(column, nullptr),
+            matrix.weight_sums.data() + column * Sums::width, channels.size()};
   }
 
   // The same for a plain matrix product.
-  typename Sums::Columns columns(Interval channels) const { return columns(channels, 0, matrix.adjacent_segments()); }
+  template <class P>
+  ByteColumns<P> columns(Interval channels) const {
+    return columns<P>(channels, 0, matrix.adjacent_segments());
+  }
 
   Matrix matrix;
 
@@ -258,8 +268,6 @@ class ByteWeights {
     weights.channel_scales = {};
     return weights;
   }
-
-  Buffer<std::int32_t> sums_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

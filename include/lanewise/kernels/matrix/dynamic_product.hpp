@@ -69,7 +69,7 @@ class DynamicProduct {
         packed_(&packed),
         weight_zero_(static_cast<std::uint8_t>(weights.affine.zero_point)),
         clamp_(clamp),
-        offsets_(row_offsets<most_rows>(round_up(grid_.depth, Sums::step))),
+        offsets_(row_offsets<most_rows>(round_up(grid_.depth, Sums::Matrix::widest_step))),
         band_(scratch_.add<typename Sums::Staged>(grid_.rows(), offsets_[1])) {}
 
   static std::size_t bytes(const Filter& filter) {
@@ -87,25 +87,30 @@ class DynamicProduct {
   }
 
   void run(const float* input, float* output, Interval units, std::byte* scratch) const {
-    float scales[most_rows];
-    std::uint8_t zeros[most_rows];
-    auto* const band = band_.in(scratch);
-    grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
-      for (std::size_t r = 0; piece.new_rows && r < piece.rows; ++r) {
-        const Affine row =
-            quantise_row(input + piece.a + r * grid_.depth, grid_.depth, sums_.recoder(), band + offsets_[r]);
-        scales[r] = row.scale;
-        zeros[r] = static_cast<std::uint8_t>(row.zero_point);
-      }
-      sums_.multiply(band, {offsets_.data(), piece.rows}, {zeros, 1}, packed_->weights.columns(piece.columns),
-                     {&weight_zero_, 0}, scratch, [&](const SumBlock& block) {
-                       finish(block, piece.columns.first + block.columns.first, scales,
-                              output + piece.y + block.columns.first);
-                     });
-    });
+    packed_->weights.matrix.with_products([&]<class P>(P) { run_with<P>(input, output, units, scratch); });
   }
 
  private:
+  template <class P>
+  void run_with(const float* input, float* output, Interval units, std::byte* scratch) const {
+    float scales[most_rows];
+    std::uint8_t zeros[most_rows];
+    auto* const band = reinterpret_cast<StagedFor<P>*>(band_.in(scratch));
+    grid_.for_each(units, [&](const ProductGrid::Piece& piece) {
+      for (std::size_t r = 0; piece.new_rows && r < piece.rows; ++r) {
+        const Affine row = quantise_row(input + piece.a + r * grid_.depth, grid_.depth, sums_.template recoder<P>(),
+                                        band + offsets_[r]);
+        scales[r] = row.scale;
+        zeros[r] = static_cast<std::uint8_t>(row.zero_point);
+      }
+      sums_.multiply(
+          band, {offsets_.data(), piece.rows}, {zeros, 1}, packed_->weights.template columns<P>(piece.columns),
+          {&weight_zero_, 0}, scratch, [&](const SumBlock& block) {
+            finish(block, piece.columns.first + block.columns.first, scales, output + piece.y + block.columns.first);
+          });
+    });
+  }
+
   static MatMulShape shape_of(std::size_t rows, const Filter& filter) {
     const std::size_t depth = filter.depth(), outputs = filter.outputs.extent;
     return {{}, {}, rows, depth, outputs, {{}, depth, 1}, {}, {{}, outputs, 1}};

@@ -113,10 +113,10 @@ class ProductGrid {
   Sizes sizes() const { return {rows(), columns(), columns()}; }
 
   // Upper bounds on `sizes`, for this batch or any smaller one. That may merge products that this one does not, and
-  // with less depth it has wider blocks. A packed column is padded by at most 4 elements.
+  // with less depth it has wider blocks. A packed column is padded by at most 8 elements.
   Sizes most_sizes() const {
     const std::size_t columns = std::min(blocks_.length, most_columns);
-    const std::size_t fitting = divide_up(block_budget_ + 4 * most_columns, std::max<std::size_t>(depth, 1));
+    const std::size_t fitting = divide_up(block_budget_ + 8 * most_columns, std::max<std::size_t>(depth, 1));
     return {std::min(products_ * product_rows_, most_rows), columns, std::min(columns, std::max(fitting, strip))};
   }
 

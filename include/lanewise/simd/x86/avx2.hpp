@@ -22,6 +22,8 @@ struct Instructions<32> : X86 {
 #endif
 #if XSIMD_WITH_AVXVNNI
     all.dot_quads = all.fused_lane_products = true;
+#else
+    all.clipped_quads = true;
 #endif
     return all;
   }();
@@ -86,6 +88,10 @@ struct Instructions<32> : X86 {
 #else
   LANEWISE_INLINE static __m256i dot_pairs(__m256i sum, __m256i x, __m256i w) {
     return _mm256_add_epi32(sum, _mm256_madd_epi16(x, w));
+  }
+  LANEWISE_INLINE static __m256i multiply_bytes(__m256i x, __m256i w) { return _mm256_maddubs_epi16(x, w); }
+  LANEWISE_INLINE static __m256i add_halves(__m256i sum, __m256i halves) {
+    return dot_pairs(sum, halves, _mm256_set1_epi16(1));
   }
 #endif
 

@@ -20,6 +20,8 @@ struct Instructions<64> : X86 {
     all.load_first = all.masked_tails = all.stores_byte_pairs = all.store_picked = true;
 #if defined(__AVX512VNNI__)
     all.dot_quads = all.fused_lane_products = all.insert_bytes = true;
+#else
+    all.clipped_quads = true;
 #endif
     return all;
   }();
@@ -106,6 +108,10 @@ struct Instructions<64> : X86 {
 #else
   LANEWISE_INLINE static __m512i dot_pairs(__m512i sum, __m512i x, __m512i w) {
     return _mm512_add_epi32(sum, _mm512_madd_epi16(x, w));
+  }
+  LANEWISE_INLINE static __m512i multiply_bytes(__m512i x, __m512i w) { return _mm512_maddubs_epi16(x, w); }
+  LANEWISE_INLINE static __m512i add_halves(__m512i sum, __m512i halves) {
+    return dot_pairs(sum, halves, _mm512_set1_epi16(1));
   }
 #endif
 

@@ -18,7 +18,7 @@ struct Instructions<16> : X86 {
     Has all = X86::has;
     all.masks_are_vectors = true;
 #if XSIMD_WITH_SSSE3
-    all.pick_bytes = true;
+    all.pick_bytes = all.clipped_quads = true;
 #endif
     return all;
   }();
@@ -66,6 +66,11 @@ struct Instructions<16> : X86 {
   LANEWISE_INLINE static __m128 even_lanes(__m128 a, __m128 b) { return _mm_shuffle_ps(a, b, 0x88); }
 
 #if XSIMD_WITH_SSSE3
+  LANEWISE_INLINE static __m128i multiply_bytes(__m128i x, __m128i w) { return _mm_maddubs_epi16(x, w); }
+  LANEWISE_INLINE static __m128i add_halves(__m128i sum, __m128i halves) {
+    return dot_pairs(sum, halves, _mm_set1_epi16(1));
+  }
+
   LANEWISE_INLINE static __m128i pick_bytes(const std::uint8_t* row, __m128i index) {
     return _mm_shuffle_epi8(load128(row), index);
   }
