@@ -1,7 +1,11 @@
 // Convolutions and fully connected layers: those of ResNet-18, MobileNet v2 and SSD MobileNet v1, and odd sizes.
+#include <algorithm>
 #include <cmath>
+#include <concepts>
+#include <cstdint>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "lanewise/ops/conv2d.hpp"
 #include "lanewise/ops/depthwise_conv2d.hpp"
@@ -99,19 +103,44 @@ constexpr Layer classifiers[] = {{"resnet18", 1, 512, 1000},
                                  {"resnet18", 32, 512, 1000},
                                  {"mobilenet2", 32, 1280, 1000}};
 
-// Weights, a float bias and a ReLU. Quantised weights are int8 with a scale for each channel, as oneDNN prefers.
-// Without VNNI it saturates, and halves the weights for signed inputs, so they keep to 7 bits and are even.
+// How quantised weights are spread. Trained ones are mostly small, and here have Laplace's distribution.
+enum class Spread : bool { bell, uniform };
+
+// Without VNNI, oneDNN's sums saturate unless unsigned inputs keep to 7 bits. No side's time depends on the inputs.
+template <class D, class L = lw::Plain>
+auto random_input(const lw::Shape& shape) {
+  auto x = random_tensor<D, L>(shape);
+  if constexpr (std::same_as<D, lw::QASYMM8>) {
+    for (std::uint8_t& value : x->values()) value /= 2;
+  }
+  return x;
+}
+
+// Weights, a float bias and a ReLU. Quantised weights are int8, and each channel has a scale that makes it span that
+// range. They are even, since without VNNI oneDNN halves them for signed inputs.
 template <class D>
 struct Constants {
   static constexpr bool quantised = lw::Quantised<D>;
   using WeightType = std::conditional_t<quantised, lw::QASYMM8_SIGNED, lw::F32>;
 
-  explicit Constants(const lw::Shape& shape)
+  explicit Constants(const lw::Shape& shape, Spread spread = Spread::bell)
       : stored(random_tensor<WeightType>(shape)),
         bias(random_tensor<lw::F32>({shape[0]})),
         scales({quantised ? shape[0] : 0}) {
     if constexpr (quantised) {
-      for (std::int8_t& weight : stored->values()) weight = static_cast<std::int8_t>(weight / 4 * 2);
+      const std::size_t depth = shape.elements() / shape[0];
+      std::vector<float> reals(depth);
+      for (std::size_t output = 0; output < shape[0]; ++output) {
+        randomise(reals);
+        float largest = 0;
+        for (float& real : reals) {
+          if (spread == Spread::bell) real = std::copysign(std::log(std::max(std::abs(real), 1e-9F)), real);
+          largest = std::max(largest, std::abs(real));
+        }
+        std::ranges::transform(reals, &stored->values()[output * depth], [&](float real) {
+          return static_cast<std::int8_t>(2 * std::lround(63 * real / largest));
+        });
+      }
       for (float& scale : scales.values())
         scale = 0.01F / std::sqrt(static_cast<float>(shape.elements()) / static_cast<float>(shape[0]));
     }
@@ -150,18 +179,18 @@ struct Constants {
 };
 
 template <class Op, bool Depthwise>
-Race convolution(const Layer& layer) {
+Race convolution(const Layer& layer, Spread spread = Spread::bell) {
   using D = typename Op::Info::Dtype;
   using L = typename Op::Info::Layout;
   const auto size = static_cast<std::size_t>(layer.size),
              channels = static_cast<std::size_t>(Depthwise ? layer.outputs : layer.inputs);
   const lw::Shape filter{layer.outputs, layer.inputs, layer.kernel, layer.kernel};
-  Constants<D> constants(filter);
+  Constants<D> constants(filter, spread);
   const lw::Weights weights = constants.weights(lw::WeightOrder::oihw);
   const int pad = layer.kernel / 2;
   const typename Op::Options options{
       .stride = {layer.stride, layer.stride}, .padding = lw::Padding::all(pad), .clamp = lw::Clamp::relu()};
-  const auto x = random_tensor<D, L>(lw::image_shape<L>({1, channels, size, size}));
+  const auto x = random_input<D, L>(lw::image_shape<L>({1, channels, size, size}));
   const auto y = random_tensor<D, L>(Op::output_shape(x->info(), weights, options));
   const Memory input = onednn::memory_of(*x), output = onednn::memory_of(*y);
   const auto describe = [&](const Memory::desc& packed, const Memory::desc& bias) {
@@ -182,7 +211,7 @@ template <class D>
 Race fully_connected(const Layer& layer) {
   const lw::Shape matrix{layer.outputs, layer.inputs};
   Constants<D> constants(matrix);
-  const auto x = random_tensor<D>({layer.size, layer.inputs}), y = random_tensor<D>({layer.size, layer.outputs});
+  const auto x = random_input<D>({layer.size, layer.inputs}), y = random_tensor<D>({layer.size, layer.outputs});
   const Memory input = onednn::memory_of(*x), output = onednn::memory_of(*y);
   const auto describe = [&](const Memory::desc& packed, const Memory::desc& bias) {
     return dnnl::inner_product_forward::primitive_desc(onednn::engine(), onednn::inference, input.get_desc(), packed,
@@ -227,6 +256,10 @@ const Suite suite([] {
   add_layers<lw::QASYMM8_SIGNED>(4);
   add_layers<lw::QS8>(4);
   add_layers<lw::QS16>(4);
+  for (const Layer& layer : dense_layers) {
+    add(name_of<lw::QASYMM8, lw::NHWC>("conv2d_uniform", label(layer)),
+        [=] { return convolution<lw::Conv2d<lw::QASYMM8, lw::NHWC>, false>(layer, Spread::uniform); });
+  }
 });
 
 }  // namespace

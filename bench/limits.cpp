@@ -1,40 +1,22 @@
 // What the machine can do at best.
-#include <benchmark/benchmark.h>
-
+#include <cstdint>
 #include <cstring>
+#include <type_traits>
 
-#include "lanewise/simd/products.hpp"
+#include "peak.hpp"
 #include "race.hpp"
 
 namespace bench {
 namespace {
 
 namespace simd = lw::detail;
+using Arch = lw::DefaultArch;
+using ByteProducts = std::conditional_t<simd::Native<Arch>::has.clipped_quads, simd::ClippedProducts<Arch>,
+                                        simd::ProductsFor<std::int8_t, Arch>>;
 
-// Independent chains of the matrix kernel's own multiply-add, with nothing to load.
-template <class Storage>
+template <class Products>
 Limit peak(double multiply_adds) {
-  using Products = simd::ProductsFor<Storage, lw::DefaultArch>;
-  using Vector = xsimd::batch<typename Products::Word, lw::DefaultArch>;
-  static constexpr std::size_t chains = 12, steps = 4096;
-  const auto job = [] {
-    Vector sums[chains];
-    LANEWISE_UNROLL
-    for (Vector& sum : sums) sum = simd::opaque(Vector(0));
-    Vector x(1);
-    for (std::size_t step = 0; step < steps; ++step) {
-      LANEWISE_UNROLL
-      for (Vector& sum : sums) {
-        x = simd::opaque(x);
-        sum = Products::add(sum, x, x);
-      }
-    }
-    LANEWISE_UNROLL
-    for (const Vector& sum : sums) x += sum;
-    auto total = x.first();
-    benchmark::DoNotOptimize(total);
-  };
-  return {job, multiply_adds / static_cast<double>(chains * steps * Vector::size * Products::step)};
+  return {Chains<Products>::run, multiply_adds / static_cast<double>(Chains<Products>::multiply_adds)};
 }
 
 }  // namespace
@@ -45,8 +27,9 @@ Limit copy_limit(std::size_t bytes) {
 }
 
 Limit arithmetic_limit(double multiply_adds, std::size_t element_size) {
-  if (element_size == 1) return peak<std::int8_t>(multiply_adds);
-  return element_size == 2 ? peak<std::int16_t>(multiply_adds) : peak<float>(multiply_adds);
+  if (element_size == 1) return peak<ByteProducts>(multiply_adds);
+  return element_size == 2 ? peak<simd::PairProducts<Arch>>(multiply_adds)
+                           : peak<simd::FloatProducts<Arch>>(multiply_adds);
 }
 
 }  // namespace bench

@@ -60,7 +60,7 @@ def strict_speedups(cases: list[Case]) -> list[float]:
     """
 
     def counts(case: Case) -> bool:
-        winograd = case.operator == "conv2d" and case.dtype == "F32" and case.label.endswith("k3s1")
+        winograd = case.operator == "conv2d" and case.label.endswith("k3s1")
         return case.tuned_peer and not case.label.startswith("odd") and not winograd
 
     kernels = speedups(list(filter(counts, cases)), lambda case: f"{group(case)} {case.label}")
@@ -111,7 +111,8 @@ def main() -> None:
     arguments = parser.parse_args()
     cases = read(arguments.summary)
     groups = speedups([case for case in cases if case.tuned_peer], group)
-    overall = speedups(cases, lambda _: "all cases") | {"strictly counted": strict_speedups(cases)}
+    usual = [case for case in cases if case.operator != "conv2d_uniform"]  # That repeats conv2d with other weights.
+    overall = speedups(usual, lambda _: "all cases") | {"strictly counted": strict_speedups(usual)}
     print_table("Speedup over the peer", groups | {name: values for name, values in overall.items() if values})
     print_table("Over the peer's fallbacks", speedups([case for case in cases if not case.tuned_peer], group))
     print_table("NCHW's time over NHWC's", against_own(cases, lambda case: (case.dtype, "NHWC")))

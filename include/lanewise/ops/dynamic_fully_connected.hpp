@@ -17,7 +17,7 @@ class DynamicFullyConnectedPlan {
 
  public:
   static MatrixMethod method(const Signature& tensors, const Spec::Arguments& layer) {
-    return ByteWeights<Arch>::method(place(tensors, layer));
+    return ByteWeights<Arch>::method(place(tensors, layer), tensors.inputs[0].shape);
   }
 
   static Packed pack(const MatrixMethod& method, const Spec::Arguments& layer, PlanMemory memory) {

@@ -64,9 +64,9 @@ class IntegerFullyConnectedPlan : public IntegerProduct<IntegerFullyConnectedSpe
   using Spec = IntegerFullyConnectedSpec;
 
  public:
-  static MatrixMethod method(const Signature& /*tensors*/, const Spec::Arguments& layer) {
+  static MatrixMethod method(const Signature& tensors, const Spec::Arguments& layer) {
     Checker check(Spec::name);
-    return ByteWeights<Arch>::method(filter_of(check, layer.weights, 2));
+    return ByteWeights<Arch>::method(filter_of(check, layer.weights, 2), tensors.inputs[0].shape);
   }
 
   static ByteWeights<Arch> pack(const MatrixMethod& method, const Spec::Arguments& layer, PlanMemory memory) {

@@ -64,7 +64,8 @@ template <class T, class Arch>
 LANEWISE_INLINE xsimd::batch<T, Arch> spread_nan(xsimd::batch<T, Arch> result,
                                                  [[maybe_unused]] xsimd::batch<T, Arch> other) {
   if constexpr (std::integral<T> || LANEWISE_FINITE_MATH || Native<Arch>::has.max_spreads_nan) return result;
-  else if constexpr (Native<Arch>::has.masks_are_vectors) return result | xsimd::bitwise_cast(xsimd::isnan(other));
+  else if constexpr (Native<Arch>::has.masks_are_vectors)
+    return result | xsimd::batch<T, Arch>(xsimd::isnan(other).data);
   else return xsimd::select(xsimd::isnan(other), other, result);
 }
 

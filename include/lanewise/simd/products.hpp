@@ -140,6 +140,23 @@ struct ClippedProducts {
     const Halves first = Native<Arch>::multiply_bytes(x[0], w[0]), second = Native<Arch>::multiply_bytes(x[1], w[1]);
     return opaque(Ints<Arch>(Native<Arch>::add_halves(sum, first + second)));
   }
+
+  // Any weights are safe for inputs of four bits, even if this many words share a 16-bit sum: 15 * 128 * 16 < 2^15.
+  static constexpr std::size_t nibble_words = 8;
+
+  // The sums of the inputs' low four bits, and of their high four.
+  struct NibbleSums {
+    LANEWISE_INLINE void add(Ints<Arch> x, Ints<Arch> w) {
+      const Ints<Arch> nibbles(0x0f0f0f0f);
+      low = opaque(low + Halves(Native<Arch>::multiply_bytes(x & nibbles, w)));
+      high = opaque(high + Halves(Native<Arch>::multiply_bytes((x >> 4) & nibbles, w)));
+    }
+    LANEWISE_INLINE Ints<Arch> added_to(Ints<Arch> sum) const {
+      return Native<Arch>::dot_pairs(Native<Arch>::add_halves(sum, low), high, Halves(16));
+    }
+
+    Halves low = Halves(0), high = Halves(0);
+  };
 };
 
 // Arm's i8mm, whose instruction multiplies eight terms of two rows by those of two output channels. A step is thus two
@@ -148,6 +165,10 @@ template <class A>
 struct OctetProducts : QuadProducts<A> {
   static constexpr const char* name = "int8 matrix product";
   static constexpr std::size_t step = 8, tile_rows = 6;
+
+  LANEWISE_INLINE static Ints<A> add(Ints<A> sums, Ints<A> x, Ints<A> w) {
+    return opaque(Ints<A>(Native<A>::dot_octets(sums, x, w)));
+  }
 
   // Takes `size` weights in the order of QuadProducts, and puts each channel's two words side by side.
   static void interleave(std::int8_t* weights, std::size_t size) {

@@ -1,9 +1,11 @@
 // Moving values between lanes.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "lanewise/simd/vector.hpp"
 
@@ -62,6 +64,16 @@ LANEWISE_INLINE Floats<Arch> reverse_lanes(Floats<Arch> values) {
   return xsimd::swizzle(values, xsimd::make_batch_constant<std::uint32_t, ReversedOrder, Arch>());
 }
 
+// Clamps bytes as unsigned values. Signed ones are made so by a `flip` of 0x80, and then flipped back.
+struct ByteClamp {
+  template <class Bytes>
+  LANEWISE_INLINE Bytes operator()(Bytes x) const {
+    return xsimd::min(xsimd::max(x ^ Bytes(flip), Bytes(low)), Bytes(high)) ^ Bytes(flip);
+  }
+
+  std::uint8_t flip, low, high;
+};
+
 // A table of 256 bytes that is looked up a vector at a time, and so computes any function from bytes to bytes.
 template <class Arch>
 class ByteTable {
@@ -80,7 +92,20 @@ class ByteTable {
     for (std::size_t i = 0; by_rows && i < 256; ++i) {
       if (i % 128 >= 16) entries_[i] ^= values[i - 16];
     }
+    for (const std::uint8_t flip : {std::uint8_t{0}, std::uint8_t{0x80}}) {
+      const ByteClamp candidate{flip, static_cast<std::uint8_t>(values[flip] ^ flip),
+                                static_cast<std::uint8_t>(values[0xff ^ flip] ^ flip)};
+      bool matches = true;
+      for (std::size_t i = 0; i < 256; ++i)
+        matches =
+            matches && std::size_t{values[i ^ flip]} ==
+                           (std::min<std::size_t>(std::max<std::size_t>(i, candidate.low), candidate.high) ^ flip);
+      if (matches) clamp_ = candidate;
+    }
   }
+
+  // The same function, if it only clamps, as a ReLU does. That is far quicker than a lookup.
+  const std::optional<ByteClamp>& as_clamp() const { return clamp_; }
 
   LANEWISE_INLINE Bytes operator()(Bytes index) const {
     if constexpr (by_rows) {
@@ -108,6 +133,7 @@ class ByteTable {
 
  private:
   std::array<std::uint8_t, 256> entries_{};
+  std::optional<ByteClamp> clamp_;
 };
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

@@ -12,10 +12,11 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 // Stages the input rows of `image` that the output rows `band` read. Padding is filled with `zero`, the value that the
-// recoder would write for an input that stands for 0.0.
+// recoder would write for an input that stands for 0.0. Only the channels `wanted` are sure to be staged.
 template <bool Planar, class Recoder>
 LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From* image, typename Recoder::To* staged,
-                                  typename Recoder::To zero, Interval band, const ConvShape& shape) {
+                                  typename Recoder::To zero, Interval band, const ConvShape& shape,
+                                  Interval wanted = {0, max_elements}) {
   const WindowAxis &rows = shape.window.rows, &columns = shape.window.columns;
   const std::size_t channels = shape.inputs, width = shape.staged_width(), pitch = width * channels;
   const std::size_t start = band.first * rows.stride, height = rows.reach(band.size());
@@ -43,8 +44,15 @@ LANEWISE_NOINLINE void stage_band(Recoder recoder, const typename Recoder::From*
       return;
     }
   }
-  copy_each_row(recoder, image + ys.first * columns.input * channels, staged,
-                {pieces, pixels * channels, pixels * channels, pitch});
+  image += ys.first * columns.input * channels;
+  if (wanted.size() < channels) {
+    for (std::size_t i = 0; i < pieces; ++i) {
+      copy_each_row(recoder, image + i * pixels * channels + wanted.first, staged + i * pitch + wanted.first,
+                    {pixels, wanted.size(), channels, channels});
+    }
+    return;
+  }
+  copy_each_row(recoder, image, staged, {pieces, pixels * channels, pixels * channels, pitch});
 }
 
 // As stage_band, for the inputs of one patch.

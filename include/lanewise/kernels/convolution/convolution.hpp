@@ -16,13 +16,18 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+inline std::size_t alpha() {
+  static std::size_t a = getenv("A") ? atol(getenv("A")) : 2;
+  return a;
+}
 template <class Storage, class Arch>
 class Convolution {
   using Matrix = PackedMatrix<Storage, Arch>;
 
  public:
   static MatrixMethod method(const ConvShape& shape, const LayerTypes& types, const Filter& filter) {
-    return Matrix::method(types, filter, shape.groups, ConvParts::segment_size(shape));
+    return Matrix::method(types, filter, shape.groups, ConvParts::segment_size(shape),
+                          shape.images * shape.output_pixels() == 1);
   }
 
   Convolution() = default;
@@ -32,7 +37,7 @@ class Convolution {
         offsets_(parts_.offsets(memory)),
         matrix_(packed, parts_.segments(), memory),
         guard_(shape.window, block, shape.inputs, shape.outputs),
-        layout_(lay_out(shape, packed, parts_.sizes())) {}
+        layout_(lay_out(shape, packed, parts_.sizes(), !parts_.patches && shares_rows(shape, packed))) {}
 
   // The room for a layer of this shape or any smaller one.
   LANEWISE_COLD static Room room(const ConvShape& shape, const Matrix& packed, std::size_t threads) {
@@ -40,8 +45,9 @@ class Convolution {
     const PartSizes most =
         ConvParts::most_sizes(shape, needs_staging(shape, form) || shape.may_read_padding(), rule_of(shape, form));
     const std::size_t segments = parts_of(shape, form).segments().count(SegmentedMatrix<Storage, Arch>::longest);
-    return {table_bytes<std::size_t>(most.pixels) + table_bytes<Segment>(segments),
-            lay_out(shape, packed, most).work.workspace_size(threads)};
+    Work work = lay_out(shape, packed, most, false).work;
+    work.units = std::max(work.units, capped_product({shape.images, shape.window.rows.output}));
+    return {table_bytes<std::size_t>(most.pixels) + table_bytes<Segment>(segments), work.workspace_size(threads)};
   }
 
   Room room(std::size_t threads) const { return room(parts_.shape, *matrix_.packed, threads); }
@@ -55,31 +61,60 @@ class Convolution {
     return layer_bytes(filter, shape, form.weight_size) + pixels * sizeof(std::size_t);
   }
 
-  // A unit is a block of one group's output channels, over one part of an image.
+  // A unit is a row of an image, or else a block of one group's output channels over one part of an image.
   const Work& work() const { return layout_.work; }
 
   // Without `Planar`, the transposing kernels are not compiled.
   template <bool Planar>
   void run(const Storage* input, Storage* output, Interval units, std::byte* scratch, Finish finish = nullptr) const {
-    matrix_.packed->with_recoder(
-        [&](auto recoder) { run_units<Planar>(recoder, input, output, units, scratch, finish); });
+    matrix_.packed->with_recoder([&](auto recoder) {
+      if (layout_.by_rows) run_rows<Planar>(recoder, input, output, units, scratch, finish);
+      else run_blocks<Planar>(recoder, input, output, units, scratch, finish);
+    });
   }
 
  private:
   template <bool Planar, class Recoder>
-  void run_units(Recoder recoder, const Storage* input, Storage* output, Interval units, std::byte* scratch,
-                 Finish finish) const {
+  void run_rows(Recoder recoder, const Storage* input, Storage* output, Interval units, std::byte* scratch,
+                Finish finish) const {
+    const ConvShape& shape = parts_.shape;
+    const std::size_t breadth = shape.window.columns.output, height = parts_.window.rows.output;
+    const std::size_t image_rows = shape.window.rows.output, step = breadth == 1 ? matrix_.packed->form().tile_rows : 1;
+    for (std::size_t unit = units.first; unit < units.last;) {
+      const std::size_t image = unit / image_rows, first = unit % image_rows;
+      const Interval rows{first, std::min(image_rows, first + units.last - unit)};
+      const std::size_t even = std::min(even_chunks(rows.size(), height, step).chunk, height);
+      for (std::size_t top = rows.first; top < rows.last; top += even) {
+        const Interval band{top, std::min(top + even, rows.last)};
+        const auto* const inputs = prepare_band<Planar>(recoder, input + image * shape.input_pixels() * shape.inputs,
+                                                        band, {0, shape.inputs}, scratch);
+        for (std::size_t group = 0; group < shape.groups; ++group) {
+          run_group<Planar>(inputs, output + image * shape.output_pixels() * shape.outputs,
+                            {band.first * breadth, band.last * breadth}, group, {0, layout_.blocks.length}, scratch,
+                            finish);
+        }
+      }
+      unit += rows.size();
+    }
+  }
+
+  template <bool Planar, class Recoder>
+  void run_blocks(Recoder recoder, const Storage* input, Storage* output, Interval units, std::byte* scratch,
+                  Finish finish) const {
     const ConvShape& shape = parts_.shape;
     // A small layer on one row takes little longer than the divisions below.
     if (work().units == 1 && units.size() == 1)
-      return run_group<Planar>(prepare<Planar>(recoder, input, 0, scratch), output, {0, shape.output_pixels()}, 0,
-                               {0, layout_.blocks.length}, scratch, finish);
+      return run_group<Planar>(prepare<Planar>(recoder, input, 0, {0, shape.inputs}, scratch), output,
+                               {0, shape.output_pixels()}, 0, {0, layout_.blocks.length}, scratch, finish);
     const std::size_t group_blocks = layout_.blocks.count(), part_units = shape.groups * group_blocks,
-                      parts = parts_.count();
+                      parts = parts_.count(), group_inputs = shape.inputs / shape.groups;
     for (std::size_t unit = units.first; unit < units.last;) {
       const std::size_t image = unit / part_units / parts, part = unit / part_units % parts;
+      const std::size_t end = std::min(unit % part_units + units.last - unit, part_units);
+      const Interval wanted{unit % part_units / group_blocks * group_inputs,
+                            divide_up(end, group_blocks) * group_inputs};
       const auto* const inputs =
-          prepare<Planar>(recoder, input + image * shape.input_pixels() * shape.inputs, part, scratch);
+          prepare<Planar>(recoder, input + image * shape.input_pixels() * shape.inputs, part, wanted, scratch);
       const Interval pixels = parts_.outputs(part);
       do {
         const std::size_t block = unit % group_blocks, count = std::min(group_blocks - block, units.last - unit);
@@ -93,6 +128,7 @@ class Convolution {
 
   struct Layout {
     Chunks blocks;
+    bool by_rows = false;  // Whether a unit is a row, rather than a block of channels.
     // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.
     std::size_t terms_at = 0, block_at = 0;
     Work work;
@@ -115,7 +151,17 @@ class Convolution {
     return {shape, needs_staging(shape, form), rule_of(shape, form)};
   }
 
-  static Layout lay_out(const ConvShape& shape, const Matrix& packed, const PartSizes& parts) {
+  // Whether threads take rows rather than channels. With rows, each reads all the weights, but finds most of its inputs
+  // in its own cache, where the layer before left them. With channels, each reads all the inputs.
+  static bool shares_rows(const ConvShape& shape, const Matrix& packed) {
+    const std::size_t weights =
+        saturating_product(packed.column_size * packed.form().weight_size, shape.groups * packed.group_columns);
+    const std::size_t data = saturating_product(shape.output_pixels() * sizeof(Storage), shape.inputs + shape.outputs);
+    return shape.outputs > 0 && shape.window.rows.output >= 8 && shape.output_pixels() >= 96 &&
+           weights <= saturating_product(data, alpha());
+  }
+
+  static Layout lay_out(const ConvShape& shape, const Matrix& packed, const PartSizes& parts, bool by_rows) {
     const std::size_t pixels = parts.pixels;
     const MatrixForm form = packed.form();
     const Chunks blocks{packed.group_outputs,
@@ -124,27 +170,41 @@ class Convolution {
         parts.staged ? round_up((parts.elements + form.step) * form.input_size, cache_line) : 0;
     const std::size_t block_at =
         terms_at + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
+    const std::size_t bytes = block_at + (shape.planar_output ? pixels * blocks.chunk * sizeof(Storage) : 0);
+    const std::size_t output_cost = 1 + packed.column_size / (Matrix::width * form.step) / 8;
+    if (!by_rows) {
+      const std::size_t units = capped_product({shape.images, parts.count, shape.groups, blocks.count()});
+      return {blocks, false, terms_at, block_at, {units, pixels * blocks.chunk * output_cost, bytes}};
+    }
+    const auto& [rows, columns] = shape.window;
     return {blocks,
+            true,
             terms_at,
             block_at,
-            {capped_product({shape.images, parts.count, shape.groups, blocks.count()}),
-             pixels * blocks.chunk * (1 + packed.column_size / (Matrix::width * form.step) / 8),
-             block_at + (shape.planar_output ? pixels * blocks.chunk * sizeof(Storage) : 0)}};
+            {shape.images * rows.output, capped_product({columns.output, shape.outputs, output_cost}), bytes}};
+  }
+
+  // Returns the inputs of a part. Of their channels, only those `wanted` are sure to be there.
+  template <bool Planar, class Input>
+  const Input* prepare(Shift<Storage, Input, Arch> recoder, const Storage* image, std::size_t part, Interval wanted,
+                       std::byte* scratch) const {
+    if (!parts_.patches) return prepare_band<Planar>(recoder, image, parts_.rows()[part], wanted, scratch);
+    auto* const staged = reinterpret_cast<Input*>(scratch);
+    stage_patch<Planar>(recoder, image, staged, static_cast<Input>(matrix_.packed->input_zero), *parts_.patches, part,
+                        parts_.shape);
+    return staged;
   }
 
   template <bool Planar, class Input>
-  const Input* prepare(Shift<Storage, Input, Arch> recoder, const Storage* image, std::size_t part,
-                       std::byte* scratch) const {
+  const Input* prepare_band(Shift<Storage, Input, Arch> recoder, const Storage* image, Interval band, Interval wanted,
+                            std::byte* scratch) const {
     const ConvShape& shape = parts_.shape;
     if constexpr (std::same_as<Input, Storage>) {
       if (!parts_.staged)
-        return image + parts_.rows()[part].first * shape.window.rows.stride * shape.window.columns.input * shape.inputs;
+        return image + band.first * shape.window.rows.stride * shape.window.columns.input * shape.inputs;
     }
     auto* const staged = reinterpret_cast<Input*>(scratch);
-
-    const auto zero = static_cast<Input>(matrix_.packed->input_zero);
-    if (parts_.patches) stage_patch<Planar>(recoder, image, staged, zero, *parts_.patches, part, shape);
-    else stage_band<Planar>(recoder, image, staged, zero, parts_.rows()[part], shape);
+    stage_band<Planar>(recoder, image, staged, static_cast<Input>(matrix_.packed->input_zero), band, shape, wanted);
     return staged;
   }
 

@@ -18,7 +18,7 @@ class IntegerConvolution {
 
  public:
   static MatrixMethod method(const Filter& filter, const ConvShape& shape) {
-    return ByteWeights<Arch>::method(filter, shape.groups, ConvParts::segment_size(shape));
+    return ByteWeights<Arch>::method(filter, shape.groups, ConvParts::segment_size(shape), false);
   }
 
   IntegerConvolution(const ConvShape& shape, ElementType input, const Filter& filter, const WeightsInfo& weights,

@@ -59,7 +59,7 @@ class SequenceConvolution {
   }
 
   static Packed pack(const Method& method, const WeightsView& weights, const WeightsView& bias, PlanMemory memory) {
-    const auto& [types, filter, groups, segment] = method.matrix;
+    const auto& [types, filter, groups, segment, clipping] = method.matrix;
     if (!suits_depthwise(filter, groups)) return {{}, {method.matrix, weights, bias, memory}, segment};
     FilterReader reader(types, filter, weights, bias, memory);
     return {typename Depthwise::Packed(reader, {0, filter.outputs.extent}, method.sliding, memory)};

@@ -59,16 +59,16 @@ class TransposedConvolution {
     if (depthwise) packed.depthwise = Buffer<typename Depthwise::Packed>(rows.size() * columns.size(), memory);
     else packed.matrices = Buffer<Matrix>(rows.size() * columns.size(), memory);
     FilterReader reader(method.types, method.stored, weights, bias, memory);
-    pack_phases(reader, layer, rows, columns, true, packed, memory);
+    pack_phases(reader, layer, rows, columns, Clipping::if_quicker, packed, memory);
     // The phases share their staged inputs, so either all have clipped weights or none.
     if (!std::ranges::all_of(packed.matrices, &Matrix::is_clipped) &&
         std::ranges::any_of(packed.matrices, &Matrix::is_clipped))
-      pack_phases(reader, layer, rows, columns, false, packed, memory);
+      pack_phases(reader, layer, rows, columns, Clipping::never, packed, memory);
     if (!rows.has_gaps() && !columns.has_gaps()) return packed;
     Filter part = filter;
     part.height.extent = 0;
     reader.select(part, 0, memory);
-    packed.bias = {reader, 1, 0, memory, false};
+    packed.bias = {reader, 1, 0, memory, Clipping::never};
     return packed;
   }
 
@@ -198,7 +198,7 @@ class TransposedConvolution {
   };
 
   static void pack_phases(FilterReader& reader, const TransposedLayer& layer, const AxisPhases& rows,
-                          const AxisPhases& columns, bool may_clip, Packed& packed, PlanMemory memory) {
+                          const AxisPhases& columns, Clipping clipping, Packed& packed, PlanMemory memory) {
     const Filter& filter = layer.filter;
     Filter part = filter;
     std::size_t index = 0;
@@ -212,7 +212,7 @@ class TransposedConvolution {
           packed.depthwise[index++] = {reader, {0, filter.outputs.extent}, sliding, memory};
         } else {
           const std::size_t segment = segment_pixels(layer.groups, columns, x) * filter.inputs.extent;
-          packed.matrices[index++] = {reader, layer.groups, segment, memory, may_clip};
+          packed.matrices[index++] = {reader, layer.groups, segment, memory, clipping};
         }
       }
     }

@@ -98,8 +98,10 @@ class IntegerWinograd {
   // The side of the tiles that suit a shape, or 0 if the direct method is quicker.
   static std::size_t choose_side(const ConvShape& shape) {
     constexpr Has has = Native<Arch>::has;
-    if (!has.dot_pairs || has.dot_quads) return 0;
-    return whole_winograd_side(shape, {has.clipped_quads ? 0.8 : 1, 1, width});
+    // Arm's dot product is four times as quick as its 16-bit products, which is all that the method could gain.
+    if (!has.dot_pairs || (has.dot_quads && has.planar_pairs)) return 0;
+    if (has.dot_quads) return whole_winograd_side(shape, {.bytes = 0.32, .shorts = 0.75, .lanes = width});
+    return whole_winograd_side(shape, {.bytes = has.clipped_quads ? 0.8 : 1, .shorts = 1, .lanes = width});
   }
 
   IntegerWinograd(const ConvShape& shape, const Filters& filters)

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -125,12 +126,61 @@ LANEWISE_NOINLINE void transpose_narrow(Recoder recoder, const typename Recoder:
   }
 }
 
+// Transposes bytes in squares whose side is a whole vector, adding `shift` to each. Neither side of the rectangle may
+// be shorter than that. A square is first transposed as blocks of 4 by 4 bytes, and then within each block.
+template <class Arch>
+LANEWISE_NOINLINE void transpose_bytes(const std::uint8_t* source, std::uint8_t* target, Rectangle area, int shift) {
+  using Bytes = xsimd::batch<std::uint8_t, Arch>;
+  using Words = xsimd::batch<std::uint32_t, Arch>;
+  constexpr std::size_t width = Words::size, side = Bytes::size;
+  // Swaps the fields of `b` under `mask` with those of `a` that are `bits` higher.
+  const auto exchange = [](Words& a, Words& b, int bits, std::uint32_t mask) LANEWISE_INLINE_LAMBDA {
+    const Words change = ((a >> bits) ^ b) & Words(mask);
+    a ^= change << bits;
+    b ^= change;
+  };
+  for (std::size_t left = 0; left < area.columns; left += side) {
+    for (std::size_t top = 0; top < area.rows; top += side) {
+      const std::size_t row = std::min(top, area.rows - side), column = std::min(left, area.columns - side);
+      Words lines[4][width];  // lines[k][i] comes from row 4 * i + k, and then goes to column 4 * i + k.
+      for (std::size_t k = 0; k < 4; ++k) {
+        const std::uint8_t* const from = source + (row + k) * area.source_stride + column;
+        LANEWISE_UNROLL
+        for (std::size_t i = 0, at = 0; i < width; ++i, at = opaque(at + 4 * area.source_stride))
+          lines[k][i] =
+              xsimd::bitwise_cast<std::uint32_t>(load<Arch>(from + at) + Bytes(static_cast<std::uint8_t>(shift)));
+        transpose(lines[k]);
+      }
+      for (std::size_t i = 0; i < width; ++i) {
+        Words block[4] = {lines[0][i], lines[1][i], lines[2][i], lines[3][i]};
+        exchange(block[0], block[2], 16, 0xffff);
+        exchange(block[1], block[3], 16, 0xffff);
+        exchange(block[0], block[1], 8, 0x00ff00ff);
+        exchange(block[2], block[3], 8, 0x00ff00ff);
+        LANEWISE_UNROLL
+        for (std::size_t k = 0; k < 4; ++k)
+          detail::store(target + (column + 4 * i + k) * area.target_stride + row,
+                        xsimd::bitwise_cast<std::uint8_t>(block[k]));
+      }
+    }
+  }
+}
+
 // target[column * target_stride + row] = source[row * source_stride + column]
 template <class Recoder>
 LANEWISE_NOINLINE void transpose_rows(Recoder recoder, const typename Recoder::From* source,
                                       typename Recoder::To* target, Rectangle area) {
   constexpr std::size_t width = lane_count<typename Recoder::Arch>;
   if (area.rows < width || area.columns < width) return transpose_narrow(recoder, source, target, area);
+  using From = typename Recoder::From;
+  using To = typename Recoder::To;
+  if constexpr (sizeof(From) == 1 && sizeof(To) == 1 &&
+                std::same_as<Recoder, Shift<From, To, typename Recoder::Arch>>) {
+    if (std::min(area.rows, area.columns) >= 4 * width) {
+      return transpose_bytes<typename Recoder::Arch>(reinterpret_cast<const std::uint8_t*>(source),
+                                                     reinterpret_cast<std::uint8_t*>(target), area, recoder.shift);
+    }
+  }
   // Many long rows are read side by side, which is more streams than a processor prefetches by itself.
   const bool streams = area.source_stride * sizeof(*source) >= 2048 && area.columns > area.rows;
   for (std::size_t left = 0; left < area.columns; left += width) {

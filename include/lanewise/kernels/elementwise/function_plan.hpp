@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <type_traits>
 
 #include "lanewise/kernels/copy/staging.hpp"
@@ -20,11 +21,15 @@ namespace lanewise::detail::inline LANEWISE_ISA {
 // target[i] = table[source[i]]
 template <class Arch>
 LANEWISE_NOINLINE void look_up_row(const std::uint8_t* source, std::uint8_t* target, std::size_t length,
-                                   const ByteTable<Arch>& shared_table) {
-  const ByteTable<Arch> table = shared_table;  // A copy cannot alias the target, so it may stay in registers.
-  for_each_vector<xsimd::batch<std::uint8_t, Arch>::size>(
-      length, [&](std::size_t i, auto count)
-                  LANEWISE_INLINE_LAMBDA { store(target + i, table(load<Arch>(source + i, count)), count); });
+                                   const ByteTable<Arch>& table) {
+  // A copy of the function cannot alias the target, so it may stay in registers.
+  const auto map = [&](const auto function) LANEWISE_INLINE_LAMBDA {
+    for_each_vector<xsimd::batch<std::uint8_t, Arch>::size>(
+        length, [&](std::size_t i, auto count)
+                    LANEWISE_INLINE_LAMBDA { store(target + i, function(load<Arch>(source + i, count)), count); });
+  };
+  if (const std::optional<ByteClamp>& limits = table.as_clamp()) map(*limits);
+  else map(table);
 }
 
 // A function of bytes is worked out once for each of their 256 values, in double precision, and then looked up.

@@ -11,7 +11,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -232,9 +231,13 @@ class ByteWeights {
   using Matrix = typename Sums::Matrix;
 
  public:
-  // The default segment is that of a plain matrix product, in which all the terms of an input row are adjacent.
-  static MatrixMethod method(const Filter& filter, std::size_t groups = 1, std::optional<std::size_t> segment = {}) {
-    return Matrix::method({ElementType::int8, DtypeKind::affine}, filter, groups, segment.value_or(filter.depth()));
+  static MatrixMethod method(const Filter& filter, std::size_t groups, std::size_t segment, bool one_row) {
+    return Matrix::method({ElementType::int8, DtypeKind::affine}, filter, groups, segment, one_row);
+  }
+
+  // For a plain matrix product, in which all the terms of an input row are adjacent.
+  static MatrixMethod method(const Filter& filter, const Shape& input) {
+    return method(filter, 1, filter.depth(), input.elements() == filter.depth());
   }
 
   ByteWeights(const MatrixMethod& method, const WeightsView& weights, PlanMemory memory)

@@ -6,7 +6,8 @@
 // (100, 28), with an extra step of (0, 62).
 //
 // A 16-bit sum has two terms of a word. If the weights are small, as 7-bit ones are, it is quicker to join each two
-// words of a segment, so that a sum has four.
+// words of a segment, so that a sum has four. A product of one row is bound by memory, so if its weights are large,
+// each sum gets a single term, and then no byte needs clipping.
 #pragma once
 
 #include <algorithm>
@@ -21,12 +22,16 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+// The terms in a 16-bit sum of the main steps: two, four, or many with inputs of four bits. An extra step always has
+// two.
+enum class SumTerms : std::uint8_t { two, four, nibbles };
+
 // A view of the extra steps of adjacent columns. Those of column c are numbered from starts[c] up to starts[c + 1].
 struct ExtraSteps {
   const std::int8_t* weights = nullptr;  // A vector for each step.
   const std::size_t* terms = nullptr;    // The first term of each step's word. They rise within a column.
   const std::size_t* starts = nullptr;
-  bool joined = false;  // Whether each two words of a segment share their 16-bit sums.
+  SumTerms main = SumTerms::two;
 };
 
 // One column's weights before clipping. Each word has two vectors of 16-bit weights: its terms 0 and 2, and then its
@@ -59,32 +64,35 @@ class WholeColumn {
 
   // Calls main(word, weights) with each word's clipped weights, and extra(word, weights) for each extra step.
   template <class Main, class Extra>
-  LANEWISE_INLINE void clip(bool joined, Main main, Extra extra) const {
+  LANEWISE_INLINE void clip(SumTerms terms, Main main, Extra extra) const {
     const std::size_t length = divide_up(terms_, 4);
     for (std::size_t first = 0, end = words(); first < end; first += length) {
-      Allowance shared;
+      Allowance shared(0);
       for (std::size_t word = first; word < first + length; ++word) {
-        if (!joined || (word - first) % 2 == 0) shared = {};
+        if (terms != SumTerms::four || (word - first) % 2 == 0)
+          shared = Allowance(terms == SumTerms::nibbles ? 256 : 128);
         const std::int16_t* const whole = weights_.data() + 2 * word * Shorts::size;
         Shorts even = load<Arch>(whole), odd = load<Arch>(whole + Shorts::size);
         main(word, shared.take_word(even, odd));
-        while (xsimd::any((even | odd) != Shorts(0))) extra(word, Allowance{}.take_word(even, odd));
+        while (xsimd::any((even | odd) != Shorts(0))) extra(word, Allowance(128).take_word(even, odd));
       }
     }
   }
 
-  LANEWISE_NOINLINE std::size_t count_extra_steps(bool joined) const {
+  LANEWISE_NOINLINE std::size_t count_extra_steps(SumTerms terms) const {
     std::size_t count = 0;
-    clip(joined, [](std::size_t, Bytes) {}, [&](std::size_t, Bytes) { ++count; });
+    clip(terms, [](std::size_t, Bytes) {}, [&](std::size_t, Bytes) { ++count; });
     return count;
   }
 
  private:
   // How much more positive and negative weight each 16-bit sum can have.
   struct Allowance {
+    LANEWISE_INLINE explicit Allowance(std::int16_t most) : above(most), below(-above) {}
+
     // Takes as much from `weights` as the sums and a byte can hold.
     LANEWISE_INLINE Shorts take(Shorts& weights) {
-      const Shorts taken = xsimd::max(xsimd::min(weights, xsimd::min(above, Shorts(127))), below);
+      const Shorts taken = clamp(weights, xsimd::max(below, Shorts(-128)), xsimd::min(above, Shorts(127)));
       above -= xsimd::max(taken, Shorts(0));
       below -= xsimd::min(taken, Shorts(0));
       weights -= taken;
@@ -96,7 +104,7 @@ class WholeColumn {
       return xsimd::bitwise_cast<std::int8_t>((low & Shorts(0xff)) | high << 8);
     }
 
-    Shorts above = Shorts(128), below = Shorts(-128);
+    Shorts above, below;
   };
 
   std::size_t segments_, terms_;
@@ -112,22 +120,14 @@ class ClippedWeights {
  public:
   // read(index) must fill `whole` with that column. There is no result if PairProducts would be quicker.
   LANEWISE_NOINLINE static std::optional<ClippedWeights> pack(std::size_t columns, const Column& whole,
-                                                              Callback<std::size_t> read, PlanMemory memory) {
-    // Reading is slow, so the choice is made on a sample of the columns.
-    constexpr std::size_t spacing = 16;
-    std::size_t apart = 0, joined = 0;
-    for (std::size_t index = 0; index < columns; index += spacing) {
-      read(index);
-      apart += cost(whole, false) + extra_cost * whole.count_extra_steps(false);
-      joined += cost(whole, true) + extra_cost * whole.count_extra_steps(true);
-    }
-    // PairProducts take two instructions for every two terms.
-    const std::size_t pairs = whole.segments() * round_up(whole.segment_terms(), 2);
-    if (std::min(apart, joined) >= pairs * divide_up(columns, spacing)) return {};
-
-    // With no more extra steps than this, clipping takes less memory than PairProducts too.
-    const std::size_t most = columns * (pairs - cost(whole, joined < apart)) / extra_cost;
-    ClippedWeights packed(columns, whole.words() * Bytes::size, joined < apart, memory);
+                                                              Callback<std::size_t> read, bool one_row,
+                                                              PlanMemory memory) {
+    const SumTerms terms = choose(columns, whole, read, one_row);
+    // With more extra steps than this, clipping would be slower than PairProducts, or take more memory.
+    const std::size_t spare = one_row ? whole.words() : saturating_sub(pairs_cost(whole), cost(whole, terms));
+    if (spare == 0) return {};
+    const std::size_t most = columns * spare / extra_cost;
+    ClippedWeights packed(columns, whole.words() * Bytes::size, terms, memory);
     auto extra_weights = Buffer<std::int8_t>::for_overwrite((most + 1) * Bytes::size, memory);
     auto extra_terms = Buffer<std::size_t>::for_overwrite(most + 1, memory);
     std::size_t count = 0;
@@ -135,7 +135,7 @@ class ClippedWeights {
       read(index);
       std::int8_t* const target = packed.weights.data() + index * packed.column_size;
       whole.clip(
-          packed.joined_, [&](std::size_t word, Bytes bytes) { detail::store(target + word * Bytes::size, bytes); },
+          terms, [&](std::size_t word, Bytes bytes) { detail::store(target + word * Bytes::size, bytes); },
           [&](std::size_t word, Bytes bytes) {
             const std::size_t at = std::min(count++, most);
             detail::store(&extra_weights[at * Bytes::size], bytes);
@@ -149,7 +149,7 @@ class ClippedWeights {
     return packed;
   }
 
-  ExtraSteps extra_steps() const { return {extra_weights_.data(), extra_terms_.data(), extra_starts_.data(), joined_}; }
+  ExtraSteps extra_steps() const { return {extra_weights_.data(), extra_terms_.data(), extra_starts_.data(), main_}; }
 
   std::size_t column_size;
   Buffer<std::int8_t> weights;
@@ -158,8 +158,35 @@ class ClippedWeights {
   // Costs are in vector instructions. An extra step has three, and finding its inputs takes about as long as two more.
   static constexpr std::size_t extra_cost = 5;
 
-  static std::size_t cost(const Column& column, bool joined) {
-    return 3 * column.words() - (joined ? column.segments() * (divide_up(column.segment_terms(), 4) / 2) : 0);
+  static std::size_t cost(const Column& column, SumTerms terms) {
+    const std::size_t joins =
+        terms == SumTerms::four ? column.segments() * (divide_up(column.segment_terms(), 4) / 2) : 0;
+    return (terms == SumTerms::nibbles ? 5 : 3) * column.words() - joins;
+  }
+  static std::size_t pairs_cost(const Column& column) {
+    return column.segments() * round_up(column.segment_terms(), 2);
+  }
+
+  // Reading is slow, so the choice is made on a sample of the columns. The result is SumTerms::nibbles if extra steps
+  // would make the other choices slower than PairProducts or, for one row, add a sixteenth to the weights.
+  static SumTerms choose(std::size_t columns, const Column& whole, Callback<std::size_t> read, bool one_row) {
+    constexpr std::size_t spacing = 16;
+    const std::size_t samples = divide_up(columns, spacing);
+    std::size_t of_two = 0, of_four = 0;
+    for (std::size_t index = 0; index < columns; index += spacing) {
+      read(index);
+      of_two += whole.count_extra_steps(SumTerms::two);
+      of_four += whole.count_extra_steps(SumTerms::four);
+    }
+    const auto total = [&](SumTerms terms, std::size_t extra) {
+      return samples * cost(whole, terms) + extra_cost * extra;
+    };
+    const bool joins = total(SumTerms::four, of_four) < total(SumTerms::two, of_two);
+    const SumTerms best = joins ? SumTerms::four : SumTerms::two;
+    const std::size_t extra = joins ? of_four : of_two;
+    const bool pays =
+        one_row ? 16 * extra <= samples * whole.words() : total(best, extra) < samples * pairs_cost(whole);
+    return pays ? best : SumTerms::nibbles;
   }
 
   template <class T>
@@ -169,13 +196,13 @@ class ClippedWeights {
     return copy;
   }
 
-  ClippedWeights(std::size_t columns, std::size_t size, bool joined, PlanMemory memory)
+  ClippedWeights(std::size_t columns, std::size_t size, SumTerms main, PlanMemory memory)
       : column_size(size),
         weights(Buffer<std::int8_t>::for_overwrite(saturating_product(columns, size), memory.weights)),
-        joined_(joined),
+        main_(main),
         extra_starts_(columns + 1, memory) {}
 
-  bool joined_;
+  SumTerms main_;
   Buffer<std::int8_t> extra_weights_;
   Buffer<std::size_t> extra_terms_, extra_starts_;
 };

@@ -112,8 +112,9 @@ LANEWISE_NOINLINE void multiply_tiles(const Panels<Storage, Arch, Products>& mat
         tile.add_in_pairs(matrix.segments, weights, column_size);
       } else if constexpr (Clips<Products>) {
         for (const Segment& segment : matrix.segments) {
-          if (matrix.extra.joined) tile.add_joined(segment, weights, column_size);
-          else tile.add(segment, weights, column_size);
+          if (matrix.extra.main == SumTerms::four) tile.add_joined(segment, weights, column_size);
+          else if (matrix.extra.main == SumTerms::two) tile.add(segment, weights, column_size);
+          else if constexpr (Rows == 1) tile.add_nibbles(segment, weights, column_size);
         }
         tile.add_extra_steps(matrix.segments, matrix.extra, column);
       } else {
@@ -171,7 +172,15 @@ void multiply_whole(const Panels<Storage, Arch, Products>& matrix, const InputRo
     target.output += columns * width;
   };
   const Interval all{0, rows.count};
-  for (; rows.count == 1 && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
+  bool by_rows = rows.count == 1;
+  if constexpr (Clips<Products>) by_rows = by_rows || matrix.extra.main == SumTerms::nibbles;
+  for (; by_rows && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
+  if constexpr (Clips<Products>) {
+    for (; by_rows && outputs > 0; advance(1)) {
+      tiles(Fixed<1>{}, Fixed<1>{}, all, std::min(outputs, width));
+      if (outputs <= width) return;
+    }
+  }
   if constexpr (std::floating_point<Storage>) {
     // A stream that is run one step at a time only ever has one row, so its last columns get one-row tiles too.
     for (; rows.count == 1 && outputs > width; advance(2)) {

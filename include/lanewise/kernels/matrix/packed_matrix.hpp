@@ -29,6 +29,13 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
+// When 8-bit weights get ClippedProducts, if the instruction set has those.
+enum class Clipping : std::uint8_t {
+  if_quicker,
+  for_one_row,  // They will never multiply more than one row at a time.
+  never
+};
+
 // All that a PackedMatrix depends on besides its weights and bias.
 struct MatrixMethod {
   LayerTypes types;
@@ -37,6 +44,7 @@ struct MatrixMethod {
   // The terms in each segment, if segments must be padded to whole words. Otherwise it is 0, since the packed weights
   // are then the same however the terms are cut into segments.
   std::size_t padded_segment = 0;
+  Clipping clipping = Clipping::if_quicker;
 
   friend bool operator==(const MatrixMethod&, const MatrixMethod&) = default;
 };
@@ -88,8 +96,9 @@ struct PackedMatrix {
   }
 
   // The method for input rows whose segments each have `segment` terms.
-  static MatrixMethod method(const LayerTypes& types, const Filter& filter, std::size_t groups, std::size_t segment) {
-    return {types, filter, groups, padded(segment)};
+  static MatrixMethod method(const LayerTypes& types, const Filter& filter, std::size_t groups, std::size_t segment,
+                             bool one_row = false) {
+    return {types, filter, groups, padded(segment), can_clip && one_row ? Clipping::for_one_row : Clipping::if_quicker};
   }
 
   PackedMatrix() = default;
@@ -97,12 +106,12 @@ struct PackedMatrix {
   LANEWISE_COLD PackedMatrix(const MatrixMethod& method, const WeightsView& given, const WeightsView& bias,
                              PlanMemory memory) {
     FilterReader reader(method.types, method.filter, given, bias, memory);
-    *this = PackedMatrix(reader, method.groups, method.padded_segment, memory);
+    *this = PackedMatrix(reader, method.groups, method.padded_segment, memory, method.clipping);
   }
 
   // Packs the taps that `reader` has selected, for input rows whose segments each have `segment` terms.
   LANEWISE_COLD PackedMatrix(FilterReader& reader, std::size_t groups, std::size_t segment, PlanMemory memory,
-                             [[maybe_unused]] bool may_clip = true)
+                             [[maybe_unused]] Clipping clipping)
       : group_outputs(reader.filter().outputs.extent / groups),
         group_columns(divide_up(group_outputs, width)),
         all_terms{0, reader.filter().depth()},
@@ -112,7 +121,9 @@ struct PackedMatrix {
     if (segment == 0) segment = std::max<std::size_t>(all_terms.size(), 1);
     const std::size_t columns = groups * group_columns;
     if constexpr (can_clip) {
-      if (may_clip && columns > 0 && pack_clipped(reader, columns, segment, memory)) return;
+      if (clipping != Clipping::never && columns > 0 &&
+          pack_clipped(reader, columns, segment, clipping == Clipping::for_one_row, memory))
+        return;
     }
     set_shift<Input>(reader.types());
     weight_zero = step >= 4 ? reader.signed_zero_point() : 0;
@@ -220,11 +231,11 @@ struct PackedMatrix {
   }
 
   // Returns false if clipping does not pay.
-  bool pack_clipped(FilterReader& filter, std::size_t columns, std::size_t segment, PlanMemory memory) {
+  bool pack_clipped(FilterReader& filter, std::size_t columns, std::size_t segment, bool one_row, PlanMemory memory) {
     WholeColumn<Arch> whole(all_terms.size() / segment, segment, memory);
     set_shift<typename ClippedProducts<Arch>::Input>(filter.types());
     clipped = ClippedWeights<Arch>::pack(
-        columns, whole, [&](std::size_t index) { read_whole(filter, index, segment, whole); }, memory);
+        columns, whole, [&](std::size_t index) { read_whole(filter, index, segment, whole); }, one_row, memory);
     if (clipped) column_size = clipped->column_size;
     return clipped.has_value();
   }

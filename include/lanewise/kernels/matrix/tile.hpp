@@ -114,6 +114,23 @@ struct Tile {
     if (i < segment.last) add({i, segment.last}, weights, column_size);
   }
 
+  // As `add`, for a tile of one row whose weights were clipped only to fit in bytes.
+  LANEWISE_INLINE void add_nibbles(Segment segment, const Weight*& weights, std::size_t column_size) {
+    static_assert(Rows == 1);
+    constexpr std::size_t step = Products::step;
+    for (std::size_t i = segment.first; i < segment.last;) {
+      typename Products::NibbleSums parts[Columns];
+      for (const std::size_t end = std::min(i + Products::nibble_words * step, segment.last); i < end; i += step) {
+        const Vector x = load_inputs<Word, Arch>(inputs[0] + i);
+        LANEWISE_UNROLL
+        for (std::size_t c = 0; c < Columns; ++c) parts[c].add(x, load_weights(weights + c * column_size));
+        weights += Vector::size * step;
+      }
+      LANEWISE_UNROLL
+      for (std::size_t c = 0; c < Columns; ++c) sums[0][c] = parts[c].added_to(sums[0][c]);
+    }
+  }
+
   // Adds what was clipped from the weights. The tile's first column is number `column` in `extra`.
   LANEWISE_INLINE void add_extra_steps(std::span<const Segment> segments, const ExtraSteps& extra, std::size_t column) {
     constexpr std::size_t step = Products::step;
@@ -166,7 +183,7 @@ struct Tile {
           const Vector w = load_weights(weights + v / 2 * column_size + v % 2 * sizeof(Vector));
           LANEWISE_UNROLL
           for (std::size_t p = 0; p < pairs; ++p)
-            mixed[p][v / 2][v % 2] = opaque(Vector(Native<Arch>::dot_octets(mixed[p][v / 2][v % 2], x[p], w)));
+            mixed[p][v / 2][v % 2] = Products::add(mixed[p][v / 2][v % 2], x[p], w);
           if (v % 2 == 1) keep_order();
         }
         weights += 2 * sizeof(Vector);

@@ -65,7 +65,9 @@ struct Instructions<32> : X86 {
   template <Byte T>
   LANEWISE_INLINE static void store_ints(T* p, __m256i a, __m256i b) {
     const __m256i words = _mm256_packs_epi32(a, b);
-    store128(p, _mm256_castsi256_si128(pack_bytes<T>(words, words)));
+    const __m128i low = _mm256_castsi256_si128(words), high = _mm256_extracti128_si256(words, 1);
+    store128(
+        p, _mm_shuffle_epi32(std::signed_integral<T> ? _mm_packs_epi16(low, high) : _mm_packus_epi16(low, high), 0xd8));
   }
   template <Byte T>
   LANEWISE_INLINE static void store_ints(T* p, __m256i a, __m256i b, __m256i c, __m256i d) {
