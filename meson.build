@@ -30,10 +30,12 @@ variant_args = {
   'native': native_args,
   'fast_math': native_args + ['-ffast-math'],
   'sse2': [],
+  'ssse3': ['-mssse3'],
   'avx2': ['-march=haswell'],
   'avx_vnni': ['-march=haswell', '-include', meson.project_source_root() / 'tests/harness/avx_vnni.hpp'],
   'neon64': [],
   'neon64_dot': ['-march=armv8.2-a+dotprod'],
+  'neon64_i8mm': ['-march=armv8.2-a+dotprod+i8mm'],
   'neon': ['-mfpu=neon-vfpv4'],
   'portable': ['-DXSIMD_WITH_EMULATED=1', '-DXSIMD_DEFAULT_ARCH=xsimd::emulated<128>'],
 }
@@ -46,6 +48,9 @@ if get_option('models') or get_option('exporter') or get_option('tests')
 endif
 if get_option('models') or get_option('exporter')
   subdir('tools')
+endif
+if get_option('models')
+  executable('peak', 'bench/peak.cpp', cpp_args: own_args, dependencies: lanewise_dep, build_by_default: false)
 endif
 foreach part : ['examples', 'tests', 'bench']
   if get_option(part) or (part == 'examples' and get_option('exporter'))

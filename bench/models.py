@@ -91,12 +91,13 @@ def peer_costs(name: str, threads: int, model: Path, inputs: list[Path], rounds:
     return median(float(load) for load, _ in reports), median(float(growth) for _, growth in reports)
 
 
-def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> dict[str, str | float]:
+def race(runner: Path, peak: Path, model: Path, threads: int, rounds: int, folder: Path) -> dict[str, str | float]:
     """A row of the results. Ratios are taken within each round, since a machine's speed drifts."""
     paths, flags = write_inputs(model, folder)
     command = [str(runner), str(model), *flags, f"--threads={threads}"]
     profile = subprocess.check_output([*command, "--profile", "--output-dir", str(folder)], text=True)
-    limit = QUANTISED_GAP if "QASYMM8" in profile else FLOAT_GAP
+    is_float = "QASYMM8" not in profile
+    limit = FLOAT_GAP if is_float else QUANTISED_GAP
     sessions = agreeing_peers(
         model, [np.load(path) for path in paths], threads, np.load(folder / "output_0.npy"), limit
     )
@@ -113,6 +114,9 @@ def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> 
             times[name].append(median_ms(session.run, repeats))
     fastest = min(sessions, key=lambda name: median(times[name]))
 
+    # Winograd's method takes fewer multiply-adds than are counted, so a share can pass 1.
+    multiply_adds = float(re.findall(r"multiply_adds: (\S+)", profile)[0])
+    peak_ms = 1000 * multiply_adds / (threads * float(subprocess.check_output([peak])))
     costs = {name: peer_costs(name, threads, model, paths, min(rounds, 3) if name == judge else 1) for name in sessions}
     return {
         # Letters and digits first, so that a spreadsheet never takes a name for a formula.
@@ -121,6 +125,7 @@ def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> 
         "fastest_peer": fastest,
         "peer_ms": median(times[fastest]),
         "speedup": median(theirs / ours for ours, theirs in zip(times["ours"], times[fastest], strict=True)),
+        "share_of_peak": peak_ms / median(times["ours"]) if is_float else "",
         "load_ms": median(times["load"]),
         "load_speedup": costs[judge][0] / median(times["load"]),
         "peak_mb": growth_mb(command),
@@ -131,6 +136,7 @@ def race(runner: Path, model: Path, threads: int, rounds: int, folder: Path) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runner", type=Path)
+    parser.add_argument("peak", type=Path, help="the program of peak.cpp")
     parser.add_argument("models", type=Path)
     parser.add_argument("results", type=Path)
     parser.add_argument("--threads", type=int, default=1, help="for each side")
@@ -144,7 +150,7 @@ def main() -> None:
     with arguments.results.open("w", newline="") as file:
         for model in models:
             with tempfile.TemporaryDirectory() as folder:
-                row = race(arguments.runner, model, arguments.threads, arguments.rounds, Path(folder))
+                row = race(arguments.runner, arguments.peak, model, arguments.threads, arguments.rounds, Path(folder))
             cells = [f"{value:.4g}" if isinstance(value, float) else value for value in row.values()]
             for name, *fields in [cells] if speedups else [list(row), cells]:
                 csv.writer(file).writerow([name, *fields])

@@ -15,3 +15,10 @@ lw::Result<lw::QuantisedNetwork> quantise_network(const lw::Network& network, co
   }();
   return lw::quantise(registry, network, samples, options);
 }
+
+double count_multiply_adds(const lw::Network& network, const lw::SizeLimits& limits) {
+  const lw::Result<lw::detail::Graph> graph = lw::detail::resolve(network, limits);
+  double total = 0;
+  for (const lw::detail::Vertex* const vertex : graph.value().order()) total += lw::detail::multiply_adds(*vertex);
+  return total;
+}

@@ -25,6 +25,8 @@ lanewise::Result<lanewise::CompiledNetwork> compile_network(lanewise::Network ne
 lanewise::Result<lanewise::QuantisedNetwork> quantise_network(const lanewise::Network& network,
                                                               const lanewise::Samples& samples,
                                                               const lanewise::QuantiseOptions& options);
+// Those of one run by the direct method, for the largest shapes.
+double count_multiply_adds(const lanewise::Network& network, const lanewise::SizeLimits& limits);
 lanewise::Result<lanewise::CompiledNetwork> build_and_compile(const lanewise::Model& model,
                                                               const lanewise::BuildOptions& build,
                                                               const lanewise::CompileOptions& compile = {});

@@ -179,16 +179,20 @@ struct Loaded {
   std::vector<TensorFile> files;
   Clock::duration time;  // Without that of reading the files.
   Paths read;
+  double multiply_adds;  // Counted only for --profile.
 };
 
 Loaded load(const Arguments& arguments, std::size_t threads) {
   LoadedNetwork loaded = load_network(arguments.model);
+  const double multiply_adds =
+      arguments.profile ? count_multiply_adds(loaded.network, arguments.model.compile.limits) : 0;
   const Clock::time_point start = Clock::now();
   lw::CompileOptions options = arguments.model.compile;
   options.threads = threads;
   const lw::Result<lw::CompiledNetwork> network = compile_network(std::move(loaded.network), options);
   if (!network) throw std::runtime_error(arguments.model.path + ": " + network.message());
-  return {network.value(), std::move(loaded.files), loaded.time + (Clock::now() - start), std::move(loaded.read)};
+  return {network.value(), std::move(loaded.files), loaded.time + (Clock::now() - start), std::move(loaded.read),
+          multiply_adds};
 }
 
 void run_model(const Arguments& arguments) {
@@ -242,6 +246,7 @@ void run_model(const Arguments& arguments) {
       std::printf("%smedian_ms: %.6f\n", run.name.empty() ? "" : ("run " + run.name + ": ").c_str(), median(run.times));
   }
   if (arguments.profile) {
+    std::printf("multiply_adds: %.0f\n", loaded.multiply_adds);
     print_profile(network, std::max(arguments.repeat, 1),
                   [&](const lw::NodeCallback& on_node) { model.run(runs.back().inputs, pool, on_node); });
   }

@@ -23,8 +23,7 @@ class Conv1dPlan {
 
  public:
   static typename Kernel::Method method(const Signature& tensors, const Spec::Arguments& arguments) {
-    return Kernel::method(place(tensors, arguments), Spec::types(tensors, arguments),
-                          to_size(arguments.options.groups));
+    return Kernel::method(place(tensors, arguments), Spec::types(tensors, arguments), arguments.options);
   }
 
   static typename Kernel::Packed pack(const typename Kernel::Method& method, const Spec::Arguments& arguments,

@@ -34,18 +34,20 @@ class Conv2dPlan {
   struct Method {
     MatrixMethod matrix;
     std::size_t tile_side;  // The side of a Winograd tile in output pixels, or 0 if the shape does not suit the method.
+    bool lines;             // Whether the shape and the options suit Winograd's method along one axis.
     friend bool operator==(const Method&, const Method&) = default;
   };
 
   struct Packed {
     PackedMatrix<Storage, Arch> matrix{};  // Empty if 8-bit data has Winograd's method, which then serves every shape.
     MaybeFilters winograd{};               // Empty unless both the shape and the weights suit Winograd's method.
+    std::optional<LineWinograd<Arch>> lines{};
   };
 
   LANEWISE_COLD static Method method(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
     return {Convolution<Storage, Arch>::method(shape.flattened(), Conv2dSpec::types(tensors, arguments), filter),
-            tile_side(shape, arguments.options)};
+            tile_side(shape, arguments.options), has_lines(shape, arguments.options)};
   }
 
   static Packed pack(const Method& method, const Arguments& arguments, PlanMemory memory) {
@@ -58,8 +60,10 @@ class Conv2dPlan {
     Packed packed{{method.matrix, arguments.weights, arguments.bias, memory}};
     if constexpr (floats) {
       if (method.tile_side != 0 && !has_counter(arguments.weights) &&
-          !has_selective_filter(arguments.weights, method.matrix.filter, memory))
+          !has_selective_filter<9>(arguments.weights, method.matrix.filter, memory))
         packed.winograd.emplace(packed.matrix, method.tile_side, memory);
+      if (method.lines)
+        packed.lines = LineWinograd<Arch>::of(packed.matrix, arguments.weights, method.matrix.filter, memory);
     }
     return packed;
   }
@@ -78,7 +82,8 @@ class Conv2dPlan {
         return;
       }
     }
-    convolution_ = {shape.flattened(), packed.matrix, tensors.memory, arguments.options.block};
+    convolution_ = {shape.flattened(), packed.matrix, tensors.memory, arguments.options.block,
+                    packed.lines ? &*packed.lines : nullptr};
   }
 
   static bool serves(const Signature& tensors, const Arguments& /*arguments*/) {
@@ -91,8 +96,8 @@ class Conv2dPlan {
     // Allow for the larger kernel: a layer whose shape suits Winograd's method still gets the direct kernel if its
     // weights do not suit the method.
     const std::size_t direct = Convolution<Storage, Arch>::bytes(filter, shape.flattened());
-    if (side == 0) return direct;
-    if constexpr (floats) return std::max(Arithmetic::bytes(shape, side), direct) + WeightSurvey::bytes(filter);
+    if (side == 0) return direct + (has_lines(shape, arguments.options) ? LineWinograd<Arch>::bytes(filter) : 0);
+    if constexpr (floats) return std::max(Arithmetic::bytes(shape, side), direct) + WeightSurvey<9>::bytes(filter);
     else return direct + layer_bytes(filter, shape, 1) + 4096;
   }
 
@@ -119,6 +124,10 @@ class Conv2dPlan {
   }
 
  private:
+  static bool has_lines(const ConvShape& shape, const Conv2dOptions& options) {
+    return floats && options.winograd && options.large_tiles && suits_line_winograd(shape);
+  }
+
   static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {
     if constexpr (floats) return options.winograd ? winograd_side(shape, options.large_tiles) : 0;
     else if constexpr (has_winograd) return options.winograd ? Arithmetic::choose_side(shape) : 0;

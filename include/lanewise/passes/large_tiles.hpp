@@ -1,14 +1,27 @@
-// Lets convolutions use Winograd's larger tiles, where those are faster.
+// Lets convolutions use the forms of Winograd's method that have a wider error bound, where those are faster.
 #pragma once
 
 #include "lanewise/graph/graph.hpp"
 #include "lanewise/kernels/convolution/winograd_side.hpp"
+#include "lanewise/spec/conv1d.hpp"
 #include "lanewise/spec/conv2d.hpp"
 
 namespace lanewise::detail {
 
+// A causal layer is left alone, so that it gives the same bits as a stream of it.
+inline void use_line_winograd(Vertex& layer) {
+  Conv1dOptions& options = *layer.operation().options<Conv1dOptions>();
+  Checker check("large_tiles");
+  const Conv1dLayer placed =
+      Conv1dSpec::place(check, layer.inputs[0].info().shape, layer.operation().arguments<Conv1dSpec>());
+  if (!check || options.padding.rule == Padding1d::Rule::causal) return;
+  if (suits_line_winograd(ConvShape::of_steps(placed.steps, placed.filter, to_size(options.groups))))
+    options.winograd = true;
+}
+
 inline void use_large_tiles(Graph& /*graph*/, Vertex& layer) {
-  if (!layer.operation().is<Conv2dSpec>() || !layer.node.outputs[0].is<F32>()) return;
+  if (!is_any_of<Conv1dSpec, Conv2dSpec>(layer.operation()) || !layer.node.outputs[0].is<F32>()) return;
+  if (layer.operation().is<Conv1dSpec>()) return use_line_winograd(layer);
   Conv2dOptions& options = *layer.operation().options<Conv2dOptions>();
   const Description x = layer.inputs[0].info().with_layout(layer.node.recipe.data.layout);
   Checker check("large_tiles");
@@ -16,7 +29,7 @@ inline void use_large_tiles(Graph& /*graph*/, Vertex& layer) {
   if (!check || !options.winograd) return;
   const ConvShape shape =
       ConvShape::of_images(x.shape, x.axes(), placed.window, placed.filter.outputs.extent, to_size(options.groups));
-  if (winograd_side(shape, true) == 4) options.large_tiles = true;
+  if (winograd_side(shape, true) == 4 || suits_line_winograd(shape)) options.large_tiles = true;
 }
 
 }  // namespace lanewise::detail

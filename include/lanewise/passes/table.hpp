@@ -52,7 +52,7 @@ struct Passes {
   bool fold_biases = true;          ///< A constant added after a layer or a norm goes into its bias.
   bool fuse_quantisation = true;    ///< A float node between two conversions runs on the quantised values.
   bool absorb_transposes = true;    ///< Products and attention read through a transpose, with no copy.
-  bool large_tiles = true;          ///< F32 convolutions use Winograd's larger tiles, whose error bound is wider.
+  bool large_tiles = true;          ///< F32 convolutions use the forms of Winograd's method with a wider bound.
   bool fold_scales = true;  ///< Arithmetic with a constant goes into the weights of the layer before or after it.
   bool fuse_scaled_products = true;  ///< An integer product, its cast, its scale and its bias become one node.
   bool tabulate_bytes = true;        ///< Element-wise nodes from one 8-bit tensor to another become a lookup table.

@@ -23,6 +23,9 @@ struct Conv1dOptions {
   /// Like Conv2dOptions::block: each output step packs the channels of this many adjacent output steps of an original
   /// layer with a smaller stride.
   int block = 1;
+  /// Lets F32 layers use Winograd's method, which takes about a tenth less time but has a wider error bound. A stream
+  /// never uses it.
+  bool winograd = false;
 };
 
 namespace detail {
@@ -119,6 +122,7 @@ struct Conv1dSpec : detail::LayerSpec<Conv1dOptions> {
     visit("channels_first", options.channels_first);
     visit("streaming", options.streaming);
     visit("block", options.block);
+    visit("winograd", options.winograd);
   }
 };
 

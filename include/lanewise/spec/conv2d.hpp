@@ -13,10 +13,11 @@ struct Conv2dOptions {
   Padding padding{};
   int groups = 1;
   Clamp clamp{};
-  /// Lets F32 3x3 layers use Winograd's method, which takes about half the time, wherever neighbouring pixels have
-  /// similar magnitudes.
+  /// Lets 3x3 layers use Winograd's method, which takes about half the time. F32 uses it wherever neighbouring pixels
+  /// have similar magnitudes. With 8-bit data it changes no result.
   bool winograd = true;
-  /// Lets Winograd's method take a third less time on large images, with more memory and a wider error bound.
+  /// Lets Winograd's method take a third less time on large F32 images, with more memory and a wider error bound. It
+  /// also lets windows of one row or one column, such as 1x7, use the method.
   bool large_tiles = false;
   /// Declares that each output pixel packs the channels of a block of adjacent output pixels of an original layer with
   /// a smaller stride. For example, with a block of 1 by 2, 16 output channels are 2 original pixels of 8 channels

@@ -10,16 +10,13 @@
 #include "lanewise/kernels/convolution/band.hpp"
 #include "lanewise/kernels/convolution/block_guard.hpp"
 #include "lanewise/kernels/convolution/parts.hpp"
+#include "lanewise/kernels/convolution/winograd_lines.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 #include "lanewise/kernels/matrix/finish.hpp"
 #include "lanewise/kernels/matrix/matrix.hpp"
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-inline std::size_t alpha() {
-  static std::size_t a = getenv("A") ? atol(getenv("A")) : 2;
-  return a;
-}
 template <class Storage, class Arch>
 class Convolution {
   using Matrix = PackedMatrix<Storage, Arch>;
@@ -32,25 +29,30 @@ class Convolution {
 
   Convolution() = default;
 
-  LANEWISE_COLD Convolution(const ConvShape& shape, const Matrix& packed, PlanMemory memory, Size2d block = {})
-      : parts_(parts_of(shape, packed.form())),
+  // `lines` is for an F32 layer that may use Winograd's method along one axis.
+  LANEWISE_COLD Convolution(const ConvShape& shape, const Matrix& packed, PlanMemory memory, Size2d block = {},
+                            const LineWinograd<Arch>* lines = nullptr)
+      : parts_(parts_of(shape, packed.form(), lines != nullptr)),
         offsets_(parts_.offsets(memory)),
         matrix_(packed, parts_.segments(), memory),
         guard_(shape.window, block, shape.inputs, shape.outputs),
-        layout_(lay_out(shape, packed, parts_.sizes(), !parts_.patches && shares_rows(shape, packed))) {}
+        lines_(lines),
+        layout_(lay_out(shape, packed, parts_.sizes(), lines,
+                        !parts_.patches && lines == nullptr && shares_rows(shape, packed))) {}
 
   // The room for a layer of this shape or any smaller one.
-  LANEWISE_COLD static Room room(const ConvShape& shape, const Matrix& packed, std::size_t threads) {
+  LANEWISE_COLD static Room room(const ConvShape& shape, const Matrix& packed, std::size_t threads,
+                                 const LineWinograd<Arch>* lines = nullptr) {
     const MatrixForm form = packed.form();
-    const PartSizes most =
-        ConvParts::most_sizes(shape, needs_staging(shape, form) || shape.may_read_padding(), rule_of(shape, form));
+    const bool stages = lines != nullptr || needs_staging(shape, form) || shape.may_read_padding();
+    const PartSizes most = ConvParts::most_sizes(shape, stages, rule_of(shape, form));
     const std::size_t segments = parts_of(shape, form).segments().count(SegmentedMatrix<Storage, Arch>::longest);
-    Work work = lay_out(shape, packed, most, false).work;
+    Work work = lay_out(shape, packed, most, lines, false).work;
     work.units = std::max(work.units, capped_product({shape.images, shape.window.rows.output}));
     return {table_bytes<std::size_t>(most.pixels) + table_bytes<Segment>(segments), work.workspace_size(threads)};
   }
 
-  Room room(std::size_t threads) const { return room(parts_.shape, *matrix_.packed, threads); }
+  Room room(std::size_t threads) const { return room(parts_.shape, *matrix_.packed, threads, lines_); }
 
   // An upper bound on the bytes that packing and the constructor allocate.
   static std::size_t bytes(const Filter& filter, const ConvShape& shape) {
@@ -129,8 +131,9 @@ class Convolution {
   struct Layout {
     Chunks blocks;
     bool by_rows = false;  // Whether a unit is a row, rather than a block of channels.
-    // Byte offsets in scratch memory, which holds the staged part, then the zero-point terms, then a block of outputs.
-    std::size_t terms_at = 0, block_at = 0;
+    // Byte offsets in scratch memory. That holds the staged part, then the zero-point terms or the scratch of
+    // Winograd's method, and then a block of outputs.
+    std::size_t own_at = 0, block_at = 0;
     Work work;
   };
 
@@ -147,39 +150,40 @@ class Convolution {
     return {form.input_size, saturating_product(weights, form.weight_size), form.tile_rows};
   }
 
-  static ConvParts parts_of(const ConvShape& shape, const MatrixForm& form) {
-    return {shape, needs_staging(shape, form), rule_of(shape, form)};
+  static ConvParts parts_of(const ConvShape& shape, const MatrixForm& form, bool stages = false) {
+    return {shape, stages || needs_staging(shape, form), rule_of(shape, form)};
   }
 
   // Whether threads take rows rather than channels. With rows, each reads all the weights, but finds most of its inputs
-  // in its own cache, where the layer before left them. With channels, each reads all the inputs.
+  // in its own cache, where the layer before left them. With channels, each reads all the inputs. Winograd's rounding
+  // depends on the bands, so a layer that may use it must keep them fixed, and does not ask.
   static bool shares_rows(const ConvShape& shape, const Matrix& packed) {
     const std::size_t weights =
         saturating_product(packed.column_size * packed.form().weight_size, shape.groups * packed.group_columns);
     const std::size_t data = saturating_product(shape.output_pixels() * sizeof(Storage), shape.inputs + shape.outputs);
     return shape.outputs > 0 && shape.window.rows.output >= 8 && shape.output_pixels() >= 96 &&
-           weights <= saturating_product(data, alpha());
+           weights <= saturating_product(data, 2);
   }
 
-  static Layout lay_out(const ConvShape& shape, const Matrix& packed, const PartSizes& parts, bool by_rows) {
+  static Layout lay_out(const ConvShape& shape, const Matrix& packed, const PartSizes& parts,
+                        const LineWinograd<Arch>* lines, bool by_rows) {
     const std::size_t pixels = parts.pixels;
     const MatrixForm form = packed.form();
     const Chunks blocks{packed.group_outputs,
                         std::max<std::size_t>(tile_columns<Storage, Arch>(pixels), 2) * Matrix::width};
-    const std::size_t terms_at =
-        parts.staged ? round_up((parts.elements + form.step) * form.input_size, cache_line) : 0;
-    const std::size_t block_at =
-        terms_at + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
+    const std::size_t own_at = parts.staged ? round_up((parts.elements + form.step) * form.input_size, cache_line) : 0;
+    std::size_t block_at = own_at + (packed.weight_zero != 0 ? round_up(pixels * sizeof(std::int32_t), cache_line) : 0);
+    if (std::floating_point<Storage> && lines != nullptr) block_at += lines->scratch_bytes(parts.elements);
     const std::size_t bytes = block_at + (shape.planar_output ? pixels * blocks.chunk * sizeof(Storage) : 0);
     const std::size_t output_cost = 1 + packed.column_size / (Matrix::width * form.step) / 8;
     if (!by_rows) {
       const std::size_t units = capped_product({shape.images, parts.count, shape.groups, blocks.count()});
-      return {blocks, false, terms_at, block_at, {units, pixels * blocks.chunk * output_cost, bytes}};
+      return {blocks, false, own_at, block_at, {units, pixels * blocks.chunk * output_cost, bytes}};
     }
     const auto& [rows, columns] = shape.window;
     return {blocks,
             true,
-            terms_at,
+            own_at,
             block_at,
             {shape.images * rows.output, capped_product({columns.output, shape.outputs, output_cost}), bytes}};
   }
@@ -216,21 +220,26 @@ class Convolution {
     InputRows<Input> rows{inputs + group * (shape.inputs / shape.groups), offsets_.data(), pixels.size(), nullptr};
     if constexpr (Matrix::step >= 4) {
       if (matrix_.packed->weight_zero != 0) {
-        auto* const terms = reinterpret_cast<std::int32_t*>(scratch + layout_.terms_at);
+        auto* const terms = reinterpret_cast<std::int32_t*>(scratch + layout_.own_at);
         sum_zero_point_terms(matrix_, rows, terms);
         rows.zero_point_terms = terms;
       }
     }
-    const auto column = [&](std::size_t channel) {
-      return group * matrix_.packed->group_columns + channel / Matrix::width;
+    const auto compute = [&](Interval own, OutputRows<Storage> target) {
+      if constexpr (std::floating_point<Storage>) {
+        if (lines_ != nullptr && !parts_.patches &&
+            lines_->run(*matrix_.packed, rows, line_geometry(rows.count), own, target, scratch + layout_.own_at))
+          return;
+      }
+      multiply(matrix_, rows, group * matrix_.packed->group_columns + own.first / Matrix::width, own.size(), target);
+      guard_.mend(matrix_, rows, own, target);
     };
     if constexpr (Planar) {
       if (shape.planar_output) {
         auto* const block = reinterpret_cast<Storage*>(scratch + layout_.block_at);
         for (std::size_t channel = channels.first; channel < channels.last; channel += layout_.blocks.chunk) {
           const std::size_t count = std::min(layout_.blocks.chunk, channels.last - channel);
-          multiply(matrix_, rows, column(channel), count, {block, layout_.blocks.chunk});
-          guard_.mend(matrix_, rows, {channel, channel + count}, {block, layout_.blocks.chunk});
+          compute({channel, channel + count}, {block, layout_.blocks.chunk});
           Storage* const planes = image + (first_output + channel) * shape.output_pixels() + pixels.first;
           transpose_rows(Shift<Storage, Storage, Arch>{}, block, planes,
                          {rows.count, count, layout_.blocks.chunk, shape.output_pixels()});
@@ -240,15 +249,23 @@ class Convolution {
       }
     }
     Storage* const target = image + pixels.first * shape.outputs + first_output + channels.first;
-    multiply(matrix_, rows, column(channels.first), channels.size(), {target, shape.outputs});
-    guard_.mend(matrix_, rows, channels, {target, shape.outputs});
+    compute(channels, {target, shape.outputs});
     if (finish) (*finish)({target, rows.count, channels.size(), shape.outputs});
+  }
+
+  // For a band of `pixels` outputs, whose window lies along a row or a column.
+  LineGeometry line_geometry(std::size_t pixels) const {
+    const auto& [rows, columns] = parts_.window;
+    const std::size_t inputs = parts_.shape.inputs;
+    if (rows.taps == 1) return {columns.output, columns.dilation, columns.dilation * inputs};
+    return {pixels, rows.dilation * columns.output, rows.dilation * columns.input * inputs};
   }
 
   ConvParts parts_;
   Buffer<std::size_t> offsets_;  // Where each output pixel's window starts in a part's inputs.
   SegmentedMatrix<Storage, Arch> matrix_;
   BlockGuard<Arch> guard_;
+  const LineWinograd<Arch>* lines_ = nullptr;
   Layout layout_;
 };
 

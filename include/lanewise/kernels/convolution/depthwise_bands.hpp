@@ -91,8 +91,7 @@ class DepthwiseBands {
       own_bytes = std::max(own_bytes, kernels_[g].scratch_bytes());
     }
     // A small image has too few rows to share out evenly, so its channels are shared out instead.
-    if (kernels_[0].square && in_place(shape_) && !stages(shape_) &&
-        bands_.length < (getenv("A") && atoi(getenv("A")) % 2 ? 8U : 16U) && shape.outputs >= 4 * slice) {
+    if (kernels_[0].square && in_place(shape_) && !stages(shape_) && bands_.length < 8 && shape.outputs >= 4 * slice) {
       slices_ = shape.outputs / slice;
       bands_.chunk = bands_.length;
     }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -15,6 +16,7 @@
 #include "lanewise/kernels/convolution/block_guard.hpp"
 #include "lanewise/kernels/convolution/depthwise.hpp"
 #include "lanewise/kernels/convolution/groups.hpp"
+#include "lanewise/kernels/convolution/winograd_lines.hpp"
 #include "lanewise/kernels/copy/transpose.hpp"
 #include "lanewise/spec/conv1d.hpp"
 
@@ -26,6 +28,7 @@ class SequenceConvolution {
   using Input = typename Matrix::Input;
   using Depthwise = DepthwiseRows<Storage, Arch>;
   using Keep = Shift<Storage, Storage, Arch>;
+  static constexpr bool floats = std::same_as<Storage, float>;
   // The kernels may read fewer than this many elements past the end of their inputs.
   static constexpr std::size_t slack = std::max(lane_count<Arch>, Matrix::widest_step);
 
@@ -42,6 +45,7 @@ class SequenceConvolution {
   struct Method {
     MatrixMethod matrix;
     typename Depthwise::Kernel sliding;
+    bool winograd;
     friend bool operator==(const Method&, const Method&) = default;
   };
 
@@ -49,18 +53,28 @@ class SequenceConvolution {
     std::optional<typename Depthwise::Packed> depthwise{};
     Matrix matrix{};                 // Empty if the layer is depthwise.
     std::size_t padded_segment = 0;  // That of the matrix's method.
+    std::optional<LineWinograd<Arch>> winograd{};
   };
 
-  static Method method(const Conv1dLayer& layer, const LayerTypes& types, std::size_t groups) {
+  static Method method(const Conv1dLayer& layer, const LayerTypes& types, const Conv1dOptions& options) {
+    const std::size_t groups = to_size(options.groups);
     const WindowAxis staged = staged_axis(layer.steps, choose_band(layer));
     return {
         Matrix::method(types, layer.filter, groups, segment_taps(layer, staged, groups) * layer.filter.inputs.extent),
-        suits_depthwise(layer.filter, groups) ? Depthwise::sliding_kernel(staged) : nullptr};
+        suits_depthwise(layer.filter, groups) ? Depthwise::sliding_kernel(staged) : nullptr,
+        floats && options.winograd && !options.streaming &&
+            suits_line_winograd(ConvShape::of_steps(layer.steps, layer.filter, groups))};
   }
 
   static Packed pack(const Method& method, const WeightsView& weights, const WeightsView& bias, PlanMemory memory) {
     const auto& [types, filter, groups, segment, clipping] = method.matrix;
-    if (!suits_depthwise(filter, groups)) return {{}, {method.matrix, weights, bias, memory}, segment};
+    if (!suits_depthwise(filter, groups)) {
+      Packed packed{{}, {method.matrix, weights, bias, memory}, segment};
+      if constexpr (floats) {
+        if (method.winograd) packed.winograd = LineWinograd<Arch>::of(packed.matrix, weights, filter, memory);
+      }
+      return packed;
+    }
     FilterReader reader(types, filter, weights, bias, memory);
     return {typename Depthwise::Packed(reader, {0, filter.outputs.extent}, method.sliding, memory)};
   }
@@ -77,7 +91,8 @@ class SequenceConvolution {
         band_(staged_.output),
         pitch_(staged_.dilation),
         longest_band_(longest_band(layer)),
-        guard_({{}, axis_}, {1, options.block}, inputs_, layer.filter.outputs.extent) {
+        guard_({{}, axis_}, {1, options.block}, inputs_, layer.filter.outputs.extent),
+        winograd_(packed.winograd ? &*packed.winograd : nullptr) {
     const std::size_t outputs = layer.filter.outputs.extent, groups = to_size(options.groups);
     if (packed.depthwise) {
       depthwise_.emplace(Window{{}, staged_}, *packed.depthwise);
@@ -106,7 +121,8 @@ class SequenceConvolution {
   }
 
   static std::size_t bytes(const Conv1dLayer& layer, std::size_t groups) {
-    return packed_bytes(layer.filter, groups, 1) + 2 * most_band_steps * sizeof(std::size_t);
+    return packed_bytes(layer.filter, groups, 1) + (floats ? LineWinograd<Arch>::bytes(layer.filter) : 0) +
+           2 * most_band_steps * sizeof(std::size_t);
   }
 
   // A unit is a slice of the output channels, over one band of one sequence.
@@ -137,6 +153,11 @@ class SequenceConvolution {
         matrix_.packed->with_recoder([&]<class To>(Shift<Storage, To, Arch> recoder) LANEWISE_INLINE_LAMBDA {
           if (unit == units.first || slice.first == 0) source = prepare(recoder, block, sequence, band, scratch);
           const InputRows<To> rows{static_cast<const To*>(source), offsets_.data(), band.size(), nullptr};
+          if constexpr (floats) {
+            if (winograd_ != nullptr && pitch_ == axis_.dilation &&
+                winograd_->run(*matrix_.packed, rows, {band.size(), pitch_, pitch_ * inputs_}, slice, target, scratch))
+              return;
+          }
           multiply_slice(matrix_, rows, group_inputs_, slice, target, reinterpret_cast<std::int32_t*>(scratch));
           guard_.mend(matrix_, rows, slice, target);
         });
@@ -212,7 +233,8 @@ class SequenceConvolution {
   Scratch place(std::size_t band) const {
     const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + slack) * size, cache_line); };
     const std::size_t steps = staged_axis(axis_, band).input;
-    const std::size_t staged_at = depthwise_ ? depthwise_->scratch_bytes() : bytes(band, sizeof(std::int32_t));
+    std::size_t staged_at = depthwise_ ? depthwise_->scratch_bytes() : bytes(band, sizeof(std::int32_t));
+    if (floats && winograd_ != nullptr) staged_at = std::max(staged_at, winograd_->scratch_bytes(steps * inputs_));
     const std::size_t repeated_at = staged_at + bytes(steps * inputs_, sizeof(Input));
     const std::size_t results_at = repeated_at + (repeats() ? bytes(steps * slices_.length, sizeof(Storage)) : 0);
     return {staged_at, repeated_at, results_at,
@@ -309,6 +331,7 @@ class SequenceConvolution {
   int zero_point_;
   std::size_t band_, pitch_, longest_band_;
   BlockGuard<Arch> guard_;
+  const LineWinograd<Arch>* winograd_;  // Null unless the layer may use that method.
   Chunks slices_;
   std::optional<Depthwise> depthwise_;
   SegmentedMatrix<Storage, Arch> matrix_;

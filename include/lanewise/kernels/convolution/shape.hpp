@@ -20,6 +20,11 @@ struct ConvShape {
     return {.inputs = inputs, .outputs = outputs, .window = {.rows = {rows, rows}, .columns = {}}};
   }
 
+  // A convolution along one axis, as that of an image with one row.
+  static constexpr ConvShape of_steps(const WindowAxis& steps, const Filter& filter, std::size_t groups) {
+    return {1, filter.inputs.extent * groups, filter.outputs.extent, groups, {{}, steps}};
+  }
+
   static constexpr ConvShape of_images(const Shape& input, ImageAxes axes, const Window& window, std::size_t outputs,
                                        std::size_t groups) {
     const bool planar = axes == NCHW::axes;

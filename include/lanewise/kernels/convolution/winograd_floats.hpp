@@ -38,7 +38,7 @@ class FloatWinograd {
           matrix_size(direct.group_columns * column_size + line),
           weights(
               Buffer<float>::for_overwrite(saturating_product((side + 2) * (side + 2), matrix_size), memory.weights)),
-          weighting(direct.column(0), direct.group_columns, column_size / width, memory) {
+          sizes(direct.column(0), 9 * direct.group_columns, column_size / width, memory) {
       const auto transform = side == 2 ? transform_filters<2> : transform_filters<4>;
       for (std::size_t column = 0; column < direct.group_columns; ++column)
         transform(direct.column(column), column_size / width, &weights[column * column_size], matrix_size);
@@ -49,7 +49,7 @@ class FloatWinograd {
     // cache sets while they are written.
     std::size_t matrix_size;
     Buffer<float> weights;  // For each position, columns in the order of a PackedMatrix.
-    typename WinogradGuard<Arch>::Weighting weighting;
+    PixelSizes<Arch> sizes;
   };
 
   FloatWinograd(const ConvShape& shape, const PackedMatrix<float, Arch>& direct, const Filters& filters,
@@ -58,7 +58,7 @@ class FloatWinograd {
         filters_(&filters),
         direct_(direct, {3 * shape.inputs, 3, tiled_.staged_width() * shape.inputs}, memory),
         windows_(shape.window.columns.output, memory),
-        guard_(tiled_, filters.side, filters.weighting) {
+        guard_(tiled_, filters.side, filters.sizes) {
     for (std::size_t x = 0; x < windows_.size(); ++x) windows_[x] = x * shape.inputs;
   }
 

@@ -60,6 +60,19 @@ inline bool suits_winograd(const ConvShape& shape, std::size_t side) {
          (best != 0 && winograd_band_fits(shape, side) && winograd_cost(shape, side) / 5 < winograd_cost(shape, 1) / 6);
 }
 
+// The longest window, and the fewest outputs in a band, for Winograd's method along one axis.
+inline constexpr std::size_t most_line_taps = 15, fewest_line_outputs = 32;
+
+// Whether an F32 layer suits that method. Its window must lie along a row or a column. With 32 channels, the transforms
+// cost more than they save.
+inline bool suits_line_winograd(const ConvShape& shape) {
+  const auto& [rows, columns] = shape.window;
+  const std::size_t taps = rows.taps * columns.taps;
+  return std::min(rows.taps, columns.taps) == 1 && taps >= 3 && taps <= most_line_taps && rows.stride == 1 &&
+         columns.stride == 1 && shape.groups == 1 && shape.inputs >= 64 && shape.outputs >= 64 &&
+         !shape.planar_output && shape.output_pixels() >= fewest_line_outputs;
+}
+
 // How many tiles an 8-bit layer wants in a group, for which it transforms its filters once.
 inline constexpr std::size_t whole_winograd_group = 36;
 

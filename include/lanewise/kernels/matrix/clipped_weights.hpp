@@ -7,7 +7,7 @@
 //
 // A 16-bit sum has two terms of a word. If the weights are small, as 7-bit ones are, it is quicker to join each two
 // words of a segment, so that a sum has four. A product of one row is bound by memory, so if its weights are large,
-// each sum gets a single term, and then no byte needs clipping.
+// its inputs are split into nibbles instead, for which no byte needs clipping.
 #pragma once
 
 #include <algorithm>
