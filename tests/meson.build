@@ -127,9 +127,9 @@ foreach variant : get_option('test_variants')
     override_options: ['b_asneeded=false'],  # Another build's tests come after Catch2 on the linker's line.
   )
   cpu = variant == 'neon64' ? {'QEMU_CPU': 'cortex-a53'} : {}  # It has no dot product.
-  # A dot product changes only the products, and emulating every test again would take minutes.
+  # A dot product or i8mm changes only the products, and emulating every test again would take minutes.
   products = '*conv1d*,*conv2d*,*conv_*,*convolution*,*fully_connected*,*matmul*'
-  filters = {'fast_math': '~[nonfinite]~[.]', 'neon64_dot': products}
+  filters = {'fast_math': '~[nonfinite]~[.]', 'neon64_dot': products, 'neon64_i8mm': products}
   test('operators_' + variant, operators_exe, args: filters.get(variant, []), env: cpu, timeout: 1200)
   if variant == 'native'
     native_registry = operators_exe.extract_objects('harness/registry.cpp')

@@ -1,6 +1,7 @@
 """Estimates the AArch64 matrix and depthwise inner loops with llvm-mca. Arguments are added to the compiler's.
 
-The share is the time of a loop's multiply-adds alone over that of the whole loop. A spill is a vector on the stack.
+The share is the time of a loop's multiply-adds alone over that of the whole loop, and is followed by the products in a
+cycle. A spill is a vector on the stack.
 """
 
 import re
@@ -9,9 +10,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-ARCHES, CPUS = ["armv8-a", "armv8.2-a+dotprod"], ["neoverse-n1", "neoverse-n2", "neoverse-v2"]
-MULTIPLY = re.compile(r"\s*(fmla|sdot|smlal2?)\s")
-KERNELS = re.compile(r"multiply_tiles<5ul, 4ul, [\w ]+|convolve_blocks<[^(]*, \dul, \dul, [\w ]+")
+NEWER_CPUS = ["neoverse-v1", "neoverse-n2", "neoverse-v2"]
+CPUS = {
+    "armv8-a": ["neoverse-n1", *NEWER_CPUS],
+    "armv8.2-a+dotprod": ["neoverse-n1", *NEWER_CPUS],
+    "armv8.2-a+dotprod+i8mm": NEWER_CPUS,
+}
+MULTIPLY = re.compile(r"\s*(fmla|sdot|smmla|smlal2?)\s")
+PRODUCTS = {"fmla": 4, "smlal": 4, "smlal2": 4, "sdot": 16, "smmla": 32}
+KERNELS = re.compile(r"multiply_tiles<[56]ul, 4ul, [\w ]+|(convolve_blocks|sweep_rows)<[^(]*(, \dul)+, [\w ]+")
 
 
 def inner_loops(assembly: str) -> Iterator[tuple[str, list[str]]]:
@@ -36,13 +43,18 @@ def cycles(lines: list[str], cpu: str) -> float:
 
 def main() -> None:
     source = Path(__file__).with_name("kernels.cpp")
-    for arch in ARCHES:
+    for arch, cpus in CPUS.items():
         command = ["aarch64-linux-gnu-g++", "-std=c++20", "-O2", f"-march={arch}", "-Wno-psabi", "-Iinclude"]
         assembly = subprocess.check_output([*command, *sys.argv[1:], "-S", "-o-", str(source)])
         for name, lines in inner_loops(subprocess.check_output(["c++filt"], input=assembly).decode()):
             spills = sum(bool(re.search(r"\b[qd]\d+, \[sp", line)) for line in lines)
-            shares = [f"{cpu} {cycles(multiplies(lines), cpu) / cycles(lines, cpu):.0%}" for cpu in CPUS]
-            print(f"{arch:18} {name:52} {spills} spills  {'  '.join(shares)}")
+            products = sum(PRODUCTS[line.split()[0]] for line in multiplies(lines))
+            times = {cpu: cycles(lines, cpu) for cpu in cpus}
+            shares = [
+                f"{cpu} {cycles(multiplies(lines), cpu) / time:.0%} {products / time:.0f}"
+                for cpu, time in times.items()
+            ]
+            print(f"{arch:23} {name:52} {spills} spills  {'  '.join(shares)}")
 
 
 if __name__ == "__main__":

@@ -171,6 +171,20 @@ Data Random::data(const lw::Shape& shape, Layout layout, Dtype dtype) {
   return result;
 }
 
+Data Random::weights(const lw::Shape& shape, Dtype dtype) {
+  Data result = data(shape, Layout::plain, dtype);
+  Random aside = *this;
+  if (result.element_size() != 1 || aside.one_in(3)) return result;
+  const int lowest = result.lowest(), highest = result.highest();
+  if (!result.fixed_point() && aside.one_in(2)) result.affine.zero_point = lowest + 128;
+  const int spread = aside.pick({20, 40, 64}), rarity = aside.pick({30, 300, 3000});
+  for (double& value : result.stored) {
+    const int usual = std::clamp(result.affine.zero_point + aside.between(-spread, spread), lowest, highest);
+    value = aside.one_in(rarity) ? aside.pick({lowest, highest}) : usual;
+  }
+  return result;
+}
+
 Data Random::data(const Desc& desc) {
   const int zero = desc.quantised() ? desc.affine.zero_point : 0;
   int lowest = desc.quantised() ? desc.lowest() : -8, highest = desc.quantised() ? desc.highest() : 8;

@@ -126,6 +126,9 @@ class Random {
   // quantised values, whose sums often cancel exactly.
   Data data(const lw::Shape& shape, Layout layout, Dtype dtype);
   Data data(const Desc& desc);
+  // As the first form. But most 8-bit weights are as trained ones are: near their zero point, with a few at the ends of
+  // the range. How near and how few decides which kernel they get.
+  Data weights(const lw::Shape& shape, Dtype dtype);
   // Stored values in [min, max].
   Data data(const Desc& desc, double min, double max);
   // Gives a result parameters that cover most or all of it.

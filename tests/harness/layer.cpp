@@ -37,7 +37,7 @@ std::vector<std::vector<int>> taps_along(std::size_t extent, std::size_t size, i
 Layer::Layer(const Desc& input, const lw::Shape& shape, Random& random) {
   Dtype dtype = random.pick({input.dtype, input.dtype, Dtype::f32, random.dtype()});
   if (dtype == Dtype::qs16 && input.element_size() == 1) dtype = input.dtype;
-  weights = random.data(shape, Layout::plain, dtype);
+  weights = random.weights(shape, dtype);
   const bool per_channel = weights.quantised() && random.one_in(3);
   const bool integers = weights.quantised() && input.quantised() && random.one_in(2);
   const bool biased = !random.one_in(4);

@@ -105,6 +105,17 @@ TEST_CASE("activation: every stored value") {
   }
 }
 
+TEST_CASE("activation: a clamp of bytes that keeps their parameters") {
+  for (const Dtype dtype : {Dtype::qasymm8, Dtype::qasymm8_signed}) {
+    const Desc desc = plain({256}, dtype, {0.125F, 100});
+    std::vector<double> values(256);
+    std::iota(values.begin(), values.end(), desc.lowest());
+    const Data x(desc, values);
+    for (const Kind kind : {Kind::relu, Kind::relu6})
+      check({activation({kind}), {x}, true}, reference(x, {kind}).exactly());
+  }
+}
+
 TEST_CASE("activation: every length") {
   Random random(3);
   for (std::size_t length = 0; length <= 65; ++length) {

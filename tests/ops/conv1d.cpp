@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <initializer_list>
 #include <optional>
 #include <vector>
 
@@ -80,6 +81,58 @@ TEST_CASE("conv1d: several bands and slices") {
     CHECK(check_random({2, 4, 9}, {150, 4, 2}, {.channels_first = first}, dtype, random));
     CHECK(check_random({1, 10, 9}, {200, 2, 2}, {.groups = 5, .channels_first = !first}, dtype, random));
   }
+}
+
+TEST_CASE("conv1d: Winograd's method, for each length of window") {
+  Random random(7);
+  for (const std::size_t taps : {3U, 4U, 5U, 7U, 11U, 15U}) {
+    const std::size_t steps = taps == 3 ? 530 : random.size(60, 75), outputs = taps == 4 ? 131 : 64;
+    const Data x = random.data(plain({taps == 5 ? 2 : 1, 64 + taps % 4, steps}), -8, 8);
+    Layer layer(random.data(plain({outputs, x.shape[1], taps}), -1, 1));
+    layer.float_bias.assign(outputs, 0.5F);
+    Options options{.dilation = taps < 11 ? random.between(1, 5) : 1,
+                    .padding = taps == 4 ? Padding{} : Padding::same(),
+                    .clamp = taps == 7 ? lw::Clamp::relu() : lw::Clamp{},
+                    .channels_first = taps == 5,
+                    .winograd = true};
+    const Expected y = *reference(x, layer, options);
+    CAPTURE(taps);
+    check({plan(layer, options), {arranged(x, options)}}, y);
+    // The rounding shows that the method was used.
+    const Data quick = run({plan(layer, options), {arranged(x, options)}}, {y})[0];
+    options.winograd = false;
+    const bool same = quick.stored == run({plan(layer, options), {arranged(x, options)}}, {y})[0].stored;
+    CHECK(!same);
+  }
+}
+
+// Each output has the usual bound, so one whose terms are all 0 must be exactly 0.
+void check_winograd_beside(std::initializer_list<double> values) {
+  constexpr std::size_t channels = 64, steps = 60;
+  const Options options{.padding = Padding::same(), .winograd = true};
+  Random random(8);
+  for (const std::size_t taps : {5U, 7U}) {
+    Layer layer(random.data(plain({channels, channels, taps}), -1, 1));
+    for (std::size_t i = 0; i < layer.weights.stored.size(); i += 4) layer.weights.stored[i] = 0;
+    for (const double value : values) {
+      Data x = random.data(plain({1, channels, steps}), -2, 2);
+      for (std::size_t i = 0; i < x.stored.size(); ++i) {
+        if (i % steps >= 10 && i % steps < 10 + taps + 1) x.stored[i] = 0;
+        if (i % steps >= 31 && i % steps < 31 + taps + 1) x.stored[i] = 0;
+      }
+      x.stored[5 * steps + 50] = value;
+      CAPTURE(taps, value);
+      check({plan(layer, options), {arranged(x, options)}}, *reference(x, layer, options));
+    }
+  }
+}
+
+TEST_CASE("conv1d: with Winograd, an output depends on its own window alone") {
+  check_winograd_beside({1, -1e9, 3e38});
+}
+
+TEST_CASE("conv1d: Winograd keeps NaN and infinity as they are", "[nonfinite]") {
+  check_winograd_beside({not_a_number, infinity});
 }
 
 TEST_CASE("conv1d: sweep") {

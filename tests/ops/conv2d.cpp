@@ -101,9 +101,58 @@ TEST_CASE("conv2d: layers that suit Winograd") {
   }
 }
 
+// Checks an 8-bit layer, and that it gives the same bytes without Winograd's method.
+void check_same_as_direct(Layer& layer, const Data& x, const Sliding& options, Random& random) {
+  const Expected y = random.fit(*convolve(x, layer, options));
+  check({plan(layer, options), {x}}, y);
+  const Data quick = run({plan(layer, options), {x}}, {y})[0];
+  const Planner direct = conv2d(layer.weights_in(Order::oihw, {0, 1, 2, 3}), layer.bias(),
+                                {.padding = options.padding, .clamp = options.clamp, .winograd = false});
+  const bool same = quick.stored == run({direct, {x}}, {y})[0].stored;
+  CHECK(same);
+}
+
+TEST_CASE("conv2d: Winograd in integers gives the direct method's bytes") {
+  Random random(13);
+  for (const auto& [input, outputs] : {std::pair<lw::Shape, std::size_t>{{2, 33, 12, 13}, 35},
+                                       {{1, 48, 4, 6}, 40},
+                                       {{1, 65, 7, 8}, 17},
+                                       {{1, 32, 50, 11}, 16},
+                                       {{1, 64, 20, 20}, 32},
+                                       {{1, 24, 4, 310}, 18}}) {
+    for (const Dtype dtype : {Dtype::qasymm8, random.pick({Dtype::qasymm8_signed, Dtype::qs8})}) {
+      const Data x = random.data(input, Layout::nchw, dtype);
+      Layer layer(x, {outputs, input[1], 3, 3}, random);
+      check_same_as_direct(layer, x,
+                           {.padding = {1, 1, random.between(0, 3), random.between(0, 1)},
+                            .clamp = random.one_in(3) ? lw::Clamp::relu() : lw::Clamp{}},
+                           random);
+    }
+  }
+}
+
+TEST_CASE("conv2d: Winograd in integers holds with every value at its extreme") {
+  Random random(14);
+  // With weights of 255, sums over 114 channels just fit large tiles, and those over 1,827 just fit small ones.
+  for (const std::size_t channels : {114U, 115U, 1827U, 1828U}) {
+    for (const int zero : {0, 255}) {
+      const std::size_t side = channels < 1000 ? 8 : 4;
+      Data x = random.data(image({1, channels, side, side}, Dtype::qasymm8, {1, 255 - zero}), zero, zero);
+      Layer layer(random.data(plain({4, channels, 3, 3}, Dtype::qasymm8, {1, zero}), 255 - zero, 255 - zero));
+      CAPTURE(channels, zero);
+      check_same_as_direct(layer, x, {.padding = lw::Padding::same()}, random);
+      // Each transformed input is largest for some pattern of the two extremes.
+      for (std::size_t i = 0; channels < 1000 && i < x.stored.size(); ++i)
+        x.stored[i] = ((i / (side * side) >> i % 4) + (i / (side * side) >> (3 + i / side % 4))) % 2 == 0 ? 0 : 255;
+      if (channels < 1000) check_same_as_direct(layer, x, {.padding = lw::Padding::same()}, random);
+    }
+  }
+}
+
 Planner plan_large_tiles(Layer& layer, const Sliding& options) {
-  return conv2d(layer.weights_in(Order::oihw, {0, 1, 2, 3}), layer.bias(),
-                {.padding = options.padding, .clamp = options.clamp, .large_tiles = true});
+  return conv2d(
+      layer.weights_in(Order::oihw, {0, 1, 2, 3}), layer.bias(),
+      {.dilation = options.dilation, .padding = options.padding, .clamp = options.clamp, .large_tiles = true});
 }
 
 TEST_CASE("conv2d: large tiles keep the usual bound where neighbouring values are of like size") {
@@ -119,6 +168,18 @@ TEST_CASE("conv2d: large tiles keep the usual bound where neighbouring values ar
     const Sliding options{.padding = {1, random.between(0, 1), 1, 1},
                           .clamp = random.one_in(2) ? lw::Clamp{} : lw::Clamp::relu()};
     check({plan_large_tiles(layer, options), {x}}, *convolve(x, layer, options));
+  }
+}
+
+TEST_CASE("conv2d: Winograd along a row or a column") {
+  Random random(15);
+  for (const std::size_t taps : {3U, 4U, 5U, 7U}) {
+    for (const bool upright : {false, true}) {
+      const Data x = random.data(image({1, 64 + taps % 2 * 3, random.size(8, 9), random.size(8, 9)}), -8, 8);
+      Layer layer(random.data(plain({64 + taps % 3, x.shape[1], upright ? taps : 1, upright ? 1 : taps}), -1, 1));
+      const Sliding options{.dilation = lw::Size2d::square(taps == 4 ? 2 : 1), .padding = lw::Padding::same()};
+      check({plan_large_tiles(layer, options), {x}}, *convolve(x, layer, options));
+    }
   }
 }
 

@@ -192,7 +192,7 @@ TEST_CASE("dynamic_fully_connected: each input moves by at most half a step, and
   for (int trial = 0; trial < 100; ++trial) {
     const std::size_t rows = trial < 2 ? 125 : random.size(0, 14), outputs = trial < 2 ? 270 : random.length();
     const std::size_t depth = trial < 2 ? 6 : random.length();
-    Layer layer(random.data({outputs, depth}, Layout::plain, random.pick({Dtype::qasymm8, Dtype::qasymm8_signed})));
+    Layer layer(random.weights({outputs, depth}, random.pick({Dtype::qasymm8, Dtype::qasymm8_signed})));
     for (std::size_t o = 0; trial % 3 != 0 && o < outputs; ++o) {
       layer.scales.push_back(random.uniform(0.01, 0.1));
       layer.float_bias.push_back(random.uniform(-9, 9));

@@ -170,6 +170,10 @@ Data draw_bytes(const lw::Shape& shape, Random& random, Layout layout = Layout::
   return random.data(shape, layout, random.pick({Dtype::qasymm8, Dtype::qasymm8_signed}));
 }
 
+Data draw_weights(const lw::Shape& shape, Random& random) {
+  return random.weights(shape, random.pick({Dtype::qasymm8, Dtype::qasymm8_signed}));
+}
+
 // Stored values less their zero points, which broadcast.
 Data less(Data x, const Data& zeros) {
   for (std::size_t i = 0; i < x.stored.size(); ++i) {
@@ -203,7 +207,7 @@ TEST_CASE("integer_matmul: sweep, with b as an input and as weights") {
   for (int trial = 0; trial < 200; ++trial) {
     CAPTURE(trial);
     const auto [first, second] = trial < 8 ? std::pair<lw::Shape, lw::Shape>({125, 6}, {6, 270}) : draw_shapes(random);
-    const Data a = draw_bytes(first, random), b = draw_bytes(second, random);
+    const Data a = draw_bytes(first, random), b = draw_weights(second, random);
     std::vector inputs{a, b, draw_zeros(a, first.rank() - 1, random), draw_zeros(b, second.rank() - 2, random)};
     const std::size_t given = random.pick({2, 3, 4, 4, 4});
     const Expected y = as_sums(
@@ -233,6 +237,37 @@ TEST_CASE("integer_matmul: the deepest sums neither saturate nor wrap") {
   }
 }
 
+TEST_CASE("integer_matmul: no run of large weights saturates a 16-bit sum, wherever it lies") {
+  Random random(5);
+  constexpr std::size_t depth = 141, outputs = 75;
+  const std::vector<std::vector<double>> runs{{127, 1},
+                                              {127, 2},
+                                              {-128, -1},
+                                              {-128, -128},
+                                              {127, 127, 127, 127},
+                                              {64, 64, 0, 0, 1},
+                                              {-33, -32, 0, 0, -32, -32}};
+  for (const std::size_t rows : {1U, 2U, 9U}) {
+    // Small weights are joined, middling ones are not, and for one row, large ones take their inputs in nibbles.
+    for (const int spread : {0, 60, 127}) {
+      Data w = random.data(plain({outputs, depth}, Dtype::qasymm8_signed), -spread, spread);
+      for (std::size_t output = 0; output < outputs; ++output) {
+        const std::vector<double>& run = runs[output % runs.size()];
+        std::ranges::copy(run, &w.stored[output * depth + std::min(2 * output + output % 3, depth - run.size())]);
+      }
+      // The last output has the largest sums that there are.
+      if (spread == 127) std::fill_n(&w.stored[(outputs - 1) * depth], depth, -128);
+      const Constant weights(w);
+      for (const double least : {255, 0}) {
+        const Data x = random.data(plain({rows, depth}, Dtype::qasymm8), least, 255);
+        CAPTURE(rows, spread, least);
+        check({integer_fully_connected({weights.weights(lw::WeightOrder::oi)}), {x}},
+              as_sums(reference(less(x, no_zero_point()), less(w.transposed({1, 0}), no_zero_point()))));
+      }
+    }
+  }
+}
+
 TEST_CASE("integer_matmul: bad arguments") {
   const Desc a = plain({2, 3}, Dtype::qasymm8), b = plain({3, 4}, Dtype::qasymm8_signed);
   const Descs y{plain({2, 4}, Dtype::i32)};
@@ -257,7 +292,7 @@ TEST_CASE("integer_conv2d: sweep") {
     const std::size_t side = trial % 25 == 0 && depth * outputs < 60 ? 45 : random.size(1, 7);
     const Data x =
         draw_bytes({random.size(1, 2), groups * depth, side, side + random.size(0, 2)}, random, Layout::nchw);
-    const Data w = draw_bytes({outputs, depth, random.size(1, 3), random.size(1, 3)}, random);
+    const Data w = draw_weights({outputs, depth, random.size(1, 3), random.size(1, 3)}, random);
     std::vector inputs{x, random.data(plain({}, x.dtype)),
                        random.data(plain({random.one_in(2) ? outputs : 1}, w.dtype))};
     const std::size_t given = random.pick({1, 2, 3, 3, 3});

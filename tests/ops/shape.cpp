@@ -136,6 +136,14 @@ TEST_CASE("transpose: short axes") {
   }
 }
 
+TEST_CASE("transpose: bytes, in squares of a whole vector") {
+  Random random(9);
+  for (const lw::Shape& shape : {lw::Shape{64, 64}, {67, 150}, {129, 65}}) {
+    const Data x = random.data(plain(shape, Dtype::qasymm8), 0, 255);
+    check({transpose({}), {x}}, Expected(x.transposed({1, 0}), x.transposed({1, 0}).stored).exactly());
+  }
+}
+
 TEST_CASE("pad: sweep") {
   Random random(4);
   for (int trial = 0; trial < 250; ++trial) {
