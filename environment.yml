@@ -6,6 +6,6 @@ dependencies:
   - meson
   - ninja
   - pkg-config
-  - xsimd=14.1  # The oldest that lanewise accepts, so that it is the one tested.
+  - xsimd=14.2
   - catch2=3
   - benchmark

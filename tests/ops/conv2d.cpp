@@ -136,9 +136,9 @@ TEST_CASE("conv2d: Winograd in integers holds with every value at its extreme") 
   // With weights of 255, sums over 114 channels just fit large tiles, and those over 1,827 just fit small ones.
   for (const std::size_t channels : {114U, 115U, 1827U, 1828U}) {
     for (const int zero : {0, 255}) {
-      const std::size_t side = channels < 1000 ? 8 : 4;
+      const std::size_t side = channels < 1000 ? 8 : 6;
       Data x = random.data(image({1, channels, side, side}, Dtype::qasymm8, {1, 255 - zero}), zero, zero);
-      Layer layer(random.data(plain({4, channels, 3, 3}, Dtype::qasymm8, {1, zero}), 255 - zero, 255 - zero));
+      Layer layer(random.data(plain({8, channels, 3, 3}, Dtype::qasymm8, {1, zero}), 255 - zero, 255 - zero));
       CAPTURE(channels, zero);
       check_same_as_direct(layer, x, {.padding = lw::Padding::same()}, random);
       // Each transformed input is largest for some pattern of the two extremes.
