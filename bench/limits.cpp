@@ -1,7 +1,6 @@
 // What the machine can do at best.
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 #include "peak.hpp"
 #include "race.hpp"
@@ -10,13 +9,11 @@ namespace bench {
 namespace {
 
 namespace simd = lw::detail;
-using Arch = lw::DefaultArch;
-using ByteProducts = std::conditional_t<simd::Native<Arch>::has.clipped_quads, simd::ClippedProducts<Arch>,
-                                        simd::ProductsFor<std::int8_t, Arch>>;
 
-template <class Products>
+template <class Storage>
 Limit peak(double multiply_adds) {
-  return {Chains<Products>::run, multiply_adds / static_cast<double>(Chains<Products>::multiply_adds)};
+  using Peak = Chains<simd::UsualProducts<Storage, lw::DefaultArch>>;
+  return {Peak::run, multiply_adds / static_cast<double>(Peak::multiply_adds)};
 }
 
 }  // namespace
@@ -27,9 +24,8 @@ Limit copy_limit(std::size_t bytes) {
 }
 
 Limit arithmetic_limit(double multiply_adds, std::size_t element_size) {
-  if (element_size == 1) return peak<ByteProducts>(multiply_adds);
-  return element_size == 2 ? peak<simd::PairProducts<Arch>>(multiply_adds)
-                           : peak<simd::FloatProducts<Arch>>(multiply_adds);
+  if (element_size == 1) return peak<std::int8_t>(multiply_adds);
+  return element_size == 2 ? peak<std::int16_t>(multiply_adds) : peak<float>(multiply_adds);
 }
 
 }  // namespace bench

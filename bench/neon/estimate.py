@@ -17,6 +17,7 @@ CPUS = {
     "armv8.2-a+dotprod+i8mm": NEWER_CPUS,
 }
 MULTIPLY = re.compile(r"\s*(fmla|sdot|smmla|smlal2?)\s")
+ITERATIONS = 200
 PRODUCTS = {"fmla": 4, "smlal": 4, "smlal2": 4, "sdot": 16, "smmla": 32}
 KERNELS = re.compile(r"multiply_tiles<[56]ul, 4ul, [\w ]+|(convolve_blocks|sweep_rows)<[^(]*(, \dul)+, [\w ]+")
 
@@ -50,7 +51,7 @@ def ways_round(function: str) -> Iterator[list[str]]:
 
 
 def inner_loops(assembly: str) -> Iterator[tuple[str, list[str]]]:
-    """Each kernel's loop with the most multiply-adds. A sweep's is its way through the middle of a row, which stores."""
+    """Each kernel's loop with the most multiply-adds. A sweep's is its way through the middle of a row."""
     for function in assembly.split("\t.type\t"):
         if not (kernel := KERNELS.search(function.partition("\n")[0])):
             continue
@@ -64,10 +65,16 @@ def multiplies(lines: list[str]) -> list[str]:
     return [line for line in lines if MULTIPLY.match(line)]
 
 
-def cycles(lines: list[str], cpu: str) -> float:
-    command = ["llvm-mca", "-mtriple=aarch64", f"-mcpu={cpu}", "-iterations=200"]
+def estimate(lines: list[str], cpu: str, field: str) -> float:
+    command = ["llvm-mca", "-mtriple=aarch64", f"-mcpu={cpu}", f"-iterations={ITERATIONS}"]
     report = subprocess.check_output(command, input="\n".join(lines), text=True)
-    return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / 200
+    return float(re.findall(rf"{field}: +(\S+)", report)[0])
+
+
+def rates(lines: list[str], cpu: str) -> str:
+    cycles = estimate(lines, cpu, "Total Cycles") / ITERATIONS
+    products = sum(PRODUCTS[line.split()[0]] for line in multiplies(lines))
+    return f"{cpu} {estimate(multiplies(lines), cpu, 'Block RThroughput') / cycles:.0%} {products / cycles:.0f}"
 
 
 def main() -> None:
@@ -80,12 +87,7 @@ def main() -> None:
             raise SystemExit(f"no inner loop was found for {arch}")
         for name, lines in loops:
             spills = sum(bool(re.search(r"\b[qd]\d+, \[sp", line)) for line in lines)
-            products = sum(PRODUCTS[line.split()[0]] for line in multiplies(lines))
-            times = {cpu: cycles(lines, cpu) for cpu in cpus}
-            shares = [
-                f"{cpu} {cycles(multiplies(lines), cpu) / time:.0%} {products / time:.0f}"
-                for cpu, time in times.items()
-            ]
+            shares = [rates(lines, cpu) for cpu in cpus]
             print(f"{arch:23} {name:52} {spills} spills  {'  '.join(shares)}")
 
 

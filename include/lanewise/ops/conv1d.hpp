@@ -139,7 +139,8 @@ class Conv1d
   }
 
   /// Convolves one block of a stream, for a plan made with `streaming`. It continues from `history`, which is for the
-  /// block's batch, and updates it. Running block by block gives the same bits as running the whole signal.
+  /// block's batch, and updates it. Running block by block gives the same bits as running the whole signal without
+  /// `winograd`.
   void run(const ConstView<D>& input, std::span<Storage> history, const View<D>& output,
            const Context& context = {}) const {
     if (!this->plan().history()) detail::raise(Conv1d::name, {"history is given without streaming"});

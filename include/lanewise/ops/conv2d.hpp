@@ -166,8 +166,9 @@ class Conv2d : public detail::Layer<Conv2dSpec, detail::Conv2dPlan<typename D::S
  public:
   using Conv2d::Layer::Layer;
 
-  /// How this build multiplies: "float", "int16 pairs" or "int8 dot product".
-  static constexpr const char* kernel = detail::ProductsFor<typename D::Storage, Arch>::name;
+  /// How this build multiplies: "float", "int16 pairs", "clipped int8", "int8 dot product" or "int8 matrix product".
+  /// Weights that do not suit "clipped int8" get "int16 pairs".
+  static constexpr const char* kernel = detail::UsualProducts<typename D::Storage, Arch>::name;
 };
 
 template <BuiltInDataType D, ImageLayout L>

@@ -66,8 +66,9 @@ class FullyConnected : public detail::Layer<FullyConnectedSpec, detail::FullyCon
  public:
   using FullyConnected::Layer::Layer;
 
-  /// How this build multiplies: "float", "int16 pairs" or "int8 dot product".
-  static constexpr const char* kernel = detail::ProductsFor<typename D::Storage, Arch>::name;
+  /// How this build multiplies: "float", "int16 pairs", "clipped int8", "int8 dot product" or "int8 matrix product".
+  /// Weights that do not suit "clipped int8" get "int16 pairs".
+  static constexpr const char* kernel = detail::UsualProducts<typename D::Storage, Arch>::name;
 };
 
 template <BuiltInDataType D, Layout L>

@@ -8,13 +8,13 @@
 
 namespace lanewise::detail {
 
-// A causal layer is left alone, so that it gives the same bits as a stream of it.
+// A layer with no padding at the end may be part of a causal model. It is left alone, to round as a stream of it does.
 inline void use_line_winograd(Vertex& layer) {
   Conv1dOptions& options = *layer.operation().options<Conv1dOptions>();
   Checker check("large_tiles");
   const Conv1dLayer placed =
       Conv1dSpec::place(check, layer.inputs[0].info().shape, layer.operation().arguments<Conv1dSpec>());
-  if (!check || options.padding.rule == Padding1d::Rule::causal) return;
+  if (!check || placed.steps.after == 0) return;
   if (suits_line_winograd(ConvShape::of_steps(placed.steps, placed.filter, to_size(options.groups))))
     options.winograd = true;
 }

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "lanewise/simd/math.hpp"
 
@@ -128,6 +129,7 @@ struct ClippedProducts {
   using Weight = std::int8_t;
   using Word = std::int32_t;
   using Halves = xsimd::batch<std::int16_t, Arch>;
+  static constexpr const char* name = "clipped int8";
   static constexpr std::size_t step = 4, tile_rows = 4;
 
   LANEWISE_INLINE static Ints<Arch> add(Ints<Arch> sum, Ints<Arch> x, Ints<Arch> w) {
@@ -204,5 +206,10 @@ constexpr auto choose_products() {
 
 template <class Storage, class Arch>
 using ProductsFor = decltype(choose_products<Storage, Arch>());
+
+// The products that most trained weights get.
+template <class Storage, class Arch>
+using UsualProducts = std::conditional_t<sizeof(Storage) == 1 && Native<Arch>::has.clipped_quads, ClippedProducts<Arch>,
+                                         ProductsFor<Storage, Arch>>;
 
 }  // namespace lanewise::detail::inline LANEWISE_ISA

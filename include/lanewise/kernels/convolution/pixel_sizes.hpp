@@ -55,6 +55,11 @@ class PixelSizes {
     return high <= limit_ && std::bit_cast<float>(high) <= ratio * std::bit_cast<float>(low);
   }
 
+  LANEWISE_INLINE auto are_alike(Sizes low, Sizes high, float ratio) const {
+    const auto close = xsimd::bitwise_cast<float>(high) <= xsimd::bitwise_cast<float>(low) * ratio;
+    return (high <= Sizes(limit_)) & xsimd::batch_bool_cast<std::int32_t>(close);
+  }
+
   // Writes the size of each pixel. There must be at least a vector of pixels and of channels, because the last vector
   // of each is moved back to overlap the one before it.
   LANEWISE_NOINLINE void measure(const float* staged, std::size_t pixels, std::int32_t* sizes) const {

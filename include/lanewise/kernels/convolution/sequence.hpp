@@ -29,8 +29,7 @@ class SequenceConvolution {
   using Depthwise = DepthwiseRows<Storage, Arch>;
   using Keep = Shift<Storage, Storage, Arch>;
   static constexpr bool floats = std::same_as<Storage, float>;
-  // The kernels may read fewer than this many elements past the end of their inputs.
-  static constexpr std::size_t slack = std::max(lane_count<Arch>, Matrix::widest_step);
+  static constexpr std::size_t slack = Matrix::slack;
 
  public:
   // The tensors of one run. Without a history, the padding is the stored value that stands for 0.0.

@@ -197,6 +197,7 @@ class TransposedConvolution {
     std::size_t staged_at = 0, block_at = 0, results_at = 0, bytes = 0;
   };
 
+  // With Clipping::never, this packs again those phases whose weights are clipped.
   static void pack_phases(FilterReader& reader, const TransposedLayer& layer, const AxisPhases& rows,
                           const AxisPhases& columns, Clipping clipping, Packed& packed, PlanMemory memory) {
     const Filter& filter = layer.filter;
@@ -212,7 +213,9 @@ class TransposedConvolution {
           packed.depthwise[index++] = {reader, {0, filter.outputs.extent}, sliding, memory};
         } else {
           const std::size_t segment = segment_pixels(layer.groups, columns, x) * filter.inputs.extent;
-          packed.matrices[index++] = {reader, layer.groups, segment, memory, clipping};
+          Matrix& matrix = packed.matrices[index++];
+          if (clipping != Clipping::never || matrix.is_clipped())
+            matrix = {reader, layer.groups, segment, memory, clipping};
         }
       }
     }
@@ -221,8 +224,9 @@ class TransposedConvolution {
   // For `windows` that are multiplied together, and a band with `results` outputs that stages `pixels` pixels, not
   // counting the further rows that its last windows reach.
   Scratch place(std::size_t windows, std::size_t pixels, std::size_t results) const {
-    constexpr std::size_t slack = std::max(width, Matrix::widest_step);
-    const auto bytes = [](std::size_t count, std::size_t size) { return round_up((count + slack) * size, cache_line); };
+    const auto bytes = [](std::size_t count, std::size_t size) {
+      return round_up((count + Matrix::slack) * size, cache_line);
+    };
     std::size_t staged_at = bytes(windows, sizeof(std::int32_t));
     for (const Depthwise& phase : depthwise_) staged_at = std::max(staged_at, phase.scratch_bytes());
     // The depthwise kernel may read on into one more row.

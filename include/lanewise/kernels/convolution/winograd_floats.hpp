@@ -21,7 +21,7 @@ class FloatWinograd {
   static constexpr std::size_t width = lane_count<A>, line = cache_line / sizeof(float);
 
   template <std::size_t Side>
-  using Tiles = WinogradTile<WinogradLine<Side, A>, A>;
+  using Tiles = WinogradTile<FloatTransforms<Side, A>, A>;
 
  public:
   using Arch = A;
@@ -130,7 +130,7 @@ class FloatWinograd {
   template <std::size_t Side>
   LANEWISE_NOINLINE static void transform_filters(const float* taps, std::size_t count, float* target,
                                                   std::size_t plane) {
-    using Transform = WinogradLine<Side, Arch>;
+    using Transform = FloatTransforms<Side, Arch>;
     for (std::size_t i = 0; i < count; ++i) {
       const auto tap = [&](std::size_t number) { return load<Arch>(taps + (number * count + i) * width); };
       typename Transform::Line rows[3];

@@ -42,8 +42,8 @@ struct ByteFilters {
     std::int64_t heaviest = 0;
     for (std::size_t first = 0, outputs = method.filter.outputs.extent; first < outputs; first += width)
       heaviest = std::max(heaviest, pack(reader, {first, std::min(first + width, outputs)}, wide));
-    if (wanted_side == 4 && 128 * heaviest < WholeWinogradLine<4, Arch>::limit) side = 4;
-    else if (128 * heaviest < WholeWinogradLine<2, Arch>::limit) side = 2;
+    if (wanted_side == 4 && 128 * heaviest < IntegerTransforms<4, Arch>::limit) side = 4;
+    else if (128 * heaviest < IntegerTransforms<2, Arch>::limit) side = 2;
   }
 
   std::size_t side = 0, column_size;
@@ -86,7 +86,7 @@ class IntegerWinograd {
   static constexpr std::size_t width = lane_count<A>, tap_size = ByteFilters<A>::tap_size;
 
   template <std::size_t Side>
-  using Tiles = WinogradTile<WholeWinogradLine<Side, A>, A>;
+  using Tiles = WinogradTile<IntegerTransforms<Side, A>, A>;
 
  public:
   using Arch = A;
@@ -100,8 +100,8 @@ class IntegerWinograd {
     constexpr Has has = Native<Arch>::has;
     // Arm's dot product is four times as quick as its 16-bit products, which is all that the method could gain.
     if (!has.dot_pairs || (has.dot_quads && has.planar_pairs)) return 0;
-    if (has.dot_quads) return whole_winograd_side(shape, {.bytes = 0.32, .shorts = 0.75, .lanes = width});
-    return whole_winograd_side(shape, {.bytes = has.clipped_quads ? 0.8 : 1, .shorts = 1, .lanes = width});
+    if (has.dot_quads) return integer_winograd_side(shape, {.bytes = 0.32, .shorts = 0.75, .lanes = width});
+    return integer_winograd_side(shape, {.bytes = has.clipped_quads ? 0.8 : 1, .shorts = 1, .lanes = width});
   }
 
   IntegerWinograd(const ConvShape& shape, const Filters& filters)
@@ -114,7 +114,7 @@ class IntegerWinograd {
   int shift() const { return filters_->shift; }
   Input zero() const { return static_cast<Input>(filters_->input_zero); }
 
-  std::size_t wanted_tiles() const { return whole_winograd_group; }
+  std::size_t wanted_tiles() const { return integer_winograd_group; }
   static constexpr std::size_t block() { return Native<Arch>::tile_vectors * width; }
 
   void transform_inputs(TileRun<Input> from, TilePlanes<Input> to) const {
@@ -153,7 +153,7 @@ class IntegerWinograd {
   template <std::size_t Side, std::size_t Y>
   static void filter_row(const std::int8_t* taps, std::size_t count, int weight_zero, std::int16_t* target,
                          std::size_t plane) {
-    using Transform = WholeWinogradLine<Side, Arch>;
+    using Transform = IntegerTransforms<Side, Arch>;
     const typename Transform::Shorts zero(static_cast<std::int16_t>(weight_zero)),
         offset = Transform::filter(zero, zero, zero)[Y];
     for (; count > 0; --count, taps += 9 * tap_size, target += tap_size) {
@@ -174,7 +174,7 @@ class IntegerWinograd {
   template <std::size_t Side>
   LANEWISE_NOINLINE void outputs(const TilePlanes<Sum> from, const TileRun<Storage> to,
                                  const TileOutputs stored) const {
-    using Transform = WholeWinogradLine<Side, Arch>;
+    using Transform = IntegerTransforms<Side, Arch>;
     const Epilogue<Storage, Arch> epilogue(filters_->scaling);
     const std::int32_t* const initial = filters_->initial.data();
     Tiles<Side>::outputs(from, to, stored, [&](std::size_t channel, auto count) LANEWISE_INLINE_LAMBDA {

@@ -1,14 +1,13 @@
 // F32 convolution along one axis by Winograd's method. A tile is two outputs that are one tap apart.
 //
-// The window is cut into pieces of three taps g, whose inputs d are those of both outputs. Each piece adds to four
-// sums:
+// The window is cut into pieces of three taps g, whose inputs d are those of both outputs. Each adds to four sums:
 //
-//   s0 += (d0 - d2) g0    s1 += (d1 + d2) (g0 + g1 + g2) / 2    s2 += (d2 - d1) (g0 - g1 + g2) / 2    s3 += (d1 - d3)
-//   g2
+//   s0 += (d0 - d2) g0    s1 += (d1 + d2) (g0 + g1 + g2) / 2
+//   s3 += (d1 - d3) g2    s2 += (d2 - d1) (g0 - g1 + g2) / 2
 //
-// The outputs are s0 + s1 + s2 and s1 - s2 - s3. A last piece of two taps takes three products, and one of one tap
-// takes two, so seven taps take 10 rather than 14. No output depends on an input outside its own window. The filters
-// are transformed as they are needed, so the method takes no more memory for weights than the direct one.
+// The outputs are s0 + s1 + s2 and s1 - s2 - s3, so each has terms from its own window alone. A last piece of two taps
+// takes three products, and one of one tap takes two, so seven taps take 10 rather than 14. The filters are transformed
+// as they are needed, so the method takes no more memory for weights than the direct one.
 #pragma once
 
 #include <algorithm>
@@ -90,6 +89,7 @@ template <class Arch>
 class LineWinograd {
   using F = Floats<Arch>;
   static constexpr std::size_t width = F::size, block = Native<Arch>::tile_vectors * width, most_tiles = 120;
+  static constexpr float widest_ratio = 256;  // Of the largest pixel in a window to the smallest.
 
  public:
   // There is no result if the weights need the direct method.
@@ -198,8 +198,7 @@ class LineWinograd {
         high = xsimd::max(high, size);
         low = xsimd::min(low, xsimd::select(size == zero, limit, size));
       }
-      safe = safe && xsimd::all(high <= limit) &&
-             xsimd::all(xsimd::bitwise_cast<float>(high) <= F(256.0F) * xsimd::bitwise_cast<float>(low));
+      safe = safe && xsimd::all(sizes_.are_alike(low, high, widest_ratio));
     });
     return safe;
   }
@@ -208,9 +207,8 @@ class LineWinograd {
   LANEWISE_NOINLINE void transform_inputs(const float* window, std::size_t pitch, bool is_whole, float* target) const {
     const std::size_t last = is_whole ? taps_ : taps_ - 1, channels = inputs_;
     for (const LineTerm& term : terms_.all()) {
-      const float *const first = window + std::min(term.first, last) * pitch, *const second =
-                                                                                  window +
-                                                                                  std::min(term.second, last) * pitch;
+      const float* const first = window + std::min(term.first, last) * pitch;
+      const float* const second = window + std::min(term.second, last) * pitch;
       const F sign(term.sign);
       for_each_group<width, 4>(channels, [&](std::size_t first_lane, auto vectors, auto count) LANEWISE_INLINE_LAMBDA {
         LANEWISE_UNROLL

@@ -74,7 +74,7 @@ inline bool suits_line_winograd(const ConvShape& shape) {
 }
 
 // How many tiles an 8-bit layer wants in a group, for which it transforms its filters once.
-inline constexpr std::size_t whole_winograd_group = 36;
+inline constexpr std::size_t integer_winograd_group = 36;
 
 // What an instruction set takes to add one term to a vector of sums, counted in simple vector instructions.
 struct ProductCosts {
@@ -83,11 +83,11 @@ struct ProductCosts {
 };
 
 // For 8-bit data, the time of a vector of output channels by tiles of `side`, in the same unit.
-inline double whole_winograd_cost(const ConvShape& shape, std::size_t side, const ProductCosts& costs) {
+inline double integer_winograd_cost(const ConvShape& shape, std::size_t side, const ProductCosts& costs) {
   const auto real = [](std::size_t count) { return static_cast<double>(count); };
   // The matrix kernel takes as long for one row as for four.
   const double tiles = real(winograd_tiles(shape, side)), rows = std::max(tiles, 4.0), inputs = real(shape.inputs);
-  const double positions = real((side + 2) * (side + 2)), groups = std::max(tiles / whole_winograd_group, 1.0);
+  const double positions = real((side + 2) * (side + 2)), groups = std::max(tiles / integer_winograd_group, 1.0);
   const double products = positions * rows * (inputs * costs.shorts + 4), filters = positions * groups * inputs * 2;
   // Every vector of output channels shares the transform of the inputs.
   const double vectors = real(divide_up(shape.inputs, 2 * costs.lanes)) / real(divide_up(shape.outputs, costs.lanes));
@@ -95,13 +95,13 @@ inline double whole_winograd_cost(const ConvShape& shape, std::size_t side, cons
 }
 
 // As winograd_side, for 8-bit data. The results are the same either way, so this may depend on the instruction set.
-inline std::size_t whole_winograd_side(const ConvShape& shape, const ProductCosts& costs) {
+inline std::size_t integer_winograd_side(const ConvShape& shape, const ProductCosts& costs) {
   if (!has_winograd_window(shape) || shape.outputs == 0) return 0;
   // The direct method is kept unless the estimates differ by a tenth.
   double least = 0.9 * 9 * static_cast<double>(shape.output_pixels()) * static_cast<double>(shape.inputs) * costs.bytes;
   std::size_t best = 0;
   for (const std::size_t side : {2U, 4U}) {
-    const double cost = whole_winograd_cost(shape, side, costs);
+    const double cost = integer_winograd_cost(shape, side, costs);
     if (cost >= least || !winograd_band_fits(shape, side)) continue;
     least = cost;
     best = side;

@@ -14,12 +14,12 @@
 namespace lanewise::detail::inline LANEWISE_ISA {
 
 template <std::size_t Side, class Arch>
-struct WinogradLine;
+struct FloatTransforms;
 
 // F(2, 3), which interpolates at the points 0, 1, -1 and infinity. With the additions in this order, no output depends
 // on an input outside its window.
 template <class Arch>
-struct WinogradLine<2, Arch> {
+struct FloatTransforms<2, Arch> {
   using F = Floats<Arch>;
   using Line = std::array<F, 4>;
 
@@ -38,7 +38,7 @@ struct WinogradLine<2, Arch> {
 // F(4, 3), which interpolates at the points 0, a, -a, b, -b and infinity. These values of a and b magnify rounding
 // errors far less than the textbook's 1 and 2, and floats hold their powers exactly.
 template <class Arch>
-struct WinogradLine<4, Arch> {
+struct FloatTransforms<4, Arch> {
   using F = Floats<Arch>;
   using Line = std::array<F, 6>;
   static constexpr float a = 0.625F, b = 1.5F, aa = a * a, bb = b * b;
@@ -71,11 +71,11 @@ struct WinogradLine<4, Arch> {
 // G are scaled to whole numbers, and A' is scaled so that every output is the same multiple of the true sum. `unscale`
 // divides by that multiple, which gives the true sum if its magnitude is below `limit`.
 template <std::size_t Side, class Arch>
-struct WholeWinogradLine;
+struct IntegerTransforms;
 
 // The outputs are 2 * 2 times the true sums.
 template <class Arch>
-struct WholeWinogradLine<2, Arch> {
+struct IntegerTransforms<2, Arch> {
   using Shorts = xsimd::batch<std::int16_t, Arch>;
   using Sums = xsimd::batch<std::uint32_t, Arch>;
   using Line = std::array<Shorts, 4>;
@@ -94,7 +94,7 @@ struct WholeWinogradLine<2, Arch> {
 // This interpolates at 0, 1, -1, 2, -2 and infinity. A transformed input is at most 10 * 10 * 128, and a transformed
 // weight 7 * 7 * 255. The outputs are 24 * 24 = 9 * 64 times the true sums.
 template <class Arch>
-struct WholeWinogradLine<4, Arch> {
+struct IntegerTransforms<4, Arch> {
   using Shorts = xsimd::batch<std::int16_t, Arch>;
   using Sums = xsimd::batch<std::uint32_t, Arch>;
   using Line = std::array<Shorts, 6>;

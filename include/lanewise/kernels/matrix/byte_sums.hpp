@@ -128,7 +128,7 @@ class ByteSums {
   }
 
   // Packs `count` adjacent columns of the second operand, which has `depth` rows that are `stride` apart. It writes a
-  // vector of their sums too.
+  // vector of their sums too. This is part of a run, so unlike insert_weights it builds each word in a register.
   LANEWISE_NOINLINE void pack(const std::uint8_t* source, std::size_t stride, std::size_t count, Weight* column,
                               std::int32_t* sums) const {
     constexpr std::size_t bits = 8 * sizeof(Weight), terms = 32 / bits;

@@ -37,14 +37,14 @@ struct ExtraSteps {
 // One column's weights before clipping. Each word has two vectors of 16-bit weights: its terms 0 and 2, and then its
 // terms 1 and 3. A 16-bit lane of the two vectors thus holds the two weights of one sum.
 template <class Arch>
-class WholeColumn {
+class UnclippedColumn {
   using Shorts = xsimd::batch<std::int16_t, Arch>;
 
  public:
   using Bytes = xsimd::batch<std::int8_t, Arch>;
 
   // The column has `segments` segments of `terms` terms, each padded to whole words.
-  WholeColumn(std::size_t segments, std::size_t terms, std::pmr::memory_resource* memory)
+  UnclippedColumn(std::size_t segments, std::size_t terms, std::pmr::memory_resource* memory)
       : segments_(segments),
         terms_(terms),
         weights_(Buffer<std::int16_t>::for_overwrite(saturating_product(words(), 2 * Shorts::size), memory)) {}
@@ -71,8 +71,8 @@ class WholeColumn {
       for (std::size_t word = first; word < first + length; ++word) {
         if (terms != SumTerms::four || (word - first) % 2 == 0)
           shared = Allowance(terms == SumTerms::nibbles ? 256 : 128);
-        const std::int16_t* const whole = weights_.data() + 2 * word * Shorts::size;
-        Shorts even = load<Arch>(whole), odd = load<Arch>(whole + Shorts::size);
+        const std::int16_t* const unclipped = weights_.data() + 2 * word * Shorts::size;
+        Shorts even = load<Arch>(unclipped), odd = load<Arch>(unclipped + Shorts::size);
         main(word, shared.take_word(even, odd));
         while (xsimd::any((even | odd) != Shorts(0))) extra(word, Allowance(128).take_word(even, odd));
       }
@@ -114,27 +114,28 @@ class WholeColumn {
 // A matrix's weights as bytes, in the order of a PackedMatrix, and its extra steps.
 template <class Arch>
 class ClippedWeights {
-  using Column = WholeColumn<Arch>;
+  using Column = UnclippedColumn<Arch>;
   using Bytes = typename Column::Bytes;
 
  public:
-  // read(index) must fill `whole` with that column. There is no result if PairProducts would be quicker.
-  LANEWISE_NOINLINE static std::optional<ClippedWeights> pack(std::size_t columns, const Column& whole,
+  // read(index) must fill `unclipped` with that column. There is no result if PairProducts would be quicker.
+  LANEWISE_NOINLINE static std::optional<ClippedWeights> pack(std::size_t columns, const Column& unclipped,
                                                               Callback<std::size_t> read, bool one_row,
                                                               PlanMemory memory) {
-    const SumTerms terms = choose(columns, whole, read, one_row);
+    if (unclipped.words() == 0) return {};
+    const SumTerms terms = choose(columns, unclipped, read, one_row);
+    if (terms == SumTerms::nibbles && !one_row) return {};
     // With more extra steps than this, clipping would be slower than PairProducts, or take more memory.
-    const std::size_t spare = one_row ? whole.words() : saturating_sub(pairs_cost(whole), cost(whole, terms));
-    if (spare == 0) return {};
+    const std::size_t spare = one_row ? unclipped.words() : pairs_cost(unclipped) - cost(unclipped, terms);
     const std::size_t most = columns * spare / extra_cost;
-    ClippedWeights packed(columns, whole.words() * Bytes::size, terms, memory);
+    ClippedWeights packed(columns, unclipped.words() * Bytes::size, terms, memory);
     auto extra_weights = Buffer<std::int8_t>::for_overwrite((most + 1) * Bytes::size, memory);
     auto extra_terms = Buffer<std::size_t>::for_overwrite(most + 1, memory);
     std::size_t count = 0;
     for (std::size_t index = 0; index < columns; ++index) {
       read(index);
       std::int8_t* const target = packed.weights.data() + index * packed.column_size;
-      whole.clip(
+      unclipped.clip(
           terms, [&](std::size_t word, Bytes bytes) { detail::store(target + word * Bytes::size, bytes); },
           [&](std::size_t word, Bytes bytes) {
             const std::size_t at = std::min(count++, most);
@@ -161,7 +162,7 @@ class ClippedWeights {
   static std::size_t cost(const Column& column, SumTerms terms) {
     const std::size_t joins =
         terms == SumTerms::four ? column.segments() * (divide_up(column.segment_terms(), 4) / 2) : 0;
-    return (terms == SumTerms::nibbles ? 5 : 3) * column.words() - joins;
+    return 3 * column.words() - joins;
   }
   static std::size_t pairs_cost(const Column& column) {
     return column.segments() * round_up(column.segment_terms(), 2);
@@ -169,23 +170,23 @@ class ClippedWeights {
 
   // Reading is slow, so the choice is made on a sample of the columns. The result is SumTerms::nibbles if extra steps
   // would make the other choices slower than PairProducts or, for one row, add a sixteenth to the weights.
-  static SumTerms choose(std::size_t columns, const Column& whole, Callback<std::size_t> read, bool one_row) {
+  static SumTerms choose(std::size_t columns, const Column& unclipped, Callback<std::size_t> read, bool one_row) {
     constexpr std::size_t spacing = 16;
     const std::size_t samples = divide_up(columns, spacing);
     std::size_t of_two = 0, of_four = 0;
     for (std::size_t index = 0; index < columns; index += spacing) {
       read(index);
-      of_two += whole.count_extra_steps(SumTerms::two);
-      of_four += whole.count_extra_steps(SumTerms::four);
+      of_two += unclipped.count_extra_steps(SumTerms::two);
+      of_four += unclipped.count_extra_steps(SumTerms::four);
     }
     const auto total = [&](SumTerms terms, std::size_t extra) {
-      return samples * cost(whole, terms) + extra_cost * extra;
+      return samples * cost(unclipped, terms) + extra_cost * extra;
     };
     const bool joins = total(SumTerms::four, of_four) < total(SumTerms::two, of_two);
     const SumTerms best = joins ? SumTerms::four : SumTerms::two;
     const std::size_t extra = joins ? of_four : of_two;
     const bool pays =
-        one_row ? 16 * extra <= samples * whole.words() : total(best, extra) < samples * pairs_cost(whole);
+        one_row ? 16 * extra <= samples * unclipped.words() : total(best, extra) < samples * pairs_cost(unclipped);
     return pays ? best : SumTerms::nibbles;
   }
 

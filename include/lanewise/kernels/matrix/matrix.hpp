@@ -38,7 +38,7 @@ struct Panels {
   static Panels of(const PackedMatrix<Stored, Arch>& matrix, std::span<const Segment> terms) {
     Panels panels{nullptr, matrix.column_size, terms, matrix.initial.data(), &matrix.scaling};
     if constexpr (Clips<Products>) {
-      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): see above.
+      // NOLINTNEXTLINE(bugprone-unchecked-optional-access): weights that were packed for these products have it.
       const ClippedWeights<Arch>& clipped = *matrix.clipped;
       panels.weights = clipped.weights.data();
       panels.extra = clipped.extra_steps();
@@ -172,15 +172,22 @@ void multiply_whole(const Panels<Storage, Arch, Products>& matrix, const InputRo
     target.output += columns * width;
   };
   const Interval all{0, rows.count};
-  bool by_rows = rows.count == 1;
-  if constexpr (Clips<Products>) by_rows = by_rows || matrix.extra.main == SumTerms::nibbles;
-  for (; by_rows && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
   if constexpr (Clips<Products>) {
-    for (; by_rows && outputs > 0; advance(1)) {
-      tiles(Fixed<1>{}, Fixed<1>{}, all, std::min(outputs, width));
-      if (outputs <= width) return;
+    // Only tiles of one row can take their inputs in nibbles.
+    if (rows.count == 1 || matrix.extra.main == SumTerms::nibbles) {
+      while (outputs >= flat * width) {
+        tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
+        advance(flat);
+      }
+      while (outputs > 0) {
+        tiles(Fixed<1>{}, Fixed<1>{}, all, std::min(outputs, width));
+        if (outputs <= width) break;
+        advance(1);
+      }
+      return;
     }
   }
+  for (; rows.count == 1 && outputs >= flat * width; advance(flat)) tiles(Fixed<1>{}, Fixed<flat>{}, all, Full{});
   if constexpr (std::floating_point<Storage>) {
     // A stream that is run one step at a time only ever has one row, so its last columns get one-row tiles too.
     for (; rows.count == 1 && outputs > width; advance(2)) {

@@ -63,7 +63,7 @@ LANEWISE_INLINE void insert_weights(Weight* column, std::size_t term, Ints<Arch>
   }
 }
 
-// What the memory of a layer depends on, of the products that its weights were packed for.
+// The properties of the chosen products that decide a layer's memory.
 struct MatrixForm {
   std::size_t input_size, weight_size;  // In bytes.
   std::size_t step, tile_rows;
@@ -80,10 +80,12 @@ struct PackedMatrix {
   using Weight = typename Products::Weight;
   using Word = typename Products::Word;
   static constexpr std::size_t width = lane_count<Arch>, step = Products::step;
-  static constexpr bool can_clip = sizeof(Storage) == 1 && Native<Arch>::has.clipped_quads;
+  static constexpr bool can_clip = Clips<UsualProducts<Storage, Arch>>;
 
   // The most terms that the kernel reads at once. Past the end of a segment, it may read one less than this.
   static constexpr std::size_t widest_step = can_clip ? ClippedProducts<Arch>::step : step;
+  // Neither this kernel nor the depthwise one reads this many elements past the end of its inputs.
+  static constexpr std::size_t slack = std::max(width, widest_step);
 
   // A 16-bit weight is split into two signed bytes, in two columns, so that a 32-bit lane can sum `most_words` words.
   static constexpr bool wide = sizeof(Storage) == 2;
@@ -232,24 +234,25 @@ struct PackedMatrix {
 
   // Returns false if clipping does not pay.
   bool pack_clipped(FilterReader& filter, std::size_t columns, std::size_t segment, bool one_row, PlanMemory memory) {
-    WholeColumn<Arch> whole(all_terms.size() / segment, segment, memory);
+    UnclippedColumn<Arch> unclipped(all_terms.size() / segment, segment, memory);
     set_shift<typename ClippedProducts<Arch>::Input>(filter.types());
     clipped = ClippedWeights<Arch>::pack(
-        columns, whole, [&](std::size_t index) { read_whole(filter, index, segment, whole); }, one_row, memory);
+        columns, unclipped, [&](std::size_t index) { read_unclipped(filter, index, segment, unclipped); }, one_row,
+        memory);
     if (clipped) column_size = clipped->column_size;
     return clipped.has_value();
   }
 
-  // Reads the weights of column `index` into `whole`, and sets its constants.
-  LANEWISE_NOINLINE void read_whole(FilterReader& filter, std::size_t index, std::size_t segment,
-                                    WholeColumn<Arch>& whole) {
+  // Reads the weights of column `index` into `unclipped`, and sets its constants.
+  LANEWISE_NOINLINE void read_unclipped(FilterReader& filter, std::size_t index, std::size_t segment,
+                                        UnclippedColumn<Arch>& unclipped) {
     const ColumnReader<Arch> reader(filter, outputs_of(index));
-    std::int16_t* const target = whole.cleared();
+    std::int16_t* const target = unclipped.cleared();
     const std::size_t padding = round_up(segment, 4) - segment;
     Ints<Arch> total(0);
     reader.for_each_tap([&](std::size_t tap, Floats<Arch> reals) LANEWISE_INLINE_LAMBDA {
       const Ints<Arch> values = xsimd::batch_cast<std::int32_t>(reals);
-      insert_weights<Products>(target, whole.place_of(term_of(tap, segment, padding)), values);
+      insert_weights<Products>(target, unclipped.place_of(term_of(tap, segment, padding)), values);
       total += values;
     });
     set_constants(reader, index, total);
