@@ -24,6 +24,18 @@ void check_no_kernel(const Input& x, const lw::Shape& output, const Arguments&..
   check_holds(raised_by([&] { result_of<Op>(x, output, arguments...); }), "this narrowed form");
 }
 
+TEST_CASE("narrowed: convolution") {
+  using Direct = lw::Conv2d<lw::F32, lw::NHWC>::OnlyDirect;
+  Random random(5);
+  const auto x = random_floats<lw::NHWC>({1, 9, 9, 5}, random);
+  const auto filters = random_floats({4, 3, 3, 5}, random);
+  const lw::Weights weights(filters, lw::WeightOrder::ohwi);
+  const lw::Conv2dOptions strided{.stride = {2, 2}};
+  CHECK(result_of<Direct>(x, {1, 4, 4, 4}, weights, lw::Bias(), strided) ==
+        values_of(lw::conv2d(x, weights, {}, strided)));
+  check_no_kernel<Direct>(x, {1, 7, 7, 4}, weights);
+}
+
 TEST_CASE("narrowed: depthwise convolution") {
   using Depthwise = lw::DepthwiseConv2d<lw::F32, lw::NHWC>;
   using Options = lw::DepthwiseConv2dOptions;

@@ -18,17 +18,17 @@ class NarrowedForm {
   // more nodes share a type.
   void with_kind(auto kind) { kinds_.insert(literal(kind)); }
 
-  // A form that has a name of its own, and no arguments.
+  // A form that has another name than `Only`.
   void named(const char* name) { name_ = name; }
 
   bool empty() const { return name_.empty() && arguments_.empty() && kinds_.empty(); }
 
   // What follows the operator's type in source.
   std::string suffix() const {
-    if (!name_.empty()) return "::" + name_;
     std::string list = arguments_;
     for (const std::string& kind : kinds_) append_item(list, kind);
-    return list.empty() ? "" : "::Only<" + list + ">";
+    if (empty()) return "";
+    return "::" + (name_.empty() ? "Only" : name_) + (list.empty() ? "" : "<" + list + ">");
   }
 
  private:

@@ -20,13 +20,17 @@
 
 namespace lanewise::detail::inline LANEWISE_ISA {
 
-// If `Planar` is true, the plan handles NCHW as well as NHWC. Otherwise it handles only NHWC.
-template <class Storage, class Arch, bool Planar>
+// If `Planar` is true, the plan handles NCHW as well as NHWC. Otherwise it handles only NHWC. If `Direct` is true, it
+// holds no form of Winograd's method.
+template <class Storage, class Arch, bool Planar, bool Direct = false>
 class Conv2dPlan {
   using Arguments = Conv2dSpec::Arguments;
-  static constexpr bool floats = std::same_as<Storage, float>, has_winograd = sizeof(Storage) != 2;
+  static constexpr bool has_winograd = !Direct && sizeof(Storage) != 2;
+  static constexpr bool has_float_winograd = has_winograd && std::same_as<Storage, float>,
+                        has_integer_winograd = has_winograd && !has_float_winograd;
 
-  using Arithmetic = std::conditional_t<floats, FloatWinograd<Arch>, IntegerWinograd<Storage, Arch>>;
+  using Arithmetic =
+      std::conditional_t<std::same_as<Storage, float>, FloatWinograd<Arch>, IntegerWinograd<Storage, Arch>>;
   using MaybeFilters = std::conditional_t<has_winograd, std::optional<typename Arithmetic::Filters>, NoParams>;
   using MaybeWinograd = std::conditional_t<has_winograd, std::optional<Winograd<Arithmetic>>, NoParams>;
 
@@ -46,19 +50,21 @@ class Conv2dPlan {
 
   LANEWISE_COLD static Method method(const Signature& tensors, const Arguments& arguments) {
     const auto [filter, shape] = place(tensors, arguments);
+    if (Direct && Conv2dSpec::allows_winograd(filter, arguments.options))
+      raise(Conv2dSpec::name, {"this narrowed form has no kernel for these options"});
     return {Convolution<Storage, Arch>::method(shape.flattened(), Conv2dSpec::types(tensors, arguments), filter),
             tile_side(shape, arguments.options), has_lines(shape, arguments.options)};
   }
 
   static Packed pack(const Method& method, const Arguments& arguments, PlanMemory memory) {
-    if constexpr (sizeof(Storage) == 1) {
+    if constexpr (has_integer_winograd) {
       if (method.tile_side != 0) {
         ByteFilters<Arch> filters(method.matrix, arguments.weights, arguments.bias, method.tile_side, memory);
         if (filters.side != 0) return {{}, std::move(filters)};
       }
     }
     Packed packed{{method.matrix, arguments.weights, arguments.bias, memory}};
-    if constexpr (floats) {
+    if constexpr (has_float_winograd) {
       if (method.tile_side != 0 && !has_counter(arguments.weights) &&
           !has_selective_filter<9>(arguments.weights, method.matrix.filter, memory))
         packed.winograd.emplace(packed.matrix, method.tile_side, memory);
@@ -71,12 +77,12 @@ class Conv2dPlan {
   LANEWISE_COLD Conv2dPlan(const Signature& tensors, const Arguments& arguments, const Packed& packed)
       : direct_(&packed.matrix) {
     const ConvShape shape = place(tensors, arguments).second;
-    if constexpr (floats) {
+    if constexpr (has_float_winograd) {
       if (packed.winograd && suits_winograd(shape, packed.winograd->side)) {
         winograd_.emplace(shape, Arithmetic(shape, packed.matrix, *packed.winograd, tensors.memory), tensors.memory);
         return;
       }
-    } else if constexpr (has_winograd) {
+    } else if constexpr (has_integer_winograd) {
       if (packed.winograd) {
         winograd_.emplace(shape, Arithmetic(shape, *packed.winograd), tensors.memory);
         return;
@@ -97,7 +103,8 @@ class Conv2dPlan {
     // weights do not suit the method.
     const std::size_t direct = Convolution<Storage, Arch>::bytes(filter, shape.flattened());
     if (side == 0) return direct + (has_lines(shape, arguments.options) ? LineWinograd<Arch>::bytes(filter) : 0);
-    if constexpr (floats) return std::max(Arithmetic::bytes(shape, side), direct) + WeightSurvey<9>::bytes(filter);
+    if constexpr (has_float_winograd)
+      return std::max(Arithmetic::bytes(shape, side), direct) + WeightSurvey<9>::bytes(filter);
     else return direct + layer_bytes(filter, shape, 1) + 4096;
   }
 
@@ -108,7 +115,7 @@ class Conv2dPlan {
   Room room(std::size_t threads) const {
     const Room own = with_kernel([&](const auto& kernel) { return kernel.room(threads); });
     // A smaller F32 image may get the direct method.
-    if constexpr (floats) {
+    if constexpr (has_float_winograd) {
       if (winograd_) return either(own, Convolution<float, Arch>::room(winograd_->shape(), *direct_, threads));
     }
     return own;
@@ -125,12 +132,12 @@ class Conv2dPlan {
 
  private:
   static bool has_lines(const ConvShape& shape, const Conv2dOptions& options) {
-    return floats && options.winograd && options.large_tiles && suits_line_winograd(shape);
+    return has_float_winograd && options.winograd && options.large_tiles && suits_line_winograd(shape);
   }
 
   static std::size_t tile_side(const ConvShape& shape, const Conv2dOptions& options) {
-    if constexpr (floats) return options.winograd ? winograd_side(shape, options.large_tiles) : 0;
-    else if constexpr (has_winograd) return options.winograd ? Arithmetic::choose_side(shape) : 0;
+    if constexpr (has_float_winograd) return options.winograd ? winograd_side(shape, options.large_tiles) : 0;
+    else if constexpr (has_integer_winograd) return options.winograd ? Arithmetic::choose_side(shape) : 0;
     else return 0;
   }
 
@@ -165,6 +172,11 @@ class Conv2d : public detail::Layer<Conv2dSpec, detail::Conv2dPlan<typename D::S
                                     TensorInfo<D, L>> {
  public:
   using Conv2d::Layer::Layer;
+
+  /// The same operator without Winograd's method, for a smaller program. The window or the options must rule that out.
+  using OnlyDirect =
+      detail::Layer<Conv2dSpec, detail::Conv2dPlan<typename D::Storage, Arch, std::same_as<L, NCHW>, true>,
+                    TensorInfo<D, L>>;
 
   /// How this build multiplies: "float", "int16 pairs", "clipped int8", "int8 dot product" or "int8 matrix product".
   /// Weights that do not suit "clipped int8" get "int16 pairs".

@@ -20,6 +20,11 @@ class FusedConv2d
   template <auto... Kinds>
   using Only = detail::FusedLayer<FusedConv2dSpec, typename Conv2d<D, L, Arch>::Plan, Arch, detail::HeldKinds<Kinds...>,
                                   TensorInfo<D, L>, TensorInfo<D, L>>;
+
+  /// As both Only and Conv2d::OnlyDirect.
+  template <auto... Kinds>
+  using OnlyDirect = detail::FusedLayer<FusedConv2dSpec, typename Conv2d<D, L, Arch>::OnlyDirect::Plan, Arch,
+                                        detail::HeldKinds<Kinds...>, TensorInfo<D, L>, TensorInfo<D, L>>;
 };
 
 /// The one-call form. The steps refer to operands[i] as input i + 1. `params` are the parameters of a quantised output.

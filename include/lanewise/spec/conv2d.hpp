@@ -47,6 +47,19 @@ struct Conv2dSpec : detail::LayerSpec<Conv2dOptions> {
     add_output(check, inputs[0], inputs[0].with_shape(layer.output), layer.filter, arguments, outputs);
   }
 
+  // Whether the window and the options allow some form of Winograd's method, whatever the size of the image.
+  static bool allows_winograd(const detail::Filter& filter, const Conv2dOptions& options) {
+    const std::size_t height = filter.height.extent, width = filter.width.extent;
+    const bool along_axis = options.large_tiles && (height == 1) != (width == 1);
+    return options.winograd && options.groups == 1 && options.stride.height == 1 && options.stride.width == 1 &&
+           ((height == 3 && width == 3) || along_axis);
+  }
+
+  static void narrow(const Description& input, const Arguments& arguments, auto& form) {
+    Checker check(name);
+    if (!allows_winograd(place(check, input, arguments).filter, arguments.options)) form.named("OnlyDirect");
+  }
+
   static void fields(auto& options, auto visit) {
     detail::window_fields(options, visit);
     visit("groups", options.groups);

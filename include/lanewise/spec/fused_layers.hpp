@@ -66,7 +66,8 @@ struct FusedSpec {
 struct FusedConv2dSpec : detail::FusedSpec<Conv2dSpec> {
   static constexpr const char* name = "fused_conv2d";
 
-  static void narrow(const Description& /*input*/, const Arguments& fused, auto& form) {
+  static void narrow(const Description& input, const Arguments& fused, auto& form) {
+    Layer::narrow(input, layer(fused), form);
     detail::narrow_to_steps(fused.options.steps, form);
   }
 };

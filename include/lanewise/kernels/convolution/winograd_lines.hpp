@@ -107,8 +107,44 @@ class LineWinograd {
 
   // As `multiply`, for the output channels `channels`. It does nothing and returns false if the band would have too
   // many tiles with only one output, or if its pixels are too unlike to be added together.
-  LANEWISE_NOINLINE bool run(const PackedMatrix<float, Arch>& direct, const InputRows<float>& rows, LineGeometry lines,
-                             Interval channels, OutputRows<float> target, std::byte* scratch) const {
+  bool run(const PackedMatrix<float, Arch>& direct, const InputRows<float>& rows, LineGeometry lines, Interval channels,
+           OutputRows<float> target, std::byte* scratch) const {
+    return (this->*kernel_)(direct, rows, lines, channels, target, scratch);
+  }
+
+ private:
+  struct Pair {
+    std::size_t first;  // The number of its first output.
+    bool is_whole;      // Whether it has a second.
+  };
+
+  struct Layout {
+    ScratchLayout::Array<std::int32_t> sizes;
+    ScratchLayout::Array<float> inputs, weights, sums;
+    std::size_t bytes;
+  };
+
+  // A group of tiles should stay in cache, but be worth the cost of transforming the filters.
+  LineWinograd(const PackedMatrix<float, Arch>& direct, const Filter& filter, PlanMemory memory)
+      : taps_(filter.height.extent * filter.width.extent),
+        inputs_(filter.inputs.extent),
+        terms_(taps_),
+        group_(std::clamp<std::size_t>(65536 / tile_size(), 72, most_tiles)),
+        sizes_(direct.column(0), taps_ * direct.group_columns, inputs_, memory),
+        kernel_(&LineWinograd::run_band) {}
+
+  // The floats of a tile's transformed inputs. A spare cache line keeps the tiles out of the same cache sets.
+  std::size_t tile_size() const { return terms_.all().size() * inputs_ + cache_line / sizeof(float); }
+
+  Layout lay_out(std::size_t elements) const {
+    ScratchLayout scratch;
+    return {scratch.add<std::int32_t>(divide_up(elements, inputs_)), scratch.add<float>(group_, tile_size()),
+            scratch.add<float>(terms_.of_sum(0).size() * inputs_, block), scratch.add<float>(group_, 4 * block),
+            scratch.bytes()};
+  }
+
+  bool run_band(const PackedMatrix<float, Arch>& direct, const InputRows<float>& rows, LineGeometry lines,
+                Interval channels, OutputRows<float> target, std::byte* scratch) const {
     if (rows.count < fewest_line_outputs) return false;
     const std::size_t line_tiles = lines.line_tiles(), count = rows.count / lines.length * line_tiles;
     if (8 * count * terms_.all().size() > 7 * rows.count * taps_) return false;
@@ -152,36 +188,6 @@ class LineWinograd {
       }
     }
     return true;
-  }
-
- private:
-  struct Pair {
-    std::size_t first;  // The number of its first output.
-    bool is_whole;      // Whether it has a second.
-  };
-
-  struct Layout {
-    ScratchLayout::Array<std::int32_t> sizes;
-    ScratchLayout::Array<float> inputs, weights, sums;
-    std::size_t bytes;
-  };
-
-  // A group of tiles should stay in cache, but be worth the cost of transforming the filters.
-  LineWinograd(const PackedMatrix<float, Arch>& direct, const Filter& filter, PlanMemory memory)
-      : taps_(filter.height.extent * filter.width.extent),
-        inputs_(filter.inputs.extent),
-        terms_(taps_),
-        group_(std::clamp<std::size_t>(65536 / tile_size(), 72, most_tiles)),
-        sizes_(direct.column(0), taps_ * direct.group_columns, inputs_, memory) {}
-
-  // The floats of a tile's transformed inputs. A spare cache line keeps the tiles out of the same cache sets.
-  std::size_t tile_size() const { return terms_.all().size() * inputs_ + cache_line / sizeof(float); }
-
-  Layout lay_out(std::size_t elements) const {
-    ScratchLayout scratch;
-    return {scratch.add<std::int32_t>(divide_up(elements, inputs_)), scratch.add<float>(group_, tile_size()),
-            scratch.add<float>(terms_.of_sum(0).size() * inputs_, block), scratch.add<float>(group_, 4 * block),
-            scratch.bytes()};
   }
 
   // The transforms give an output rounding errors in proportion to the largest pixel of its window, even one that has
@@ -264,6 +270,8 @@ class LineWinograd {
   LineTerms terms_;
   std::size_t group_;  // The most tiles that are transformed together.
   PixelSizes<Arch> sizes_;
+  // Only the constructor names the kernel, so a program that never makes one of these does not hold it.
+  decltype(&LineWinograd::run) kernel_;
 };
 
 }  // namespace LANEWISE_ISA
