@@ -1,8 +1,8 @@
 // Convolutions and fully connected layers: those of ResNet-18, MobileNet v2 and SSD MobileNet v1, and odd sizes.
 #include <algorithm>
 #include <cmath>
-#include <concepts>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -106,12 +106,15 @@ constexpr Layer classifiers[] = {{"resnet18", 1, 512, 1000},
 // How quantised weights are spread. Trained ones are mostly small, and here have Laplace's distribution.
 enum class Spread : bool { bell, uniform };
 
-// Without VNNI, oneDNN's sums saturate unless unsigned inputs keep to 7 bits. No side's time depends on the inputs.
+// Without VNNI, oneDNN's sums saturate unless inputs keep to the lower half of their range. No side's time depends on
+// the inputs.
 template <class D, class L = lw::Plain>
 auto random_input(const lw::Shape& shape) {
   auto x = random_tensor<D, L>(shape);
-  if constexpr (std::same_as<D, lw::QASYMM8>) {
-    for (std::uint8_t& value : x->values()) value /= 2;
+  using Storage = typename D::Storage;
+  if constexpr (sizeof(Storage) == 1) {
+    for (Storage& value : x->values())
+      value = static_cast<Storage>(std::numeric_limits<Storage>::min() + (value & 127));
   }
   return x;
 }

@@ -56,7 +56,8 @@ def gap(output: Array, reference: Array) -> float:
 
 
 def agreeing_peers(model: Path, inputs: list[Array], threads: int, ours: Array, limit: float) -> dict[str, Session]:
-    """Stops the race if our output is wrong. OpenVINO is left out if its own is, or if it cannot read the model."""
+    """Stops the race if our output is wrong. OpenVINO is left out if it cannot read the model, or if its output
+    is wrong and saturated sums cannot be the cause."""
     judge, other = peers.peers_of(model)
     reference = peers.reference_output(model, inputs)
     if not (ours_gap := gap(ours, reference)) <= limit:
@@ -71,7 +72,9 @@ def agreeing_peers(model: Path, inputs: list[Array], threads: int, ours: Array, 
         session = peers.PEERS[other](model, inputs, threads)
         session.run()
         if not (other_gap := gap(session.first_output(), reference)) <= limit:
-            raise ValueError(f"its output is off by {other_gap:.2%}")
+            if limit != QUANTISED_GAP:
+                raise ValueError(f"its output is off by {other_gap:.2%}")
+            print(f"{model}: the output of {other} is off by {other_gap:.2%}", file=sys.stderr)
         sessions[other] = session
     except Exception as error:  # OpenVINO's errors have no narrower base.
         print(f"{model}: {other} is left out: {str(error).strip().splitlines()[-1][:120]}", file=sys.stderr)

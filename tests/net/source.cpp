@@ -61,7 +61,7 @@ TEST_CASE("source: a network built by hand names its own operators, and holds eq
   network.add<lw::Convert<lw::F32, lw::QS8, lw::NCHW, lw::NHWC>>("c", {"b"}).with_params(lw::FixedPoint{3});
   network.add_output("y", "c");
   const lw::SourceFiles files = lw::write_source(network, {.weights_path = "w"}).value();
-  check_holds(files.source, "add<Conv2d<F32, NCHW>>({conv2d_1}, {conv2d_2}, {}, {weights_2_0});");
+  check_holds(files.source, "add<Conv2d<F32, NCHW>::OnlyDirect>({conv2d_1}, {conv2d_2}, {}, {weights_2_0});");
   check_holds(files.source, "add<Convert<F32, QS8, NCHW, NHWC>>({conv2d_2}, {convert_3});");
   check_holds(files.header, "TensorInfo<lanewise::QS8, lanewise::NHWC> output_0{{1, 2, 2, 8}, {3}};");
   CHECK(files.weights.size() == 64 + 8 * 8 * sizeof(float));
