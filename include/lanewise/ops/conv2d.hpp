@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <memory_resource>
 #include <optional>
 #include <type_traits>
@@ -105,7 +106,8 @@ class Conv2dPlan {
     if (side == 0) return direct + (has_lines(shape, arguments.options) ? LineWinograd<Arch>::bytes(filter) : 0);
     if constexpr (has_float_winograd)
       return std::max(Arithmetic::bytes(shape, side), direct) + WeightSurvey<9>::bytes(filter);
-    else return direct + layer_bytes(filter, shape, 1) + 4096;
+    else
+      return direct + layer_bytes(filter, shape, sizeof(std::int16_t)) + 4096;  // Each column is packed from 16 bits.
   }
 
   std::size_t workspace_size(std::size_t threads) const {
