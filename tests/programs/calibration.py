@@ -40,7 +40,7 @@ def test_flags():
         flags = ["--calibrate", folder, "--dtype", dtype, "--input", npy(X), "--output-dir", FOLDER / "out"]
         prints(f"fully_connected {dtype} [2, 2] {dtype}", PRODUCT, *flags, "--ranges", "min-max", "--profile")
         np.testing.assert_allclose(np.load(FOLDER / "out" / "output_0.npy"), X @ WEIGHTS, atol=most)
-    prints("multiply_adds: 12\n", PRODUCT, "--input", npy(X), "--profile")
+    prints("multiply_adds: 12 ", PRODUCT, "--input", npy(X), "--profile")
     calibrate = [PRODUCT, "--calibrate", folder]
     prints("quantised 1 nodes to QASYMM8_SIGNED on 2 samples. 100.0% of the multiply-adds are 8-bit", *calibrate)
     prints("too few to hold any out", *calibrate, "--ranges", "percentile", "--percentile", 99)

@@ -160,7 +160,7 @@ void multiply_whole(const Panels<Storage, Arch, Products>& matrix, const InputRo
   constexpr std::size_t tall = Products::tile_rows, shorter = tall - together;
   constexpr std::size_t broad = tile_columns<Storage, Arch>(tall), flat = tile_columns<Storage, Arch>(1);
   const auto tiles = [&]<std::size_t Rows, std::size_t Columns>(Fixed<Rows>, Fixed<Columns>, Interval span,
-                                                                auto count) {
+                                                                [[maybe_unused]] auto count) {
     if (span.size() == 0) return;
     if constexpr (std::same_as<Storage, std::int32_t>)
       multiply_tiles<Rows, Columns>(matrix, rows, span, column, Full{}, target);
